@@ -226,6 +226,8 @@ FILES_SEARCHED = 50
 """Other files searched for a symbol's successor | The rest are not searched."""
 FILE_KEYS = 200_000
 """Keys and list items in a configuration file | Only the file or its lines can be anchored, and its keys are unsure."""
+CONFIGURATION_FILES = 200
+"""Configuration files searched for a key that a note names without its file | Those nearest to the root count."""
 FOLDER_FILES = 10_000
 """Files in a folder or a pattern to anchor a note to | Refused; a mention in a note's text is not anchored."""
 FOLDER_FILES_READ = 500

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
 from ...core import limits
+from ...indexer.languages import language_of, suffix_of
 from ..concern.terms import stems_of
 from ..concern.wording import Wording, read_note
 from ..model import ROOT, Concern, Contradiction, Grade, State, Verdict, Version
@@ -27,9 +28,24 @@ _UNIVERSAL = re.compile(r"\b(?:only|sole(?:ly)?|every\w*|all|each|always|exactly
 _NEGATIVE = re.compile(r"\b(?:no|none|never|nothing|not|without|neither|cannot|\w+n['’]t)\b", re.I)
 _ABOUT_THE_LIST = re.compile(r"\b(?:latest|newest|last|next|highest|empty|single|both|numbered|named|flat)\b", re.I)
 _LIVES_IN = r"(?:lives?|is|are|go|goes|kept|belongs?) (?:in|under|into)"
-_IMPORT = re.compile(r"#?(?:import|from|include|use|using)\b|.{0,80}\brequire\b")
+_CLAUSE_END = re.compile(r"[;:.,](?:\s|$)|[()\n]| (?:but|so|because|and(?= (?:not|no|never)\b)) ")
+# These have the words of a rule, but say where the folder is or what people do.
+_NO_RULE = re.compile(
+    r"^\W*not (?:in|at|under|inside|next to|beside|here)\b|(?:not|n['’]t|never) (?:forget|hesitate|confuse)\b"
+    r"|\b(?:you|we) (?:must|always) (?:ask|tell|run|rerun|rebuild|restart|regenerate)\b|\balways (?:ask|tell)\b"
+    r"|\b(?:changes?|edits?|PRs?|pull requests?)\b.{0,60}\b(?:review|approv|sign.?off)",
+    re.I,
+)
+_DENIED_IMPORT = re.compile(r"\bimport(?:s|ed)?\b", re.I)
+_DENIED_CALL = re.compile(r"\bcalls? (?!it\b|them\b|out\b|back\b|home\b|any|each|itself)([a-z]+)(?: directly)?\W*$")
+# The last form is a line in a block of Go's imports.
+_IMPORT = re.compile(
+    r'(?:#\s*|pub |global )?(?:import|from|include|use|using)\b|.{0,80}\b(?:require\w*\b|import\(|from ["\'])'
+    r'|(?:[\w.]+ )?"[\w./-]+"$'
+)
 _PATH = re.compile(r"[\w.@+-]+(?:/[\w.@+-]*)*")
 _EXCERPT_FILES = 8
+_LINE_CHARS = 200
 
 
 class _Difference(NamedTuple):
@@ -58,7 +74,12 @@ def judge_folder(vouched: Version, today: Version, text: str, read: TextReader) 
     text = re.sub(rf"(?i)\b(?:all|every\w*)\b(?=[^.;,]{{1,60}} {_LIVES_IN} `?{own}\W{{0,3}}(?:$|[.;,] ))", "", text)
     text = re.sub(rf"(?<![\w/.-]){own}(?:/|(?=`))", " ", text)
     subject = set(stems_of(str(vouched.place)))
-    found = _by_claims(change, text) or _by_files(change, text, subject) or _by_lines(change, text, subject, read)
+    found = (
+        _by_claims(change, text)
+        or _by_files(change, text, subject)
+        or _by_kinds(change, text)
+        or _by_lines(change, text, subject, read)
+    )
     prefix = today.place.path.removeprefix(ROOT)
     marks = {"+": ("added", change.added), "-": ("removed", change.removed), " ": ("edited", edited)}
     lines = {name: f"{mark}{prefix}{name} ({verb})\n" for mark, (verb, names) in marks.items() for name in names}
@@ -85,7 +106,7 @@ def _by_claims(change: _Difference, text: str) -> _Finding | None:
         why = f'the note says "{claim[0]}"'
         if altered and claim.re is _APPEND_ONLY:
             instead = f"{altered[0]} was {'removed' if change.removed else 'edited'}"
-            return _Finding(why, altered, Contradiction(claim[0], instead=instead))
+            return _Finding("", altered, Contradiction(claim[0], instead=instead))
         if altered or claim[0].lower() == "frozen":
             return _Finding(why, altered)
         text = _UNCHANGING.sub(" ", _APPEND_ONLY.sub(" ", text))
@@ -93,17 +114,29 @@ def _by_claims(change: _Difference, text: str) -> _Finding | None:
         before, after = _tallies(change.old), _tallies(change.new)
         if value in before and value not in after:
             instead = f"there are now {after[before.index(int(value))]:,}"
-            return _Finding("the note gives a count", listed, Contradiction(written, instead=instead))
+            return _Finding("", listed, Contradiction(written, instead=instead))
         return _Finding("the note gives a count", listed)
-    # What a note rules out by name is looked for in the changed lines.
-    is_denied_by_name = any(word.is_name and word.is_denied for word in wording.words)
-    claim = _UNIVERSAL.search(text) or (None if is_denied_by_name else _NEGATIVE.search(text))
-    if claim := claim or (_ABOUT_THE_LIST.search(text) if listed else None):
-        return _Finding(f'the note says "{claim[0]}"')
+    for clause in _rules(text):
+        claim = _UNIVERSAL.search(clause) or (None if _shows_in_lines(clause) else _NEGATIVE.search(clause))
+        if claim := claim or (_ABOUT_THE_LIST.search(clause) if listed else None):
+            return _Finding(f'the note says "{claim[0]}"')
+    if not wording.is_english:
+        return _Finding("the note may state a rule, and is not in English")
     moved = {change.new[name] for name in change.added}
     if 2 * sum(change.old[name] not in moved for name in change.removed) > len(change.old):
         return _Finding("most of its files were removed", change.removed)
     return None
+
+
+def _rules(text: str) -> list[str]:
+    """Return the clauses of a note that may say something about the folder's files."""
+    return [clause for clause in _CLAUSE_END.split(text) if not _NO_RULE.search(clause)]
+
+
+def _shows_in_lines(clause: str) -> bool:
+    """Return whether what a clause rules out is a name or an import, which can be looked for in the changed lines."""
+    has_name = any(word.is_name for word in read_note(clause).words if word.is_denied)
+    return has_name or bool(_DENIED_IMPORT.search(clause) or _DENIED_CALL.search(clause))
 
 
 def _counts(wording: Wording, text: str) -> list[tuple[str, float, str]]:
@@ -143,6 +176,21 @@ def _by_files(change: _Difference, text: str, subject: set[str]) -> _Finding | N
     return _Finding(f"the note names {basename(named[0])}", named) if named else None
 
 
+def _by_kinds(change: _Difference, text: str) -> _Finding | None:
+    """Find a kind of file that came or went, if the note speaks of a kind: "Python", "SQL files" or ".proto"."""
+    before, after = ({_kind_of(name) for name in files} for files in (change.old, change.new))
+    words = set(re.findall(r"\w+", text.lower().replace("c++", "cpp").replace("c#", "csharp")))
+    kinds = before | after | {suffix_of(name)[1:].lower() for name in change.old}
+    differing = [name for name in (*change.added, *change.removed) if _kind_of(name) not in before & after]
+    if not differing or words.isdisjoint(kinds):
+        return None
+    return _Finding(f"the note names a kind of file, and {basename(differing[0])} changes the kinds", differing)
+
+
+def _kind_of(path: str) -> str:
+    return language.name if (language := language_of(path)) else suffix_of(path)[1:].lower()
+
+
 def _by_lines(change: _Difference, text: str, subject: set[str], read: TextReader) -> _Finding | None:
     """Find the files in which a line was added or removed that has a name or a value of the note's."""
     # A file's name is no name in the code, apart from its stem.
@@ -152,13 +200,16 @@ def _by_lines(change: _Difference, text: str, subject: set[str], read: TextReade
     names = {name for name in names if not (stems_of(name) and subject.issuperset(stems_of(name)))}
     names |= {noun.removesuffix("s") for *_, noun in _counts(wording, text) if not subject.issuperset(stems_of(noun))}
     numbers = {f"{value:.15g}" for value in wording.values} | {quantity.written for quantity in wording.quantities}
+    denials = [clause for clause in _rules(text) if _NEGATIVE.search(clause)]
+    names |= {call[1] for clause in denials if (call := _DENIED_CALL.search(clause))}
     names -= {"", "file"}
+    denies_imports = any(map(_DENIED_IMPORT.search, denials))
     # A library's name may look like any word.
     plain = {word.written.lower() for word in wording.words if not subject.issuperset(word.stems)}
     files = [*change.edited, *change.removed, *change.added]
     blobs = {blob for name in files for blob in (change.old.get(name), change.new.get(name)) if blob}
     texts = read(blobs) if len(files) <= limits.FOLDER_FILES_READ else None
-    if texts is None and not (names or numbers):
+    if texts is None and not (names or numbers or denies_imports):
         return None
     if texts is None:
         return _Finding("the changed files could not all be searched for what the note names")
@@ -171,10 +222,22 @@ def _by_lines(change: _Difference, text: str, subject: set[str], read: TextReade
         for line in (before - after) + (after - before):
             for term in terms.findall(line):
                 # A small number is anywhere, so it needs a word of the note beside it.
-                if term in names or len(term) > 2 or not stems.isdisjoint(stems_of(line[:200])):
+                if term in names or len(term) > 2 or not stems.isdisjoint(stems_of(line[:_LINE_CHARS])):
                     found.setdefault(name, term)
-            imported = plain.intersection(re.findall(r"\w+", line.lower())) if _IMPORT.match(line) else ()
-            for word in sorted(imported):
-                if name in change.old and not all(word in side.lower() for side in sides):
+        for line in filter(_IMPORT.match, after - before):
+            if denies_imports:
+                found.setdefault(name, "an import")
+            for word in sorted(plain.intersection(re.findall(r"\w+", line.lower()))):
+                if name in change.old and word not in sides[0].lower():
                     found.setdefault(name, word)
+        # An edit that takes one of the note's words out may take out what the note says is done.
+        if name in change.old and name in change.new:
+            lost = _stems_in(before - after) - _stems_in(after - before)
+            for word in wording.words:
+                if not (word.is_denied or lost.isdisjoint(stems.intersection(word.stems))):
+                    found.setdefault(name, word.written)
     return _Finding(f"a line with {next(iter(found.values()))} changed", list(found)) if found else None
+
+
+def _stems_in(lines: Iterable[str]) -> set[str]:
+    return {stem for line in lines for stem in stems_of(line[:_LINE_CHARS])}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from functools import partial
 from posixpath import basename
@@ -188,7 +189,7 @@ def _yaml_scalar(event: Any) -> Any:
 
 
 def _read_ini(text: str, spans: Spans) -> list[Any]:
-    """Read INI. A value of several lines is a list, and so is a key that is given several times."""
+    """Read INI. A value of several lines is a list, and so is a repeated key. Sections inherit `[DEFAULT]`."""
     document: dict[str, Any] = {}
     values: dict[Route, list[str]] = {}
     section: Route = (0,)
@@ -215,6 +216,8 @@ def _read_ini(text: str, spans: Spans) -> list[Any]:
         lines = [_unquoted(_INI_COMMENT.split(line, maxsplit=1)[0].strip()) for line in lines]
         table = document[str(outer[0])] if outer else document
         table.setdefault(str(name), lines if len(lines) > 1 else "".join(lines))
+    if isinstance(defaults := document.get("DEFAULT"), dict):
+        document |= {name: ChainMap(table, defaults) for name, table in document.items() if isinstance(table, dict)}
     return [document]
 
 

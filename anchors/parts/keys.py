@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,9 @@ from ...core import limits
 from ...indexer.extraction.parsing import Unparsable
 from ...indexer.selection import printable
 from .formats import Plain, Route, Spans, reader_of
+
+_STEP = re.compile(r'\[(\d+)]|"([^"]*)"|([^.[]+)')
+_SEPARATORS = re.compile(r"""[\s./:$\[\]"']+""")
 
 
 @dataclass(eq=False)
@@ -31,6 +35,8 @@ class Key:
     """The value, as JSON would spell it, of a key without members."""
     repeat: int = 0
     """How many earlier keys of the file have the same `qualified`."""
+    is_inherited: bool = False
+    """Whether it comes from an alias, a merge or a default, and so has the lines of its table."""
 
     @property
     def name(self) -> str:
@@ -68,11 +74,12 @@ def find_keys(path: str, text: str) -> list[Key]:
 
     def add(key: Key, route: Route, value: Any) -> None:
         nonlocal size
-        members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        members = value.items() if isinstance(value, Mapping) else enumerate(value) if isinstance(value, list) else ()
         for step, member in members:
             inner, step = (*route, step), printable(step) if isinstance(step, str) else step
             qualified = _joined(key.qualified, step) if route else ""
             below = Key(step, qualified, *spans.get(inner, (key.line, key.end_line)), key, repeat=repeats[qualified])
+            below.is_inherited = inner not in spans
             repeats[qualified] += 1
             key.members.append(below)
             keys.append(below)
@@ -94,20 +101,41 @@ def leaves_of(value: str) -> dict[str, str]:
     return {path: literal for path, _, literal in (line.partition("\t") for line in value.split("\n")[:-1])}
 
 
+def keys_in(value: str) -> dict[str, Key]:
+    """Return the keys below the one whose `Key.value` this is, by their paths from it. They have no lines."""
+    keys: dict[str, Key] = {}
+    for path, literal in leaves_of(value).items():
+        key = None
+        for step in _STEP.finditer(path):
+            way, name = path[: step.end()], int(step[1]) if step[1] else step[2] or step[3] or ""
+            if way not in keys:
+                keys[way] = Key(name, way, 0, 0, key)
+                if key:
+                    key.members.append(keys[way])
+            key = keys[way]
+        if key:
+            key.literal = literal
+    return keys
+
+
 def keys_named(keys: list[Key], spelling: str) -> list[Key]:
-    """Return the keys with the path `spelling`, or else those whose path ends with it. `a.0` means `a[0]`."""
-    wanted = _loosely(spelling)
-    near = [key for key in keys if _loosely(key.qualified[-len(spelling) - 20 :]).endswith(wanted[-20:])]
-    whole = [key for key in near if _loosely(key.qualified) == wanted]
-    if whole[1:]:
-        whole = [key for key in whole if f'"{key.step}"' in spelling] or whole
-    return whole or [
-        key for key in near if len(wanted) >= len(str(key.step)) and _loosely(key.qualified).endswith(f".{wanted}")
-    ]
+    """Return the keys with the path `spelling`, or else those whose path ends with it.
+
+    Any separators will do, so `a.0`, `/a/0` and `$.a[0]` mean `a[0]`, and `[a] b` means `a.b`.
+    """
+    wanted = _dotted(spelling)
+    last = wanted.rpartition(".")[2]
+    paths = {key: _dotted(key.qualified) for key in keys if last in str(key.step)}
+    whole = [key for key in paths if paths[key] == wanted]
+    if whole:
+        quoted = [key for key in whole if f'"{key.step}"' in spelling]
+        return quoted or [key for key in whole if key.qualified == spelling] or whole
+    ends = [key for key in paths if paths[key].endswith(f".{wanted}") and len(wanted) >= len(_dotted(str(key.step)))]
+    return [key for key in ends if not key.is_inherited] or ends
 
 
-def _loosely(path: str) -> str:
-    return path.replace("[", ".").replace("]", "").replace('"', "").replace("'", "")
+def _dotted(path: str) -> str:
+    return _SEPARATORS.sub(".", path).strip(".")
 
 
 def _joined(path: str, step: str | int) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from posixpath import basename
 
 from msgspec.structs import replace
@@ -13,8 +14,9 @@ from ..concern.wording import read_note
 from ..diffs import diff_of, excerpt_of
 from ..model import Concern, Contradiction, Grade, Shape, State, Verdict, Version
 from ..source_files import SourceFile
+from ..topics import topics_of
 from .formats import reader_of
-from .keys import Key, leaves_of
+from .keys import Key, keys_in, leaves_of
 from .versions import parts_of, value_of
 
 _TERM = re.compile(r"\w+(?:[.-]\w+)*")
@@ -27,6 +29,7 @@ _ABOUT_THE_REST = re.compile(
     r"|(?:\bnot|\bnever|n['’]t) (?:add|contain|defin|depend|ha[sv]|includ|list|need|requir|set|us)",
     re.I,
 )
+_OTHER_KEYS = "only other keys"
 _LONGEST_SHOWN = 60
 _MOST_SHOWN = 5
 
@@ -35,18 +38,24 @@ def judge_part(vouched: Version, today: Version, text: str) -> Verdict | None:
     """Return the verdict on a key or a section, or None if what counts in it is the same."""
     if value_of(vouched) == value_of(today):
         return None
+    is_unrelated = False
     if vouched.place.shape is Shape.SECTION:
         found = _replaced_in_section(vouched.source, today.source, text)
         shown = (replace(version, source=version.source + version.after) for version in (vouched, today))
     else:
         old, new = leaves_of(vouched.value), leaves_of(today.value)
-        found = _contradictions(old, new, _changed(old, new), _without_names(text, vouched, vouched.place.qualified))
+        text = _without_names(text, vouched, vouched.place.qualified)
+        found = _contradictions(old, new, _changed(old, new), text)
+        # Any item of a list may belong to what the note says of it.
+        if not (found or any(path[:1] in ("", "[") for path in {**old, **new})):
+            is_unrelated = _Overlap(keys_in(vouched.value), keys_in(today.value), text).is_empty
         # An alias gets its value from other lines.
         is_alias = vouched.source == today.source
         shown = (replace(version, source=version.value) if is_alias else version for version in (vouched, today))
     diff = diff_of(*shown)
-    concern = Concern.CONTRADICTED if found else Concern.AFFECTED
-    return Verdict(State.CHANGED, Grade.BODY, diff, found, concern, excerpt=excerpt_of(diff))
+    concern = Concern.CONTRADICTED if found else Concern.UNRELATED if is_unrelated else Concern.AFFECTED
+    why = _OTHER_KEYS if is_unrelated else ""
+    return Verdict(State.CHANGED, Grade.BODY, diff, found, concern, why, excerpt_of(diff))
 
 
 def judge_configuration(vouched: Version, today: Version, text: str) -> Verdict | None:
@@ -58,27 +67,58 @@ def judge_configuration(vouched: Version, today: Version, text: str) -> Verdict 
     except ValueError:
         return None
     text = _without_names(text, vouched)
-    old, new = ({path: key.literal for path, key in keys.items() if key.literal} for keys in (before, after))
-    changed = _changed(old, new)
-    spoken = _spoken_of([*before.values(), *after.values()], text)
-    # The words that name those keys point to no others.
-    stems = read_note(text).stems - {stem for key in spoken for stem in stems_of(key.name)}
-    touched = [
-        path
-        for path in changed
-        if any(key and _touches(key, spoken, stems, text) for key in (before.get(path), after.get(path)))
-    ]
-    found = _contradictions(old, new, [path for path in touched if before.get(path) in spoken], text)
+    overlap = _Overlap(before, after, text)
+    stated = [path for path in overlap.touched if before.get(path) in overlap.spoken]
+    found = _contradictions(overlap.old, overlap.new, stated, text)
     differing = {line.strip() for line in vouched.source.split("\n")} ^ {*map(str.strip, today.source.split("\n"))}
     comments = " ".join(comment for line in differing for comment in re.findall(r"(?:^|\s)(?:[#;]|//)(.*)", line))
-    is_claimed = _ABOUT_ALL.search(text) or (old.keys() != new.keys() and _ABOUT_THE_REST.search(text))
-    if touched or is_claimed or (changed and not spoken) or not (spoken or stems.isdisjoint(stems_of(comments))):
-        concern, why = Concern.CONTRADICTED if found else Concern.AFFECTED, ""
+    if overlap.is_empty and (overlap.spoken or overlap.stems.isdisjoint(stems_of(comments))):
+        concern, why = Concern.UNRELATED, _OTHER_KEYS if overlap.changed else "only comments, order or layout"
     else:
-        concern, why = Concern.UNRELATED, "only other keys" if changed else "only comments, order or layout"
+        concern, why = Concern.CONTRADICTED if found else Concern.AFFECTED, ""
     diff = diff_of(vouched, today)
-    lines = ([keys[path].line for path in touched if path in keys] for keys in (before, after))
+    lines = ([keys[path].line for path in overlap.touched if path in keys] for keys in (before, after))
     return Verdict(State.CHANGED, Grade.BODY, diff, found, concern, why, excerpt_of(diff, *lines))
+
+
+class _Overlap:
+    """The keys that changed, the keys that a note speaks of, and what the two have in common."""
+
+    def __init__(self, before: Mapping[str, Key], after: Mapping[str, Key], text: str) -> None:
+        self._text = text
+        self.old = {path: key.literal for path, key in before.items() if key.literal}
+        self.new = {path: key.literal for path, key in after.items() if key.literal}
+        self.changed = _changed(self.old, self.new)
+        self.spoken = _spoken_of([*before.values(), *after.values()], text)
+        # The words and subjects that name those keys point to no others.
+        names = " ".join({key.name for key in self.spoken})
+        self.stems = read_note(text).stems.difference(stems_of(names))
+        self._topics = topics_of(text) - topics_of(names)
+        self.touched = [
+            path for path in self.changed if any(self._touches(keys[path]) for keys in (before, after) if path in keys)
+        ]
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the note is sure to speak of nothing that changed."""
+        text, has_other_keys = self._text, self.old.keys() != self.new.keys()
+        is_claimed = _ABOUT_ALL.search(text) or (has_other_keys and _ABOUT_THE_REST.search(text))
+        is_understood = self.spoken and read_note(text).is_english
+        return not (self.touched or is_claimed or (self.changed and not is_understood))
+
+    def _touches(self, key: Key) -> bool:
+        """Return whether a key is in one that the note speaks of, or shares a word or a subject with the note."""
+        outer: Key | None = key
+        while outer and outer not in self.spoken:
+            outer = outer.parent
+        name = re.split("[./]", key.name)[-1]
+        is_shared = self.stems.intersection(stems_of(f"{name} {key.literal[:200]}")) or self._topics & topics_of(name)
+        is_listed = isinstance(key.step, int) and key.parent in self._spoken_lists
+        return bool(outer or is_listed or is_shared or _stated(key.literal.strip('"'), self._text))
+
+    @cached_property
+    def _spoken_lists(self) -> set[Key | None]:
+        return {key.parent for key in self.spoken}
 
 
 def _keys(version: Version) -> dict[str, Key]:
@@ -125,17 +165,10 @@ def _is_stated_in_full(literal: str, text: str) -> bool:
     value = literal.strip('"^~<>= ')
     if len(value) < 2 or value in ("true", "false", "null") or value.lower() in ("on", "no", "in", "is", "to"):
         return False
-    return bool(_stated(value, text)) if value.lstrip("v")[:1].isdigit() or value.lower() in text.lower() else False
-
-
-def _touches(key: Key, spoken: Collection[Key], stems: set[str], text: str) -> bool:
-    """Return whether a changed key is in one that the note speaks of, or shares a word with the note."""
-    outer: Key | None = key
-    while outer and outer not in spoken:
-        outer = outer.parent
-    own = stems_of(f"{re.split('[./]', key.name)[-1]} {key.literal[:200]}")
-    is_listed = isinstance(key.step, int) and key.parent and any(item in spoken for item in key.parent.members)
-    return bool(outer or is_listed or not stems.isdisjoint(own) or _stated(key.literal.strip('"'), text))
+    # "Postgres 15" states `postgres:15`.
+    terms = value.split(":") if re.fullmatch(r"[\w-]+:[\d.]+", value) else [value]
+    is_possible = value.lstrip("v")[:1].isdigit() or terms[0].lower() in text.lower()
+    return is_possible and all(_stated(term, text) for term in terms)
 
 
 def _contradictions(

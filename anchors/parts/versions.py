@@ -102,8 +102,10 @@ def _parts(path: str, text: str) -> list[Part] | str:
 
 
 def _named(parts: list[Part], spelling: str) -> list[Part]:
-    keys, sections = [key for key in parts if isinstance(key, Key)], [s for s in parts if isinstance(s, Section)]
-    return [*keys_named(keys, spelling), *sections_named(sections, spelling)]
+    if keys := [key for key in parts if isinstance(key, Key)]:
+        # The modules of go.mod are keys at the top.
+        return [*(keys_named(keys, spelling) or keys_named(keys, re.sub(r"^(?:require|replace)\W", "", spelling)))]
+    return [*sections_named([section for section in parts if isinstance(section, Section)], spelling)]
 
 
 def _part_at(file: SourceFile, parts: list[Part], target: Target) -> Part:
@@ -111,7 +113,8 @@ def _part_at(file: SourceFile, parts: list[Part], target: Target) -> Part:
     around = [
         part
         for part in parts
-        if part.line <= target.line <= part.end_line and not (isinstance(part, Key) and isinstance(part.step, int))
+        if part.line <= target.line <= part.end_line
+        if not (isinstance(part, Key) and (isinstance(part.step, int) or part.is_inherited))
     ]
     inside: dict[Part | None, list[Part]] = {part: [] for part in (None, *around)}
     for part in around:

@@ -178,6 +178,14 @@ def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff:
     return [hop.commit for hop in _read_log(log)][::-1]
 
 
+def files_with(objects: GitObjects, commit: str, words: Iterable[str], among: Sequence[str] = ()) -> list[str]:
+    """Return the commit's files that hold all the words. With `among`, only those are searched."""
+    patterns = [argument for word in words for argument in ("-e", word)]
+    arguments = ["--literal-pathspecs", "grep", "--no-color", "--full-name", "-lzIFw", "--all-match", *patterns]
+    found = run_git(objects.folder, [*arguments, commit, "--", *among], accept=(0, 1))
+    return [row.partition(":")[2] for row in found.decode(errors="surrogateescape").split("\0")[:-1]]
+
+
 def describe(objects: GitObjects, commit: str) -> Hop:
     """Return a hop with the commit and its parents, and no changes."""
     return next(_read_log(objects.run(*_LOG, "-z", "-1", commit, "--")))

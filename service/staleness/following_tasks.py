@@ -24,11 +24,11 @@ from ...core import limits
 from ...core.errors import Ambiguous, AnchorlineError, GitError, InvalidInput, LimitExceeded, NotFound
 from ...indexer.cache import FactsCache, FactsKey
 from ...indexer.extraction.facts import Facts
-from ...indexer.git.command import run_git
 from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
 from ...indexer.languages import language_of, suffix_of
 from ...indexer.text import clean_text
-from .ancestry import Hop, Tree, describe, hop_between
+from .ancestry import Hop, Tree, describe, files_with, hop_between
+from .credentials import without_secrets
 
 T = TypeVar("T")
 
@@ -55,10 +55,12 @@ class Files:
         missing = [file for file, source in wanted.items() if source is None]
         blobs = {blob for _, blob in missing} - self.unparsable
         contents = dict((self.objects.small_blobs if blobs <= {*self.parsed.values()} else self.objects.blobs)(blobs))
-        found = {
-            file: source or SourceFile(file[0], contents.get(file[1]), file[1], partial(self._cached_facts, *file))
-            for file, source in wanted.items()
-        }
+
+        def opened(path: str, blob: str) -> SourceFile:
+            content = without_secrets(path, contents.get(blob))
+            return SourceFile(path, content, blob, partial(self._cached_facts, path, blob))
+
+        found = {file: source or opened(*file) for file, source in wanted.items()}
         self._kept = dict([*self._kept.items(), *found.items()][-_FILES_KEPT:])
         return found
 
@@ -252,10 +254,7 @@ def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Plac
 
 def _grep(objects: GitObjects, commit: str, words: list[str], like: str) -> list[str]:
     """Return the files in the language of `like` that hold all the words, those of the same name first."""
-    patterns = [argument for word in words for argument in ("-e", word)]
-    arguments = ["grep", "--no-color", "--full-name", "-lzIFw", "--all-match", *patterns, commit, "--"]
-    rows = run_git(objects.folder, arguments, accept=(0, 1)).decode(errors="surrogateescape").split("\0")[:-1]
-    paths = [path for row in rows if _language_key(path := row.partition(":")[2]) == _language_key(like)]
+    paths = [path for path in files_with(objects, commit, words) if _language_key(path) == _language_key(like)]
     paths.sort(key=lambda path: path.rpartition("/")[2] != like.rpartition("/")[2])
     return paths[: limits.FILES_SEARCHED]
 

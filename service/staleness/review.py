@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ...anchors.model import State, Step, Verdict
+from ...anchors.model import Concern, Shape, State, Step, Verdict
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError
 from ...core.progress import Progress, silent
@@ -375,11 +375,27 @@ def _carry_from_elsewhere(
             starts[anchor] = Start(ancestor.commit, ancestor)
     foreign = {anchor: sightings[anchor] for anchor in anchors if anchor not in starts}
     starts |= arrivals(branch, foreign, transition.span(since))
+    starts |= _folders_alike(branch, end, {a: seen[0] for a, seen in foreign.items() if a not in starts})
     pending = {
         anchor: _Carried(replace(seen[0], verdict=Verdict(State.PENDING), blob=""), judged=True)
         for anchor, seen in foreign.items()
     }
     return pending | _follow_each(branch, starts, end)
+
+
+def _folders_alike(branch: Branch, end: str, seen: Mapping[int, Position]) -> dict[int, Start]:
+    """Return starts for the folders that differ at `end` only in ways that do not concern their notes.
+
+    A folder is seldom the same on two branches, so its note would otherwise wait for edits that it is not about.
+    """
+    due = [anchor for anchor, position in seen.items() if position.last_place.shape is Shape.FOLDER]
+    if not due:
+        return {}
+    whole = anchor_store.with_text(branch.database, (seen[anchor] for anchor in due))
+    trails = following.find(branch.pool, branch.objects, end, [position.trail for position in whole])
+    found = {anchor: replace(position, trail=trail) for anchor, position, trail in zip(due, whole, trails, strict=True)}
+    verdicts = {anchor: position.verdict for anchor, position in judged(branch, end, found).items()}
+    return {anchor: Start(end, found[anchor]) for anchor in due if verdicts[anchor].concern is Concern.UNRELATED}
 
 
 def _carry_lost(transition: _Transition, lost: Mapping[int, _Carried]) -> dict[int, _Carried]:

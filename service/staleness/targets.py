@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ...anchors.mentions import Mention, find_folders, find_mentions, find_part_names, is_said_to_be_in
 from ...anchors.model import ROOT, Place, Shape, Target
 from ...anchors.parts.folders import covers, folder_target, is_pattern, with_folders
+from ...anchors.parts.formats import reader_of
 from ...anchors.parts.versions import shape_of_parts
 from ...core import ids, limits
 from ...core.caching import cached_property
@@ -19,13 +20,21 @@ from ...core.code import Symbol, SymbolKind
 from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, LimitExceeded, NotFound
 from ...graph.queries.symbols import find_path, find_symbol, near_paths, tracked_path
 from ...indexer.pool import Pool
+from ...memory.masking.masking import add_notices
 from ..code.resolving import Revision
 from . import following
+from .ancestry import Tree, files_with
+from .credentials import holds_credentials
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
 _LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
 # "GitHub" and "Node.js" only look like code.
-_PLAINLY_CODE = re.compile(r"[_(/]|::|^[a-z]+[A-Z]")
+_PLAINLY_CODE = re.compile(r"[_(/*]|::|^[a-z]+[A-Z]")
+_PRODUCT = re.compile(
+    r"[A-Z][a-z]+[A-Z]{2,}s?|[a-z]{1,3}[A-Z]{2,}|[A-Z][a-z]+(?:\.js|Hub|Lab|Script|Shell|Press|Tube|Pal|Duty|Flow)"
+    r"|(?:Py|Num|Sci)[A-Z][a-z]+|[\w.-]+\.(?:com|org|net|io|dev|NET)"
+)
+_KEY_PATH = re.compile(r"[\w-]+[._][\w.-]+")
 _MOST_UNKNOWN = 10
 _NEAR_NAMES = 3
 
@@ -106,6 +115,7 @@ class _Mentions:
         for mention in find_folders(self._text)[: limits.NOTE_ANCHORS]:
             if mention.written not in self._targets:
                 self._add_folder(mention)
+        self._drop_private_files()
         unchecked = {
             written: target
             for written, target in self._targets.items()
@@ -119,13 +129,14 @@ class _Mentions:
                 self._targets[written] = Target(Shape.FILE, target.path)
                 if target.shape is Shape.FOLDER:
                     del self._targets[written]
-        targets = list(dict.fromkeys(self._narrowed_to_parts()))[: limits.NOTE_ANCHORS]
+        targets = list(dict.fromkeys(self._narrowed_to_parts())) or self._keys_in_any_file()
         unknown = [
             (written, near[:_NEAR_NAMES])
             for written, near in self._unknown.items()
-            if _PLAINLY_CODE.search(written) or f"`{written}`" in self._text or near or not targets
+            if not self._is_module(written)
+            if f"`{written}`" in self._text or near or _is_worth_telling(written, is_anchored=bool(targets))
         ]
-        return Mentioned(targets, self._unclear, dict(unknown[:_MOST_UNKNOWN]))
+        return Mentioned(targets[: limits.NOTE_ANCHORS], self._unclear, dict(unknown[:_MOST_UNKNOWN]))
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -139,12 +150,73 @@ class _Mentions:
             self._unclear.append(written)
         elif isinstance(error, NotFound):
             self._unknown[written] = error.candidates
-        elif not isinstance(error, InvalidInput | LimitExceeded):
+        elif isinstance(error, LimitExceeded):
+            add_notices([f"Not anchored to {written}. {error.message}"])
+        elif not isinstance(error, InvalidInput):
             raise error
 
     def _settle(self, written: str) -> None:
         self._unknown.pop(written, None)
         self._unclear = [name for name in self._unclear if name != written]
+
+    def _settle_as_unclear(self, written: str) -> None:
+        self._settle(written)
+        self._unclear.append(written)
+
+    def _is_module(self, name: str) -> bool:
+        """Return whether a dotted name is that of a file or a folder, as in an import."""
+        ending = "/" + re.sub(r"\.|::", "/", name)
+        stems = (posixpath.splitext(path)[0].rstrip("/") for path in (*self._revision.graph.files, *self._folders))
+        return ending != f"/{name}" and any(f"/{stem}".endswith(ending) for stem in stems)
+
+    def _is_private(self, path: str) -> bool:
+        """Return whether a file holds credentials that may be the user's own, since they are not committed."""
+        revision = self._revision
+        if not (path in revision.uncommitted and holds_credentials(path)):
+            return False
+        # Committed properties are edited as code is.
+        return not (path.endswith(".properties") and Tree(revision.objects, revision.head).blobs([path]))
+
+    def _drop_private_files(self) -> None:
+        """Leave private files unanchored. To mention one is not to ask that its values be shared."""
+        for written, target in list(self._targets.items()):
+            if self._is_private(target.path):
+                del self._targets[written]
+                add_notices([f"Not anchored to {target.path}, because that would share its uncommitted values."])
+
+    def _keys_in_any_file(self) -> list[Target]:
+        """Return the keys for unknown names such as `db.pool`, where only one configuration file has the name."""
+        names = [name for name in self._unknown if _KEY_PATH.fullmatch(name) and not shape_of_parts(name)]
+        guesses = [
+            Target(Shape.KEY, path, qualified=name)
+            for name in names[:_MOST_UNKNOWN]
+            for path in self._configuration_with(name)
+        ]
+        found: dict[str, list[Place | AnchorlineError]] = {}
+        for guess, place in zip(guesses, self._locate(guesses), strict=True):
+            if isinstance(place, Place | Ambiguous):
+                found.setdefault(guess.qualified, []).append(place)
+        targets = []
+        for name, (place, *others) in found.items():
+            if isinstance(place, Place) and not others:
+                self._settle(name)
+                targets.append(Target.of(place))
+            else:
+                self._settle_as_unclear(name)
+        return targets
+
+    def _configuration_with(self, name: str) -> list[str]:
+        """Return the configuration files that hold each word of `name`."""
+        if not self._configuration:
+            return []
+        paths = files_with(self._revision.objects, self._revision.commit, name.split("."), self._configuration)
+        return paths[: limits.FILES_SEARCHED]
+
+    @cached_property
+    def _configuration(self) -> list[str]:
+        """The configuration files that are nearest to the root."""
+        paths = [path for path in self._revision.graph.files if reader_of(path) and not self._is_private(path)]
+        return sorted(paths, key=lambda path: (path.count("/"), path))[: limits.CONFIGURATION_FILES]
 
     def _with_full_path(self, spelling: str) -> str:
         """Complete the path of the only configuration or Markdown file whose path ends as `spelling` starts."""
@@ -156,18 +228,18 @@ class _Mentions:
 
     def _add_folder(self, mention: Mention) -> None:
         spelling, folders = mention.spelling, self._folders
-        if not (folder := _folder(self._revision, spelling, folders)) and spelling.endswith("/"):
-            endings = [path for path in folders if path.endswith(f"/{spelling}")]
-            if endings[1:]:
-                self._settle(mention.written)
-                self._unclear.append(mention.written)
-            elif endings:
-                folder = Target(Shape.FOLDER, endings[0])
-            elif mention.written.endswith("/"):
-                self._unknown[mention.written] = near_paths(spelling, folders)
-        if folder:
-            self._settle(mention.written)
-            self._targets[mention.written] = folder
+        written, name = mention.written, spelling.rstrip("/") + "/"
+        # "client/server" and "and/or" are prose, unless more shows that a path is meant.
+        is_path = written.endswith("/") or "*" in written or f"`{written}`" in self._text
+        endings = [path for path in folders if path.endswith(f"/{name}")] if is_path or spelling == name else []
+        folder = _folder(self._revision, spelling, folders)
+        if folder or len(endings) == 1:
+            self._settle(written)
+            self._targets[written] = folder or Target(Shape.FOLDER, endings[0])
+        elif endings:
+            self._settle_as_unclear(written)
+        elif written not in self._unclear and (is_path or name.partition("/")[0] + "/" in folders):
+            self._unknown.setdefault(written, near_paths(name, folders))
 
     def _narrowed_to_parts(self) -> Iterator[Target]:
         """Yield the targets, with each file replaced by those of its keys or sections that the text names."""
@@ -189,10 +261,14 @@ class _Mentions:
             elif name in self._unknown:
                 self._unknown[name] = found.candidates or self._unknown[name]
                 if isinstance(found, Ambiguous):
-                    self._settle(name)
-                    self._unclear.append(name)
+                    self._settle_as_unclear(name)
         for written, target in self._targets.items():
             yield from parts.get(written, [target])
+
+
+def _is_worth_telling(name: str, *, is_anchored: bool) -> bool:
+    """Return whether an unknown word without backticks or near names was probably meant as code."""
+    return not _PRODUCT.fullmatch(name) and (not is_anchored or bool(_PLAINLY_CODE.search(name)))
 
 
 def _part(revision: Revision, spelling: str) -> Target | None:

@@ -96,6 +96,8 @@ def test_other_parts_order_comments_quoting_and_layout_do_not_count(path, name, 
         ("a.toml", "t", "[t]\na = 1\n[u]\n", "[t]\na = 1\n[u]\n[t.v]\nb = 1\n"),
         ("a.ini", "s.a", "[s]\na = 1\na = 2\n", "[s]\na = 3\na = 2\n"),
         ("a.ini", "s.a", "[s]\na = x #1\n", "[s]\na = y #1\n"),
+        ("a.ini", "s", "[DEFAULT]\nb = 1\n[s]\na = 1\n", "[DEFAULT]\nb = 2\n[s]\na = 1\n"),
+        ("a.ini", "s.b", "[DEFAULT]\nb = 1\n[s]\n", "[DEFAULT]\nb = 1\n[s]\nb = 2\n"),
         (".env.local", "A", 'A="$B"\n', "A='$B'\n"),
         (".env", "A", "A=a#1\n", "A=a#2\n"),
         ("go.mod", "golang.org/x/mod", GO_MOD, GO_MOD + "replace golang.org/x/mod => ../mod\n"),
@@ -165,6 +167,12 @@ def test_a_part_is_followed_only_where_that_is_sure(path, name, history, state, 
         ("a.json", "test", PACKAGE, ("--ci", "--all"), "Tests run with Jest", "affected"),
         ("a.json", "react", PACKAGE, ("18.2", "19.0"), "We are on React 18", "contradicted"),
         ("a.json", "react", PACKAGE, ("18.2", "18.3"), "We are on React 18", "affected"),
+        ("a.yaml", "db", DB, ("host: a", "host: b"), "The pool is 16", "unrelated"),
+        ("a.yaml", "db", DB, ("host: a", "host: b"), "The db pool suits this host", "affected"),
+        ("a.yaml", "db", DB, ("host: a", "host: b"), "Der pool ist für diesen Rechner", "affected"),
+        ("a.yaml", "db", DB + "  deadline: 5\n", ("5", "9"), "The pool never times out", "affected"),
+        ("a.yaml", "db", "db: {image: 'pg:15', ports: [80]}", ("80", "81"), "We run PG 15", "unrelated"),
+        ("a.yaml", "ci", "ci: {steps: [ruff, mypy]}", ("mypy", "ty"), "It runs ruff and a checker", "affected"),
         ("a.md", "installing", README, ("3.11", "3.12"), "It needs Python 3.11", "contradicted"),
         ("a.md", "installing", README, ("Run", "Type"), "Run this first", "affected"),
         ("a.yaml", None, DB, ("host: a", "host: b"), "The db pool is 16 (a.yaml)", "unrelated"),
@@ -203,10 +211,25 @@ def test_a_change_is_weighed_against_the_note(path, name, text, edit, note, conc
         ("a.yaml", "a: {b: 1, c: 2}\n", 1, "a.yaml:a"),
         ("a.ini", "[a]\nb = 1\n", 2, "a.ini:a.b"),
         (".env", "A='\n'\nB=1", 3, ".env:B"),
+        ("a.ini", "[DEFAULT]\nc = 1\n[a]\nb = 1\n", 4, "a.ini:a.b"),
+        ("a.yaml", "a: &a {c: 1}\nd:\n  <<: *a\n  b: 1\n", 4, "a.yaml:d.b"),
     ],
 )
 def test_a_line_means_the_innermost_key(path, text, line, place):
     assert str(captured(path, text, line).place) == place
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "spellings", "key"),
+    [
+        ("a.yaml", STEPS, ["/steps/1/run", "$.steps[1].run", ".steps[1]['run']", ":steps:1:run"], "steps[1].run"),
+        ("a.toml", "[a.b]\nc = 1\n", ["[a.b]c", "[a.b] c", "[a.b].c", "b.c"], "a.b.c"),
+        ("a.ini", "[DEFAULT]\nc = 1\n[a]\n", ["c"], "DEFAULT.c"),
+        ("go.mod", GO_MOD, ["require.golang.org/x/mod", "require golang.org/x/mod"], "golang.org/x/mod"),
+    ],
+)
+def test_the_usual_spellings_of_a_path_mean_its_key(path, text, spellings, key):
+    assert {captured(path, text, spelling).place.qualified for spelling in spellings} == {key}
 
 
 def test_a_name_that_fits_none_or_several_lists_spellings_that_work():

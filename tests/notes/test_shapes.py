@@ -1,6 +1,7 @@
 """Notes on keys, sections and folders, from adding them to their review."""
 
 import random
+import zlib
 
 import pytest
 from anchorline.core import limits
@@ -61,6 +62,8 @@ def test_a_note_is_anchored_to_what_its_text_names(notes):
         "We need `golang.org/x/mod` (go.mod)": ["go.mod:golang.org/x/mod"],
         "We support Go 1.23 and up (go.mod).": ["go.mod"],
         "CI runs package.json:scripts.test:unit.": ["web/package.json:scripts.test:unit"],
+        "`db.pool` is small, as PostgreSQL and Node.js like it": ["cfg.yaml:db.pool"],
+        "We keep PostgreSQL and iOS on GitHub": [],
         "See README.md#usage.": ["README.md#usage"],
         "The Getting started section of README.md is tested": ["README.md#getting-started"],
         "migrations/ is append-only": ["migrations/"],
@@ -73,13 +76,46 @@ def test_a_note_is_anchored_to_what_its_text_names(notes):
 
 
 def test_an_unknown_name_is_reported_with_near_names(notes):
-    note = notes("note_add", text="`chrage` on GitHub reads `db.poll` in cfg.yaml, and migration/")
+    note = notes(
+        "note_add", text="`chrage` on GitHub reads `db.poll` in cfg.yaml, and migration/ or src/dbb. `src.billing`"
+    )
     assert anchored(note) == ["cfg.yaml"]
     assert {name["name"]: name["near"][0] for name in note["unknown"]} == {
         "chrage": "src/billing.py:charge",
         "db.poll": "cfg.yaml:db.pool",
         "migration/": "migrations/",
+        "src/dbb": "src/db/",
     }
+
+
+def test_a_key_without_its_file_is_anchored_if_one_file_has_it(notes, shop, monkeypatch):
+    shop.commit({"web/cfg.yaml": CONFIG})
+    note = notes("note_add", text="`db.pool` is small")
+    assert (anchored(note), note["unclear"]) == ([], ["db.pool"])
+    monkeypatch.setattr(limits, "CONFIGURATION_FILES", 3)
+    assert anchored(notes("note_add", text="`db.host` is near")) == ["cfg.yaml:db.host"]
+
+
+def test_the_secrets_in_an_env_file_are_watched_and_never_kept(notes, shop, service):
+    pem = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7\n-----END PRIVATE KEY-----"
+    env = f'URL=mysql://app:Zq7rT4mWx9@db/a\n# OLD_KEY=c0ffee\nPEM="{pem}"\nPORT=80\nTOKEN=hunter2\n'
+    shop.commit({".env": env})
+    added = [notes.add(on) for on in (".env", ".env:TOKEN", ".env:URL", ".env:6")]
+    shop.commit({".env": env.replace("hunter2", "hunter3")})
+    anchors = [notes.anchor(note) for note in added]
+    assert [anchor["state"] for anchor in anchors] == ["changed", "changed", "fresh", "fresh"]
+    assert anchors[-1]["on"] == ".env:PORT"
+    stored = service.home.database.rows("SELECT content FROM code_texts")
+    kept = repr([anchors, [zlib.decompress(content) for (content,) in stored]])
+    assert "PORT=80" in kept
+    assert not [secret for secret in ("hunter", "Zq7rT4mWx9", "c0ffee", "MIIEvQ") if secret in kept]
+
+
+def test_to_mention_an_uncommitted_env_file_does_not_anchor_it(notes, shop):
+    shop.write({".env.local": "DB_HOST=internal\n", ".env": "PORT=81\n"})
+    for text in ("Copy .env.local first", "`DB_HOST` is near", "See .env.local:DB_HOST", "PORT in .env is mine"):
+        assert anchored(notes("note_add", text=text)) == []
+    assert notes.state(notes.add(".env.local:DB_HOST")) == "fresh"
 
 
 def test_a_key_is_followed_checked_confirmed_and_moved(notes, shop):
@@ -148,6 +184,25 @@ REMOVED = {"migrations/002_orders.sql": None}
             },
         ),
         ({"migrations/001_users.sql": "use shop;\n"}, {"These run in shop": "affected", "They are slow": "unrelated"}),
+        (
+            {"migrations/001_users.sql": "create table users (id bigint);\n"},
+            {
+                "Schema changes go here, not in the app": "unrelated",
+                "Don't forget to run them. Changes must be reviewed by Ada": "unrelated",
+                "They must be quick": "affected",
+                "No file imports from the app": "unrelated",
+                "No file calls sleep": "unrelated",
+                "No file calls bigint": "affected",
+                "No file calls the network": "affected",
+                "No file has `sessions`, and none is slow": "affected",
+                "Ids are ints": "affected",
+                "Hier wird nie gelöscht": "affected",
+            },
+        ),
+        (
+            {"migrations/seed.py": "from shop import models\n"},
+            {"These are SQL files": "affected", "No file imports the app": "affected", "They are slow": "unrelated"},
+        ),
         (REMOVED, {"The orders are set up here": "affected", "Flyway runs these": "unrelated"}),
     ],
 )
@@ -156,7 +211,8 @@ def test_a_change_in_a_folder_is_unrelated_unless_the_note_speaks_of_it(notes, s
     shop.commit(change)
     anchors = {text: notes.anchor(note) for text, note in added.items()}
     assert {text: anchor["concern"] for text, anchor in anchors.items()} == concerns
-    assert all(anchor["why"] and next(iter(change)) in anchor["diff"] for anchor in anchors.values())
+    for anchor in anchors.values():
+        assert (anchor["why"] or anchor["contradictions"]) and next(iter(change)) in anchor["diff"]
 
 
 def test_a_folder_is_followed_until_nothing_matches(notes, shop):
@@ -230,13 +286,23 @@ def test_notes_written_on_a_branch_arrive_with_its_squash(notes, shop):
     main = shop.git("branch", "--show-current")
     shop.git("checkout", "-b", "carts")
     shop.commit(ADDED | {"cfg.yaml": CONFIG + "carts: 5\n", "README.md": README + "## Carts\n\nThey expire.\n"})
-    added = [notes.add(on) for on in ("cfg.yaml:carts", "README.md#carts", "migrations/")]
+    added = [notes.add(on) for on in ("cfg.yaml:carts", "README.md#carts")]
+    added.append(notes.add("migrations/", text="The carts are set up here"))
     shop.git("checkout", main)
     shop.commit(EDITED)
     assert [notes.state(note) for note in added] == ["pending"] * 3
     shop.git("merge", "--squash", "carts")
     shop.commit()
     assert [notes.state(note) for note in added] == ["fresh", "fresh", "changed"]
+
+
+def test_a_note_on_a_folder_does_not_wait_for_edits_that_it_is_not_about(notes, shop):
+    shop.write({"migrations/scratch.txt": "x\n"})
+    note = notes.add("migrations/", text="The `email` column comes from the importer")
+    assert notes.anchor(note, committed=True)["concern"] == "unrelated"
+    (shop.path / "migrations/scratch.txt").unlink()
+    shop.commit(EDITED)
+    assert len(notes("check", base="HEAD~")["stale"]) == 1
 
 
 def test_recall_finds_the_note_on_a_symbols_folder(notes):
