@@ -222,6 +222,10 @@ TOKEN_SECONDS = 90 * 86_400
 # Following code
 RENAMED_FILES = 5_000
 """Files in a commit among which git looks for edited renames | Git reports only exact renames."""
+AWAITED_BRANCHES = 10
+"""Branches with pending notes that each commit is compared with | An older one is, once its notes' files change."""
+LANDED_FILES = 50
+"""Files of a branch that are read to tell whether it was squashed | The first ones decide."""
 FILES_SEARCHED = 50
 """Other files searched for a symbol's successor | The rest are not searched."""
 FILE_KEYS = 200_000

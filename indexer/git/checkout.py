@@ -78,6 +78,12 @@ class Checkout:
             or self.objects.find_commit(f"refs/remotes/{branch}")
         )
 
+    def left_at(self, branch: str) -> str | None:
+        """Return the commit at which this checkout last left `branch`, which may since have been deleted."""
+        moves = rf"^(\w+) [^\t\n]*\tcheckout: moving from {re.escape(branch)} to "
+        found = re.findall(moves, read_text(f"{self.git_folder}/logs/HEAD"), re.MULTILINE)
+        return found[-1] if found else None
+
     def branches(self) -> list[str]:
         """Return the names of the local and remote-tracking branches of code."""
         listing = self.objects.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")

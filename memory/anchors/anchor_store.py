@@ -363,6 +363,15 @@ def absent_but_due(
     return set(database.column(query, repository, branch, listed(commits), repository, branch, listed(names)))
 
 
+def pending_by_origin(database: Database, repository: int, branch: str) -> dict[str, list[int]]:
+    """Return a branch's pending anchors by the branch that they were vouched for on, the latest first."""
+    query = (
+        "SELECT vouches.branch, anchor FROM absences JOIN vouches USING (anchor)"
+        " WHERE absences.repository = ? AND absences.branch = ? AND state = ? ORDER BY vouches.id DESC"
+    )
+    return grouped((origin, anchor) for origin, anchor in database.rows(query, repository, branch, State.PENDING))
+
+
 def copy_absences(database: Database, repository: int, source: str, branch: str) -> None:
     copies = "SELECT repository, ?, anchor, state, name, commit_id, code, position FROM absences"
     database.execute(f"REPLACE INTO absences {copies} WHERE repository = ? AND branch = ?", branch, repository, source)

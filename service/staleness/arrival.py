@@ -73,7 +73,7 @@ def arrivals(branch: Branch, sightings: Mapping[int, Sequence[Position]], span: 
             by_base[bases[position.commit]][anchor] = _Sought(position, own)
         for base, sought in by_base.items():
             starts |= _search(branch, sought, base, span)
-    landings = Landings(branch, span.end, span.defined)
+    landings = Landings(branch, span.end, span.defined.values())
     for anchor, (seen, *_) in forms.items():
         if anchor not in starts and seen.last_place.shape is Shape.SYMBOL:
             origin = next((vouch.origin.branch for vouch in vouched[anchor] if vouch.id == seen.vouch), "")

@@ -7,38 +7,56 @@ would wait for good, so the branch itself has to show that the wait is over.
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from ...anchors.code import NAME
+from ...core import limits
 from ...indexer.git.checkout import Checkout, checkout_at, is_branch_name
 from ...indexer.git.objects import GitObjects
 from ...indexer.text import clean_source
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position
 from ...memory.repositories import addresses
-from .ancestry import Tree, in_history, merge_base
+from .ancestry import FileChange, Tree, changes_between, in_history, merge_base
 from .states import Branch
 
 _NAMES_SHOWN = 3
 
 
-class _File(NamedTuple):
-    words: set[str]
-    lines: set[str]
+class _Work(NamedTuple):
+    """What a branch has changed since it left this line of history."""
+
+    objects: GitObjects
+    tip: str
+    base: str
+    changes: list[FileChange]
+    is_deleted: bool
 
 
 class Landings:
-    """What other branches have brought to the commit `end` of `branch`."""
+    """What other branches have brought to the commit `end` of `branch`. The changed files define `defined`."""
 
-    def __init__(self, branch: Branch, end: str, defined: Mapping[str, str]) -> None:
+    def __init__(self, branch: Branch, end: str, defined: Iterable[str] = ()) -> None:
         self._branch = branch
         self._end = end
-        self._defined = set(defined.values())
-        self._file = cache(_read)
+        self._defined = set(defined)
+        self._words = cache(self._read_words)
         self._base = cache(merge_base)
-        self._tip = cache(self._find_tip)
+        self._work = cache(self._find_work)
+        self._awaited = cache(self._find_awaited)
+
+    def due(self, touched: Collection[str]) -> set[int]:
+        """Return the pending anchors whose branch has changed one of the `touched` files, and so may have landed."""
+        branch = self._branch
+        waiting = anchor_store.pending_by_origin(branch.database, branch.repository.id, branch.name)
+        return {
+            anchor
+            for origin in list(waiting)[: limits.AWAITED_BRANCHES]
+            if (work := self._work(origin)) and any(change.new_path in touched for change in work.changes)
+            for anchor in waiting[origin]
+        }
 
     def reason_lost(self, seen: Position, origin: str, fork: str | None) -> str:
         """Say why the code that was `seen` on the branch `origin` will never arrive, or return "" if it still may."""
@@ -46,37 +64,63 @@ class Landings:
         base = self._base(objects, seen.commit, self._end) or fork
         if not (base and origin and is_branch_name(origin)):
             return ""
-        before, now = (self._file(objects, commit, place.path).words for commit in (base, self._end))
-        if before == now or (place.name in now and place.name in self._defined):
+        before, now = (self._words(commit, place.path) for commit in (base, self._end))
+        if place.name in now and (before == now or place.name in self._defined):
             return ""
         added = sorted(self._defined & (now - before))
         guess = f"; its file gained {', '.join(added[:_NAMES_SHOWN])}" if added else ""
-        review = anchor_store.nearest_review(self._branch.database, self._branch.repository, origin)
-        reviewed = review.commit if review and review.branch == origin else ""
         if origin == self._branch.name:
-            was_here = added and reviewed and not seen.draft and in_history(objects, [seen.commit], reviewed)
+            reviewed = self._last_reviewed(origin) if added and not seen.draft else None
+            was_here = reviewed and in_history(objects, [seen.commit], reviewed)
             return f"the branch was rewritten without it{guess}" if was_here else ""
-        tip = self._tip(origin)
-        if (tip or reviewed) and self._has_landed(*(tip or (objects, reviewed)), place.path, place.name):
+        awaited, work = self._awaited(origin), self._work(origin)
+        if awaited is not None and place.name not in awaited:
             return f"the branch {origin} has landed without it{guess}"
-        return f"the branch {origin} was deleted{guess}" if added and self._checkouts and not tip else ""
+        # A server that has never seen the branch cannot tell that it is gone.
+        is_deleted = work.is_deleted if work else bool(self._checkouts)
+        return f"the branch {origin} was deleted{guess}" if added and is_deleted else ""
 
-    def _has_landed(self, objects: GitObjects, tip: str, path: str, name: str) -> bool:
-        """Return whether the branch at `tip` no longer has `name`, and most lines that it added to `path` are here."""
-        if not (base := self._base(objects, tip, self._end)):
-            return False
-        before, theirs, ours = (self._file(objects, commit, path).lines for commit in (base, tip, self._end))
-        added = theirs - before
-        is_awaited = any(name in NAME.findall(line) for line in added - ours)
-        return not is_awaited and 2 * len(added & ours) > len(added)
+    def _find_awaited(self, origin: str) -> set[str] | None:
+        """Return the names in the branch's added lines that are not here. None unless most of those lines are."""
+        if not (work := self._work(origin)) or not work.changes:
+            return None
+        # This is how git words a squash.
+        squash = f"--grep=^commit {work.tip}$"
+        if self._branch.objects.run("rev-list", squash, "--ignore-missing", self._end, f"^{work.base}", "--"):
+            return set()
+        changes = work.changes[: limits.LANDED_FILES]
+        here = Tree(self._branch.objects, self._end).blobs([change.new_path for change in changes])
+        if all(here.get(change.new_path, "") == change.old_blob for change in changes):
+            return None
+        added = _lines(work.objects, (change.new_blob for change in changes))
+        added -= _lines(work.objects, (change.old_blob for change in changes))
+        missing = added - _lines(self._branch.objects, here.values())
+        return set(NAME.findall(" ".join(missing))) if 2 * len(missing) < len(added) else None
 
-    def _find_tip(self, name: str) -> tuple[GitObjects, str] | None:
-        """Return the newest commit of a branch that still exists, with the repository that holds it."""
-        for checkout in self._checkouts:
-            if commit := checkout.branch_commit(name):
-                return checkout.objects, commit
-        commit = self._branch.objects.find_commit(f"refs/heads/{name}")
-        return (self._branch.objects, commit) if commit else None
+    def _find_work(self, origin: str) -> _Work | None:
+        """Return the branch's work up to the newest commit known of it, even if it has been deleted."""
+        if not (origin and is_branch_name(origin)):
+            return None
+        mirror = self._branch.objects
+        tips = [(checkout.objects, checkout.branch_commit(origin), False) for checkout in self._checkouts]
+        tips.append((mirror, mirror.find_commit(f"refs/heads/{origin}"), False))
+        if not any(tip for _, tip, _ in tips):
+            tips = [(checkout.objects, checkout.left_at(origin), True) for checkout in self._checkouts]
+            tips.append((mirror, self._last_reviewed(origin), True))
+        for objects, tip, is_deleted in tips:
+            if tip:
+                base = self._base(objects, tip, self._end) or ""
+                changes = [change for change in changes_between(objects, base, tip) or () if change.new_path]
+                return _Work(objects, tip, base, changes, is_deleted)
+        return None
+
+    def _last_reviewed(self, name: str) -> str | None:
+        review = anchor_store.nearest_review(self._branch.database, self._branch.repository, name)
+        return review.commit if review and review.branch == name else None
+
+    def _read_words(self, commit: str, path: str) -> set[str]:
+        objects = self._branch.objects
+        return set(NAME.findall(" ".join(_lines(objects, Tree(objects, commit).blobs([path]).values()))))
 
     @cached_property
     def _checkouts(self) -> list[Checkout]:
@@ -86,7 +130,7 @@ class Landings:
         return [checkout for checkout in found if checkout and not checkout.bare]
 
 
-def _read(objects: GitObjects, commit: str, path: str) -> _File:
-    blob = Tree(objects, commit).blobs([path]).get(path)
-    text = (clean_source((blob and objects.blob(blob)) or b"") or b"").decode()
-    return _File(set(NAME.findall(text)), {line.strip() for line in text.split("\n")})
+def _lines(objects: GitObjects, blobs: Iterable[str]) -> set[str]:
+    """Return the lines of the blobs that have a word in them."""
+    texts = ((clean_source(content or b"") or b"").decode() for _, content in objects.blobs(filter(None, blobs)))
+    return {line.strip() for text in texts for line in text.split("\n") if NAME.search(line)}

@@ -31,6 +31,7 @@ from . import following
 from .ancestry import Hop, Tree, commits_between, descends, in_history, is_shallow, merge_base, route
 from .arrival import Span, Start, arrivals, returns
 from .context_review import save_contexts, with_contexts
+from .landing import Landings
 from .states import AnchorStates, Branch, Contexts
 from .verdicts import judged
 
@@ -310,6 +311,8 @@ def _suspects(transition: _Transition) -> set[int]:
         commits = commits_between(branch.objects, start.tree.commit, transition.end.commit)
         names = set(transition.defined.values())
         suspects |= anchor_store.absent_but_due(database, repository, start.review.branch, commits, names)
+        if branch.name == branch.repository.default_branch and not branch.draft:
+            suspects |= Landings(branch, transition.end.commit).due(touched)
     return suspects
 
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from anchorline.core import limits
 from note_harness import Notes, mail, refund, send
 
 
@@ -111,6 +112,49 @@ def test_a_squash_that_renamed_and_rewrote_the_code_ends_the_wait(call, shop, tm
     assert [listed["id"] for listed in notes("note_list", stale=True)["notes"]] == [note]
     notes("note_move", id=note, to="repay")
     assert notes.at(note) == ("fresh", "mail.py:repay")
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.parametrize("path", ["mail.py", "orders.py"])
+def test_a_squash_that_also_moved_the_rewritten_code_ends_the_wait(notes, shop, path, deleted):
+    notes("index")
+    branch(shop, "feature")
+    shop.commit(mail(send(), refund()) if path == "mail.py" else {path: refund()})
+    note = notes.add("refund")
+    shop.commit((mail(send()) if path == "mail.py" else {path: None}) | {"ledger.py": REWRITTEN})
+    switch(shop, "main")
+    shop.commit({"ledger.txt": "Unrelated.\n"})
+    notes("index")
+    assert notes.state(note) == "pending"
+    shop.git("merge", "--quiet", "--squash", "feature")
+    shop.commit()
+    if deleted:
+        shop.git("branch", "--quiet", "-D", "feature")
+    assert (notes.state(note), notes.anchor(note)["reason"]) == ("unsure", "the branch feature has landed without it")
+
+
+def test_code_that_is_rewritten_while_it_is_squashed_ends_the_wait(notes, shop):
+    branch(shop, "feature")
+    shop.commit(mail(send(), refund()))
+    note = notes.add("refund")
+    switch(shop, "main")
+    shop.git("merge", "--quiet", "--squash", "feature")
+    shop.write(mail(send(), REWRITTEN))
+    shop.git("commit", "--quiet", "--all", "--no-edit")
+    assert notes.state(note) == "unsure"
+
+
+def test_a_note_on_a_stacked_branch_waits_when_the_branch_below_lands(notes, shop):
+    notes("index")
+    branch(shop, "feature")
+    shop.commit({"ledger.py": REWRITTEN})
+    branch(shop, "further")
+    shop.commit(mail(send(retries=5)))
+    note = notes.add("send")
+    switch(shop, "main")
+    notes("index")
+    land(shop, "squash")
+    assert notes.state(note) == "pending"
 
 
 def test_a_branch_that_is_squashed_in_place_does_not_leave_its_notes_waiting(notes, shop):
@@ -249,3 +293,16 @@ def test_a_new_branch_stores_only_what_it_changes(notes, shop, service):
             connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in ("sightings", "absences")
         ]
     assert rows == [4, 0]
+
+
+@pytest.mark.parametrize("limit", ["AWAITED_BRANCHES", "LANDED_FILES"])
+def test_a_squash_past_the_limits_leaves_the_note_waiting(notes, shop, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 0)
+    branch(shop, "feature")
+    shop.commit({"orders.py": refund()})
+    note = notes.add("refund")
+    shop.commit({"orders.py": None, "ledger.py": REWRITTEN})
+    switch(shop, "main")
+    notes("index")
+    land(shop, "squash")
+    assert notes.state(note) == "pending"

@@ -41,6 +41,27 @@ def test_a_force_push_is_followed_and_a_deleted_branch_loses_no_note(call, watch
     assert states(call) == ["fresh"]
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_squash_that_rewrote_the_code_ends_the_wait(call, watch, fetch, shop, deleted):
+    shop.git("switch", "--quiet", "--create", "topic")
+    shop.commit({"day.py": "def close_day(till):\n    return till.lock()\n"})
+    shop.git("switch", "--quiet", "main")
+    watch(shop)
+    call("note_add", "shop", branch="topic", text="Closing is final.", on=["close_day"])
+    fetch()
+    assert states(call) == ["pending"]
+
+    shop.git("switch", "--quiet", "topic")
+    shop.commit({"day.py": "def settle(books):\n    for book in books:\n        yield book.total\n"})
+    shop.git("switch", "--quiet", "main")
+    shop.git("merge", "--quiet", "--squash", "topic")
+    shop.commit()
+    if deleted:
+        shop.git("branch", "--quiet", "-D", "topic")
+    fetch()
+    assert states(call) == ["unsure"]
+
+
 def test_removing_keeps_the_notes_for_when_it_is_added_again(call, watch, service, shop):
     watch(shop)
     call("note_add", "shop", text="Rows are in cents.", on=["tally"])
