@@ -9,15 +9,17 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..core.code import CALLABLE_KINDS, TYPE_KINDS
+from ..core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, SymbolKind
 from ..core.errors import NotFound
 from ..indexer.extraction.expressions import Imported
-from ..indexer.extraction.facts import NONE, WILDCARD
+from ..indexer.extraction.facts import NONE
 from .code import NAME, Renamings
+from .members import points_to
 from .model import Dependency, Place, Reliance, Shape, Target, Version
+from .setters import setting_words
 from .source_files import SourceFile, Unit
 from .surroundings import surroundings_of
-from .versions import pick_unit, unit_version
+from .versions import code_of, file_version, pick_unit, unit_of, unit_version
 
 ON_DEFINITIONS = frozenset({Reliance.USE, Reliance.DECLARATION, Reliance.MEMBER})
 """The ways of relying on a whole definition, which the graph finds."""
@@ -40,6 +42,8 @@ class Lead(NamedTuple):
     via: str = ""
     is_linked: bool = True
     """False for one that was vouched for and still exists, although no edge leads to it today."""
+    import_line: int = 0
+    """For a whole module, the line that imports it. It counts only if the code uses a name from there."""
 
 
 class Leads(NamedTuple):
@@ -61,6 +65,8 @@ class Edits(NamedTuple):
     """The names that it imports from somewhere else than before, and may pass on to any other file."""
     added: set[str]
     """The qualified names of its new definitions, which may take the place of others."""
+    opened: set[int]
+    """The lines of its new wildcard imports and includes, whose names may take the place of others."""
 
 
 def take_dependencies(
@@ -69,10 +75,13 @@ def take_dependencies(
     """Return the dependencies of an anchor's code. Those of `known` in unchanged files spare reading them."""
     found: list[Dependency] = []
     with suppress(NotFound):  # A file that kills its parser has no definitions.
-        if leads.target.shape is Shape.SYMBOL:
-            found += _surroundings(pick_unit(file_at(leads.target.path), leads.target), leads)
+        found += _own(leads, file_at)
+    imports = [own for own in found if own.reliance is Reliance.IMPORT]
     earlier = {(old.reliance, key_of(old.version.place)): old for old in known}
     for lead in leads.definitions:
+        if lead.import_line:
+            found += _module(file_at(lead.target.path), lead.import_line, imports)
+            continue
         old = earlier.get((lead.reliance, key_of(lead.target)))
         if old and old.blob == lead.blob:
             found += [replace(old, via=lead.via), *_owned_by(old, known)]
@@ -110,6 +119,32 @@ def pair_dependencies(
     yield from _pair_surroundings(_own_surroundings(old), _own_surroundings(new), names and names[0] & names[1])
 
 
+def is_beside_the_point(text: str, anchored: Place, pair: Pair, vouched: Sequence[Dependency]) -> bool:
+    """Return whether a definition that the code reaches only in part has changed in another part.
+
+    A constructor counts for the fields that the code reads. What is reached through a type counts if the note's `text`
+    points to it.
+    """
+    before, after = pair
+    if not (before and after and before.reliance is Reliance.USE and before.via):
+        return False
+    place = before.version.place
+    types = NAME.findall(place.qualified)[-2:-1] + ([anchored.name] if anchored.kind in TYPE_KINDS else [])
+    if before.via in types:
+        units = [unit_of(side.version) for side in (before, after)]
+        return any(units) and not points_to(text, before.via, *units)
+    fields = {found.name for found in vouched if found.version.place.kind is SymbolKind.FIELD}
+    if _is_setter(before, fields):
+        old, new = (setting_words(side.version, fields) for side in (before, after))
+        return bool(old) and old == new
+    # A constant that only constructors read counts if they give it to one of the fields.
+    readers = [d for d in _definitions(vouched) if d != before and before.name in NAME.findall(d.version.source)]
+    if before.via not in fields or place.kind in CALLABLE_KINDS or not all(_is_setter(d, fields) for d in readers):
+        return False
+    settings = [setting_words(setter.version, fields - {before.name}) for setter in readers]
+    return any(settings) and not any(before.name in words for words in settings)
+
+
 def watched_names(place: Place, dependencies: Iterable[Dependency]) -> set[tuple[str, str]]:
     """Return the names whose edits may change the dependencies of the code at `place`, each with its path."""
     names = {(MEMBER_OF, place.name)} if place.kind in TYPE_KINDS else set()
@@ -117,10 +152,10 @@ def watched_names(place: Place, dependencies: Iterable[Dependency]) -> set[tuple
         path = dependency.version.place.path
         if dependency.reliance in ON_DEFINITIONS:
             names.add((dependency.name, path))
-            if path != place.path:
-                names.add((_module_key(path.rpartition(".")[0]), ""))
-            if dependency.reliance is not Reliance.USE:
+            if dependency.reliance is not Reliance.USE or dependency.version.place.shape is Shape.FILE:
                 names.add((OUTLINE, path))
+        elif dependency.reliance is Reliance.CONDITION and dependency.via:
+            names.add((OUTLINE, path))
         elif dependency.reliance is Reliance.IMPORT and (dependency.via or dependency.in_project):
             names.add((dependency.name, path))
     return names
@@ -133,16 +168,15 @@ def edits_between(old: SourceFile | None, new: SourceFile | None) -> Edits:
         name for name, _, _ in _either_only(*([(u.name, u.qualified, u.text) for u in s] for s in (before, after)))
     }
     added = {unit.qualified for unit in after if not unit.is_local} - {unit.qualified for unit in before}
-    rebound, today = set[str](), set(_imports(new))
+    today = set(_imports(new))
     still_bound = {name for name, _, _ in today}
-    for name, module, original in set(_imports(old)) - today:
-        if name == WILDCARD:
-            rebound.add(_module_key(module))
-        elif name in still_bound:
-            rebound |= {name, original} - {""}
+    lost = ((name, original) for name, _, original in set(_imports(old)) - today if name in still_bound)
+    rebound = {name for names in lost for name in names} - {""}
+    known = _wildcards(old)
+    opened = {line for module, line in _wildcards(new).items() if module not in known}
     outlines = _outline(old), _outline(new)
     edited |= set(NAME.findall(b" ".join(_either_only(*outlines)).decode(errors="replace")))
-    return Edits(edited if outlines[0] == outlines[1] else edited | {OUTLINE}, rebound, added)
+    return Edits(edited if outlines[0] == outlines[1] else edited | {OUTLINE}, rebound, added, opened)
 
 
 def key_of(place: Place | Target) -> tuple[str, str, int]:
@@ -156,13 +190,41 @@ def lines_at(file: SourceFile, line: int) -> Version:
     return Version(Place(Shape.LINES, file.path, "", line, line, line), text)
 
 
+def _own(leads: Leads, file_at: Callable[[str], SourceFile]) -> Iterator[Dependency]:
+    """Yield the surroundings of the anchored code. Lines have those imports of their definition that they name."""
+    target = leads.target
+    if target.shape is Shape.SYMBOL:
+        yield from _surroundings(pick_unit(file_at(target.path), target), leads)
+    elif target.shape is Shape.LINES and leads.blob and (unit := file_at(target.path).unit_at(target.line)):
+        lines = unit.file.text.split("\n")[target.line - 1 : target.end_line or target.line]
+        names = set(NAME.findall("\n".join(lines)))
+        yield from (found for found in _surroundings(unit, leads, [Reliance.IMPORT]) if found.name in names)
+
+
+def _module(file: SourceFile, line: int, imports: Sequence[Dependency]) -> list[Dependency]:
+    """Return a module as a dependency, if it has any code and one of `imports` is on the line that imports it."""
+    names = [found.name for found in imports if line in _lines_of(found)]
+    if not (names and code_of(version := file_version(file)).words):
+        return []
+    return [Dependency(Reliance.USE, names[0], version, blob=file.blob)]
+
+
+def _is_setter(found: Dependency, fields: Collection[str]) -> bool:
+    """Return whether the dependency is a constructor or a factory that the code reaches by way of a field."""
+    kind = found.version.place.kind
+    return bool(found.via) and (kind is SymbolKind.CONSTRUCTOR or (kind in CALLABLE_KINDS and found.via in fields))
+
+
+def _lines_of(dependency: Dependency) -> range:
+    return range(dependency.version.place.start_line, dependency.version.place.end_line + 1)
+
+
 def _surroundings(unit: Unit, leads: Leads, wanted: Collection[Reliance] = tuple(Reliance)) -> Iterator[Dependency]:
     own_imports = leads.project_imports.get(unit.file.path, ())
     for found in surroundings_of(unit, with_imports=Reliance.IMPORT in wanted):
         if found.reliance not in wanted:
             continue
-        lines = range(found.version.place.start_line, found.version.place.end_line + 1)
-        in_project = found.reliance is Reliance.IMPORT and any(line in own_imports for line in lines)
+        in_project = found.reliance is Reliance.IMPORT and any(line in own_imports for line in _lines_of(found))
         yield replace(found, blob=unit.file.blob, in_project=found.in_project or in_project)
 
 
@@ -171,7 +233,9 @@ def _telling_surroundings(reliance: Reliance, unit: Unit) -> tuple[Reliance, ...
     if reliance is Reliance.DECLARATION:
         return Reliance.ACCESS, Reliance.CONDITION
     # What a callee imports is its own affair, but a constant may be only another name for an import.
-    return (Reliance.REBINDING,) if unit.kind in CALLABLE_KINDS else (Reliance.REBINDING, Reliance.IMPORT)
+    if unit.kind in CALLABLE_KINDS and unit.kind is not SymbolKind.MACRO:
+        return (Reliance.REBINDING,)
+    return Reliance.REBINDING, Reliance.IMPORT, Reliance.CONDITION
 
 
 def _definitions(dependencies: Sequence[Dependency]) -> list[Dependency]:
@@ -248,6 +312,8 @@ def _counts_alone(before: Dependency | None, after: Dependency | None, names: tu
     """Return whether a definition without a counterpart is a change. A new edge may only be a better analysis."""
     if after:
         return after.reliance is Reliance.MEMBER
+    if before and before.version.place.shape is Shape.FILE:
+        return False  # It may only have gained a definition, which the graph sees from then on.
     return before is not None and (before.reliance is not Reliance.USE or (not before.via and _is_used(before, names)))
 
 
@@ -268,9 +334,12 @@ def _imports(file: SourceFile | None) -> Iterator[tuple[str, str, str]]:
                 yield from ((name, b.value.module, b.value.name) for b in bindings if type(b.value) is Imported)
 
 
-def _module_key(module: str) -> str:
-    """Return the name under which a module is watched, for the wildcard imports that pass its definitions on."""
-    return WILDCARD + "".join(NAME.findall(module.removesuffix(".js"))[-1:])
+def _wildcards(file: SourceFile | None) -> dict[str, int]:
+    """Return the line of each import that takes in a whole module without naming what it binds."""
+    imports = [(module, bool(NAME.fullmatch(name))) for name, module, _ in _imports(file)]
+    named = {module for module, _ in imports} - {module for module, is_named in imports if not is_named}
+    sites = (site for site in file.facts.sites if site.kind is EdgeKind.IMPORTS) if file else ()
+    return {s.target.module: s.line for s in sites if type(s.target) is Imported and s.target.module not in named}
 
 
 def _outline(file: SourceFile | None) -> list[bytes]:

@@ -259,7 +259,9 @@ NOTE_CHARS = 100_000
 NOTE_ANCHORS = 100
 """Anchors of a note | Refused; further mentions in its text are not anchored."""
 ANCHOR_USES = 200
-"""Definitions watched for an anchor: values, callees and members | Changes to the rest go unseen."""
+"""Definitions watched for an anchor: values, callees and members | The rest go unseen, and a hint says so."""
+OPENED_MODULES = 100
+"""Files searched behind a commit's new includes and wildcard imports | A namesake further off is seen later."""
 NOTE_CLAIMS = 20
 """Claims about callers and implementations in a note | The rest are not checked."""
 NOTE_TAGS = 100

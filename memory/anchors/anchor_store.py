@@ -18,6 +18,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ...anchors.model import Concern, Dependency, Grade, Place, Reliance, State, Step, Trail, Verdict, Version
+from ...core import limits
 from ...core.errors import Conflict
 from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
@@ -202,12 +203,6 @@ def note_versions(database: Database, vouches: Iterable[int]) -> dict[int, int]:
     return database.mapping(f"SELECT id, note_version FROM vouches WHERE id IN {EACH}", listed(vouches))
 
 
-def current_versions(database: Database, anchors: Iterable[int]) -> dict[int, int]:
-    """Return the version that each anchor's note is at."""
-    query = f"SELECT anchors.id, version FROM anchors JOIN notes ON notes.id = note WHERE anchors.id IN {EACH}"
-    return database.mapping(query, listed(anchors))
-
-
 def dependencies_of(database: Database, vouches: Iterable[int]) -> dict[tuple[int, bool], list[Dependency]]:
     """Return the vouches' dependencies, by vouch and by whether they were adopted."""
     rows = database.rows(f"SELECT * FROM vouch_uses WHERE vouch IN {EACH} ORDER BY rowid", listed(vouches))
@@ -219,6 +214,15 @@ def dependencies_of(database: Database, vouches: Iterable[int]) -> dict[tuple[in
         return Dependency(Reliance(row["reliance"]), row["name"] or version.place.name, version, *details)
 
     return grouped(((row["vouch"], bool(row["adopted"])), dependency(row)) for row in rows)
+
+
+def at_dependency_limit(database: Database, vouches: Iterable[int]) -> set[int]:
+    """Return the vouches whose code depends on more definitions than are watched."""
+    query = (
+        f"SELECT vouch FROM vouch_uses WHERE vouch IN {EACH} AND reliance IN ('use', 'declaration', 'member')"
+        " GROUP BY vouch, adopted HAVING count(*) >= ?"
+    )
+    return set(database.column(query, listed(vouches), limits.ANCHOR_USES))
 
 
 def newest_vouch(database: Database) -> int:

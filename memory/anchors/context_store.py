@@ -30,6 +30,8 @@ class ContextVerdict(Struct, frozen=True, omit_defaults=True):
     """The changes, the gravest first."""
     pending: bool = False
     """Whether they differ only because what was vouched for has not reached this branch."""
+    grade: Grade = Grade.CONTEXT
+    """Another grade if the anchored code itself contradicts the note, which only an older vouch shows."""
 
     @property
     def raising(self) -> list[ContextChange]:
@@ -49,7 +51,7 @@ class ContextVerdict(Struct, frozen=True, omit_defaults=True):
         verdict = replace(own, state=State.CHANGED, contradictions=tuple(dict.fromkeys((*own.contradictions, *found))))
         if position.concern is None or _GRAVEST_FIRST(raising[0].concern) < _GRAVEST_FIRST(position.concern):
             verdict = replace(verdict, concern=raising[0].concern, why=raising[0].summary)
-        return replace(position, verdict=replace(verdict, grade=own.grade or Grade.CONTEXT))
+        return replace(position, verdict=replace(verdict, grade=own.grade or self.grade))
 
 
 _VERDICT = msgspec.json.Decoder(ContextVerdict)
@@ -66,6 +68,15 @@ def rechecked_since(database: Database, repository: int, recheck: int) -> set[in
         " WHERE rechecks.id > ? AND repository = ? AND detached_at IS NULL"
     )
     return set(database.column(query, recheck, repository))
+
+
+def mark_own_vouch(database: Database, anchor: int, vouch: int) -> None:
+    database.execute("UPDATE rechecks SET own_vouch = ? WHERE anchor = ?", vouch, anchor)
+
+
+def own_vouches(database: Database, anchors: Iterable[int]) -> set[int]:
+    """Return the vouches that were given on this server, and are the last thing that happened to their anchors."""
+    return set(database.column(f"SELECT own_vouch FROM rechecks WHERE anchor IN {EACH}", listed(anchors)))
 
 
 def any_without_baseline(database: Database, repository: int, recheck: int) -> bool:
@@ -86,16 +97,18 @@ def watch(database: Database, names: Mapping[int, Iterable[tuple[str, str]]]) ->
     database.execute_many(query, rows)
 
 
-def dependents(database: Database, repository: int, pairs: Iterable[tuple[str, str]], names: Iterable[str]) -> set[int]:
-    """Return the anchors that depend on one of the pairs of a name and a path, or on one of `names` in any file."""
+def dependents(
+    database: Database, repository: int, pairs: Iterable[tuple[str, str]], rivals: Iterable[tuple[str, str]]
+) -> set[int]:
+    """Return the anchors that depend on one of the `pairs` of a name and a path, or on a namesake of a rival."""
+    named = "SELECT anchor FROM json_each(?) CROSS JOIN dependency_names ON name = json_extract(value, '$[0]')"
     query = f"""
         SELECT anchor FROM (
-            SELECT anchor FROM json_each(?) CROSS JOIN dependency_names
-                ON name = json_extract(value, '$[0]') AND dependency_names.path = json_extract(value, '$[1]')
-            UNION SELECT anchor FROM dependency_names WHERE name IN {EACH}
+            {named} AND dependency_names.path = json_extract(value, '$[1]')
+            UNION {named} AND dependency_names.path != json_extract(value, '$[1]')
         ) CROSS JOIN anchors ON anchors.id = anchor WHERE repository = ? AND detached_at IS NULL
     """
-    return set(database.column(query, encoded(list(pairs)), listed(names), repository))
+    return set(database.column(query, encoded(list(pairs)), encoded(list(rivals)), repository))
 
 
 def has_dependents(database: Database, repository: int, name: str) -> bool:

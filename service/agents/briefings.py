@@ -149,11 +149,13 @@ class _BriefingBuilder:
     def at_stop(self) -> None:
         """Add the notes that went stale in this turn or whose concern grew, and the rules that were shown earlier.
 
-        Without a baseline for this repository, the stale notes in the edited files count as this turn's.
+        Without a baseline for this repository, the notes that are stale by an edited file count as this turn's.
         """
         baseline, files = self._request.baseline, with_folders(self._files())
         is_comparable = baseline and self._resolved and baseline.repo == self._resolved.repository.name
-        caused = {anchor: position for anchor, position in self._stale.items() if position.last_place.path in files}
+        contexts = self._working.context_verdicts(self._stale) if self._working else {}
+        leaning = {anchor for anchor in contexts if any(change.path in files for change in contexts[anchor].raising)}
+        caused = {a: stale for a, stale in self._stale.items() if a in leaning or stale.last_place.path in files}
         if baseline and is_comparable:
             before = dict.fromkeys(baseline.stale, Gravity.RAISED)
             before |= dict.fromkeys(baseline.unrelated, Gravity.UNRELATED)

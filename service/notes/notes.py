@@ -29,7 +29,7 @@ from ..staleness.targets import Mentioned, find_target, mentioned_targets, names
 from .confirming import confirm, override_or_warn
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Override, Tags, fields_of
 from .overrides import contradictions_at, contradictions_of_repeat, record_override, refusal
-from .views import NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
+from .views import CommitView, NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
 
 _SIMILAR = 3
 _SIMILAR_CHARS = 300
@@ -232,7 +232,10 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     story = [_act_entry(act, "" if act.action in withheld else act.detail) for act in notes.acts(database, note.id)]
     if note.repository and (anchors := anchor_store.anchors_of(database, [note.id])[note.id]):
         steps = note_context.steps(note.repository, anchors)
-        story[1:] = sorted([*map(_story_entry, steps), *story[1:]], key=lambda entry: entry.at)
+        told = {step.commit.id for step in steps}
+        causes = {commit.id: commit for anchor in view.anchors for commit in anchor.commits if commit.id not in told}
+        entries = [*map(_story_entry, steps), *map(_context_entry, causes.values())]
+        story[1:] = sorted([*entries, *story[1:]], key=lambda entry: entry.at)
     versions = [view_of(VersionView, version) for version in notes.versions(database, note.id)]
     return NoteDetail(**asdict(view), versions=versions, story=story)
 
@@ -344,6 +347,10 @@ def _act_entry(act: notes.Act, detail: str) -> StoryEntry:
         doer = f"by an agent, {'over MCP' if act.client.startswith('mcp') else 'with a token'}"
         detail = f"{detail} ({doer})" if detail else doer
     return StoryEntry(timestamp(act.at), act.author, act.action, detail, by_agent=act.is_by_agent)
+
+
+def _context_entry(commit: CommitView) -> StoryEntry:
+    return StoryEntry(in_utc(commit.at), commit.author, "context changed", "", commit.id or None, commit.subject)
 
 
 def _story_entry(step: Step) -> StoryEntry:

@@ -248,9 +248,8 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
     """Return the view of each anchor, with hints about changed dependencies and later edits of the note."""
     database = context.database
     views = {anchor: _anchor_view(position) for anchor, position in found.items()}
-    for anchor, verdict in states.context_verdicts(found).items():
-        others = (change.summary for change in verdict.changes if change.summary != views[anchor].why)
-        views[anchor].hints += others if found[anchor].place else ()
+    for anchor, hints in states.hints(found).items():
+        views[anchor].hints += hints
     note_of = anchor_store.notes_of(database, found)
     current = notes.get(database, note_of.values())
     vouched_text = anchor_store.note_versions(database, (position.against for position in found.values()))

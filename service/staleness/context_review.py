@@ -112,8 +112,9 @@ class _Review:
         against = {a: next(v for v in vouches[a] if v.id == position.against) for a, position in found.items()}
         if may_adopt:
             against |= self._adopt({anchor: found[anchor] for anchor in found if not against[anchor].baseline}, against)
-        versions = anchor_store.current_versions(database, found)
-        due = {a: position for a, position in found.items() if not self._is_as_vouched(against[a], versions[a])}
+        # An imported vouch is compared even at its own commit, because that finds the names to watch.
+        own = context_store.own_vouches(database, found)
+        due = {a: p for a, p in found.items() if not (p.against in own and self._is_for_this_commit(against[a]))}
         found = dict(zip(due, anchor_store.with_text(database, due.values()), strict=True))
         newest = self.compare([(anchor, against[anchor]) for anchor in found], found)
         older = [
@@ -133,12 +134,8 @@ class _Review:
         judged = {anchor: self.verdicts[anchor].applied_to(position) for anchor, position in found.items()}
         self.verdicts |= contradicted_elsewhere(self.states, judged, vouches, compare)
 
-    def _is_as_vouched(self, vouch: Vouch, note_version: int) -> bool:
-        """Return whether the vouch was given for this very commit and text, so that there is nothing to compare."""
-        baseline = vouch.baseline
-        if baseline is None or baseline.adopted or vouch.note_version != note_version:
-            return False
-        return self.states.tree.commit == (baseline.draft or baseline.commit)
+    def _is_for_this_commit(self, vouch: Vouch) -> bool:
+        return bool(vouch.baseline and self.states.tree.commit == (vouch.baseline.draft or vouch.baseline.commit))
 
     def _adopt(self, found: Mapping[int, Position], against: Mapping[int, Vouch]) -> dict[int, Vouch]:
         """Give today's dependencies to the vouches that the anchors are judged against, and return those vouches."""

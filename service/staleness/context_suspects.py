@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from ...anchors.code import NAME
 from ...anchors.dependencies import MEMBER_OF, OUTLINE, Edits
 from ...anchors.model import Shape
-from ...core import ids
+from ...core import ids, limits
 from ...core.caching import cached_property
-from ...core.code import SymbolKind
+from ...core.code import EdgeKind, SymbolKind
 from ...graph.store.view import GraphView
 from ...indexer.languages import language_of
 from ...memory.anchors import context_store
@@ -20,6 +20,8 @@ from .ancestry import FileChange, changes_between
 from .following_tasks import Files
 from .states import AnchorStates
 from .vouching import CLAIMED
+
+_IMPORTED_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.MACRO, SymbolKind.FUNCTION})
 
 
 def find_suspects(states: AnchorStates, graph: Callable[[], GraphView]) -> set[int]:
@@ -51,8 +53,8 @@ class _Search:
         pairs = {(name, path) for path, edit in edits.items() for name in edit.edited}
         added = (NAME.findall(qualified) for edit in edits.values() for qualified in edit.added)
         pairs |= {(MEMBER_OF, owner) for parts in added for owner in parts[-2:-1]}
-        rebound = {name for edit in edits.values() for name in edit.rebound}
-        suspects |= self._dependents(pairs | self._claims_at_stake(edits), rebound)
+        rebound = {(name, "") for edit in edits.values() for name in edit.rebound}
+        suspects |= self._dependents(pairs | self._claims_at_stake(edits), rebound | self._taken_in(edits))
         return suspects | self._in_edited_files(edits) | self._redirected(edits)
 
     def _edits(self, changes: Sequence[FileChange]) -> dict[str, Edits]:
@@ -75,7 +77,7 @@ class _Search:
 
     def _redirected(self, edits: Mapping[str, Edits]) -> set[int]:
         """Return the anchors whose names may now lead to a new definition, such as an override."""
-        names = {name for edit in edits.values() for new in edit.added for name in NAME.findall(new)[-1:]}
+        names = {(name, "") for edit in edits.values() for new in edit.added for name in NAME.findall(new)[-1:]}
         if not (namesakes := self._dependents(set(), names)):
             return set()
         new = [
@@ -85,8 +87,22 @@ class _Search:
         users = {edge.path for edge in edges}
         # A value may be read on the way to another, so its users' users count too.
         behind = self._dependents({(self._graph.origin(edge).name, edge.path) for edge in edges}, set())
-        values = {symbol.name for symbol in new if symbol.kind in (SymbolKind.CONSTANT, SymbolKind.MACRO)}
+        values = {
+            (symbol.name, symbol.path) for symbol in new if symbol.kind in (SymbolKind.CONSTANT, SymbolKind.MACRO)
+        }
         return (namesakes & (self.states.followed_in(users).keys() | behind)) | self._dependents(set(), values)
+
+    def _taken_in(self, edits: Mapping[str, Edits]) -> set[tuple[str, str]]:
+        """Return the definitions that new wildcard imports and includes bring into reach, each with its path."""
+        opening = {path: edit.opened for path, edit in edits.items() if edit.opened}
+        queue = [edge for path in opening for edge in self._graph.edges(path) if edge.line in opening[path]]
+        paths: set[str] = set()
+        for edge in queue:
+            path = ids.path_of(edge.target)
+            if edge.kind is EdgeKind.IMPORTS and path not in paths and len(paths) < limits.OPENED_MODULES:
+                paths.add(path)
+                queue += self._graph.edges(path)
+        return {(s.name, path) for path in paths for s in self._graph.symbols(path) if s.kind in _IMPORTED_KINDS}
 
     def _claims_at_stake(self, edits: Mapping[str, Edits]) -> set[tuple[str, str]]:
         """Return the watched pairs of the claims that the edits may break or mend, if any note makes a claim."""
@@ -99,9 +115,9 @@ class _Search:
         names = names.union(*(edit.edited for edit in edits.values()))
         return {(name, CLAIMED) for name in names} | {(CLAIMED, path) for path in edits}
 
-    def _dependents(self, pairs: set[tuple[str, str]], names: set[str]) -> set[int]:
-        branch = self.states.branch
-        return context_store.dependents(branch.database, branch.repository.id, pairs, names) | {
+    def _dependents(self, pairs: set[tuple[str, str]], rivals: set[tuple[str, str]]) -> set[int]:
+        branch, names = self.states.branch, {name for name, _ in rivals}
+        return context_store.dependents(branch.database, branch.repository.id, pairs, rivals) | {
             anchor
             for anchor, watched in self.states.contexts.names.items()
             if any(pair in pairs or pair[0] in names for pair in watched)

@@ -14,6 +14,7 @@ from ...anchors.dependencies import (
     Edits,
     Leads,
     edits_between,
+    is_beside_the_point,
     key_of,
     lines_at,
     pair_dependencies,
@@ -88,6 +89,8 @@ def _compare(case: Comparison, today: list[Dependency]) -> Compared:
     names = None if case.is_same_code else (set(code_of(case.vouched).words), set(code_of(anchored).words))
     hints, changes = {hint.digest: hint for hint in case.hints}, []
     for old, new in pair_dependencies(case.dependencies, today, unlinked, names, renamed):
+        if is_beside_the_point(case.text, anchored.place, (old, new), case.dependencies):
+            continue
         digest = _digest(case, old, new)
         if change := hints.get(digest) or weigh(case.text, anchored, old, new, renamed):
             changes.append((replace(change, digest=digest) if change.concern is Concern.UNRELATED else change, old))
@@ -106,7 +109,7 @@ def _files_of(leads: Leads, known: Sequence[Dependency]) -> Iterator[tuple[str, 
         yield leads.target.path, leads.blob
     held = {(old.reliance, key_of(old.version.place), old.blob) for old in known}
     for lead in leads.definitions:
-        if (lead.reliance, key_of(lead.target), lead.blob) not in held:
+        if lead.import_line or (lead.reliance, key_of(lead.target), lead.blob) not in held:
             yield lead.target.path, lead.blob
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ...anchors.model import Concern, ContextChange, Event
+from ...anchors.model import Concern, ContextChange, Event, Grade
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, Vouch
 from ...memory.anchors.context_store import ContextVerdict
@@ -33,8 +33,11 @@ def contradicted_elsewhere(
     texts = anchor_store.note_texts(database, due)
     vouched_for = notes.vouched_texts(database, (position.against for position in due.values()))
 
+    grades: dict[int, Grade] = {}
+
     def contradicting(anchor: int, vouch: Vouch, text: str) -> list[ContextChange]:
         (own,) = following.judge(states.branch.pool, [(vouch.version, due[anchor].trail, text)])
+        grades[anchor] = own.grade or Grade.CONTEXT
         path = due[anchor].last_place.path
         summary = own.why or "the note was vouched for with this text against other code"
         changes = [ContextChange(Concern.CONTRADICTED, summary, path, own.diff, own.excerpt, own.contradictions)]
@@ -54,7 +57,8 @@ def contradicted_elsewhere(
             # It counts if the note said so then, and nobody has overridden that since.
             then, since = (_facts(contradicting(anchor, vouch, said)) for said in (vouched_for[vouch.id], accepted))
             if repeated := tuple(change for change in changes if _facts([change]) & (then - since)):
-                verdicts[anchor] = ContextVerdict(vouch.id if vouch in vouches[anchor] else position.against, repeated)
+                against = vouch.id if vouch in vouches[anchor] else position.against
+                verdicts[anchor] = ContextVerdict(against, repeated, grade=grades[anchor])
                 break
     return verdicts
 

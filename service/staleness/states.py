@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...anchors.model import Commit, State, Step
 from ...anchors.parts.folders import covers, with_folders
+from ...core import limits
 from ...graph.store.view import GraphView
 from ...indexer.git.objects import GitObjects
 from ...indexer.pool import Pool
@@ -108,6 +109,17 @@ class AnchorStates:
             database, repository = self.branch.database, self.branch.repository.id
             found = context_store.load_verdicts(database, repository, self.review.branch, anchors) | found
         return {anchor: verdict for anchor, verdict in found.items() if verdict.against}
+
+    def hints(self, found: Mapping[int, Position]) -> dict[int, list[str]]:
+        """Return what else is worth knowing of each present anchor's context, the gravest first."""
+        present = {anchor: position for anchor, position in found.items() if position.place}
+        hints = {
+            anchor: [change.summary for change in verdict.changes if change.summary != present[anchor].verdict.why]
+            for anchor, verdict in self.context_verdicts(present).items()
+        }
+        cut = anchor_store.at_dependency_limit(self.branch.database, (known.against for known in present.values()))
+        remark = f"only {limits.ANCHOR_USES} of the definitions that it depends on are watched"
+        return hints | {a: [*hints.get(a, ()), remark] for a, position in present.items() if position.against in cut}
 
     def raised_by_context(self) -> set[int]:
         """Return the anchors with a changed dependency that bears on their note, in whatever file."""

@@ -61,6 +61,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
     with database.write():
         given = anchor_store.insert_vouch(database, anchor, vouched, [*code.dependencies, *map(as_dependency, broken)])
         context_store.watch(database, {anchor: names | watched_names(place, code.dependencies)})
+        context_store.mark_own_vouch(database, anchor, given)
         seen = (origin.commit, origin.draft, blob_of(revision, place))
         position = Position(Trail(code.version), Verdict(State.FRESH), given, given, *seen)
         anchor_store.save_sightings(database, revision.repository.id, [(anchor, position)])

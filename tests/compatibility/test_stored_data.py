@@ -78,6 +78,11 @@ def test_a_home_opens_whole(kept, source, tmp_path):
         tools.commit({"deploy.py": "def release(host):\n    return host.restart()\n"})
         (note,) = owner.note_list(checkout=str(tools.path), on="release")["notes"]
         assert (note["text"], note["state"]) == ("Deploying restarts the host", "moved")
+
+        # They have gained a context too, of which that release kept nothing.
+        tools.commit({"deploy.py": "def release(host):\n    return host.restart()\n\n\nrelease = print\n"})
+        (finding,) = owner.check(checkout=str(tools.path), base="HEAD~1")["stale"]
+        assert (finding["id"], finding["anchor"]["grade"]) == (note["id"], "context")
     with closing(Database(home / "notes.sqlite")) as database:
         assert "the-access-token" in unseal(database, watches.named(database, "shop").sealed_credentials)
         assert unseal(database, providers.chain(database)[0].sealed_key) == "the-model-key"

@@ -3,17 +3,24 @@
 import dataclasses
 import json
 import random
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from anchorline.core import limits
 from anchorline.memory.anchors import anchor_store
 from anchorline.service.requests import Where
 from anchorline.service.staleness import context_review
 from anchorline.service.staleness.review import states_of
 from anchorline.service.staleness.states import Contexts
 from note_harness import Notes
+from sync_harness import InProcess
 
-CLAIMS = [json.loads(row) for row in (Path(__file__).parent / "claims.jsonl").read_text().splitlines()]
+CLAIMS = [
+    json.loads(row)
+    for name in ("claims.jsonl", "dependencies.jsonl")
+    for row in Path(__file__).with_name(name).read_text().splitlines()
+]
 
 
 def edited(files, edit):
@@ -64,6 +71,8 @@ def test_a_changed_constant_comes_with_its_diff_and_its_commit(notes, pay):
     assert anchor["contradictions"] == ["the note says 3; the code now says 8"]
     assert "conf.py" in anchor["diff"] and "-TRIES = 3\n+TRIES = 8\n" in anchor["diff"]
     assert [commit["subject"] for commit in anchor["commits"]] == ["Try harder"]
+    story = notes("note_show", id=note)["story"]
+    assert [(entry["what"], entry["subject"]) for entry in story[1:]] == [("context changed", "Try harder")]
     assert [listed["id"] for listed in notes("note_list", stale=True)["notes"]] == [note]
     pay.commit({"conf.py": "TRIES = 0x3\nOTHER = 2\n"})
     assert verdict(notes.anchor(note)) == FRESH
@@ -75,6 +84,20 @@ def test_uncommitted_edits_raise_it_for_their_author_alone(call, notes, pay):
     assert [finding["id"] for finding in notes("check")["stale"]] == [note]
     assert [commit["subject"] for commit in notes.anchor(note)["commits"]] == ["Uncommitted edits"]
     assert verdict(call("note_show", "pay", id=note)["anchors"][0]) == FRESH
+
+
+def test_the_end_of_a_turn_without_a_baseline_names_a_note_whose_constant_was_edited(notes, pay):
+    note = notes.add("charge", text=THREE)
+    pay.write({"conf.py": "TRIES = 8\n"})
+    assert notes("briefing", moment="stop", paths=["conf.py"])["shown"] == [note]
+    assert notes("briefing", moment="stop", paths=["other.py"])["shown"] == []
+
+
+def test_a_note_says_when_not_all_of_its_context_is_watched(notes, pay, monkeypatch):
+    monkeypatch.setattr(limits, "ANCHOR_USES", 2)
+    pay.commit({"sums.py": "A = 1\nB = 2\nC = 3\n\ndef total():\n    return A + B + C\n"})
+    assert notes.anchor(notes.add("total"))["hints"] == ["only 2 of the definitions that it depends on are watched"]
+    assert notes.anchor(notes.add("charge"))["hints"] == []
 
 
 def test_editing_the_note_vouches_for_the_new_context(notes, pay):
@@ -189,6 +212,7 @@ def forget_dependencies(service):
         connection.execute("DELETE FROM vouch_uses WHERE reliance != 'use' OR via != ''")
         connection.execute("DELETE FROM dependency_names")
         connection.execute("DELETE FROM context_reviews")
+        connection.execute("UPDATE rechecks SET own_vouch = NULL")
 
 
 def test_older_notes_gain_their_dependencies_and_only_contradicted_ones_are_raised(service, notes, pay):
@@ -258,3 +282,22 @@ def test_the_stored_verdicts_are_those_of_comparing_every_note_afresh(service, n
         assert states.positions(anchors) == afresh.positions(anchors), values
         seen |= {position.verdict.grade for position in states.positions(anchors).values()}
     assert "context" in seen
+
+
+def test_a_note_and_its_context_go_through_a_sync_and_a_secret_in_the_context_does_not(shared_pool, pay, tmp_path):
+    first, second = (InProcess(tmp_path / name, shared_pool) for name in ("first", "second"))
+    where = {"checkout": str(pay.path)}
+    pay.commit({"key.py": "KEY = 'AKIAQ3EGRI7YP4XWN5TB'\nALIAS = KEY\n\ndef login(cloud):\n    cloud.enter(ALIAS)\n"})
+    with closing(first), closing(second):
+        note = first.add(THREE, on=["charge"], **where)
+        first.add("It signs in", on=["login"], **where)
+        second.call("index", **where)
+        first.sync(second, skip_secrets=True)
+        assert list(second.held()) == [note]
+        pay.commit({"conf.py": "TRIES = 8\n"})
+        assert verdict(second.call("note_show", id=note, **where)["anchors"][0]) == CONTRADICTED
+        second.call("note_edit", id=note, text=THREE.replace("3", "8"), **where)
+        first.sync(second, skip_secrets=True)
+        assert [side.call("note_show", id=note, **where)["state"] for side in (first, second)] == ["fresh"] * 2
+        pay.commit({"conf.py": "TRIES = 9\n"})
+        assert verdict(first.call("note_show", id=note, **where)["anchors"][0]) == CONTRADICTED

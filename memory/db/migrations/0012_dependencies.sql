@@ -28,7 +28,9 @@ END;
 -- The anchors whose vouches or notes have changed, in that order. Triggers fill it, so no way of writing is missed.
 CREATE TABLE rechecks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    anchor INTEGER NOT NULL UNIQUE REFERENCES anchors (id) ON DELETE CASCADE
+    anchor INTEGER NOT NULL UNIQUE REFERENCES anchors (id) ON DELETE CASCADE,
+    -- The vouch that was the change, if it was given on this server, which then recorded its names too.
+    own_vouch INTEGER
 );
 INSERT INTO rechecks (anchor) SELECT id FROM anchors ORDER BY id;
 
