@@ -10,22 +10,20 @@ from ..indexer.languages import language_of
 from ..indexer.languages.surroundings_reader import ANY_NAME, surroundings_reader
 from ..indexer.languages.token_rules import listed
 from .code import Renamings, same_code
+from .concern.assessment import Assessment, assess, decide
 from .concern.terms import stems_of, value_term
 from .concern.wording import read_note
+from .dependencies import ON_DEFINITIONS
 from .diffs import diff_of, excerpt_of
+from .members import points_to
 from .model import Concern, ContextChange, Contradiction, Dependency, Reliance, Version
 from .spelling import split, tokens_of
 from .surroundings import ALTERNATIVES, BASES, MODIFIERS
 from .topics import ACCESS, EXISTENCE, topics_of
-from .usage import SURE, Usage
-from .uses import Bearing, weigh_definition
-from .versions import code_of
+from .usage import Usage
+from .uses import WEIGHTS, gather_use
+from .versions import code_of, unit_of
 
-_DEFINITIONS = {
-    Reliance.USE: "it uses {name}, which {what} ({path})",
-    Reliance.DECLARATION: "its declaration {what} ({path})",
-    Reliance.MEMBER: "its member {name} {what} ({path})",
-}
 _WORD = re.compile(r"\w+")
 _VERSION = re.compile(r"v\d+")
 _SYNTAX_STEMS = frozenset(stems_of("defined not extends implements with where include use set true false value name"))
@@ -39,7 +37,7 @@ def weigh(
     latest = after or before
     if latest is None:
         return None
-    if latest.reliance in _DEFINITIONS:
+    if latest.reliance in ON_DEFINITIONS:
         found = _weigh_definition(text, anchored, before, after, renamed)
     elif before and after and _is_respelled(before.value, after.value, renamed):
         found = None
@@ -53,70 +51,104 @@ def weigh(
     excerpt = excerpt_of(diff, bearing.old_lines, bearing.new_lines)
     if diff.startswith("---"):
         excerpt = "".join(diff.splitlines(keepends=True)[:2]) + excerpt
-    concern = Concern.AFFECTED if bearing.bears else Concern.UNRELATED
-    return ContextChange(
-        Concern.CONTRADICTED if bearing.contradictions else concern,
-        summary,
-        latest.version.place.path,
-        diff,
-        excerpt,
-        bearing.contradictions,
-    )
+    return ContextChange(bearing.concern, summary, latest.version.place.path, diff, excerpt, bearing.contradictions)
 
 
 def _weigh_definition(
     text: str, anchored: Version, before: Dependency | None, after: Dependency | None, renamed: Renamings
-) -> tuple[str, Bearing] | None:
+) -> tuple[str, Assessment] | None:
     latest = after or before
     assert latest is not None
     what = "has changed" if before and after else "is new" if after else "is gone"
     if before and after and same_code(code_of(before.version), code_of(after.version), renamed):
         return None
-    place = latest.version.place
-    summary = _DEFINITIONS[latest.reliance].format(name=place.qualified or latest.name, what=what, path=place.path)
-    return summary, weigh_definition(text, anchored, before, after, renamed)
+    place, name = latest.version.place, latest.version.place.qualified or latest.name
+    if latest.reliance is Reliance.MEMBER:
+        old, new = (unit_of(side.version) if side else None for side in (before, after))
+        is_pointed_to = not (old or new) or points_to(text, anchored.place.name, old, new)
+        subject, found = f"its member {name}", _assess(text, before, after, renamed) if is_pointed_to else _bears(False)
+    elif latest.reliance is Reliance.USE:
+        subject, found = f"it uses {name}, which", _assess_use(text, anchored, before, after, renamed)
+    elif _is_declaration(anchored) and not _is_declaration(latest.version):
+        subject, found = "its definition", _assess(text, before, after, renamed)
+    else:
+        subject = "its declaration"
+        found = _assess_use(text, anchored, before, after, renamed) if before and after else _bears(False)
+    return f"{subject} {what} ({place.path})", found
+
+
+def _assess(text: str, before: Dependency | None, after: Dependency | None, renamed: Renamings) -> Assessment:
+    """Assess the change as if the note were on the dependency itself."""
+    if before is None or after is None:
+        return _bears(True)
+    return assess(text, before.version, after.version, [(code_of(before.version), code_of(after.version))], renamed)
+
+
+def _assess_use(
+    text: str, anchored: Version, before: Dependency | None, after: Dependency | None, renamed: Renamings
+) -> Assessment:
+    if before is None or after is None:
+        names = {name for side in (before, after) if side for name in (side.name, side.via) if name}
+        return _bears(Usage(text, anchored, names).is_spoken_of)
+    concern, _, contradictions = decide(gather_use(text, anchored, before, after, renamed), WEIGHTS)
+    if concern is Concern.UNRELATED:
+        return Assessment(concern)
+    return _assess(text, before, after, renamed)._replace(concern=concern, contradictions=contradictions)
+
+
+def _is_declaration(version: Version) -> bool:
+    unit = unit_of(version)
+    return unit is not None and unit.family[1]
+
+
+def _bears(bears: bool, contradictions: tuple[Contradiction, ...] = ()) -> Assessment:
+    concern = Concern.CONTRADICTED if contradictions else Concern.AFFECTED if bears else Concern.UNRELATED
+    return Assessment(concern, "", contradictions)
 
 
 def _weigh_surrounding(
     text: str, anchored: Version, before: Dependency | None, after: Dependency | None
-) -> tuple[str, Bearing] | None:
+) -> tuple[str, Assessment] | None:
     latest = after or before
     assert latest is not None
     old, new = before.value if before else "", after.value if after else ""
+    is_of_use = latest.via not in ("", anchored.place.name)
+    subject = f"it uses {latest.via}, which" if is_of_use else "it"
     match latest.reliance:
         case Reliance.IMPORT:
             return _weigh_import(text, before, after)
         case Reliance.CONDITION:
-            return _weigh_condition(text, old, new)
+            what, bears = _weigh_condition(text, old, new)
+            return f"{subject} {what}", _bears(_rests_on(Usage(text, anchored, {latest.via})) if is_of_use else bears)
         case Reliance.ACCESS:
             return _weigh_access(text, old, new)
         case Reliance.REBINDING:
-            subject = f"it uses {latest.via}, which" if latest.via else "it"
             what = f"is replaced later by `{_short(new)}`" if new else f"is no longer replaced by `{_short(old)}`"
-            bearing = Bearing(not latest.via or _rests_on(Usage(text, anchored, {latest.via})))
-            return f"{subject} {what} ({latest.version.place.path})", bearing
+            bears = not is_of_use or _rests_on(Usage(text, anchored, {latest.via}))
+            return f"{subject} {what} ({latest.version.place.path})", _bears(bears)
         case _:
             return _weigh_attribute(text, anchored, latest.name, old, new)
 
 
 def _rests_on(usage: Usage) -> bool:
     """Return whether the note may depend on a definition of which nothing is known any more."""
-    return usage.is_spoken_of or not (usage.is_printed or usage.is_placed_elsewhere or usage.rival_affinity >= SURE)
+    is_elsewhere = usage.is_placed_elsewhere and not usage.loose_numbers
+    return usage.is_spoken_of or not (usage.is_printed or usage.is_on_rival or is_elsewhere)
 
 
-def _weigh_import(text: str, before: Dependency | None, after: Dependency | None) -> tuple[str, Bearing] | None:
+def _weigh_import(text: str, before: Dependency | None, after: Dependency | None) -> tuple[str, Assessment] | None:
     sides = [side for side in (before, after) if side]
     name, path = sides[-1].name, sides[-1].version.place.path
     if len(sides) == 1 and name in listed(surroundings_reader(language_of(path)).builtins):
         what = "is no longer the builtin, but comes from" if after else "is now the builtin, and no longer comes from"
-        return f"{name} {what} {sides[0].value} ({path})", Bearing(True)
+        return f"{name} {what} {sides[0].value} ({path})", _bears(True)
     # What the project's own imports lead to is compared as a definition. Under a wildcard, a name may be from anywhere.
     explicit = [side for side in sides if not side.value.endswith(ANY_NAME)]
     if all(side.in_project and ALTERNATIVES not in side.value for side in explicit or sides):
         return None
     if before is None or after is None:
         what = "is now imported from" if after else "is no longer imported from"
-        return (f"{name} {what} {sides[0].value} ({path})", Bearing(True)) if explicit else None
+        return (f"{name} {what} {sides[0].value} ({path})", _bears(True)) if explicit else None
     old, new = before.value.split(ALTERNATIVES), after.value.split(ALTERNATIVES)
     lost = [origin for origin in old if not _is_among(origin, new, name)]
     gained = [origin for origin in new if not _is_among(origin, old, name)]
@@ -132,11 +164,13 @@ def _weigh_import(text: str, before: Dependency | None, after: Dependency | None
         summary = f"its file now imports {', '.join(gained)} in place of {', '.join(lost)}"
         # Among several wildcards, one may go and another come by chance. A shared word shows that it is a swap.
         first, second = (set(stems_of(" ".join(side))) for side in (lost, gained))
-        is_swap = len(old) == 1 or first & second or (first | second) & {*stems_of(name), *read_note(text).stems}
-        bears = bool(is_swap) and not set(libraries[0]).issubset(libraries[1])
+        is_alike = first & second or (first | second) & {*stems_of(name), *read_note(text).stems}
+        dropped, taken = ({_library(origin, path) for origin in side} for side in (lost, gained))
+        is_one_for_one = len(old) == 1 or len(lost) == len(gained) == 1
+        bears = bool((is_alike and dropped != taken) or (is_one_for_one and dropped.isdisjoint(libraries[1])))
     removed, added = _differing_words(" ".join(lost), after.value), _differing_words(" ".join(gained), before.value)
     bears = bears or any(_spelling(word, text) for word in removed)
-    return f"{summary} ({path})", Bearing(bears, _contradictions(text, removed, added, after.value))
+    return f"{summary} ({path})", _bears(bears, _contradictions(text, removed, added, after.value))
 
 
 def _is_among(origin: str, others: list[str], name: str) -> bool:
@@ -156,13 +190,13 @@ def _last_name(origin: str, name: str) -> str:
     return "".join(words[-1:])
 
 
-def _weigh_condition(text: str, old: str, new: str) -> tuple[str, Bearing]:
+def _weigh_condition(text: str, old: str, new: str) -> tuple[str, bool]:
     before, after = _tests(old), _tests(new)
     # A test that an old one implies, as `a` does `a || b`, takes the definition from no build that had it.
     is_narrower = any(not any(known <= test for known in before) for test in after if test != {"try"})
-    summary = f"it now exists only if {_short(new)}" if new else f"it no longer depends on {_short(old)}"
+    summary = f"now exists only if {_short(new)}" if new else f"no longer depends on {_short(old)}"
     words = _differing_words(old, new) + _differing_words(new, old)
-    return summary, Bearing(is_narrower or bool(EXISTENCE.search(text)) or _speaks_of(text, words))
+    return summary, is_narrower or bool(EXISTENCE.search(text)) or _speaks_of(text, words)
 
 
 def _tests(condition: str) -> list[set[str]]:
@@ -171,17 +205,17 @@ def _tests(condition: str) -> list[set[str]]:
     return [{"".join(part) for part in split(test[1:-1] if test[:1] == ["("] else test, "||")} for test in tests]
 
 
-def _weigh_access(text: str, old: str, new: str) -> tuple[str, Bearing]:
+def _weigh_access(text: str, old: str, new: str) -> tuple[str, Assessment]:
     is_export = (old or new).startswith("exported")
     before, after = (value or ("not exported" if is_export else "public") for value in (old, new))
     wording = read_note(text)
     stated = {word.written.lower() for word in wording.words if not word.is_denied}
     is_denied = before in stated and after not in stated and re.search(rf"(?i)\b(?:is|are|stays|kept) {before}\b", text)
     contradictions = (Contradiction(before, instead=f"it is now {after}"),) if is_denied else ()
-    return f"it is now {after}, and was {before}", Bearing(bool(ACCESS.search(text)), contradictions)
+    return f"it is now {after}, and was {before}", _bears(bool(ACCESS.search(text)), contradictions)
 
 
-def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str) -> tuple[str, Bearing]:
+def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str) -> tuple[str, Assessment]:
     removed, added = _differing_words(old, new), _differing_words(new, old)
     if old and new:
         summary = f"`{_short(old)}` around it has become `{_short(new)}`"
@@ -198,7 +232,7 @@ def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str
         # What governs behaviour, such as a transaction or a permission, may explain what the code itself does not.
         is_governing = topics_of(old) - {"address", "location", "deprecation"}
         bears = _speaks_of(text, [name, *removed, *added]) or bool(is_governing and not _is_grounded(text, anchored))
-    return summary, Bearing(bears, _contradictions(text, removed, added, new))
+    return summary, _bears(bears, _contradictions(text, removed, added, new))
 
 
 def _is_grounded(text: str, anchored: Version) -> bool:

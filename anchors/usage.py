@@ -82,8 +82,8 @@ class Usage:
         if not self._sites:
             return 0
         others = [found for found in self._statements if not (found in self._flow or found.is_signature)]
-        topics = self.topics - topics_in(self._flow)
-        topical = SURE if topics and topics & topics_in(others) else 0
+        topics = self.topics - _topics_in(self._flow)
+        topical = SURE if topics and topics & _topics_in(others) else 0
         return max([topical, *(self._shares.get(found, 0) for found in others)])
 
     @property
@@ -97,6 +97,11 @@ class Usage:
         is_on_result = Form.RESULT in self.wording.forms and not any(found.is_exit for found in self._flow)
         is_on_rival = self.rivals and any(word.written.isupper() for word in self.wording.words if word.stems)
         return self.elsewhere > self.here or bool(is_on_rival) or (is_on_result and len(self._statements) > 3)
+
+    @property
+    def is_on_rival(self) -> bool:
+        """Whether the note speaks of another constant, and not of the definition."""
+        return self.rival_affinity >= 0.5 and not (self.affinity or self.is_named)
 
     @cached_property
     def loose_numbers(self) -> list[float]:
@@ -113,12 +118,6 @@ class Usage:
         is_indirect = len(self.names) > 1 and value > 1
         return any(said in results or (is_indirect and said % value == 0) for said in self.loose_numbers)
 
-    @cached_property
-    def is_printed(self) -> bool:
-        """Whether every use only prints something, or decides whether to."""
-        uses = [found for site in self._sites for found in (site.children if site.is_condition else [site])]
-        return bool(uses) and all(use.is_logging or _PRINTS.match(use.callee or " ".join(use.words)) for use in uses)
-
     @property
     def is_read(self) -> bool:
         """Whether the code takes a result from the definition, and does not only call it for its effect."""
@@ -126,8 +125,10 @@ class Usage:
         return not called or not set(called).issubset(self.names)
 
     @cached_property
-    def code_topics(self) -> frozenset[str]:
-        return topics_in(self._statements)
+    def is_printed(self) -> bool:
+        """Whether every use only prints something, or decides whether to."""
+        uses = [found for site in self._sites for found in (site.children if site.is_condition else [site])]
+        return bool(uses) and all(use.is_logging or _PRINTS.match(use.callee or " ".join(use.words)) for use in uses)
 
     def fit_of(self, cue: Cue) -> float:
         """Return how surely the anchored code, or the definition's name, has the note's word `cue`."""
@@ -154,7 +155,7 @@ class Usage:
         return reached.union(*(found.children for found in reached if found.is_condition))
 
 
-def topics_in(statements: Iterable[Statement]) -> frozenset[str]:
+def _topics_in(statements: Iterable[Statement]) -> frozenset[str]:
     return topics_of(" ".join(sorted(set(_words(statements)))))
 
 

@@ -99,7 +99,7 @@ class Fitter:
         self._is_false = np.array([case.is_false for case in self._cases])
         self._projects = np.array([case.project for case in self._cases])
 
-    def fit(self, projects: Sequence[str]) -> Weights:
+    def fit(self, projects: Sequence[str], raised: float = RAISED) -> Weights:
         """Fit the weights on `projects`, and choose the threshold by cross-validation among them."""
         used = np.isin(self._projects, projects)
         vector = self._solve(used)
@@ -108,7 +108,7 @@ class Fitter:
             left_out = np.isin(self._projects, projects[fold::_FOLDS])
             scores[left_out] = self._pool(self._solve(used & ~left_out))[0][left_out]
         in_doubt = np.array([bool(case.evidence and case.evidence.doubt) for case in self._cases])
-        raises = float(np.quantile(np.where(in_doubt, 99, scores)[used & self._is_false], 1 - RAISED))
+        raises = float(np.quantile(np.where(in_doubt, 99, scores)[used & self._is_false], 1 - raised))
         bias, *rest = (round(float(weight), 3) for weight in vector)
         ranked = sorted(zip(self._names, rest, strict=True), key=lambda pair: -pair[1])
         return Weights(round(raises, 3), bias, dict(ranked))

@@ -110,3 +110,48 @@ def test_an_import_that_moves_within_the_project_is_no_change(was_own, is_own, e
         sides.append(replace(found[Reliance.IMPORT, "g"], in_project=in_project))
     change = weigh("f returns quickly", anchored, *sides, ())
     assert (change and change.concern) is expected
+
+
+def form(path, source):
+    return Dependency(Reliance.DECLARATION, "open_db", unit_version(SourceFile(path, source.encode()).units[0]))
+
+
+PROTOTYPE = "int open_db(int retries = 3);\n"
+BODY = "int open_db(int retries) {\n  if (retries > 9) return -1;\n  return connect(retries);\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note", "expected"),
+    [
+        ("> 9", "> 20", "open_db refuses more than 9 retries", Concern.CONTRADICTED),
+        ("connect(retries)", "pooled()", "open_db is slow", Concern.AFFECTED),
+        ("  return c", '  log_debug("opening");\n  return c', "open_db refuses more than 9 retries", Concern.UNRELATED),
+    ],
+)
+def test_a_prototypes_note_is_assessed_against_its_definition(old, new, note, expected):
+    sides = form("db.cpp", BODY), form("db.cpp", BODY.replace(old, new))
+    change = weigh(note, form("db.hpp", PROTOTYPE).version, *sides, ())
+    assert (change.concern, change.summary) == (expected, "its definition has changed (db.cpp)")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note", "expected"),
+    [
+        ("= 3", "= 5", "open_db retries 3 times by default", Concern.CONTRADICTED),
+        ("= 3", "= 0", "open_db retries unless it is told not to", Concern.AFFECTED),
+        ("int open", "extern int open", "open_db refuses more than 9 retries", Concern.UNRELATED),
+    ],
+)
+def test_a_definitions_note_is_weighed_against_its_prototype(old, new, note, expected):
+    sides = form("db.hpp", PROTOTYPE), form("db.hpp", PROTOTYPE.replace(old, new))
+    change = weigh(note, form("db.cpp", BODY).version, *sides, ())
+    assert (change.concern, change.summary) == (expected, "its declaration has changed (db.hpp)")
+
+
+@pytest.mark.parametrize(("note", "bears"), [("charge gives up after 3 attempts", True), ("It sends first", False)])
+def test_a_new_condition_on_a_constant_bears_on_the_notes_that_rest_on_it(note, bears):
+    anchored, found = dependencies("pay.py", "charge", PAY.replace("    for", "    gateway.sends()\n    for"))
+    condition = Dependency(Reliance.CONDITION, "", found[Reliance.USE, "LIMIT"].version, "DEBUG", via="LIMIT")
+    change = weigh(note, anchored, None, condition, ())
+    assert change.summary == "it uses LIMIT, which now exists only if DEBUG"
+    assert (change.concern is Concern.AFFECTED) == bears
