@@ -8,7 +8,7 @@ from heapq import nlargest
 from itertools import product
 
 from .local_names import LOCAL
-from .similarity import sequence_similarity, similarity
+from .similarity import is_term, sequence_similarity, similarity
 from .source_files import CONTAINER_KINDS, Unit
 
 MOST_COMPARED = 50
@@ -88,12 +88,15 @@ def parameter_types(unit: Unit) -> list[object]:
 
 def keeps_outline(old: Unit, new: Unit) -> bool:
     """Return whether two functions have the same parameters and the same loops, whatever they do inside those."""
-    if not old.profile.loops or _outline(old) != _outline(new):
+    parameters, loops = _outline(old)
+    # An endless loop without parameters says too little.
+    is_telling = any(is_term(word) for head in loops for word in [*head[1:], *parameters])
+    if not (loops and is_telling) or (parameters, loops) != _outline(new):
         return False
     return sequence_similarity(old.profile.words, new.profile.words) >= _SAME_OUTLINE
 
 
-def _outline(unit: Unit) -> object:
+def _outline(unit: Unit) -> tuple[list[str], list[list[str]]]:
     return [parameter.name for parameter in unit.definition.parameters], unit.profile.loops
 
 

@@ -205,7 +205,7 @@ class Matching:
                     weak.append(pair)
             elif score >= needed:
                 pairs.append(pair._replace(evidence="; ".join([_code_evidence(score), *evidence])))
-            elif _SAME_POSITION in evidence and keeps_outline(old, new):
+            elif self._distance_moved(old, new) is not None and keeps_outline(old, new):
                 outlined.append(pair._replace(evidence="; ".join(["same parameters and loops", *evidence])))
         pairs.sort(key=lambda pair: -pair.score)
         rivals: dict[Unit, list[Pair]] = {}
@@ -215,7 +215,7 @@ class Matching:
         for pair in pairs:
             if self._is_free(pair) and pair.old not in self.ambiguous:
                 self._choose(pair, rivals)
-        for pair in outlined:
+        for pair in sorted(outlined, key=lambda pair: -pair.score):
             if self._is_free(pair) and pair.old not in self.ambiguous:
                 self._accept(pair)
         for pair in weak:
@@ -248,7 +248,7 @@ class Matching:
             evidence.append("same name")
         if self._is_redirected(old, new):
             evidence.append(REDIRECTED)
-        if self._in_same_position(old, new):
+        if self._distance_moved(old, new) == 0:
             evidence.append(_SAME_POSITION)
         return evidence
 
@@ -258,10 +258,11 @@ class Matching:
             return False
         return old.parent not in self.successors and new.parent not in self.predecessors and old.profile.is_trivial
 
-    def _in_same_position(self, old: Unit, new: Unit) -> bool:
+    def _distance_moved(self, old: Unit, new: Unit) -> int | None:
+        """Return how many places apart the two stand, or None unless they follow the same surviving definition."""
         owner = old.parent and self.successors.get(old.parent)
         if (owner and owner.new) is not new.parent or not (owner or self._new_files[old.file] is new.file):
-            return False
+            return None
         key = old.parent or old.file
         if key not in self._positions:
             old_units, new_units = _siblings(old), _siblings(new)
@@ -272,7 +273,8 @@ class Matching:
             }
             survivors = {unit: unit for unit in kept.values()}
             self._positions[key] = _positions(old_units, kept) | _positions(new_units, survivors)
-        return self._positions[key].get(old) == self._positions[key].get(new)
+        before, after = self._positions[key].get(old), self._positions[key].get(new)
+        return abs(before[1] - after[1]) if before and after and before[0] is after[0] else None
 
     def _is_redirected(self, old: Unit, new: Unit) -> bool:
         """Return whether an edited function that used `old` was changed to use `new`."""

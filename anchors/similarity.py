@@ -20,7 +20,7 @@ _COMMON = frozenset(
     "String struct switch this throw throws true True try var void while with".split()
 )
 _OPERATORS = frozenset(("+", "-", "*", "/", "%", "**", "==", "!=", "<=", ">=", "+=", "-="))
-_LOOPS = frozenset(("for", "foreach", "while", "until", "each", "forEach", "for_each"))
+_LOOPS = frozenset(("for", "foreach", "while", "until", "each", "forEach", "for_each", "loop", "times", "map"))
 _LONGEST_HEAD = 60
 _PHRASE_WORDS = 4
 # Comparing sequences takes time in the product of their lengths.
@@ -69,9 +69,9 @@ class Profile:
 
     @cached_property
     def loops(self) -> list[list[str]]:
-        """The head of each loop that says what it runs over."""
-        heads = (_loop_head(self.body, index) for index, word in enumerate(self.body) if word in _LOOPS)
-        return [head for head in heads if any(is_term(word) and word not in _LOOPS for word in head)]
+        """The head of each loop, such as `for row in rows`. Go's `map[K]V` is no loop."""
+        starts = (index for index, word in enumerate(self.body) if word in _LOOPS)
+        return [_loop_head(self.body, start) for start in starts if self.body[start + 1 : start + 2] != ["["]]
 
     def _terms(self, words: list[str]) -> Counter[str]:
         counts, parameters = Counter(words), self._parameters

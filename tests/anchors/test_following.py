@@ -244,12 +244,20 @@ def test_a_deleted_function_is_not_followed_to_an_older_nested_namesake(edit):
     assert str(tell("a.py:send", {"a.py": SEND + TOTAL}, {"a.py": TOTAL, "b.py": nesting})) == "moved b.py:outer.send"
 
 
+def test_a_new_neighbour_does_not_hide_a_rename_in_place():
+    old = "def emit(rows):\n  for row in rows:\n    out.write(row.name)\n"
+    new = TOTAL + old.replace("emit", "dump").replace("out.write(row.name)", "sink.push(encode(row, UTF8), NOW)")
+    assert str(tell("a.py:emit", {"a.py": old}, {"a.py": new})) == "changed a.py:dump"
+
+
 @pytest.mark.parametrize("others", [0, 12])
 @pytest.mark.parametrize(
     ("path", "text", "symbol"),
     [
         ("a.py", "class A:\n  def emit(self, rows, out):\n    for row in rows:\n      out.write(row.name)\n", "A.{}"),
         ("a.py", "class A:\n  def emit(self):\n    while self.rows:\n      out.write(row.name)\n", "A.{}"),
+        ("a.rb", "class A\n  def emit(rows)\n    rows.map { |row| out.write(row.name) }\n  end\nend\n", "A::{}"),
+        ("a.rs", "impl A { fn emit(&self, rows: &Q) { loop { out.write(row.name); } } }", "A::{}"),
         ("A.java", "class A { void emit(Row[] rows) { for (Row row : rows) out.write(row.name); } }", "A.{}"),
         ("a.go", "package a\nfunc (a A) emit(rows []R) { for _, row := range rows { out.write(row.name) } }", "A.{}"),
         ("a.rs", "impl A { fn emit(&self, rows: &[Row]) { for row in rows { out.write(row.name); } } }", "A::{}"),
