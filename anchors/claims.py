@@ -154,7 +154,7 @@ _PARTS = {
     "limit": r"(?:(?:but|and|only|at least) )*(?:if|when|unless|while|until|except|other than|apart|on|in|during|for)\b"
     r"(?! (?:<by> |for )?<tests>| now\b)",
     "alone": r"(?:,? and|[,;.]) (?:<by> )?(?:nowhere|nothing|no one|nobody) else(?: does| <calls> it)?",
-    "limiting": r"(?<!not )(?<!longer )(?:<only>|sole|single|every(?= call)|always(?= <called> (?:through|via)))",
+    "limiting": r"(?<!not )(?<!longer )(?:<only>|sole|single|every(?= call to)|always(?= <called> (?:through|via)))",
     "few": r"one|two|three",
     "denying": r"never|not(?! only)|no|neither|nothing|nobody|\w+n['’]t",
     "passive": r"called|invoked|reached|reachable|triggered|implemented|overridden|subclassed|runs?(?= (?:only )?from)",
@@ -216,9 +216,9 @@ _END = (
 )
 # A loose claim has a limiting word near a word for calling or implementing.
 _LOOSE_FORMS = (
-    r"\b(?:<limiting>(?! calls(?! to))|<denying>)(?: [^ ]+){0,5}? "
+    r"\b(?:<limiting>(?! calls(?! to))|<denying>)(?: [^ ,]+){0,5}? "
     r"(?P<verb><active>|(?:<users>|caller) (?:of|for)) <subject>(?!\w)",
-    r"\b(?:(?:<limiting>|<denying>)(?: [^ ]+){0,3}?|ha(?:s|ve) <few>) (?P<verb><passive>|<users>)\b",
+    r"\b(?:(?:<limiting>|<denying>)(?: (?!so )[^ ,]+){0,2}?|ha(?:s|ve) <few>) (?P<verb><passive>|<users>)\b",
     r"\b(?P<verb><passive>)(?: <limiting>| <by>(?: [^ ]+){1,4}? (?:<denying>|only))\b",
     r"\b(?P<verb>unreachable) from",
 )
@@ -229,7 +229,7 @@ _LOOSE_SUBJECT = (
 # Advice to callers, history and talk of other code do not become false through a new caller.
 _NO_STATEMENT = re.compile(
     r"\b(?:was|were|used to|previously|formerly|assume|not the|not only|longer only|(?:that have|with) no)\b"
-    r"|(?:^(?:never|only|do not|don['’]t) (?:call|invoke)|\b(?:must|should))\b(?!.* (?:from|by) )",
+    r"|\bnot implemented|(?:^(?:never|only|do not|don['’]t) (?:call|invoke)|\b(?:must|should))\b(?!.* (?:from|by) )",
     re.IGNORECASE,
 )
 _MORE_PARTIES = re.compile(
@@ -255,6 +255,7 @@ def read_claims(text: str) -> tuple[Claim, ...]:
 
 
 def _loose_claims(sentence: str) -> list[Claim]:
+    """Return the sentence's one loose claim, if it limits who calls or implements something."""
     found = next(filter(None, (_pattern(form).search(sentence) for form in _LOOSE_FORMS)), None)
     if found is None or _NO_STATEMENT.search(sentence):
         return []

@@ -122,6 +122,9 @@ LOOSE = {
 }
 NO_CLAIMS = [
     "Only used for logging.",
+    "It never flushes, so streaming callers have to.",
+    "Every call builds a new request.",
+    "Throws an error that says not implemented.",
     "Never call this without the lock.",
     "It must only be called once.",
     "`wipe` is unused on Windows.",
