@@ -159,6 +159,13 @@ def print_row(way: str, cases: Sequence[Case], concern_of: Callable[[Case], Conc
     print(f"| {way} | " + " | ".join([f"{share:.1%}" for share in shares] + [""] * (4 - len(shares))) + " |")
 
 
+def write_weights(weights: Weights, path: Path, command: str) -> None:
+    """Write the weights as a module, since the package that uses them reads no files."""
+    numbers = re.sub(r"(?<=[\d}])\n(?= *})", ",\n", json.dumps(msgspec.to_builtins(weights), indent=4))
+    heading = f"The numbers that `python -m {command} --refit` fitted. Do not edit them by hand."
+    path.write_text(f'"""{heading}"""\n\nFITTED = {numbers}\n')
+
+
 def report(cases: list[Case], show: bool, refit: bool) -> None:
     fitter, projects = Fitter(cases), sorted({case.project for case in cases})
     fits = {project: fitter.fit([other for other in projects if other != project]) for project in projects}
@@ -178,8 +185,7 @@ def report(cases: list[Case], show: bool, refit: bool) -> None:
         if case.evidence and concern is (Concern.UNRELATED if case.is_false else Concern.CONTRADICTED):
             print(f"{concern} {score_of(case.evidence, fits[case.project]):.1f} {case.project}: {case.text}")
     if refit:
-        encoded = msgspec.json.format(msgspec.json.encode(fitter.fit(projects)))
-        Path(shipped.__file__).with_suffix(".json").write_bytes(encoded + b"\n")
+        write_weights(fitter.fit(projects), Path(shipped.__file__).with_name("fitted.py"), "bench.verdicts")
 
 
 def main() -> None:

@@ -77,8 +77,8 @@ class Comparison:
     def surely_concerns(self, edit: Edit) -> bool:
         """Return whether the edit must be raised whatever its score.
 
-        That is so if the note speaks of its kind, if it alters a value or an operator on which the note's statement
-        depends, and if it adds a way out of the note's loop or past its statement.
+        That is so if the note speaks of its kind. It is also so if it alters a value or an operator on which the note's
+        statement depends, swaps a name in that statement, or adds a way past it or out of its loop.
         """
         if _FORM_OF_KIND.get(edit.kind) in self.wording.forms:
             return True
@@ -87,10 +87,12 @@ class Comparison:
         edited = edit.new.statements[0]
         if edit.is_tweak:
             return subject.depends_on(edited, self.change.new)
+        if edit.is_swap and edit.kind in (Kind.CODE, Kind.NAMES):
+            return edited is subject
         adds_exit = not edit.old.statements and any(statement.is_exit for statement in edit.new.statements)
         if adds_exit and subject.is_loop and subject in edited.ancestors():
             return True
-        return adds_exit and _is_bypassed(subject, edit.new)
+        return adds_exit and _is_bypassed(subject, edit.new, self.change)
 
 
 def side_terms(side: Side) -> set[str]:
@@ -98,10 +100,14 @@ def side_terms(side: Side) -> set[str]:
     return terms_in(side.statements[0], side.indexes) if side.statements else set()
 
 
-def _is_bypassed(subject: Statement, added: Side) -> bool:
+def _is_bypassed(subject: Statement, added: Side, change: Change) -> bool:
     """Return whether the added statements can leave before `subject`, with no sign of failing."""
-    first = added.statements[0]
-    is_later = subject.position > added.statements[-1].position and first.parent in (None, *subject.ancestors())
+    outer = added.statements[0].parent
+    was_a_branch = outer and outer in change.predecessors and change.predecessors[outer].children
+    is_on_the_way = not was_a_branch or outer in {*subject.ancestors()}
+    is_later = subject.position > added.statements[-1].position and (
+        not was_a_branch or outer in {*subject.ancestors()}
+    )
     return is_later and not _FAILING.search(" ".join(added.words))
 
 

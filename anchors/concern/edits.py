@@ -82,6 +82,11 @@ class Edit:
         return [*self.old.statements, *self.new.statements]
 
     @property
+    def is_swap(self) -> bool:
+        """Whether it puts one word in the place of another, and does nothing else."""
+        return len(self.replaced) == len(self.old.words) == len(self.new.words) == 1
+
+    @property
     def is_tweak(self) -> bool:
         """Whether it alters only values and operators, which is seldom another way to say the same."""
         words = self.old.words + self.new.words
@@ -222,14 +227,11 @@ class Change:
         return Edit(Side([old], removed), Side([new], added), is_move, replaced, is_renaming and bool(replaced))
 
     def _is_respelled(self, before: str, after: str) -> bool:
-        """Return whether one name gave way everywhere to another that is much like it."""
+        """Return whether a name gave way everywhere to another: one much like it, or a parameter's new one."""
         is_name = NAME.fullmatch(before) and NAME.fullmatch(after)
         if not is_name or before in self.new_words or after in self.old_words:
             return False
-        if all(
-            any(s.is_signature and name in s.reads for s in side[:1])
-            for name, side in ((before, self.old), (after, self.new))
-        ):
+        if _is_parameter(before, self.old) and _is_parameter(after, self.new):
             return True
         return Indel.normalized_similarity(before.lower(), after.lower()) > 0.6
 
@@ -253,6 +255,11 @@ class Change:
 
 def is_value(word: str) -> bool:
     return word[:1] == STRING or word.lower() in ("true", "false") or number_in(word) is not None
+
+
+def _is_parameter(name: str, statements: list[Statement]) -> bool:
+    head, *body = statements
+    return head.is_signature and name in head.reads and any(name in statement.reads for statement in body)
 
 
 def _is_prose(word: str) -> bool:

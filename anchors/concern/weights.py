@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from msgspec import Struct, convert
 
-from msgspec import Struct, json
+from .fitted import FITTED
 
 
 class Weights(Struct, frozen=True):
-    """A logistic model of whether one edit makes a note false. `python -m bench.verdicts --refit` writes it."""
+    """A logistic model of whether one edit makes a note false."""
 
     raises: float
     """The log odds from which a note is `affected`."""
@@ -19,4 +19,4 @@ class Weights(Struct, frozen=True):
         return self.bias + sum(self.features.get(name, 0) * value for name, value in features.items())
 
 
-SHIPPED = json.decode(Path(__file__).with_suffix(".json").read_bytes(), type=Weights)
+SHIPPED = convert(FITTED, Weights)
