@@ -12,11 +12,14 @@ from .local_names import LOCAL
 
 _KIND = r"(?:variable|var|local|function|helper|method|callback|closure|constant|field|flag|counter|class|macro|module)"
 _AS_A_NAME = rf"\b(?:{_KIND}|named|called) {{0}}\b|\b{{0}} {_KIND}\b|[\"'“‘]{{0}}[\"'”’]"
-# Without an article, only a name fits after these words, or before a verb.
+# Without an article, only a name fits before a verb, or after these words.
+_AS_A_SUBJECT = (
+    r"(?:^|[.;:] |\b(?:because|since|so|if|when|unless) ){0} (?:is|has|does|must|can|may|will|never|only|\w+[^\Ws]s)\b"
+)
+_AS_A_STORE = r"\b(?:keep|kept|stor|h[eo]ld|collect|accumulat|cach|track|sav)\w*(?: \w+){{0,3}} in(?:to)? {0}\b"
 _AS_A_CALLEE = (
     r"\b(?:calls?|calling|call to|invokes?|runs|wraps|uses|using|via|through|(?:relies|depends) on"
     r"|(?:delegates|forwards|defers) to|before|after) {0}\b|ed by {0}\b"
-    r"|(?:^|[.;:] |\b(?:because|since|so|if|when|unless) ){0} (?:is|has|does|must|can|may|will|never|only|\w+[^\Ws]s)\b"
 )
 _ABBREVIATION = re.compile(r"[^aeiouy]{2,}|.*\d.*|acc|arr|buf|conn|cur|err|idx|len|num|obj|opts?|pos|req|resp?|ret|val")
 
@@ -55,7 +58,7 @@ def _is_meant(text: str, renamed: Renamed) -> bool:
         return True
     if len(name) > 1 and (name.isupper() or _ABBREVIATION.fullmatch(name)):
         return True
-    patterns = [_AS_A_NAME]
+    patterns = [_AS_A_NAME, _AS_A_SUBJECT, _AS_A_STORE]
     if not renamed.is_local:
         # Inside a sentence, only a name has a capital.
         patterns += [_AS_A_CALLEE, r"[\w,] {0}\b"] if name[0].isupper() else [_AS_A_CALLEE]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...anchors.claims import Claim, Extent, Party, Quantity, Relation, read_claims
 from ...anchors.concern.terms import stems_of
-from ...anchors.model import Contradiction
+from ...anchors.model import Contradiction, Place, Shape
 from ...core import limits
 from ...core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, Symbol, SymbolKind
 from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
@@ -21,7 +21,7 @@ from ...graph.queries.hierarchy import descendants, implementations, members
 from ...graph.queries.impact import is_test
 from ...graph.queries.symbols import all_forms, canonical, find_symbol
 from ...graph.queries.uses import CALLING, DOUBT, RUNNING, SURE, Via, walk_uses
-from ...graph.store.view import GraphView
+from ...graph.store.view import GraphView, innermost_first
 
 # How many calls away a forbidden caller is looked for.
 _DEPTH = 3
@@ -63,6 +63,16 @@ class _User(NamedTuple):
     line: int
     verb: str
     certain: bool
+
+
+def symbol_at(graph: GraphView, place: Place) -> Symbol | None:
+    """Return the symbol that an anchor's claims speak of. For some lines, that is what holds them."""
+    if place.shape is Shape.SYMBOL:
+        return graph.symbol(place.symbol_id)
+    if place.shape is Shape.LINES:
+        around = (s for s in graph.symbols(place.path) if s.start_line <= place.line and place.end_line <= s.end_line)
+        return min(around, key=innermost_first, default=None)
+    return graph.symbol(place.path) if place.shape is Shape.FILE else None
 
 
 def claimed_names(graph: GraphView, symbol: Symbol, text: str, anchored: Sequence[Symbol] = ()) -> set[str]:

@@ -24,7 +24,7 @@ from ...memory.anchors.anchor_store import MATCHING, ContextOrigin, Position, Vo
 from ...memory.anchors.context_store import ContextReview, ContextVerdict
 from . import context_tasks, following
 from .ancestry import Tree, commits_touching, merge_base
-from .claims import Breach
+from .claims import Breach, symbol_at
 from .context_suspects import find_suspects
 from .context_tasks import Comparison
 from .earlier_texts import contradicted_elsewhere
@@ -147,8 +147,8 @@ class _Review:
         paths = [lead.target.path for lead in leads]
         taken = following.by_file(branch.pool, self._files(), context_tasks.take, baseline.commit, leads, paths)
         with branch.database.write():
-            for anchor, lead, dependencies in zip(found, leads, taken, strict=True):
-                broken, _ = check_claims(self.graph, self._finder.symbol(lead.target), texts[anchor])
+            for anchor, dependencies in zip(found, taken, strict=True):
+                broken, _ = check_claims(self.graph, found[anchor].last_place, texts[anchor])
                 dependencies += map(as_dependency, broken)
                 anchor_store.adopt(branch.database, against[anchor].id, baseline, dependencies)
         # Their verdicts on the anchored code itself may be as old, and lack a concern.
@@ -196,9 +196,8 @@ class _Review:
         """Return the breaches of each note's claims that are new since the vouch."""
         new: list[tuple[int, Breach]] = []
         for anchor, vouch in asked:
-            symbol = self._finder.symbol(Target.of(found[anchor].last_place))
             anchored = self._symbols_of_note(anchor) if read_claims(texts[anchor]) else []
-            broken, names = check_claims(self.graph, symbol, texts[anchor], anchored)
+            broken, names = check_claims(self.graph, found[anchor].last_place, texts[anchor], anchored)
             self.names.setdefault(anchor, set()).update(names)
             if vouch.baseline:
                 known = {
@@ -220,7 +219,7 @@ class _Review:
         siblings = anchor_store.anchors_of(database, [note])[note]
         found = self.states.followed(siblings)
         places = (place for sibling in siblings if sibling in found and (place := found[sibling].place))
-        return [symbol for place in places if (symbol := self._finder.symbol(Target.of(place)))]
+        return [symbol for place in places if (symbol := symbol_at(self.graph, place))]
 
     def _verdict(self, tried: Sequence[Vouch], changes: Mapping[int, _Changes]) -> ContextVerdict:
         """Return the verdict of a vouch that still holds, else of the newest whose changes this history made."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ...anchors.claims import read_claims
 from ...anchors.dependencies import watched_names
 from ...anchors.model import Dependency, Place, Reliance, Shape, State, Target, Trail, Verdict, Version
 from ...anchors.parts.folders import with_folders
@@ -20,7 +21,7 @@ from ...memory.notes.notes import Note
 from ..code.resolving import Revision
 from . import context_tasks, following
 from .ancestry import Tree
-from .claims import Breach, breaches, claimed_names
+from .claims import Breach, breaches, claimed_names, symbol_at
 from .following_tasks import Files
 from .leads import LeadFinder
 
@@ -56,8 +57,7 @@ def vouch(database: Database, revision: Revision, anchor: int, note: Note, code:
         revision.branch, revision.head, draft if place.path in with_folders(revision.uncommitted) else ""
     )
     vouched = Vouch(0, note.version, code.version, origin, author, time.time(), ContextOrigin(revision.head, draft))
-    symbol = revision.graph.symbol(place.symbol_id) if place.shape is Shape.SYMBOL else None
-    broken, names = check_claims(revision.graph, symbol, note.text)
+    broken, names = check_claims(revision.graph, place, note.text)
     with database.write():
         given = anchor_store.insert_vouch(database, anchor, vouched, [*code.dependencies, *map(as_dependency, broken)])
         context_store.watch(database, {anchor: names | watched_names(place, code.dependencies)})
@@ -72,9 +72,10 @@ def blob_of(revision: Revision, place: Place) -> str:
 
 
 def check_claims(
-    graph: GraphView, symbol: Symbol | None, text: str, anchored: Sequence[Symbol] = ()
+    graph: GraphView, place: Place, text: str, anchored: Sequence[Symbol] = ()
 ) -> tuple[list[Breach], set[tuple[str, str]]]:
-    """Return what the graph holds against the claims in a note on `symbol`, and the names to watch for them."""
+    """Return what the graph holds against the claims in a note on `place`, and the names to watch for them."""
+    symbol = symbol_at(graph, place) if read_claims(text) else None
     if symbol is None or not (names := claimed_names(graph, symbol, text)):
         return [], set()
     broken = breaches(graph, symbol, text, anchored)

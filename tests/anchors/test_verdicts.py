@@ -113,6 +113,8 @@ def send(mail):
         ("total", "`total` is in grams.", True),
         ("total", "The total variable is in grams.", True),
         ("total", "The total is in grams, and three are sent in total.", False),
+        ("total", "total can be negative.", True),
+        ("total", "Keeps the weight in total, which may overflow.", True),
         ("total", "", False),
         ("buf", "Reuses buf for the label.", True),
         ("check", "It calls check first.", True),

@@ -216,3 +216,11 @@ def test_a_new_caller_contradicts_the_note_on_one_of_its_anchors_until_it_is_tak
     assert concerns() == {"wipe": "contradicted", "reset": None}
     shop.commit(SHOP)
     assert concerns() == {"wipe": None, "reset": None}
+
+
+@pytest.mark.parametrize("on", ["store.py:2-2", "api/views.py"])
+def test_a_claim_is_checked_on_an_anchor_that_is_no_symbol(call, make_repo, on):
+    repo = make_repo("store", SHOP)
+    call("note_add", repo, text=ONLY, on=[on])
+    repo.commit({"store.py": SHOP["store.py"].replace(*LOGIN)})
+    assert len(call("check", repo, base="HEAD~1")["stale"]) == 1
