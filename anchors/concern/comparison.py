@@ -105,9 +105,7 @@ def _is_bypassed(subject: Statement, added: Side, change: Change) -> bool:
     outer = added.statements[0].parent
     was_a_branch = outer and outer in change.predecessors and change.predecessors[outer].children
     is_on_the_way = not was_a_branch or outer in {*subject.ancestors()}
-    is_later = subject.position > added.statements[-1].position and (
-        not was_a_branch or outer in {*subject.ancestors()}
-    )
+    is_later = is_on_the_way and subject.position > added.statements[-1].position
     return is_later and not _FAILING.search(" ".join(added.words))
 
 
