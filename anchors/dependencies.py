@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ..core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, SymbolKind
 from ..core.errors import NotFound
 from ..indexer.extraction.expressions import Imported
-from ..indexer.extraction.facts import NONE
+from ..indexer.extraction.facts import FILE_SCOPE, NONE
 from .code import NAME, Renamings
 from .members import points_to
 from .model import Dependency, Place, Reliance, Shape, Target, Version
@@ -113,7 +113,7 @@ def pair_dependencies(
             if _counts_alone(before, after, names):
                 yield before, after
         elif key_of(after.version.place) not in unlinked or _is_used(before, names):
-            if before.version.source != after.version.source:
+            if before.version.source != after.version.source and not _stands_in(before, after, [*old, *new]):
                 yield before, after
             yield from _pair_surroundings(_owned_by(before, old), _owned_by(after, new), ())
     yield from _pair_surroundings(_own_surroundings(old), _own_surroundings(new), names and names[0] & names[1])
@@ -317,6 +317,20 @@ def _counts_alone(before: Dependency | None, after: Dependency | None, names: tu
     return before is not None and (before.reliance is not Reliance.USE or (not before.via and _is_used(before, names)))
 
 
+def _stands_in(before: Dependency, after: Dependency, known: Sequence[Dependency]) -> bool:
+    """Return whether the graph has only taken another statement for a field's definition.
+
+    It takes the declaration, if there is one, and else an assignment in a method.
+    """
+    if after.version.place.kind is not SymbolKind.FIELD:
+        return False
+    if before.version.place.kind in CALLABLE_KINDS:  # A property has moved to a base class.
+        return "." in after.version.source.partition("=")[0]
+    assigned = [side.version.source for side in (before, after) if "=" in side.version.source]
+    constructors = (found for found in known if found.version.place.kind is SymbolKind.CONSTRUCTOR)
+    return len(assigned) == 1 and any(assigned[0] in found.version.source for found in constructors)
+
+
 def _is_used(dependency: Dependency, names: tuple[set[str], set[str]] | None) -> bool:
     return names is None or dependency.reliance is not Reliance.USE or (dependency.via or dependency.name) in names[1]
 
@@ -338,7 +352,7 @@ def _wildcards(file: SourceFile | None) -> dict[str, int]:
     """Return the line of each import that takes in a whole module without naming what it binds."""
     imports = [(module, bool(NAME.fullmatch(name))) for name, module, _ in _imports(file)]
     named = {module for module, _ in imports} - {module for module, is_named in imports if not is_named}
-    sites = (site for site in file.facts.sites if site.kind is EdgeKind.IMPORTS) if file else ()
+    sites = (s for s in file.facts.sites if s.kind is EdgeKind.IMPORTS and s.scope == FILE_SCOPE) if file else ()
     return {s.target.module: s.line for s in sites if type(s.target) is Imported and s.target.module not in named}
 
 

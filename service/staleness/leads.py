@@ -36,6 +36,7 @@ class LeadFinder:
         self._graph = graph
         self._uses: dict[str, list[Edge]] = {}
         self._imports: dict[str, dict[int, str]] = {}
+        self._modules: dict[str, list[Lead]] = {}
         self._sources: dict[str, list[Symbol]] = {}
 
     def symbol(self, target: Target) -> Symbol | None:
@@ -55,7 +56,9 @@ class LeadFinder:
             (reliance, other.id): Lead(reliance, target_of(other), self._blob(other.path), via)
             for reliance, other, via in islice(reached, limits.ANCHOR_USES)
         }
-        found |= {(lead.reliance, lead.target.path): lead for lead in self._data_modules(target.path)}
+        if target.path not in self._modules:
+            self._modules[target.path] = list(self._data_modules(target.path))
+        found |= {(lead.reliance, lead.target.path): lead for lead in self._modules[target.path]}
         for old in vouched:
             key = old.reliance, old.version.place.symbol_id
             if old.reliance not in ON_DEFINITIONS or key in found or old.version.place.shape is Shape.FILE:
