@@ -25,6 +25,7 @@ _OUTCOMES = frozenset(stems_of("return raise throw error err exception fail"))
 _CONSTANT_NAME = re.compile(r"[A-Z][A-Z\d_]+|k[A-Z]\w+|(?:max|min|default)[A-Z_]\w+")
 _PRINTS = re.compile(r"(?:\w+\.){0,2}(?:[ef]?[Pp]rint(?:f|ln)?|puts|echo)\b|(?:std :: )?c(?:out|err|log) ")
 _FLOW_STEPS = 2
+_ENOUGH_WORDS = 4
 
 
 class Usage:
@@ -41,6 +42,7 @@ class Usage:
         self.terms: set[str] = set(stems_of(" ".join(names))).union(*terms.values())
         """The terms of the anchored code, and of the definition's names."""
         self._cues = cues_of(self.wording, self.terms, self.own_names)
+        self._fits = {cue.written: max(cue.matches.values(), default=0) for cue in self._cues}
         self._shares = Relevance([_telling(cue, self._subject | _OUTCOMES) for cue in self._cues], terms).shares
 
     @cached_property
@@ -99,6 +101,11 @@ class Usage:
         return self.elsewhere > self.here or bool(is_on_rival) or (is_on_result and len(self._statements) > 3)
 
     @property
+    def is_explained(self) -> bool:
+        """Whether the anchored code has so many of the note's words that the note needs nothing of the definition."""
+        return sum(self._fits.values()) >= _ENOUGH_WORDS and self.affinity < 0.5 and not self.loose_numbers
+
+    @property
     def is_on_rival(self) -> bool:
         """Whether the note speaks of another constant, and not of the definition."""
         return self.rival_affinity >= 0.5 and not (self.affinity or self.is_named)
@@ -132,7 +139,7 @@ class Usage:
 
     def fit_of(self, cue: Cue) -> float:
         """Return how surely the anchored code, or the definition's name, has the note's word `cue`."""
-        return max((fit for own in self._cues if own.written == cue.written for fit in own.matches.values()), default=0)
+        return self._fits.get(cue.written, 0)
 
     def _affinity(self, name: str) -> float:
         if name in self.wording.names:

@@ -17,7 +17,7 @@ from msgspec import json
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, Code, Renamings
 from .concern.assessment import Evidence, Weighed, gather
-from .concern.comparison import Comparison, side_terms
+from .concern.comparison import side_terms
 from .concern.contradictions import Finding, Proof
 from .concern.edits import Edit, Kind
 from .concern.features import Features
@@ -44,8 +44,8 @@ _AMOUNT = re.compile(
     r"(?i)\b(?:few|several|handful|couple|many|(?:short|small|larg|long|quick|slow)(?:e|er|ly)?|big|huge|tiny|brief\w*"
     r"|at (?:most|least)|up to|limit\w*|cap(?:s|ped)?|bounded|too|eventually|\w+(?:en|if|ur|x|gh|in)th|third)\b"
 )
-_FEW_EDITS = 2
-_SMALL_BODY = 2
+_FEW_EDITS = 3
+_SMALL_BODY = 4
 _POINTED_TO = "the note points to the change"
 
 
@@ -64,17 +64,20 @@ def gather_use(text: str, anchored: Version, before: Dependency, after: Dependen
     is_value = _is_value(before.version, old)
     weighed = [
         item._replace(
-            features=_features(item, usage, bool(before.via)),
+            features=_features(item, usage, is_value, bool(before.via)),
             findings=[finding for finding in item.findings if _is_about_it(finding, usage)],
         )
         for item in evidence.weighed
     ]
-    is_small = len({item.edit for item in weighed}) <= _FEW_EDITS
-    is_sure = is_small and any(_points_to(item.comparison, item.edit, usage, is_value) for item in weighed)
+    edits = {item.edit for item in weighed}
+    may_point = all(map(_is_decisive, edits)) and not usage.is_explained
+    is_sure = len(edits) <= _FEW_EDITS and any(
+        _shares_subject(item, usage) or (may_point and _points_to(item, usage, is_value)) for item in weighed
+    )
     return Evidence(weighed, doubt=_POINTED_TO if is_sure else "")
 
 
-def _features(item: Weighed, usage: Usage, is_indirect: bool) -> Features:
+def _features(item: Weighed, usage: Usage, is_value: bool, is_indirect: bool) -> Features:
     comparison, edit = item.comparison, item.edit
     before, after = (set().union(*side.values()) for side in (comparison.old_terms, comparison.new_terms))
     removed, added = side_terms(edit.old), side_terms(edit.new)
@@ -84,7 +87,8 @@ def _features(item: Weighed, usage: Usage, is_indirect: bool) -> Features:
     nowhere = sum(1 - max(cue.strength(before), own) for cue, own in cues) / max(len(cues), 1)
     measured = {
         "cues_only_in_dependency": inside,
-        "cues_in_neither_share": nowhere,
+        # Callees change all the time, so a note with no tie to one, such as a remark on history, gains nothing here.
+        "cues_in_neither_share": nowhere if is_value or inside or usage.here or usage.affinity else 0,
         "cues_lost": sum(max(cue.strength(removed) - max(cue.strength(after), own), 0) for cue, own in cues),
         "cues_gained": sum(max(cue.strength(added) - max(cue.strength(before), own), 0) for cue, own in cues),
         "cues_on_its_name": usage.affinity,
@@ -108,23 +112,27 @@ def _is_about_it(finding: Finding, usage: Usage) -> bool:
     return not terms_of(said) <= usage.terms or (said[:1].isdigit() and usage.affinity >= 0.5)
 
 
-def _points_to(comparison: Comparison, edit: Edit, usage: Usage, is_value: bool) -> bool:
-    """Return whether the edit alters behaviour, and the note is about that or about nothing else."""
-    old, new = (topics_of(" ".join(side.words)) for side in (edit.old, edit.new))
-    if usage.topics & (old ^ new) or (_adds_failure(edit) and _NEVER_FAILS.search(comparison.text)):
+def _shares_subject(item: Weighed, usage: Usage) -> bool:
+    """Return whether the edit takes away or brings in the note's subject, such as locking, or a way to fail."""
+    old, new = item.edit.old.words, item.edit.new.words
+    if _fails(new) and not _fails(old) and _NEVER_FAILS.search(item.comparison.text):
         return True
-    if not _is_decisive(edit):
-        return False
+    return not usage.topics.isdisjoint(topics_of(" ".join(old)) ^ topics_of(" ".join(new)))
+
+
+def _points_to(item: Weighed, usage: Usage, is_value: bool) -> bool:
+    """Return whether the note is about the edited statement or the use of its result, or about nothing else."""
+    comparison, edit = item.comparison, item.edit
     first, terms = edit.statements[0], comparison.old_terms | comparison.new_terms
     near = [*edit.statements, first.parent or first, *(first.children if first.is_condition else ())]
     cues = [cue for cue in comparison.cues if max(cue.matches.values(), default=0) >= SURE > usage.fit_of(cue)]
     if any(cue.strength(terms[found]) >= SURE for cue in cues for found in near):
         return not (is_value and usage.is_on_rival and all(cue.is_exact for cue in cues))
-    if cues or not usage.is_read:
+    if cues:
         return False
     if usage.is_spoken_of and not usage.is_on_rival:
-        return True
-    # All that a value or a small function does is in its result.
+        return usage.is_read
+    # Any edit to a value or a small function alters much of what it does.
     if not (is_value or sum(not found.is_signature for found in comparison.change.old) <= _SMALL_BODY):
         return False
     values = [value for value in map(number_in, edit.old.words) if value is not None]
@@ -160,10 +168,6 @@ def _is_in_head(edit: Edit) -> bool:
     """Return whether the edit is to a signature, or to the type or modifiers of a value."""
     sides = [side for side in (edit.old, edit.new) if side.indexes]
     return bool(sides) and all(side.indexes[-1] < side.statements[0].code.body_index for side in sides)
-
-
-def _adds_failure(edit: Edit) -> bool:
-    return _fails(edit.new.words) and not _fails(edit.old.words)
 
 
 def _fails(words: Sequence[str]) -> bool:

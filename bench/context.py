@@ -36,7 +36,7 @@ from anchorline.service.staleness.leads import LeadFinder
 from .tools import Tool, print_table
 from .verdicts import Case, Fitter
 
-RAISED = 0.93
+RAISED = 0.945
 """The share of false notes that the threshold raises in cross-validation."""
 
 
