@@ -10,9 +10,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from math import log1p, sqrt
-from pathlib import Path
 
-from msgspec import json
+from msgspec import convert
 
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, Code, Renamings
@@ -28,10 +27,10 @@ from .concern.wording import Form
 from .model import Dependency, Version
 from .topics import topics_of
 from .usage import SURE, Usage
+from .use_weights import FITTED
 from .versions import code_of
 
-WEIGHTS = json.decode(Path(__file__).with_name("use_weights.json").read_bytes(), type=Weights)
-"""The model for the evidence of `gather_use`. `python -m bench.context --refit` writes it."""
+WEIGHTS = convert(FITTED, Weights)
 
 _PLAIN_WORDS = frozenset("true false none null nil nullptr undefined and or not is in".split())
 _TYPE_WORDS = frozenset(("Union", "Optional", "Callable", "Tuple", "TypeVar"))
@@ -150,8 +149,7 @@ def _is_value(version: Version, code: Code) -> bool:
 
 def _is_decisive(edit: Edit) -> bool:
     """Return whether the edit is likely to alter what the code does, and not only to say it in other words."""
-    # What looks like a renamed parameter in a value's one statement is another value.
-    if edit.is_move or not (edit.kind is Kind.CODE or (edit.kind is Kind.NAMES and edit.statements[0].is_signature)):
+    if edit.is_move or edit.kind is not Kind.CODE:
         return False
     if not (edit.old.statements and edit.new.statements):
         return not edit.new.statements or any(found.is_exit for found in edit.new.statements)

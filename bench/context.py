@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from anchorline.anchors import uses
+from anchorline.anchors import use_weights, uses
 from anchorline.anchors.bearing import weigh
 from anchorline.anchors.code import same_code
 from anchorline.anchors.concern.assessment import Evidence, decide
@@ -34,7 +34,7 @@ from anchorline.service.requests import Where
 from anchorline.service.staleness.leads import LeadFinder
 
 from .tools import Tool, print_table
-from .verdicts import Case, Fitter
+from .verdicts import Case, Fitter, print_row, write_weights
 
 RAISED = 0.945
 """The share of false notes that the threshold raises in cross-validation."""
@@ -140,14 +140,6 @@ def notes_of(step: Step) -> Iterator[Note]:
         yield note
 
 
-def _row(way: str, judged: list[tuple[Note, Concern]]) -> list[str]:
-    false, true = ([concern for note, concern in judged if note.is_false is wanted] for wanted in (True, False))
-    right, wrong = false.count(Concern.CONTRADICTED), true.count(Concern.CONTRADICTED)
-    shares = [1 - false.count(Concern.UNRELATED) / len(false), true.count(Concern.UNRELATED) / len(true)]
-    shares += [right / (right + wrong), right / len(false)] if right else []
-    return [way, *(f"{share:.1%}" for share in shares), *[""] * (4 - len(shares))]
-
-
 def report(notes: list[Note], show: bool, refit: bool) -> None:
     fitter, projects = Fitter([note.as_case() for note in notes]), sorted({note.step.project for note in notes})
     fits = {project: fitter.fit([other for other in projects if other != project], RAISED) for project in projects}
@@ -162,14 +154,15 @@ def report(notes: list[Note], show: bool, refit: bool) -> None:
         unseen = sum(note.by_any_change() is Concern.UNRELATED for note in false)
         print(f"\n{title}: {len(chosen)} notes, {len(false)} false, {unseen} of those with no change found\n")
         header = ["", "False notes raised", "True notes left fresh", "`contradicted` is right", "It finds"]
-        print_table(header, [_row(way, [(note, judge(note)) for note in chosen]) for way, judge in ways.items()])
+        print_table(header, [])
+        for way, judge in ways.items():
+            print_row(way, chosen, judge)
     for note in notes if show else ():
         concern = note.judged_by(fits[note.step.project])
         if concern is (Concern.UNRELATED if note.is_false else Concern.CONTRADICTED):
             print(f"{concern} {note.step.project} {note.step.anchored.place.name}: {note.text}")
     if refit:
-        encoded = msgspec.json.format(msgspec.json.encode(fitter.fit(projects, RAISED)))
-        Path(uses.__file__).with_name("use_weights.json").write_bytes(encoded + b"\n")
+        write_weights(fitter.fit(projects, RAISED), Path(use_weights.__file__), "bench.context")
 
 
 def _has_value(step: Step) -> bool:

@@ -151,7 +151,8 @@ def any_change(case: Case) -> Concern:
     return Concern.AFFECTED if case.evidence else Concern.UNRELATED
 
 
-def print_row(way: str, cases: Sequence[Case], concern_of: Callable[[Case], Concern]) -> None:
+def print_row(way: str, cases: Sequence[Any], concern_of: Callable[[Any], Concern]) -> None:
+    """Print the figures of one way to judge `cases`, each of which has `is_false`."""
     false, true = ([concern_of(case) for case in cases if case.is_false is wanted] for wanted in (True, False))
     right, wrong = false.count(Concern.CONTRADICTED), true.count(Concern.CONTRADICTED)
     shares = [1 - false.count(Concern.UNRELATED) / len(false), true.count(Concern.UNRELATED) / len(true)]
