@@ -32,9 +32,12 @@ _CALLED_A_FOLDER = re.compile(
     r"\bthe `?([\w.-]+)`? (?:folder|directory|dir)\b|\b(?:folder|directory) `([\w.-]+)`", re.I
 )
 _KEY = re.compile(r"""[\w@.\[][\w@.:/\[\]"'-]*""")
+_QUOTED = r"""["“`]#* ?([^"”`\n]{1,80})["”`]"""
 _HEADING = re.compile(
-    r"""["“`]#* ?([^"”`\n]{1,80})["”`]|\b[Tt]he ((?:(?!the )[\w'-]+ ){0,5}?[\w'-]+) (?:section|chapter)\b"""
-    r"|\b(?:section|under) ([A-Z][\w-]*)"
+    rf"(?:\b(?i:section|chapter|heading|under|see) |§ ?|(?=`#)){_QUOTED}"
+    rf"|{_QUOTED}(?= (?:section|chapter|heading|(?:in|of) \S+\.md))"
+    r"|\b[Tt]he ((?:(?!the )[\w'-]+ ){0,5}?[\w'-]+) (?:section|chapter)\b"
+    r"|(?:\b(?:section|under) |§ ?)([A-Z][\w-]*)"
 )
 
 
@@ -68,8 +71,7 @@ def find_folders(text: str) -> list[Mention]:
 def find_part_names(text: str, shape: Shape) -> list[str]:
     """Return what may be the keys, or the sections, of a file that `text` names."""
     if shape is Shape.SECTION:
-        speaks_of_one = re.search(r"\b(?:section|chapter|heading|under|see)\b", text, re.IGNORECASE)
-        return list(dict.fromkeys("".join(groups) for groups in _HEADING.findall(text))) if speaks_of_one else []
+        return list(dict.fromkeys("".join(groups) for groups in _HEADING.findall(text)))
     names = (
         found[0].rstrip(":")
         for written, quoted in _words(text)
@@ -85,9 +87,16 @@ def is_said_to_be_in(text: str, name: str, file: str) -> bool:
     return bool(re.search(rf"{re.escape(name)}`?(?: key| setting)? \(?(?:in|of|from) `?{re.escape(file)}", text))
 
 
+def is_denied(text: str, name: str) -> bool:
+    """Return whether `text` says that `name` is absent, as in "sets no `timeout`" or "`timeout` is not set"."""
+    denial, name = r"(?:\bno|\bnot|\bnever|n['’]t|\bwithout)", re.escape(name)
+    return bool(re.search(rf"(?i){denial}(?: \w+){{0,2}} `?{name}|{name}`? (?:\w+ ?)?(?:{denial}|unset|absent)", text))
+
+
 def _words(text: str) -> Iterator[tuple[str, bool]]:
     """Yield each word without the punctuation around it, and whether it stands in backticks."""
-    for word in _WORD.finditer(_FENCED.sub("", text)):
+    # The target of a Markdown link is a word of its own.
+    for word in _WORD.finditer(re.sub(r"]\((?=[\w./#-]+\))", "] (", _FENCED.sub("", text))):
         written = word[1].strip() if word[1] else word[0].lstrip("([{\"'“‘").rstrip(".:!?]}\"'”’")
         if not word[1] and not re.search(r"^\*+[./]\w+$|^\*\*/|/\*+\)?$", written):
             written = word[0].lstrip("([{\"'*“‘").rstrip(".:!?]}\"'*”’")

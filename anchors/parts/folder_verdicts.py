@@ -24,15 +24,24 @@ _UNCHANGING = re.compile(
     r"|(?:never|not|\w+n['’]t)(?: \w+){0,2} (?:edit|chang|modif|touch|delet|remov|renam|rewrit)\w*)",
     re.I,
 )
-_UNIVERSAL = re.compile(r"\b(?:only|sole(?:ly)?|every\w*|all|each|always|exactly|must|pure(?:ly)?|one \w+ per)\b", re.I)
+_UNIVERSAL = re.compile(
+    r"\b(?:only|sole(?:ly)?|every\w*|all|each|always|exactly|must|should|ha(?:s|ve) to|pure(?:ly)?|one \w+ per|avoids?"
+    r"|forbidden|banned|(?!unless)\w{3,}less|\w+-(?:free|safe|agnostic)|independent|idempotent|deterministic"
+    r"|reversible|self-contained|compatible)\b",
+    re.I,
+)
 _NEGATIVE = re.compile(r"\b(?:no|none|never|nothing|not|without|neither|cannot|\w+n['’]t)\b", re.I)
-_ABOUT_THE_LIST = re.compile(r"\b(?:latest|newest|last|next|highest|empty|single|both|numbered|named|flat)\b", re.I)
+_ABOUT_THE_LIST = re.compile(
+    r"\b(?:latest|newest|last|next|highest|empty|single|both|flat|numbered|\w*nam(?:e[ds]?|ing)"
+    r"|(?:start|begin|end)s? (?:with|in)|(?:pre|suf)fix\w*|extensions?|mirrors?|of them)\b",
+    re.I,
+)
 _LIVES_IN = r"(?:lives?|is|are|go|goes|kept|belongs?) (?:in|under|into)"
 _CLAUSE_END = re.compile(r"[;:.,](?:\s|$)|[()\n]| (?:but|so|because|and(?= (?:not|no|never)\b)) ")
 # These have the words of a rule, but say where the folder is or what people do.
 _NO_RULE = re.compile(
     r"^\W*not (?:in|at|under|inside|next to|beside|here)\b|(?:not|n['’]t|never) (?:forget|hesitate|confuse)\b"
-    r"|\b(?:you|we) (?:must|always) (?:ask|tell|run|rerun|rebuild|restart|regenerate)\b|\balways (?:ask|tell)\b"
+    r"|\b(?:you|we) (?:must|should|always) (?:ask|tell|run|rerun|rebuild|restart|regenerate)\b|\balways (?:ask|tell)\b"
     r"|\b(?:changes?|edits?|PRs?|pull requests?)\b.{0,60}\b(?:review|approv|sign.?off)",
     re.I,
 )

@@ -13,6 +13,7 @@ from typing import Any
 
 from tree_sitter import Node
 
+from ...core import limits
 from ...indexer.extraction.parsing import parse
 
 Route = tuple[str | int, ...]
@@ -46,6 +47,7 @@ _ENV_LINE = re.compile(
     r"""(?:=[ \t]*+(?:"((?:[^"\\]|\\(?s:.))*+)"|'([^']*+)'|(?!["'])(.*)))?)?"""
     r"[ \t]*+(?:#.*)?(?:\n|\Z)"
 )
+_ENV_VARIABLE = re.compile(r"\$(\{)?(\w+)(?(1)(?::?[-?][^}$]*)?})")
 _GO_WORD = re.compile(r'//.*|"[^"]*"|`[^`]*`|[()]|(?:(?!//)[^\s()])+')
 
 
@@ -245,8 +247,17 @@ def _read_properties(text: str, spans: Spans) -> list[Any]:
 
 
 def _read_env(text: str, spans: Spans) -> list[Any]:
+    """Read `.env`. A variable that an earlier line defines is expanded."""
     document: dict[str, str] = {}
-    position, number = 0, 1
+    position, number, size = 0, 1, 0
+
+    def expanded(variable: re.Match[str]) -> str:
+        nonlocal size
+        value = document.get(variable[2]) or variable[0]
+        if (size := size + len(value)) > limits.FILE_BYTES:
+            raise ValueError("its variables expand too far")
+        return value
+
     while position < len(text):
         if (found := _ENV_LINE.match(text, position)) is None:
             raise ValueError(f"syntax error at line {number}")
@@ -254,7 +265,8 @@ def _read_env(text: str, spans: Spans) -> list[Any]:
         if name:
             value = re.split(r"\s#", bare)[0].strip() if bare else (double or "").replace('\\"', '"') or single or ""
             # Single quotes keep a variable or an escape from being expanded.
-            document[name] = f"'{value}'" if single and re.search(r"[$\\]", single) else value
+            is_literal = single and re.search(r"[$\\]", single)
+            document[name] = f"'{value}'" if is_literal else _ENV_VARIABLE.sub(expanded, value)
             spans[0, name] = number, number + found[0].rstrip("\n").count("\n")
         position, number = found.end(), number + found[0].count("\n")
     return [document]

@@ -123,14 +123,16 @@ def keys_named(keys: list[Key], spelling: str) -> list[Key]:
 
     Any separators will do, so `a.0`, `/a/0` and `$.a[0]` mean `a[0]`, and `[a] b` means `a.b`.
     """
-    wanted = _dotted(spelling)
+    wanted, unquoted = _dotted(spelling), spelling.replace('"', "")
     last = wanted.rpartition(".")[2]
     paths = {key: _dotted(key.qualified) for key in keys if last in str(key.step)}
-    whole = [key for key in paths if paths[key] == wanted]
-    if whole:
-        quoted = [key for key in whole if f'"{key.step}"' in spelling]
-        return quoted or [key for key in whole if key.qualified == spelling] or whole
-    ends = [key for key in paths if paths[key].endswith(f".{wanted}") and len(wanted) >= len(_dotted(str(key.step)))]
+    if whole := [key for key in keys if key.qualified == unquoted] or [key for key in paths if paths[key] == wanted]:
+        return [key for key in whole if f'"{key.step}"' in spelling] or whole
+    ends = [key for key in paths if paths[key].endswith(f".{wanted}")]
+    # Part of a name will only do for a package, as `gin` does for github.com/gin-gonic/gin.
+    ends = [key for key in ends if len(wanted) >= len(_dotted(str(key.step)))] or [
+        key for key in ends if str(key.step).endswith(f"/{spelling}")
+    ]
     return [key for key in ends if not key.is_inherited] or ends
 
 

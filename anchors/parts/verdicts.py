@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from posixpath import basename
 
@@ -29,6 +29,8 @@ _ABOUT_THE_REST = re.compile(
     r"|(?:\bnot|\bnever|n['’]t) (?:add|contain|defin|depend|ha[sv]|includ|list|need|requir|set|us)",
     re.I,
 )
+# Such a key decides whether, or how, the keys beside it apply.
+_SWITCH = re.compile(r"(?:is_?)?(?:(?:en|dis)abled?|active|mode|driver|backend|provider|engine)", re.I)
 _OTHER_KEYS = "only other keys"
 _LONGEST_SHOWN = 60
 _MOST_SHOWN = 5
@@ -81,11 +83,23 @@ def judge_configuration(vouched: Version, today: Version, text: str) -> Verdict 
     return Verdict(State.CHANGED, Grade.BODY, diff, found, concern, why, excerpt_of(diff, *lines))
 
 
+def stated_keys(file: SourceFile, text: str) -> list[Key]:
+    """Return the keys of a file whose name and value a note both gives, as in "the timeout is 30 seconds"."""
+    stems = read_note(text).stems
+    return [
+        key
+        for key in parts_of(file)
+        if isinstance(key, Key) and isinstance(key.step, str) and not key.is_inherited
+        if (name := stems_of(key.name)) and stems.issuperset(name)
+        if _stated(key.literal.strip('"'), text) or _is_stated_in_full(key.literal, text)
+    ]
+
+
 class _Overlap:
     """The keys that changed, the keys that a note speaks of, and what the two have in common."""
 
     def __init__(self, before: Mapping[str, Key], after: Mapping[str, Key], text: str) -> None:
-        self._text = text
+        self._text, self._before, self._after = text, before, after
         self.old = {path: key.literal for path, key in before.items() if key.literal}
         self.new = {path: key.literal for path, key in after.items() if key.literal}
         self.changed = _changed(self.old, self.new)
@@ -102,9 +116,20 @@ class _Overlap:
     def is_empty(self) -> bool:
         """Whether the note is sure to speak of nothing that changed."""
         text, has_other_keys = self._text, self.old.keys() != self.new.keys()
-        is_claimed = _ABOUT_ALL.search(text) or (has_other_keys and _ABOUT_THE_REST.search(text))
+        is_claimed = _ABOUT_ALL.search(text) or (has_other_keys and (_ABOUT_THE_REST.search(text) or self._is_listed()))
         is_understood = self.spoken and read_note(text).is_english
         return not (self.touched or is_claimed or (self.changed and not is_understood))
+
+    def _is_listed(self) -> bool:
+        """Return whether the note counts, or names one by one, the members of a table that gained or lost some."""
+        before, after = (_members_by_table(keys.values()) for keys in (self._before, self._after))
+        counts, words = read_note(self._text).values, set(_TERM.findall(self._text.lower()))
+        counts -= {int(key.literal) for key in self.spoken if re.fullmatch("[0-9]{1,9}", key.literal)}
+        return any(
+            len(members) in counts or (len(members) > 1 and words.issuperset(map(str.lower, members)))
+            for table, members in before.items()
+            if members != after.get(table)
+        )
 
     def _touches(self, key: Key) -> bool:
         """Return whether a key is in one that the note speaks of, or shares a word or a subject with the note."""
@@ -114,7 +139,9 @@ class _Overlap:
         name = re.split("[./]", key.name)[-1]
         is_shared = self.stems.intersection(stems_of(f"{name} {key.literal[:200]}")) or self._topics & topics_of(name)
         is_listed = isinstance(key.step, int) and key.parent in self._spoken_lists
-        return bool(outer or is_listed or is_shared or _stated(key.literal.strip('"'), self._text))
+        table = _table_of(key)
+        is_switch = _SWITCH.fullmatch(name) and any(_table_of(other).startswith(table) for other in self.spoken)
+        return bool(outer or is_listed or is_shared or is_switch or _stated(key.literal.strip('"'), self._text))
 
     @cached_property
     def _spoken_lists(self) -> set[Key | None]:
@@ -124,6 +151,17 @@ class _Overlap:
 def _keys(version: Version) -> dict[str, Key]:
     parts = parts_of(SourceFile(version.place.path, version.source.encode()))
     return {f"{key.qualified}#{key.repeat}": key for key in parts if isinstance(key, Key)}
+
+
+def _table_of(key: Key) -> str:
+    return key.parent.qualified if key.parent else ""
+
+
+def _members_by_table(keys: Iterable[Key]) -> dict[str, set[str]]:
+    members: dict[str, set[str]] = {}
+    for key in keys:
+        members.setdefault(_table_of(key), set()).add(str(key.step))
+    return members
 
 
 def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:

@@ -40,6 +40,11 @@ def locate(pool: Pool, objects: GitObjects, commit: str, targets: Sequence[Targe
     return by_file(pool, tasks.Files(objects), tasks.locate, commit, targets, [target.path for target in targets])
 
 
+def locate_stated(pool: Pool, objects: GitObjects, commit: str, paths: list[str], text: str) -> list[list[Place]]:
+    """Return the keys whose name and value `text` gives, for each of some readable configuration files."""
+    return by_file(pool, tasks.Files(objects), tasks.locate_stated, commit, [(path, text) for path in paths], paths)
+
+
 def follow(
     pool: Pool, objects: GitObjects, hops: Sequence[Hop], trails: Sequence[Trail], cache: Path | None = None
 ) -> list[Followed]:

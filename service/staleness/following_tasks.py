@@ -19,6 +19,8 @@ from ...anchors.matching import FilePair
 from ...anchors.model import Event, Followed, Place, Shape, State, Step, Target, Trail, Verdict, Version
 from ...anchors.parts.folders import advance_folder, folder_version
 from ...anchors.parts.formats import reader_of
+from ...anchors.parts.verdicts import stated_keys
+from ...anchors.parts.versions import place_of
 from ...anchors.source_files import SourceFile
 from ...core import limits
 from ...core.errors import Ambiguous, AnchorlineError, GitError, InvalidInput, LimitExceeded, NotFound
@@ -132,6 +134,11 @@ def locate(files: Files, commit: str, targets: Sequence[Target]) -> list[Place |
         except (NotFound, Ambiguous, InvalidInput, LimitExceeded) as error:
             found.append(error)
     return found
+
+
+def locate_stated(files: Files, commit: str, notes: Sequence[tuple[str, str]]) -> list[list[Place]]:
+    sources = files.at(commit, (path for path, _ in notes))
+    return [[place_of(sources[path], key) for key in stated_keys(sources[path], text)] for path, text in notes]
 
 
 def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[Followed]:

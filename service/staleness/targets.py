@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...anchors.mentions import Mention, find_folders, find_mentions, find_part_names, is_said_to_be_in
+from ...anchors.mentions import Mention, find_folders, find_mentions, find_part_names, is_denied, is_said_to_be_in
 from ...anchors.model import ROOT, Place, Shape, Target
 from ...anchors.parts.folders import covers, folder_target, is_pattern, with_folders
 from ...anchors.parts.formats import reader_of
@@ -34,7 +34,9 @@ _PRODUCT = re.compile(
     r"[A-Z][a-z]+[A-Z]{2,}s?|[a-z]{1,3}[A-Z]{2,}|[A-Z][a-z]+(?:\.js|Hub|Lab|Script|Shell|Press|Tube|Pal|Duty|Flow)"
     r"|(?:Py|Num|Sci)[A-Z][a-z]+|[\w.-]+\.(?:com|org|net|io|dev|NET)"
 )
+_ABOUT_THE_REST = re.compile(r"\b(?:only|sole|except|others?|else|but|every|all|each|no|nothing)\b", re.IGNORECASE)
 _KEY_PATH = re.compile(r"[\w-]+[._][\w.-]+")
+_PATTERN_HINT = "A pattern has *, ** and ?, and no braces. Files that git ignores are not indexed."
 _MOST_UNKNOWN = 10
 _NEAR_NAMES = 3
 
@@ -69,7 +71,7 @@ def find_target(revision: Revision, spelling: str) -> Target:
         if folder := _folder(revision, spelling, folders):
             return folder
         if is_pattern(spelling):
-            raise NotFound(f"No file matches {spelling!r}.", "Files that git ignores are not indexed.") from None
+            raise NotFound(f"No file matches {spelling!r}.", _PATTERN_HINT) from None
         near = near_paths(spelling.rstrip("/") + "/", folders) if not error.candidates or spelling.endswith("/") else []
         if near or spelling.endswith("/"):
             raise NotFound(f"The repository has no symbol, file or folder {spelling!r}.", candidates=near) from None
@@ -116,6 +118,7 @@ class _Mentions:
             if mention.written not in self._targets:
                 self._add_folder(mention)
         self._drop_private_files()
+        self._drop_locating_folders()
         unchecked = {
             written: target
             for written, target in self._targets.items()
@@ -184,6 +187,14 @@ class _Mentions:
                 del self._targets[written]
                 add_notices([f"Not anchored to {target.path}, because that would share its uncommitted values."])
 
+    def _drop_locating_folders(self) -> None:
+        """Leave a folder unanchored if it only says where something is, as in "`charge` in src/ never retries"."""
+        if _ABOUT_THE_REST.search(self._text):
+            return
+        for (written, folder), (name, inner) in itertools.permutations(list(self._targets.items()), 2):
+            if covers(folder, inner.path) and is_said_to_be_in(self._text, name, written):
+                self._targets.pop(written, None)
+
     def _keys_in_any_file(self) -> list[Target]:
         """Return the keys for unknown names such as `db.pool`, where only one configuration file has the name."""
         names = [name for name in self._unknown if _KEY_PATH.fullmatch(name) and not shape_of_parts(name)]
@@ -251,19 +262,28 @@ class _Mentions:
             for name in find_part_names(self._text, shape)
             if name not in files
         ][: limits.NOTE_ANCHORS]
-        parts: dict[str, list[Target]] = {}
+        parts: dict[str, list[Place]] = {}
+        lacking: set[str] = set()
         for (file, name, _), found in zip(guesses, self._locate([guess for *_, guess in guesses]), strict=True):
             if isinstance(found, Place):
-                parts.setdefault(file, []).append(Target.of(found))
+                parts.setdefault(file, []).append(found)
                 self._settle(name)
                 if is_said_to_be_in(self._text, name, file):
                     self._targets.pop(name, None)
             elif name in self._unknown:
                 self._unknown[name] = found.candidates or self._unknown[name]
+                if is_denied(self._text, name):  # Only the whole file shows that key's arrival.
+                    lacking.add(file)
                 if isinstance(found, Ambiguous):
                     self._settle_as_unclear(name)
+        narrowed, revision = [file for file in parts if reader_of(files[file])], self._revision
+        paths = [files[file] for file in narrowed]
+        stated = following.locate_stated(self._pool, revision.objects, revision.commit, paths, self._text)
+        for file, places in zip(narrowed, stated, strict=True):
+            named = {place.name for place in parts[file]}
+            parts[file] += [place for place in places if place.name not in named]
         for written, target in self._targets.items():
-            yield from parts.get(written, [target])
+            yield from map(Target.of, parts[written]) if written in parts and written not in lacking else [target]
 
 
 def _is_worth_telling(name: str, *, is_anchored: bool) -> bool:

@@ -98,6 +98,7 @@ def test_other_parts_order_comments_quoting_and_layout_do_not_count(path, name, 
         ("a.ini", "s.a", "[s]\na = x #1\n", "[s]\na = y #1\n"),
         ("a.ini", "s", "[DEFAULT]\nb = 1\n[s]\na = 1\n", "[DEFAULT]\nb = 2\n[s]\na = 1\n"),
         ("a.ini", "s.b", "[DEFAULT]\nb = 1\n[s]\n", "[DEFAULT]\nb = 1\n[s]\nb = 2\n"),
+        (".env", "B", "A=1\nB=${A}/x\n", "A=2\nB=${A}/x\n"),
         (".env.local", "A", 'A="$B"\n', "A='$B'\n"),
         (".env", "A", "A=a#1\n", "A=a#2\n"),
         ("go.mod", "golang.org/x/mod", GO_MOD, GO_MOD + "replace golang.org/x/mod => ../mod\n"),
@@ -172,6 +173,10 @@ def test_a_part_is_followed_only_where_that_is_sure(path, name, history, state, 
         ("a.yaml", "db", DB, ("host: a", "host: b"), "Der pool ist für diesen Rechner", "affected"),
         ("a.yaml", "db", DB + "  deadline: 5\n", ("5", "9"), "The pool never times out", "affected"),
         ("a.yaml", "db", "db: {image: 'pg:15', ports: [80]}", ("80", "81"), "We run PG 15", "unrelated"),
+        ("a.yaml", "db", DB + "  enabled: true\n", ("true", "false"), "The pool is 16", "affected"),
+        ("a.yaml", "db", DB, ("host: a", "host: a\n  user: b"), "It has two settings, like the pool", "affected"),
+        ("a.yaml", None, DB, ("host: a", "host: a\n  user: b"), "It sets pool and host", "affected"),
+        ("a.yaml", None, DB.replace("16", "2"), ("host: a", "host: a\n  user: b"), "The pool is 2", "unrelated"),
         ("a.yaml", "ci", "ci: {steps: [ruff, mypy]}", ("mypy", "ty"), "It runs ruff and a checker", "affected"),
         ("a.md", "installing", README, ("3.11", "3.12"), "It needs Python 3.11", "contradicted"),
         ("a.md", "installing", README, ("Run", "Type"), "Run this first", "affected"),
@@ -225,7 +230,8 @@ def test_a_line_means_the_innermost_key(path, text, line, place):
         ("a.yaml", STEPS, ["/steps/1/run", "$.steps[1].run", ".steps[1]['run']", ":steps:1:run"], "steps[1].run"),
         ("a.toml", "[a.b]\nc = 1\n", ["[a.b]c", "[a.b] c", "[a.b].c", "b.c"], "a.b.c"),
         ("a.ini", "[DEFAULT]\nc = 1\n[a]\n", ["c"], "DEFAULT.c"),
-        ("go.mod", GO_MOD, ["require.golang.org/x/mod", "require golang.org/x/mod"], "golang.org/x/mod"),
+        ("go.mod", GO_MOD, ["require.golang.org/x/mod", "require golang.org/x/mod", "mod"], "golang.org/x/mod"),
+        ("a.json", '{"exports": {".": 1, "./a": 2}}', ["exports..", 'exports."."'], "exports.."),
     ],
 )
 def test_the_usual_spellings_of_a_path_mean_its_key(path, text, spellings, key):
@@ -260,6 +266,11 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding):
 def test_yaml_without_end_is_refused(text):
     with pytest.raises(ValueError, match=r"too deeply|no anchor|too many|syntax error"):
         find_keys("a.yaml", text)
+
+
+def test_variables_without_end_are_refused():
+    with pytest.raises(ValueError, match="expand too far"):
+        find_keys(".env", "A=x\n" + "A=$A$A\n" * 50)
 
 
 def test_a_file_with_too_many_keys_is_refused(monkeypatch):

@@ -64,15 +64,22 @@ def test_a_note_is_anchored_to_what_its_text_names(notes):
         "CI runs package.json:scripts.test:unit.": ["web/package.json:scripts.test:unit"],
         "`db.pool` is small, as PostgreSQL and Node.js like it": ["cfg.yaml:db.pool"],
         "We keep PostgreSQL and iOS on GitHub": [],
+        "`db.host` in cfg.yaml is near, and the pool is 16": ["cfg.yaml:db.host", "cfg.yaml:db.pool"],
+        "cfg.yaml has `db.pool` and no `db.timeout`": ["cfg.yaml"],
+        "It prints `usage` and exits, see README.md": ["README.md"],
+        "Read [this](README.md#usage) and [that](src/db/)": ["README.md#usage", "src/db/"],
         "See README.md#usage.": ["README.md#usage"],
         "The Getting started section of README.md is tested": ["README.md#getting-started"],
         "migrations/ is append-only": ["migrations/"],
+        "`charge` in src/ must not retry": ["src/billing.py:charge"],
+        "Only `charge` in src/ moves money": ["src/billing.py:charge", "src/"],
         "Ask before touching `migrations`": ["migrations/"],
         "Queries and/or views are in the db folder": ["src/db/"],
         "Lint src/**/*.sql, and **never** skip it": ["src/**/*.sql"],
     }.items():
         note = notes("note_add", text=text)
-        assert (anchored(note), note["unknown"]) == (places, []), text
+        unknown = {name["name"] for name in note["unknown"]} - {"db.timeout", "usage"}
+        assert (anchored(note), unknown) == (places, set()), text
 
 
 def test_an_unknown_name_is_reported_with_near_names(notes):
@@ -166,6 +173,8 @@ REMOVED = {"migrations/002_orders.sql": None}
                 "Never edit what is in migrations/": "unrelated",
                 "There are two migrations": "contradicted",
                 "Every migration can be undone": "affected",
+                "Names start with a number": "affected",
+                "They should be stateless": "affected",
                 "The latest makes a table": "affected",
                 "Nothing here mentions `carts`": "affected",
                 "Nothing here mentions `sessions`": "unrelated",
