@@ -149,7 +149,8 @@ def _is_value(version: Version, code: Code) -> bool:
 
 def _is_decisive(edit: Edit) -> bool:
     """Return whether the edit is likely to alter what the code does, and not only to say it in other words."""
-    if edit.is_move or edit.kind is not Kind.CODE:
+    # In a value, a similar name is as likely another value: HALF_UP and HALF_EVEN.
+    if edit.is_move or not (edit.kind is Kind.CODE or (edit.kind is Kind.NAMES and edit.statements[0].is_signature)):
         return False
     if not (edit.old.statements and edit.new.statements):
         return not edit.new.statements or any(found.is_exit for found in edit.new.statements)
