@@ -100,15 +100,16 @@ def pair_dependencies(
     old: Sequence[Dependency],
     new: Sequence[Dependency],
     unlinked: Collection[tuple[str, str, int]],
+    code: Version,
     names: tuple[set[str], set[str]] | None,
     renamed: Renamings,
 ) -> Iterator[Pair]:
     """Yield each dependency that differs in its text, as it was and as it is.
 
-    `unlinked` has the definitions in `new` to which no edge leads. `names` has those in the anchored code then and now,
-    or is None if that code is the same. What the code itself began or ceased to use is no change of its context.
+    `unlinked` has the definitions in `new` to which no edge leads. `code` is today's anchored code. `names` has
+    the names in it then and now, or is None if it is the same. What it began or ceased to use is no change of context.
     """
-    for before, after in _pair_definitions(_definitions(old), _definitions(new), unlinked, renamed):
+    for before, after in _pair_definitions(_definitions(old), _definitions(new), unlinked, code, renamed):
         if not (before and after):
             if _counts_alone(before, after, names):
                 yield before, after
@@ -257,7 +258,11 @@ def _owned_by(definition: Dependency, dependencies: Sequence[Dependency]) -> lis
 
 
 def _pair_definitions(
-    old: list[Dependency], new: list[Dependency], unlinked: Collection[tuple[str, str, int]], renamed: Renamings
+    old: list[Dependency],
+    new: list[Dependency],
+    unlinked: Collection[tuple[str, str, int]],
+    code: Version,
+    renamed: Renamings,
 ) -> list[Pair]:
     """Pair each old definition with what its name leads to today, using the surest evidence first."""
     former = {after: before for before, after, member in renamed if not member}
@@ -287,8 +292,11 @@ def _pair_definitions(
 
     for candidates, key in rounds:
         match(candidates, key)
-    # An alias may now stand for a definition of another name.
-    match(linked, lambda d: (d.via, d.version.place.kind in CALLABLE_KINDS), only_one=True)
+    # An alias may now stand for a definition of another name. Two that the code spells out are two uses.
+    spelled = set(NAME.findall(code.source))
+    is_spelled = any(before.name in spelled for before in left)
+    aliased = [found for found in linked if not (is_spelled and found.name in spelled)]
+    match(aliased, lambda d: (d.via, d.version.place.kind in CALLABLE_KINDS), only_one=True)
     match(new, lambda d: key_of(d.version.place))
     # Several forms of one name, such as a property's getter and setter, may have become one.
     in_use = {found.name for found in linked if found.reliance is Reliance.USE}

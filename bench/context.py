@@ -80,7 +80,7 @@ def _replay(rows: list[dict[str, Any]], clones: str) -> Iterator[Step]:
             _, old = _take(old_finder, unit, [])
             leads, new = _take(new_finder, successor, old)
             unlinked = {key_of(lead.target) for lead in leads.definitions if not lead.is_linked}
-            pairs = list(pair_dependencies(old, new, unlinked, None, ()))
+            pairs = list(pair_dependencies(old, new, unlinked, unit_version(successor), None, ()))
             yield Step(row["repo"], row["notes"], unit_version(successor), pairs)
 
 

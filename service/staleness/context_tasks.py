@@ -88,7 +88,7 @@ def _compare(case: Comparison, today: list[Dependency]) -> Compared:
     unlinked = {key_of(lead.target) for lead in case.leads.definitions if not lead.is_linked}
     names = None if case.is_same_code else (set(code_of(case.vouched).words), set(code_of(anchored).words))
     hints, changes = {hint.digest: hint for hint in case.hints}, []
-    for old, new in pair_dependencies(case.dependencies, today, unlinked, names, renamed):
+    for old, new in pair_dependencies(case.dependencies, today, unlinked, anchored, names, renamed):
         if is_beside_the_point(case.text, anchored.place, (old, new), case.dependencies):
             continue
         digest = _digest(case, old, new)
@@ -99,7 +99,7 @@ def _compare(case: Comparison, today: list[Dependency]) -> Compared:
 
 def _digest(case: Comparison, *sides: Dependency | None) -> str:
     """Return a digest of what weighing reads, leaving out line numbers."""
-    read = [side and (side.name, side.value, side.via, side.version.place.path, side.version.source) for side in sides]
+    read = [s and (s.reliance, s.name, s.value, s.via, s.version.place.path, s.version.source) for s in sides]
     return blake2b(msgspec.json.encode([case.text, case.trail.version.source, read]), digest_size=8).hexdigest()
 
 

@@ -301,3 +301,13 @@ def test_a_note_and_its_context_go_through_a_sync_and_a_secret_in_the_context_do
         assert [side.call("note_show", id=note, **where)["state"] for side in (first, second)] == ["fresh"] * 2
         pay.commit({"conf.py": "TRIES = 9\n"})
         assert verdict(first.call("note_show", id=note, **where)["anchors"][0]) == CONTRADICTED
+
+
+def test_a_call_that_loses_its_edge_is_not_taken_for_another_that_is_new(notes, pay):
+    """As when the edge came from the precise pass, which an edit undoes."""
+    parts = "class Gateway:\n    def send(self):\n        return 3\n\ndef trace():\n    return 8\n\n"
+    pay.commit({"pay.py": parts + "def charge(gateway: Gateway):\n    return gateway.send()\n"})
+    note = notes.add("charge", text=THREE)
+    pay.commit({"pay.py": parts + "def charge(gateway):\n    logger.debug(trace)\n    return gateway.send()\n"})
+    anchor = notes.anchor(note)
+    assert (anchor["concern"], anchor["hints"]) == ("unrelated", [])
