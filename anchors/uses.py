@@ -95,6 +95,7 @@ def _features(item: Weighed, usage: Usage, is_value: bool, is_indirect: bool) ->
         "note_on_other_statement": usage.is_placed_elsewhere,
         "use_is_indirect": is_indirect,
         "change_edits": len(comparison.change.edits),
+        "change_statements": len(comparison.change.old),
         "edit_is_decisive": _is_decisive(edit),
         "edit_in_head": _is_in_head(edit),
         "edit_in_types": edit.kind is Kind.TYPES,
