@@ -22,7 +22,14 @@ from anchorline.anchors.bearing import weigh
 from anchorline.anchors.code import same_code
 from anchorline.anchors.concern.assessment import Evidence, decide
 from anchorline.anchors.concern.weights import Weights
-from anchorline.anchors.dependencies import Leads, Pair, key_of, pair_dependencies, take_dependencies
+from anchorline.anchors.dependencies import (
+    Leads,
+    Pair,
+    is_beside_the_point,
+    key_of,
+    pair_dependencies,
+    take_dependencies,
+)
 from anchorline.anchors.model import Concern, Dependency, Reliance, Target, Version
 from anchorline.anchors.source_files import SourceFile, Unit
 from anchorline.anchors.versions import code_of, unit_version
@@ -46,6 +53,7 @@ class Step(NamedTuple):
     project: str
     notes: list[dict[str, Any]]
     anchored: Version
+    vouched: list[Dependency]
     pairs: list[Pair]
 
 
@@ -81,7 +89,7 @@ def _replay(rows: list[dict[str, Any]], clones: str) -> Iterator[Step]:
             leads, new = _take(new_finder, successor, old)
             unlinked = {key_of(lead.target) for lead in leads.definitions if not lead.is_linked}
             pairs = list(pair_dependencies(old, new, unlinked, unit_version(successor), None, ()))
-            yield Step(row["repo"], row["notes"], unit_version(successor), pairs)
+            yield Step(row["repo"], row["notes"], unit_version(successor), old, pairs)
 
 
 @contextmanager
@@ -132,6 +140,8 @@ def notes_of(step: Step) -> Iterator[Note]:
     for labelled in step.notes:
         note = Note(step, labelled["text"], not labelled["holds"], [], [])
         for old, new in step.pairs:
+            if is_beside_the_point(note.text, step.anchored.place, (old, new), step.vouched):
+                continue
             if old and new and old.reliance is Reliance.USE:
                 if not same_code(code_of(old.version), code_of(new.version)):
                     note.scored.append(uses.gather_use(note.text, step.anchored, old, new, ()))
