@@ -1,6 +1,6 @@
 """Deciding whether a change contradicts a note, affects it or is unrelated to it.
 
-Rules come first: a value that the note states and the change replaced contradicts it, and annotations and logging do
+Rules come first: a value that the note states and the change replaced contradicts it, and annotations or logging do
 not concern a note that does not speak of them. The other edits are scored with the fitted `weights`.
 """
 
@@ -21,7 +21,6 @@ from .comparison import Comparison
 from .contradictions import Finding, Proof, find_contradictions
 from .edits import Change, Edit, Kind, Side
 from .features import Features, Measurer
-from .statements import Statement
 from .weights import SHIPPED, Weights
 
 _MOST_CONTRADICTIONS = 5
@@ -103,7 +102,8 @@ def _weigh(comparison: Comparison) -> Iterator[Weighed]:
     if edits:
         measurer = Measurer(comparison)
         for edit in edits:
-            yield Weighed(edit, comparison, measurer.features(edit), list(find_contradictions(comparison, edit)))
+            findings = list(find_contradictions(comparison, edit))
+            yield Weighed(edit, comparison, measurer.features(edit, findings), findings)
 
 
 def _doubt(change: Change, comparisons: list[Comparison], weighed: list[Weighed], is_function: bool) -> str:
@@ -181,14 +181,8 @@ def _reason(evidence: Evidence) -> str:
         return "another part of the statement"
     if not all(statement.code.kinds for statement, _ in placed):
         return "other lines"
-    is_elsewhere = placed and all(_in_other_branch(statement, subject) for statement, subject in placed)
+    is_elsewhere = placed and all(statement.is_in_other_branch(subject) for statement, subject in placed)
     return "another branch" if is_elsewhere else "other statements"
-
-
-def _in_other_branch(statement: Statement, subject: Statement) -> bool:
-    """Return whether each of the two is under a condition that the other is not under."""
-    first, second = ({outer for outer in (own, *own.ancestors()) if outer.is_condition} for own in (statement, subject))
-    return bool(first - second and second - first)
 
 
 def _without_file_name(text: str, path: str) -> str:

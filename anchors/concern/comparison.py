@@ -10,13 +10,21 @@ from itertools import islice
 
 from ..code import HINT
 from .edits import Change, Edit, Kind, Side
+from .outputs import Output
 from .relevance import Relevance, cues_of, statement_terms, terms_in
 from .statements import Statement
 from .wording import Form, read_note
 
 _FAILING = re.compile(r"(?i)raise|throw|panic|abort|err|fail|invalid")
 _LEAST_TOUCH = 0.3
-_FORM_OF_KIND = {Kind.LOGGING: Form.LOGGING, Kind.ANNOTATIONS: Form.TYPES}
+_SHORT_FUNCTION = 14
+_FORM_OF_KIND = {
+    Kind.ANNOTATIONS: Form.TYPES,
+    Kind.LOGGING: Form.LOGGING,
+    Kind.PRINTING: Form.LOGGING,
+    Kind.METRICS: Form.METRICS,
+    Kind.OPTION: Form.PARAMETERS,
+}
 
 
 class Comparison:
@@ -64,12 +72,17 @@ class Comparison:
         )
 
     def is_idle(self, edit: Edit) -> bool:
-        """Return whether the edit is only to annotations or logging, and the note does not speak of those."""
+        """Return whether the edit is of a harmless kind, such as logging, and the note does not speak of that."""
         if edit.kind not in _FORM_OF_KIND or _FORM_OF_KIND[edit.kind] in self.wording.forms:
             return False
         if edit.kind is Kind.LOGGING:
             is_quoted = any(quote in word for quote in self.wording.quotes for word in edit.old.words)
-            return not (is_quoted or (edit.old.statements and self.change.only_logs))
+            return not (is_quoted or (edit.old.statements and self.change.old_outputs == {Output.LOG}))
+        if edit.kind is Kind.OPTION:
+            added = side_terms(edit.new) - self.old_terms[edit.old.statements[0]]
+            return not any(cue.strength(added) == 1 for cue in self.cues)
+        if edit.kind is not Kind.ANNOTATIONS:
+            return edit.new.statements[0].output not in self.change.old_outputs
         # A first annotation only writes down what was so. One that is altered may take back what the note says.
         altered = side_terms(edit.old) ^ (side_terms(edit.new) if edit.old.words or _extends_hint(edit.new) else set())
         return not any(cue.strength(altered) for cue in self.cues)
@@ -77,27 +90,55 @@ class Comparison:
     def surely_concerns(self, edit: Edit) -> bool:
         """Return whether the edit must be raised whatever its score.
 
-        That is so if the note speaks of its kind. It is also so if it alters a value or an operator on which the note's
-        statement depends, swaps a name in that statement, or adds a way past it or out of its loop.
+        That is so if the note speaks of its kind, or it is the one edit to short code and may be meant. It is also so
+        if it alters a value or an operator on which the note's statement depends, swaps a name in that statement, or
+        adds a way past it or out of its loop.
         """
-        if _FORM_OF_KIND.get(edit.kind) in self.wording.forms:
+        if _FORM_OF_KIND.get(edit.kind) in self.wording.forms or self._is_lone_effect(edit):
             return True
+        if edit.kind in (Kind.LOGGING, Kind.PRINTING):
+            return True  # It is not idle, so that output is what the note quotes or the code is for.
         if not (edit.new.statements and (subject := self.new.subject)):
             return False
         edited = edit.new.statements[0]
         if edit.is_tweak:
-            return subject.depends_on(edited, self.change.new)
-        if edit.is_swap and edit.kind in (Kind.CODE, Kind.NAMES):
+            subjects = [subject, *self.new.subjects]
+            return any(found.depends_on(edited, self.change.new, _defaulted(edit.new)) for found in subjects)
+        if edit.is_swap and (edit.kind is Kind.CODE or edit.surely_acts):
             return edited is subject
         adds_exit = not edit.old.statements and any(statement.is_exit for statement in edit.new.statements)
         if adds_exit and subject.is_loop and subject in edited.ancestors():
             return True
         return adds_exit and _is_bypassed(subject, edit.new, self.change)
 
+    def _is_lone_effect(self, edit: Edit) -> bool:
+        """Return whether the one edit to short code alters behaviour, and the note may put that in other words."""
+        if len(self.change.old) > _SHORT_FUNCTION or len(self.change.edits) > 1 or not edit.surely_acts:
+            return False
+        edited, subjects = edit.old.statements[0], self.old.subjects
+        if self.old.of(edit.old.statements) >= _LEAST_TOUCH:
+            return True
+        if any(subject.depends_on(edited, self.change.old) for subject in subjects):
+            return True
+        is_guard = any(statement.is_exit for statement in (edited, *edited.children))
+        if is_guard and not self.wording.forms.isdisjoint((Form.ABSENCE, Form.ONLY, Form.ALWAYS)):
+            return any(subject.position > edited.position for subject in subjects)
+        if Form.ALWAYS in self.wording.forms and not edit.new.statements and not edited.parent:
+            return True
+        is_elsewhere = subjects and not is_guard and all(map(edited.is_in_other_branch, subjects))
+        return 2 * self.old.total <= len(self.cues) and not is_elsewhere
+
 
 def side_terms(side: Side) -> set[str]:
     """Return the terms of the words that only this side of an edit has."""
     return terms_in(side.statements[0], side.indexes) if side.statements else set()
+
+
+def _defaulted(side: Side) -> list[str]:
+    """Return the name in front of the side's first word, which in a signature is the parameter with that default."""
+    statement = side.statements[0]
+    before = (statement.word(index) for index in statement.acting if side.indexes and index < side.indexes[0])
+    return [word for word in before if word in statement.reads][-1:]
 
 
 def _is_bypassed(subject: Statement, added: Side, change: Change) -> bool:

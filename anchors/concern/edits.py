@@ -14,8 +14,9 @@ from rapidfuzz.distance import Indel
 from ..code import HINT, NAME, STRING, Code, Renamings
 from ..local_names import LOCAL
 from ..similarity import LONGEST_ALIGNED
+from .outputs import Output
 from .statements import Statement, statements_of
-from .terms import number_in
+from .terms import number_in, stems_of
 
 _LEAST_SIMILAR = 0.45
 _MOST_PAIRS = 2_500
@@ -24,6 +25,8 @@ _OPERATORS = frozenset("+ - / % ! not and or && || == != < > <= >= += -=".split(
 _PROGRAM_TEXT = re.compile(
     r"\b(?:SELECT|INSERT|UPDATE|DELETE|CREATE|WHERE|MATCH)\b|(?i:\bselect\b.{1,200}\bfrom\b)| --?\w"
 )
+_STEERING = frozenset("if unless while until break continue async await go defer yield synchronized".split())
+_THROWING = frozenset(("raise", "throw", "panic"))
 _SIGNS = frozenset("()<>*&,") | {"as"}
 
 
@@ -32,6 +35,9 @@ class Kind(StrEnum):
 
     ANNOTATIONS = "annotations"
     LOGGING = "logging"
+    PRINTING = "printing"
+    METRICS = "metrics"
+    OPTION = "a new optional parameter"
     ASSERTIONS = "assertions"
     TYPES = "types or modifiers"
     NAMES = "other names"
@@ -93,12 +99,49 @@ class Edit:
         is_within = bool(self.old.statements and self.new.statements and words) and self.kind is Kind.CODE
         return is_within and all(is_value(word) or word in _OPERATORS for word in words)
 
+    @property
+    def surely_acts(self) -> bool:
+        """Whether it is so small that it can hardly be another way to write the same."""
+        old, new = self.old.words, self.new.words
+        if self.is_tweak or self.is_move:
+            return True
+        if self.kind not in (Kind.CODE, Kind.NAMES) or not old:
+            return False
+        if not self.new.statements:
+            return any(statement.calls or statement.sets or statement.is_exit for statement in self.old.statements)
+        edited = self.old.statements[0]
+        # A method at the end of a statement may be called without parentheses.
+        bare = edited.words[-1:] if edited.words[-2:-1] == ["."] and not edited.is_exit else ()
+        acts = not _STEERING.union(() if edited.is_signature else (*edited.calls, *bare)).isdisjoint(old)
+        if self.is_swap:
+            return acts and (self.kind is Kind.CODE or _are_variants(old[0], new[0]))
+        if not new:
+            return acts or (not edited.is_signature and any(map(is_value, old)))
+        return sorted(old) == sorted(new) or _THROWING.isdisjoint(old) != _THROWING.isdisjoint(new)
+
+    @property
+    def adds_option(self) -> bool:
+        """Whether it only adds a parameter that callers need not give."""
+        added = self.new.words
+        if self.old.words or not (self.old.statements and added) or {"=", "?"}.isdisjoint(added[1:]):
+            return False
+        head = self.new.statements[0]
+        first, last = self.new.indexes[0], self.new.indexes[-1]
+        before, after = head.code.words[head.code.name_index + 1 : first], head.code.words[last + 1 : last + 2]
+        is_in_list = before[:1] == ["("] and before.count("(") - before.count(")") == 1 and after == [")"]
+        is_whole = (added[0] == "," or len(before) == 1) and len(added) == last - first + 1
+        return head.is_signature and is_in_list and is_whole and "class" not in head.words
+
     @cached_property
     def kind(self) -> Kind:
         statements = self.statements
         words, kinds = self.old.words + self.new.words, self.old.kinds + self.new.kinds
         if all(statement.is_logging for statement in statements):
             return Kind.LOGGING
+        # A print or a metric that was there already may be what the code is for.
+        outputs = {statement.output for statement in statements}
+        if not self.old.statements and outputs in ({Output.PRINT}, {Output.METRIC}):
+            return Kind.PRINTING if Output.PRINT in outputs else Kind.METRICS
         if self.is_move or not words:
             return Kind.CODE
         if all(kind == HINT for kind in kinds):
@@ -107,6 +150,8 @@ class Edit:
             return Kind.ASSERTIONS
         if not (self.old.statements and self.new.statements):
             return Kind.CODE
+        if self.adds_option:
+            return Kind.OPTION
         if self.is_renaming:
             return Kind.NAMES
         typed = [kind == HINT or "type" in kind or word in _MODIFIERS for word, kind in zip(words, kinds, strict=True)]
@@ -248,9 +293,9 @@ class Change:
         return set(map(number_in, self.new_words))
 
     @cached_property
-    def only_logs(self) -> bool:
-        """Whether the old code does nothing but log."""
-        return all(statement.is_signature or statement.is_logging for statement in self.old)
+    def old_outputs(self) -> set[Output | None]:
+        """What the old statements write to, with None for those that do anything else."""
+        return {statement.output for statement in self.old if not statement.is_signature}
 
 
 def is_value(word: str) -> bool:
@@ -260,6 +305,12 @@ def is_value(word: str) -> bool:
 def _is_parameter(name: str, statements: list[Statement]) -> bool:
     head, *body = statements
     return head.is_signature and name in head.reads and any(name in statement.reads for statement in body)
+
+
+def _are_variants(before: str, after: str) -> bool:
+    """Return whether two like names may be two functions, as `take` and `takeLast` or `send_now` and `send_later`."""
+    old, new = stems_of(before), stems_of(after)
+    return old != new and (len(old) == len(new) or old[: len(new)] == new[: len(old)])
 
 
 def _is_prose(word: str) -> bool:

@@ -9,8 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from math import log1p, sqrt
 
-from ..code import STRING
+from ..code import NAME, STRING
 from .comparison import Comparison, side_terms
+from .contradictions import Finding
 from .edits import Edit, Kind, Side, is_value
 from .relevance import Relevance, cues_of, terms_in, terms_of
 from .statements import Statement
@@ -36,11 +37,14 @@ class Measurer:
         self._rarer, self._commoner = (before - after).keys(), (after - before).keys()
         self._denying = {cue.clause for cue in comparison.cues if cue.is_denied}
         self._has_new_call = any(found.calls - self._change.old_words.keys() for found in self._change.new)
+        self._repeats = Counter(_spelling(edit) for edit in self._change.edits)
+        self._removals = Counter(word for edit in self._change.edits for word in set(edit.old.words))
         self._shared = self._of_note() | self._of_change()
 
-    def features(self, edit: Edit) -> Features:
+    def features(self, edit: Edit, findings: Iterable[Finding]) -> Features:
         """Return the features on a scale where the first sign of a thing counts most, and many count little more."""
         measured = self._shared | self._of_words(edit) | self._of_place(edit) | self._of_edit(edit)
+        measured["cues_contradicted"] = max((finding.proof + 1 for finding in findings), default=0)
         return {name: sqrt(log1p(value)) for name, value in measured.items() if value > 0}
 
     def _of_note(self) -> Features:
@@ -117,6 +121,9 @@ class Measurer:
             if side.statements:
                 measured = self._of_side(edit, side, relevance, statements)
                 found = {name: max(value, found.get(name, 0)) for name, value in measured.items()}
+        side, relevance = (edit.new, new) if edit.new.statements else (edit.old, old)
+        distances = (abs(subject.position - side.statements[0].position) for subject in relevance.subjects)
+        found["edit_distance_from_subject"] = min(distances, default=0)
         return found
 
     def _of_side(self, edit: Edit, side: Side, relevance: Relevance, statements: list[Statement]) -> Features:
@@ -151,13 +158,18 @@ class Measurer:
         old, new, forms, first = edit.old, edit.new, self._forms, edit.statements[0]
         is_within = bool(old.statements and new.statements)
         grows = _grows(edit) and edit.kind is Kind.CODE
-        changes_logic = not _LOGIC.isdisjoint({*old.words} ^ {*new.words})
+        removed = {*old.words}
+        changes_logic = not _LOGIC.isdisjoint(removed ^ {*new.words})
+        brought = {word for word in new.words if self._removals[word] > (word in removed)}
         return {
+            "edit_repeats": self._repeats[_spelling(edit)] - 1,
+            "edit_brought_share": len(brought) / max(len({*new.words}), 1),
+            "edit_only_signs": not any(NAME.match(word) or is_value(word) for word in old.words + new.words),
             "edit_renames": edit.kind is Kind.NAMES,
             "edit_only_inserts": is_within and not old.words and bool(new.words),
             "edit_in_exit": first.is_exit,
             "edit_changes_value": is_within and any(map(is_value, old.words + new.words)),
-            "edit_words_lost": len({*old.words} - self._change.new_words.keys()),
+            "edit_words_lost": len(removed - self._change.new_words.keys()),
             "edit_statement_size": len(first.indexes),
             "claim_only_and_growth": Form.ONLY in forms and grows,
             "claim_absence_and_growth": Form.ABSENCE in forms and grows,
@@ -167,6 +179,10 @@ class Measurer:
             "claim_order_and_move": Form.ORDER in forms and edit.is_move,
             "claim_signature_and_signature": Form.SIGNATURE in forms and first.is_signature,
         }
+
+
+def _spelling(edit: Edit) -> tuple[str, ...]:
+    return (*edit.old.words, "", *edit.new.words)
 
 
 def _grows(edit: Edit) -> bool:

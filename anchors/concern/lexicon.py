@@ -35,7 +35,7 @@ limit bound cap maximum minimum exceed most least above below larger smaller lon
 equal compare comparison identical match identity: == != === !== equals eq cmp compare is
 add append push insert collect accumulate join concatenate: add append push insert extend += concat join put
 remove delete clear reset discard erase pop: remove delete del clear reset erase pop
-store set save assign record keep cache remember write: set put store save cache insert
+store set save assign record keep cache memoize remember write: set put store save cache insert
 sort order sorted reverse: sort sorted reverse order
 wait block sleep timeout delay asynchronous synchronous async promise: wait await sleep timeout async promise
 type instance subclass cast class: isinstance instanceof typeof type cast
@@ -51,6 +51,7 @@ increment decrement counter bump advance: ++ -- += -=
 default fallback fall: default else or || ?? fallback
 negate invert opposite: ! not
 whitespace digit regex: regex
+atomic atomically: replace rename move commit transaction
 zero: #0
 subtract minus negative: - -=
 multiply product: * *=

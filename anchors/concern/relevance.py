@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from heapq import nlargest
 from math import prod
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _SHORTEST_ABBREVIATION = 3
 _LONGEST_ABBREVIATION = 30
 _MOST_SEARCHED = 1_000
 _LONGEST_READ = 2_000
+_MOST_SUBJECTS = 4
 _PRODUCTS = frozenset(("*", "<<", "**"))
 _IN_STRING = re.compile(r"[^\W\d]\w*|\d+(?:\.\d+)?")
 _SIGN_NAMES = {
@@ -170,6 +172,13 @@ class Relevance:
         self.total = sum(self.best)
         self.most = max(self.shares.values(), default=0)
         self.subject = max(self.shares, key=self.shares.__getitem__, default=None)
+
+    @cached_property
+    def subjects(self) -> list[Statement]:
+        """The statements that the note is about nearly as much as about any, leaving out the signature."""
+        shares = {statement: share for statement, share in self.shares.items() if not statement.is_signature}
+        least = max(shares.values(), default=0) / 2
+        return [found for found in nlargest(_MOST_SUBJECTS, shares, shares.__getitem__) if shares[found] > least]
 
     def of(self, statements: Iterable[Statement]) -> float:
         return sum(self.shares.get(statement, 0) for statement in statements)

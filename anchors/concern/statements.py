@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from ..code import HINT, NAME, STRING, Code
 from ..local_names import LOCAL
+from .outputs import Output, has_effect, output_of
 
 # Tree-sitter's grammars share these conventions for the names of their nodes.
 _BLOCK = re.compile(
@@ -27,16 +28,6 @@ _RECEIVERS = frozenset(("self", "this", "cls", "$this", "_"))
 _EXITS = frozenset("return raise throw break continue goto panic exit abort bail".split())
 _CONDITIONS = frozenset("if elif elsif elseif else unless guard case when switch match default".split())
 _LOOPS = frozenset("for foreach while loop do until".split())
-_HANDLERS = frozenset("try catch except finally rescue ensure defer with using synchronized".split())
-_LEVEL = r"(?:trace|debug|verbose|fine[rs]?t?|info|information|notice|warn|warning|error|exception|severe|critical)"
-_LOGGER = r"(?:\w*(?:(?<![a-z])log|(?-i:Log))(?:ger|ging)?|[gkstz]log|syslog|logrus|console|tracing)_?"
-_LOG_CALL = re.compile(
-    rf"(?:(?:\w+\.)*{_LOGGER}\.(?:(?:log)?{_LEVEL}(?:f|w|ln|context)?|log|print(?:f|ln)?|[dviwe])"
-    rf"|(?:\w+\.)*(?:\w+_)?log_?{_LEVEL}f?|(?:[dv]?log|(?-i:[a-z]+Log)|syslog|printk|pr_{_LEVEL}))(?:\.!)?"
-    r"|(?:trace|debug|info|warn|error)\.!",
-    re.IGNORECASE,
-)
-_EFFECT = re.compile(r"\+\+|--|:=|await|yield|(?:pop|next|take|remove|read|send|write|incr|decr|poll|close|delete)\w*")
 
 
 @dataclass(eq=False)
@@ -83,18 +74,26 @@ class Statement:
             yield outer
             outer = outer.parent
 
-    def depends_on(self, other: Statement, statements: list[Statement]) -> bool:
-        """Return whether `other` is this statement or controls it, or assigns what one of those comes to read."""
+    def depends_on(self, other: Statement, statements: list[Statement], names: Iterable[str] = ()) -> bool:
+        """Return whether `other` is this statement, controls it or is its branch, or assigns what it comes to read.
+
+        A signature is taken to assign only `names`.
+        """
         around = {self, *self.ancestors()}
-        if other in around:
+        if other in around or (other.parent is self and self.is_condition):
             return True
-        reached = set() if other.is_signature or other.callee else set(other.sets)
+        reached = set(names) if other.is_signature else set() if other.callee else set(other.sets)
         for statement in statements[other.position + 1 : self.position + 1]:
             if not reached.isdisjoint(statement.reads):
                 if statement in around:
                     return True
                 reached |= set() if statement.callee else statement.sets
         return False
+
+    def is_in_other_branch(self, other: Statement) -> bool:
+        """Return whether each of the two is under a condition that the other is not under."""
+        first, second = ({outer for outer in (own, *own.ancestors()) if outer.is_condition} for own in (self, other))
+        return bool(first - second and second - first)
 
     @cached_property
     def descendants(self) -> list[Statement]:
@@ -126,10 +125,6 @@ class Statement:
     def is_loop(self) -> bool:
         return not _LOOPS.isdisjoint(self.words[:1])
 
-    @property
-    def is_handler(self) -> bool:
-        return not _HANDLERS.isdisjoint(self.words[:1])
-
     @cached_property
     def callee(self) -> str:
         """The dotted name that the statement starts by calling, if it does."""
@@ -149,16 +144,27 @@ class Statement:
         return {word for index, word, after in pairs if after in ("(", "!") and self.kind(index) and NAME.match(word)}
 
     @cached_property
-    def is_logging(self) -> bool:
-        """Whether it only writes to a log, or only decides whether to."""
-        if self.is_signature or any(_EFFECT.fullmatch(word) for word in self.words if word not in self.reads):
-            return False
+    def output(self) -> Output | None:
+        """Where it reports to, if it does nothing else, or only decides whether to."""
+        if self.is_signature or not self.code.kinds or has_effect(self.words):
+            return None
         if self.is_condition and self.words[0] in ("if", "else"):
             asks_nothing = all(re.search(r"(?i)enabled|level|debug|verbose", name) for name in self.calls)
-            is_guard = bool(self.children) and asks_nothing and "=" not in self.words
-            return is_guard and all(child.is_logging for child in self.children)
-        is_fatal = any(re.search(r"(?i)fatal|panic", word) for word in self.words if word[:1] != STRING)
-        return not (self.children or is_fatal) and bool(_LOG_CALL.fullmatch(self.callee))
+            outputs = {child.output for child in self.children}
+            return outputs.pop() if asks_nothing and len(outputs) == 1 else None
+        # The entries of a literal among its arguments are statements too.
+        if any(child.children or has_effect(["(", *child.words]) or not child.is_entry for child in self.children):
+            return None
+        return self.parent.output if self.parent and self.is_entry else output_of(self.words)
+
+    @property
+    def is_entry(self) -> bool:
+        """Whether it is a key and a value in the arguments of a call."""
+        return self.words[1:2] == [":"] and bool(self.parent and self.parent.callee)
+
+    @property
+    def is_logging(self) -> bool:
+        return self.output is Output.LOG
 
     @cached_property
     def reads(self) -> set[str]:
@@ -174,7 +180,9 @@ class Statement:
         for position, word in enumerate(self.words):
             if _ASSIGNMENT.fullmatch(word) and (not word.isalpha() or self.is_loop):
                 before = self.words[:position]
-                if self.callee and "(" in before:
+                # The `=` of a keyword argument assigns nothing.
+                is_argument = before.count("(") > before.count(")") and not (self.is_condition or self.is_loop)
+                if is_argument or (self.callee and "(" in before):
                     break
                 is_member = len(before) > 2 and before[-2] in (".", "->")
                 return self.reads.intersection(before[-1:] if is_member else before)

@@ -19,13 +19,14 @@ class Form(StrEnum):
     ABSENCE = "absence"
     UNCHANGED = "unchanged"
     ORDER = "order"
-    LIST = "list"
     RESULT = "result"
     FAILURE = "failure"
     CONDITION = "condition"
     SIGNATURE = "signature"
+    PARAMETERS = "parameters"
     TYPES = "types"
     LOGGING = "logging"
+    METRICS = "metrics"
 
 
 class Word(NamedTuple):
@@ -83,16 +84,21 @@ _FORMS = {
         Form.UNCHANGED: r"as[ -]is|unchanged|untouched|unmodified|verbatim|raw|direct(?:ly)?|straight|plain|bare"
         r"|hard-?coded|fixed|literal\w*|inline|itself",
         Form.ORDER: r"before|after\w*|first|then|last|order|finally|until|already|preced\w+|prior|up front",
-        Form.LIST: r"\w+`?, [^,;]{1,30},? (?:and|or) `?\w+",
         Form.RESULT: r"return\w*|results?|gives?|yields?|comes? back",
         Form.FAILURE: r"rais\w+|throw\w*|panic\w*|fail\w*|\w*errors?|\w*exceptions?|crash\w*|reject\w*|abort\w*",
         Form.CONDITION: r"if|when|unless|otherwise|while",
         Form.SIGNATURE: r"takes?|accepts?|arguments?|parameters?|signature|callers?|defaults?|pass\w*|public|private",
+        Form.PARAMETERS: r"(?:takes|accepts) (?:no|only|just|exactly|a single)|arg(?:ument)?s|param(?:eter)?s"
+        r"|(?:no|one|single|only|last) (?:\w+ )?(?:arg\w*|param\w*|option\w*|way)|signature|arity|configur\w+"
+        r"|overrid\w+|hard-?coded",
         Form.TYPES: r"annotat\w+|(?:un)?typed|typing|type[ -](?:hint|check|param|arg|safe)\w*|hints?|signature"
         r"|generics?|(?:return|declared|static|parameter|argument) types?|mypy|pyright",
         Form.LOGGING: r"log(?:s|ged|ging|gers?)?|warn\w*|print\w*|silent\w*|quiet\w*|nois[ey]|trac(?:es?|ed|ing)|debug"
         r"|side[ -]effects?|pure|stderr|stdout|console|verbos\w+|messages?|report\w*|leak\w*|nothing else|does nothing"
-        r"|tells?|notif\w+|announc\w+|audit\w*|diagnos\w+",
+        r"|tells?|notif\w+|announc\w+|audit\w*|diagnos\w+|redact\w*|never (?:leaves?|expos\w+|reveal\w*|show\w*)"
+        r"|(?:no|any|standard) output|terminal",
+        Form.METRICS: r"metrics?|count(?:s|ed|ers?)|stat(?:s|sd|istics)|telemetry|instrument\w+|monitor\w+|measur\w+"
+        r"|record(?:s|ed)|track\w+|side[ -]effects?|pure|nothing",
     }.items()
 }
 _STOP_WORDS = frozenset(

@@ -247,6 +247,92 @@ def test_a_change_that_only_looks_harmless_is_raised(path, source, old, new, not
 
 
 @pytest.mark.parametrize(
+    ("path", "source", "old", "new", "note"),
+    [
+        ("a.py", "def f(names, flip=False):\n return order(names, flip)", "False", "True", "Orders from A to Z."),
+        (
+            "a.py",
+            "def f(xs):\n names = [x for x in xs if x.on]\n return names",
+            " if x.on",
+            "",
+            "Names omit idle ones.",
+        ),
+        ("a.py", "def f(u):\n if u.banned:\n  return False\n return ok(u)", "False", "True", "Banned users are out."),
+        ("a.rb", "def f(o)\n return unless o.paid?\n receipt(o)\nend", "unless", "if", "Debtors get no receipt."),
+        ("a.go", "package a\nfunc f() {\n data = 1\n go sync()\n}", "go s", "s", "Data is mirrored in the background."),
+        ("a.js", "function f(db) {\n db.delete(1)\n tx.commit()\n}", "tx.commit()", "", "The delete is persisted."),
+        (
+            "a.js",
+            "function f(l) {\n l.sort((a, b) => a - b)\n return l[0]\n}",
+            "a - b",
+            "b - a",
+            "Returns the smallest.",
+        ),
+        ("a.kt", "fun f(kept: L): L {\n return kept.take(10)\n}", "take", "takeLast", "Keeps the first ten."),
+        (
+            "a.rs",
+            "fn f(n: u8) -> u8 {\n let total = n.saturating_add(1);\n total\n}",
+            "saturating",
+            "wrapping",
+            "The total never overflows.",
+        ),
+        ("a.py", "def f(u):\n print(u.name)\n save(u)", " save", " print(u.age)\n save", "Shows only the name."),
+        ("a.py", "def f(url):\n return get(url, timeout=9)", ", timeout=9", "", "A url cannot hang it."),
+        ("a.py", "def f():\n attempt()\n raise GaveUp()", "raise GaveUp()", "return 0", "A bad attempt is loud."),
+        ("a.rb", "def f(o)\n receipt(o).deliver_later\nend", "later", "now", "The receipt is queued."),
+        ("a.py", "def f(key):\n return get(key)", "(key):", "(key, n=1):", "It takes only a key."),
+    ],
+)
+def test_a_small_edit_is_raised_for_a_note_in_other_words(path, source, old, new, note):
+    assert edited(path, "f", source, old, new, note).concern in ("affected", "contradicted")
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "why"),
+    [
+        ("pay.py", "logging.getLogger(__name__).info('%d', len(order))", "only logging"),
+        ("pay.ts", "this.logger?.info({ id: g.id() }, 'charging');", "only logging"),
+        ("pay.go", 'log.WithField("g", g).Info("charging")', "only logging"),
+        ("pay.py", "print('attempts', order, file=sys.stderr)", "only printing"),
+        ("pay.go", 'fmt.Println("attempts")', "only printing"),
+        ("Pay.java", 'System.out.println("attempts");', "only printing"),
+        ("pay.c", 'fprintf(stderr, "attempts");', "only printing"),
+        ("pay.rs", "dbg!(&g);", "only printing"),
+        ("pay.py", "metrics.increment('attempts')", "only metrics"),
+        ("pay.py", "log.info(db.purge())", None),
+        ("pay.py", "log.info('%s', refund(order))", None),
+        ("pay.go", 'log.Println("closed", g.Close())', None),
+        ("pay.ts", "log.info({ n: g.pop() });", None),
+        ("pay.ts", "log.info('a') || g.send();", None),
+        ("pay.c", 'fprintf(ledger, "paid");', None),
+    ],
+)
+def test_a_line_is_set_aside_by_rule_only_if_it_does_nothing_but_report(path, line, why):
+    loop = re.search(r"([ \t]+)for ", FILES[path])
+    found = verdict(path, loop[0], f"{loop[1]}{line}\n{loop[0]}", "Worth knowing")
+    assert (found.why if found.concern == "unrelated" else None) == why
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "old", "new", "is_option"),
+    [
+        ("a.py", "def f(a, n=3):\n go(a, n)", "3", "3, *, memo=None", True),
+        ("a.py", "def f():\n go()", "f(", "f(memo: str = ''", True),
+        ("a.ts", "function f(a: A) { go(a) }", "A)", "A, signal?: Signal)", True),
+        ("a.py", "def f(a):\n go(a)", "f(a", "f(a, b", False),
+        ("a.py", "def f(a):\n go(a)", "f(a", "f(a=1", False),
+        ("a.py", "def f(a, n=3):\n go(a, n)", "a, n=", "a, m=1, n=", False),
+        ("a.py", "def f(a=g(1)):\n go(a)", "1", "1, k=2", False),
+        ("a.py", "@retry(3)\ndef f(a):\n go(a)", "3", "3, on=Timeout", False),
+        ("a.py", "f = Pool(3)", "3", "3, block=True", False),
+    ],
+)
+def test_a_new_last_parameter_with_a_default_is_set_aside(path, source, old, new, is_option):
+    found = edited(path, "f", source, old, new, "Worth knowing")
+    assert (found.why == "only a new optional parameter") is is_option
+
+
+@pytest.mark.parametrize(
     ("note", "concern"),
     [("It has a delay of 3.", "contradicted"), ("It has 3 retries.", "affected"), ("The delay is for #3.", "affected")],
 )
