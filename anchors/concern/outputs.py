@@ -46,6 +46,7 @@ _DESCRIBING_CALL = re.compile(
     r"|join|type|typeof|id|list|sorted|sum|min|max|round|abs|count|sizeof|dumps|json_encode|inspect|valueof|since"
     r"|u?int\d*|float\d*|bool|any|duration|time|hex|dict|map|slice"
 )
+_LONGEST_START = 200
 _FATAL = re.compile(r"(?i)fatal|panic")
 
 
@@ -56,7 +57,7 @@ def output_of(words: Sequence[str]) -> Output | None:
     start = _start_of(words)
     if re.fullmatch(r"(?:fmt\.F|f)print(?:f|ln)?", start) and not _STREAMS.isdisjoint(words[:7]):
         return Output.PRINT
-    spellings = (start, start.removesuffix("!")) if start else ()
+    spellings = (start, start.removesuffix("!")) if 0 < len(start) <= _LONGEST_START else ()
     return next((output for output, pattern in _STARTS.items() if any(map(pattern.fullmatch, spellings))), None)
 
 
