@@ -17,11 +17,11 @@ from rapidfuzz.distance import Indel
 from ..core.code import CALLABLE_KINDS, SymbolKind
 from .code import NAME, STRING, Code, Renamings, same_code
 from .concern.terms import stems_of, value_of
+from .concern.topics import topics_of
 from .concern.wording import Form, Quantity, read_note
 from .local_names import LOCAL
 from .similarity import LONGEST_ALIGNED, is_term
 from .source_files import CONTAINER_KINDS, Unit
-from .topics import topics_of
 
 # How many tokens from one of the note's words an edit still concerns it.
 _NEAR = 10

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from anchorline.anchors import use_weights, uses
-from anchorline.anchors.bearing import weigh
 from anchorline.anchors.code import same_code
 from anchorline.anchors.concern.assessment import Evidence, decide
 from anchorline.anchors.concern.weights import Weights
-from anchorline.anchors.dependencies import (
+from anchorline.anchors.context import use_weights, uses
+from anchorline.anchors.context.bearing import weigh
+from anchorline.anchors.context.dependencies import (
     Leads,
     Pair,
     is_beside_the_point,
@@ -38,7 +38,7 @@ from anchorline.core.settings import Settings
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
 from anchorline.service.requests import Where
-from anchorline.service.staleness.leads import LeadFinder
+from anchorline.service.staleness.context.leads import LeadFinder
 
 from .tools import Tool, print_table
 from .verdicts import Case, Fitter, print_row, write_weights

@@ -10,11 +10,11 @@ from posixpath import basename
 from msgspec.structs import replace
 
 from ..concern.terms import stems_of
+from ..concern.topics import topics_of
 from ..concern.wording import read_note
 from ..diffs import diff_of, excerpt_of
 from ..model import Concern, Contradiction, Grade, Shape, State, Verdict, Version
 from ..source_files import SourceFile
-from ..topics import topics_of
 from .formats import reader_of
 from .keys import Key, keys_in, leaves_of
 from .versions import parts_of, value_of

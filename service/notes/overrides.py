@@ -10,7 +10,7 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position
 from ...memory.notes import notes
 from ...memory.notes.notes import Action, Actor, Note
-from ..staleness.context_review import contradictions_since
+from ..staleness.context.judging import contradictions_since
 from .note_context import NoteContext
 from .views import overlaps
 

@@ -30,7 +30,7 @@ from ..home import Home
 from . import following
 from .ancestry import Hop, Tree, commits_between, descends, in_history, is_shallow, merge_base, route
 from .arrival import Span, Start, arrivals, returns
-from .context_review import save_contexts, with_contexts
+from .context.judging import save_contexts, with_contexts
 from .landing import Landings
 from .states import AnchorStates, Branch, Contexts
 from .verdicts import judged

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...anchors.claims import read_claims
-from ...anchors.dependencies import watched_names
+from ...anchors.context.claims import read_claims
+from ...anchors.context.dependencies import watched_names
 from ...anchors.model import Dependency, Place, Reliance, Shape, State, Target, Trail, Verdict, Version
 from ...anchors.parts.folders import with_folders
 from ...core.code import Symbol
@@ -19,11 +19,12 @@ from ...memory.anchors.anchor_store import ContextOrigin, Position, Vouch, Vouch
 from ...memory.db.database import Database
 from ...memory.notes.notes import Note
 from ..code.resolving import Revision
-from . import context_tasks, following
+from . import following
 from .ancestry import Tree
-from .claims import Breach, breaches, claimed_names, symbol_at
+from .context import tasks
+from .context.claims import Breach, breaches, claimed_names, symbol_at
+from .context.leads import LeadFinder
 from .following_tasks import Files
-from .leads import LeadFinder
 
 CLAIMED = "<claim>"
 """The path under which a claim's names are watched, and the name that marks an anchor as having claims."""
@@ -44,10 +45,7 @@ def capture(pool: Pool, revision: Revision, targets: Sequence[Target], facts: Pa
     files = filter(None, map(revision.graph.file, paths))
     parsed = {file.path: file.blob for file in files if file.language and not file.skipped}
     reader, paths = Files(revision.objects, facts, parsed=parsed), [target.path for target in targets]
-    return [
-        Captured(*code)
-        for code in following.by_file(pool, reader, context_tasks.capture, revision.commit, leads, paths)
-    ]
+    return [Captured(*code) for code in following.by_file(pool, reader, tasks.capture, revision.commit, leads, paths)]
 
 
 def vouch(database: Database, revision: Revision, anchor: int, note: Note, code: Captured, author: str) -> None:

@@ -9,10 +9,10 @@ import re
 from pathlib import Path
 
 import pytest
-from anchorline.anchors.bearing import weigh
+from anchorline.anchors.context.bearing import weigh
+from anchorline.anchors.context.surroundings import surroundings_of
 from anchorline.anchors.model import Concern, Dependency, Reliance
 from anchorline.anchors.source_files import SourceFile
-from anchorline.anchors.surroundings import surroundings_of
 from anchorline.anchors.versions import unit_version
 from anchorline.core.code import SymbolKind
 from msgspec.structs import replace

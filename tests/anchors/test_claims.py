@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from anchorline.anchors.claims import read_claims
+from anchorline.anchors.context.claims import read_claims
 from anchorline.core import limits
 
 # Each reading is the subject, the quantity, the relation and the parties. "_" is the anchored code, and "?" a hedge.

@@ -3,10 +3,10 @@
 import random
 
 import pytest
+from anchorline.anchors.context.spelling import conjuncts, negation
+from anchorline.anchors.context.surroundings import surroundings_of
 from anchorline.anchors.model import Reliance, Shape
 from anchorline.anchors.source_files import SourceFile
-from anchorline.anchors.spelling import conjuncts, negation
-from anchorline.anchors.surroundings import surroundings_of
 
 F = "def f():\n    return 1\n"
 METHOD = "class A:\n    def f(self):\n        return 1\n"

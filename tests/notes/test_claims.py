@@ -5,7 +5,7 @@ import random
 import pytest
 from anchorline.graph.queries.symbols import find_symbol
 from anchorline.graph.store.graph_store import GraphStore
-from anchorline.service.staleness.claims import breaches, claimed_names
+from anchorline.service.staleness.context.claims import breaches, claimed_names
 from language_fixtures import Project
 
 SHOP = {

@@ -10,7 +10,7 @@ import pytest
 from anchorline.core import limits
 from anchorline.memory.anchors import anchor_store
 from anchorline.service.requests import Where
-from anchorline.service.staleness import context_review
+from anchorline.service.staleness.context import judging
 from anchorline.service.staleness.review import states_of
 from anchorline.service.staleness.states import Contexts
 from note_harness import Notes
@@ -198,8 +198,8 @@ def test_a_commit_compares_only_the_notes_that_lean_on_what_it_changed(notes, pa
     notes.add("charge", text=THREE)
     pay.commit({"README.md": "Pay.\n"})
     notes("index")
-    compared, judge = [], context_review._Review.judge
-    monkeypatch.setattr(context_review._Review, "judge", lambda *a, **k: compared.extend(a[1]) or judge(*a, **k))
+    compared, judge = [], judging._Review.judge
+    monkeypatch.setattr(judging._Review, "judge", lambda *a, **k: compared.extend(a[1]) or judge(*a, **k))
     pay.commit({"conf.py": "TRIES = 8\nSPARE = 1\n"})
     notes("index")
     assert len(compared) == 1
@@ -278,7 +278,7 @@ def test_the_stored_verdicts_are_those_of_comparing_every_note_afresh(service, n
         revision = service.revision(Where(checkout=str(pay.path)))
         states = states_of(service.home, revision)
         anchors = anchor_store.anchors_since(service.database, revision.repository.id, 0)
-        afresh = context_review.with_contexts(dataclasses.replace(states, contexts=Contexts()))
+        afresh = judging.with_contexts(dataclasses.replace(states, contexts=Contexts()))
         assert states.positions(anchors) == afresh.positions(anchors), values
         seen |= {position.verdict.grade for position in states.positions(anchors).values()}
     assert "context" in seen

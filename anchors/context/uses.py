@@ -13,22 +13,22 @@ from math import log1p, sqrt
 
 from msgspec import convert
 
-from ..core.code import CALLABLE_KINDS, SymbolKind
-from .code import NAME, Code, Renamings
-from .concern.assessment import Evidence, Weighed, gather
-from .concern.comparison import side_terms
-from .concern.contradictions import Finding, Proof
-from .concern.edits import Edit, Kind
-from .concern.features import Features
-from .concern.relevance import terms_of
-from .concern.terms import number_in
-from .concern.weights import SHIPPED, Weights
-from .concern.wording import Form
-from .model import Dependency, Version
-from .topics import topics_of
+from ...core.code import CALLABLE_KINDS, SymbolKind
+from ..code import NAME, Code, Renamings
+from ..concern.assessment import Evidence, Weighed, gather
+from ..concern.comparison import side_terms
+from ..concern.contradictions import Finding, Proof
+from ..concern.edits import Edit, Kind
+from ..concern.features import Features
+from ..concern.relevance import terms_of
+from ..concern.terms import number_in
+from ..concern.topics import topics_of
+from ..concern.weights import SHIPPED, Weights
+from ..concern.wording import Form
+from ..model import Dependency, Version
+from ..versions import code_of
 from .usage import SURE, Usage
 from .use_weights import FITTED
-from .versions import code_of
 
 WEIGHTS = convert(FITTED, Weights)
 

@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from ..core import limits
+from ...core import limits
 
 
 class Relation(StrEnum):

@@ -11,17 +11,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...anchors.claims import Claim, Extent, Party, Quantity, Relation, read_claims
-from ...anchors.concern.terms import stems_of
-from ...anchors.model import Contradiction, Place, Shape
-from ...core import limits
-from ...core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, Symbol, SymbolKind
-from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
-from ...graph.queries.hierarchy import descendants, implementations, members
-from ...graph.queries.impact import is_test
-from ...graph.queries.symbols import all_forms, canonical, find_symbol
-from ...graph.queries.uses import CALLING, DOUBT, RUNNING, SURE, Via, walk_uses
-from ...graph.store.view import GraphView, innermost_first
+from ....anchors.concern.terms import stems_of
+from ....anchors.context.claims import Claim, Extent, Party, Quantity, Relation, read_claims
+from ....anchors.model import Contradiction, Place, Shape
+from ....core import limits
+from ....core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, Symbol, SymbolKind
+from ....core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
+from ....graph.queries.hierarchy import descendants, implementations, members
+from ....graph.queries.impact import is_test
+from ....graph.queries.symbols import all_forms, canonical, find_symbol
+from ....graph.queries.uses import CALLING, DOUBT, RUNNING, SURE, Via, walk_uses
+from ....graph.store.view import GraphView, innermost_first
 
 # How many calls away a forbidden caller is looked for.
 _DEPTH = 3

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from ...anchors.bearing import weigh
-from ...anchors.dependencies import (
+from ....anchors.context.bearing import weigh
+from ....anchors.context.dependencies import (
     Edits,
     Leads,
     edits_between,
@@ -21,13 +21,13 @@ from ...anchors.dependencies import (
     take_dependencies,
     watched_names,
 )
-from ...anchors.model import Concern, ContextChange, Dependency, Trail, Version
-from ...anchors.source_files import SourceFile
-from ...anchors.verdicts import renamings
-from ...anchors.versions import code_of
-from . import following_tasks
-from .ancestry import FileChange
-from .following_tasks import Files
+from ....anchors.model import Concern, ContextChange, Dependency, Trail, Version
+from ....anchors.source_files import SourceFile
+from ....anchors.verdicts import renamings
+from ....anchors.versions import code_of
+from .. import following_tasks
+from ..ancestry import FileChange
+from ..following_tasks import Files
 
 _FILES_AT_ONCE = 100
 

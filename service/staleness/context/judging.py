@@ -12,27 +12,28 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from ...anchors.claims import read_claims
-from ...anchors.dependencies import watched_names
-from ...anchors.model import Concern, ContextChange, Contradiction, Dependency, Reliance, State, Target, Trail
-from ...core.caching import cached_property
-from ...core.code import Symbol
-from ...core.progress import Progress
-from ...graph.store.view import GraphView
-from ...memory.anchors import anchor_store, context_store
-from ...memory.anchors.anchor_store import MATCHING, ContextOrigin, Position, Vouch
-from ...memory.anchors.context_store import ContextReview, ContextVerdict
-from . import context_tasks, following
-from .ancestry import Tree, commits_touching, merge_base
+from ....anchors.context.claims import read_claims
+from ....anchors.context.dependencies import watched_names
+from ....anchors.model import Concern, ContextChange, Contradiction, Dependency, Reliance, State, Target, Trail
+from ....core.caching import cached_property
+from ....core.code import Symbol
+from ....core.progress import Progress
+from ....graph.store.view import GraphView
+from ....memory.anchors import anchor_store, context_store
+from ....memory.anchors.anchor_store import MATCHING, ContextOrigin, Position, Vouch
+from ....memory.anchors.context_store import ContextReview, ContextVerdict
+from .. import following
+from ..ancestry import Tree, commits_touching, merge_base
+from ..following_tasks import Files
+from ..states import AnchorStates, Contexts
+from ..verdicts import judge_sightings
+from ..vouching import as_dependency, check_claims
+from . import tasks
 from .claims import Breach, symbol_at
-from .context_suspects import find_suspects
-from .context_tasks import Comparison
 from .earlier_texts import contradicted_elsewhere
-from .following_tasks import Files
 from .leads import LeadFinder
-from .states import AnchorStates, Contexts
-from .verdicts import judge_sightings
-from .vouching import as_dependency, check_claims
+from .suspects import find_suspects
+from .tasks import Comparison
 
 _ANCHORS_AT_ONCE = 1_000
 # Enough to undo a few confirmations in a row, without comparing with every one that a note ever had.
@@ -145,7 +146,7 @@ class _Review:
         texts = anchor_store.note_texts(branch.database, found)
         leads = [self._finder.leads(Target.of(position.last_place)) for position in found.values()]
         paths = [lead.target.path for lead in leads]
-        taken = following.by_file(branch.pool, self._files(), context_tasks.take, baseline.commit, leads, paths)
+        taken = following.by_file(branch.pool, self._files(), tasks.take, baseline.commit, leads, paths)
         with branch.database.write():
             for anchor, dependencies in zip(found, taken, strict=True):
                 broken, _ = check_claims(self.graph, found[anchor].last_place, texts[anchor])
@@ -179,7 +180,7 @@ class _Review:
         asked_of = [case for *_, case in cases]
         paths = [case.leads.target.path for case in asked_of]
         commit = self.states.tree.commit
-        results = following.by_file(branch.pool, self._files(), context_tasks.compare, commit, asked_of, paths)
+        results = following.by_file(branch.pool, self._files(), tasks.compare, commit, asked_of, paths)
         changes = self._broken_claims(asked, found, texts, stored)
         for (anchor, vouch, is_complete, case), compared in zip(cases, results, strict=True):
             self.names[anchor] |= compared.names | watched_names(case.trail.version.place, case.dependencies)
@@ -205,7 +206,7 @@ class _Review:
                 }
                 new += [(vouch.id, breach) for breach in broken if breach.name not in known]
         branch, places = self.states.branch, [(breach.path, breach.line) for _, breach in new]
-        task, paths = context_tasks.read_lines, [path for path, _ in places]
+        task, paths = tasks.read_lines, [path for path, _ in places]
         lines = following.by_file(branch.pool, self._files(), task, self.states.tree.commit, places, paths)
         changes: dict[int, _Changes] = {vouch.id: [] for _, vouch in asked}
         for (vouch, breach), line in zip(new, lines, strict=True):

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ...anchors.model import Concern, ContextChange, Event, Grade
-from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import Position, Vouch
-from ...memory.anchors.context_store import ContextVerdict
-from ...memory.notes import notes
-from . import following
-from .ancestry import in_history
-from .states import AnchorStates
+from ....anchors.model import Concern, ContextChange, Event, Grade
+from ....memory.anchors import anchor_store
+from ....memory.anchors.anchor_store import Position, Vouch
+from ....memory.anchors.context_store import ContextVerdict
+from ....memory.notes import notes
+from .. import following
+from ..ancestry import in_history
+from ..states import AnchorStates
 
 # Those for the very text come first, so this bounds only the search for a reworded one.
 _VOUCHES_TRIED = 4

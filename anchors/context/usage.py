@@ -6,14 +6,14 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from .code import NAME
-from .concern.relevance import Cue, Relevance, cues_of, statement_terms
-from .concern.statements import Statement, statements_of
-from .concern.terms import stems_of, value_of, value_term
-from .concern.wording import Form, read_note
-from .model import Version
-from .topics import topics_of
-from .versions import code_of
+from ..code import NAME
+from ..concern.relevance import Cue, Relevance, cues_of, statement_terms
+from ..concern.statements import Statement, statements_of
+from ..concern.terms import stems_of, value_of, value_term
+from ..concern.topics import topics_of
+from ..concern.wording import Form, read_note
+from ..model import Version
+from ..versions import code_of
 
 SURE = 0.7
 """The least strength at which a word of the note is taken to mean something in the code."""

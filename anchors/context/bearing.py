@@ -6,23 +6,23 @@ import re
 
 from msgspec.structs import replace
 
-from ..indexer.languages import language_of
-from ..indexer.languages.surroundings_reader import ANY_NAME, surroundings_reader
-from ..indexer.languages.token_rules import listed
-from .code import Renamings, same_code
-from .concern.assessment import Assessment, assess, decide
-from .concern.terms import stems_of, value_term
-from .concern.wording import read_note
+from ...indexer.languages import language_of
+from ...indexer.languages.surroundings_reader import ANY_NAME, surroundings_reader
+from ...indexer.languages.token_rules import listed
+from ..code import Renamings, same_code
+from ..concern.assessment import Assessment, assess, decide
+from ..concern.terms import stems_of, value_term
+from ..concern.topics import ACCESS, EXISTENCE, topics_of
+from ..concern.wording import read_note
+from ..diffs import diff_of, excerpt_of
+from ..members import points_to
+from ..model import Concern, ContextChange, Contradiction, Dependency, Reliance, Version
+from ..versions import code_of, unit_of
 from .dependencies import ON_DEFINITIONS
-from .diffs import diff_of, excerpt_of
-from .members import points_to
-from .model import Concern, ContextChange, Contradiction, Dependency, Reliance, Version
 from .spelling import split, tokens_of
 from .surroundings import ALTERNATIVES, BASES, MODIFIERS
-from .topics import ACCESS, EXISTENCE, topics_of
 from .usage import Usage
 from .uses import WEIGHTS, gather_use
-from .versions import code_of, unit_of
 
 _WORD = re.compile(r"\w+")
 _VERSION = re.compile(r"v\d+")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from .concern.statements import statements_of
-from .model import Version
-from .versions import code_of
+from ..concern.statements import statements_of
+from ..model import Version
+from ..versions import code_of
 
 _DEPTHS = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 

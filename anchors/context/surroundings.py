@@ -13,14 +13,14 @@ from zlib import crc32
 
 from tree_sitter import Node
 
-from ..core import limits
-from ..core.code import TYPE_KINDS, SymbolKind
-from ..indexer.extraction.facts import DECLARATION
-from ..indexer.languages import language_of
-from ..indexer.languages.surroundings_reader import ANY_NAME, OWN_FILE, Effect, surroundings_reader
-from ..indexer.languages.token_rules import listed
-from .model import Dependency, Place, Reliance, Shape, Version
-from .source_files import SourceFile, Unit
+from ...core import limits
+from ...core.code import TYPE_KINDS, SymbolKind
+from ...indexer.extraction.facts import DECLARATION
+from ...indexer.languages import language_of
+from ...indexer.languages.surroundings_reader import ANY_NAME, OWN_FILE, Effect, surroundings_reader
+from ...indexer.languages.token_rules import listed
+from ..model import Dependency, Place, Reliance, Shape, Version
+from ..source_files import SourceFile, Unit
 from .spelling import conjuncts, group_end, negation, spell, tokens_of
 
 ALTERNATIVES = " | "

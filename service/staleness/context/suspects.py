@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...anchors.code import NAME
-from ...anchors.dependencies import MEMBER_OF, OUTLINE, Edits
-from ...anchors.model import Shape
-from ...core import ids, limits
-from ...core.caching import cached_property
-from ...core.code import EdgeKind, SymbolKind
-from ...graph.store.view import GraphView
-from ...indexer.languages import language_of
-from ...memory.anchors import context_store
-from ...memory.repositories import repositories
-from . import context_tasks, following
-from .ancestry import FileChange, changes_between
-from .following_tasks import Files
-from .states import AnchorStates
-from .vouching import CLAIMED
+from ....anchors.code import NAME
+from ....anchors.context.dependencies import MEMBER_OF, OUTLINE, Edits
+from ....anchors.model import Shape
+from ....core import ids, limits
+from ....core.caching import cached_property
+from ....core.code import EdgeKind, SymbolKind
+from ....graph.store.view import GraphView
+from ....indexer.languages import language_of
+from ....memory.anchors import context_store
+from ....memory.repositories import repositories
+from .. import following
+from ..ancestry import FileChange, changes_between
+from ..following_tasks import Files
+from ..states import AnchorStates
+from ..vouching import CLAIMED
+from . import tasks
 
 _IMPORTED_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.MACRO, SymbolKind.FUNCTION})
 
@@ -60,7 +61,7 @@ class _Search:
     def _edits(self, changes: Sequence[FileChange]) -> dict[str, Edits]:
         branch, paths = self.states.branch, [change.new_path or change.old_path for change in changes]
         files = Files(branch.objects, branch.facts)
-        found = following.by_file(branch.pool, files, context_tasks.edits, self.states.tree.commit, changes, paths)
+        found = following.by_file(branch.pool, files, tasks.edits, self.states.tree.commit, changes, paths)
         return dict(zip(paths, found, strict=True))
 
     def _in_edited_files(self, edits: Mapping[str, Edits]) -> set[int]:

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
 
-from ...anchors.code import NAME
-from ...anchors.dependencies import ON_DEFINITIONS, Lead, Leads
-from ...anchors.model import Dependency, Reliance, Shape, Target
-from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
-from ...graph.queries.hierarchy import members
-from ...graph.queries.symbols import all_forms, canonical, declarations_of
-from ...graph.store.view import GraphView
-from .targets import target_of
+from ....anchors.code import NAME
+from ....anchors.context.dependencies import ON_DEFINITIONS, Lead, Leads
+from ....anchors.model import Dependency, Reliance, Shape, Target
+from ....core import ids, limits
+from ....core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
+from ....graph.queries.hierarchy import members
+from ....graph.queries.symbols import all_forms, canonical, declarations_of
+from ....graph.store.view import GraphView
+from ..targets import target_of
 
 _VALUE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO})
 _STATE_KINDS = frozenset({SymbolKind.FIELD, SymbolKind.CONSTRUCTOR})

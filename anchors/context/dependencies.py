@@ -9,17 +9,17 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, SymbolKind
-from ..core.errors import NotFound
-from ..indexer.extraction.expressions import Imported
-from ..indexer.extraction.facts import FILE_SCOPE, NONE
-from .code import NAME, Renamings
-from .members import points_to
-from .model import Dependency, Place, Reliance, Shape, Target, Version
+from ...core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, SymbolKind
+from ...core.errors import NotFound
+from ...indexer.extraction.expressions import Imported
+from ...indexer.extraction.facts import FILE_SCOPE, NONE
+from ..code import NAME, Renamings
+from ..members import points_to
+from ..model import Dependency, Place, Reliance, Shape, Target, Version
+from ..source_files import SourceFile, Unit
+from ..versions import code_of, file_version, pick_unit, unit_of, unit_version
 from .setters import setting_words
-from .source_files import SourceFile, Unit
 from .surroundings import surroundings_of
-from .versions import code_of, file_version, pick_unit, unit_of, unit_version
 
 ON_DEFINITIONS = frozenset({Reliance.USE, Reliance.DECLARATION, Reliance.MEMBER})
 """The ways of relying on a whole definition, which the graph finds."""

@@ -1,0 +1,1 @@
+"""Comparing what anchors depend on with what was vouched for, at each commit."""
