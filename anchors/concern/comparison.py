@@ -92,7 +92,7 @@ class Comparison:
 
         That is so if the note speaks of its kind, or it is the one edit to short code and may be meant. It is also so
         if it alters a value or an operator on which the note's statement depends, swaps a name in that statement, or
-        adds a way past it or out of its loop.
+        adds a condition on it, a way past it or a way out of its loop.
         """
         if _FORM_OF_KIND.get(edit.kind) in self.wording.forms or self._is_lone_effect(edit):
             return True
@@ -106,10 +106,18 @@ class Comparison:
             return any(found.depends_on(edited, self.change.new, _defaulted(edit.new)) for found in subjects)
         if edit.is_swap and (edit.kind is Kind.CODE or edit.surely_acts):
             return edited is subject
+        if not edit.old.statements and edited.is_condition and self._is_made_conditional(edited):
+            return True
         adds_exit = not edit.old.statements and any(statement.is_exit for statement in edit.new.statements)
         if adds_exit and subject.is_loop and subject in edited.ancestors():
             return True
         return adds_exit and _is_bypassed(subject, edit.new, self.change)
+
+    def _is_made_conditional(self, condition: Statement) -> bool:
+        """Return whether a new condition now controls an old statement that the note is about."""
+        is_plain = Form.ALWAYS in self.wording.forms or len(self.change.edits) == 1
+        kept = (found for found in self.new.subjects if found in self.change.predecessors)
+        return is_plain and any(condition in found.ancestors() for found in kept)
 
     def _is_lone_effect(self, edit: Edit) -> bool:
         """Return whether the one edit to short code alters behaviour, and the note may put that in other words."""
@@ -122,7 +130,7 @@ class Comparison:
             return True
         is_guard = any(statement.is_exit for statement in (edited, *edited.children))
         if is_guard and not self.wording.forms.isdisjoint((Form.ABSENCE, Form.ONLY, Form.ALWAYS)):
-            return any(subject.position > edited.position for subject in subjects)
+            return True
         if Form.ALWAYS in self.wording.forms and not edit.new.statements and not edited.parent:
             return True
         is_elsewhere = subjects and not is_guard and all(map(edited.is_in_other_branch, subjects))

@@ -108,7 +108,9 @@ class Edit:
         if self.kind not in (Kind.CODE, Kind.NAMES) or not old:
             return False
         if not self.new.statements:
-            return any(statement.calls or statement.sets or statement.is_exit for statement in self.old.statements)
+            return any(
+                found.calls or found.sets or found.is_exit or found.is_condition for found in self.old.statements
+            )
         edited = self.old.statements[0]
         # A method at the end of a statement may be called without parentheses.
         bare = edited.words[-1:] if edited.words[-2:-1] == ["."] and not edited.is_exit else ()

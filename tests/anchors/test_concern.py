@@ -280,6 +280,8 @@ def test_a_change_that_only_looks_harmless_is_raised(path, source, old, new, not
         ("a.py", "def f(url):\n return get(url, timeout=9)", ", timeout=9", "", "A url cannot hang it."),
         ("a.py", "def f():\n attempt()\n raise GaveUp()", "raise GaveUp()", "return 0", "A bad attempt is loud."),
         ("a.rb", "def f(o)\n receipt(o).deliver_later\nend", "later", "now", "The receipt is queued."),
+        ("a.py", "def f(m):\n m.stamp()\n put(m, 3)", "m.stamp", "if m.a:\n  m.stamp", "It stamps, and has 3 tries."),
+        ("a.py", "def f(m):\n if m.a:\n  m.stamp()\n put(m)", "if m.a:\n  ", "", "Some are put with no stamp."),
         ("a.py", "def f(key):\n return get(key)", "(key):", "(key, n=1):", "It takes only a key."),
     ],
 )
