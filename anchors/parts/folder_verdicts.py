@@ -188,7 +188,7 @@ def _by_files(change: _Difference, text: str, subject: set[str]) -> _Finding | N
 def _by_kinds(change: _Difference, text: str) -> _Finding | None:
     """Find a kind of file that came or went, if the note speaks of a kind: "Python", "SQL files" or ".proto"."""
     before, after = ({_kind_of(name) for name in files} for files in (change.old, change.new))
-    words = set(re.findall(r"\w+", text.lower().replace("c++", "cpp").replace("c#", "csharp")))
+    words = set(re.findall(r"\w+", text.lower().replace("++", "pp").replace("#", "sharp")))
     kinds = before | after | {suffix_of(name)[1:].lower() for name in change.old}
     differing = [name for name in (*change.added, *change.removed) if _kind_of(name) not in before & after]
     if not differing or words.isdisjoint(kinds):

@@ -21,7 +21,7 @@ from .versions import parts_of, value_of
 
 _TERM = re.compile(r"\w+(?:[.-]\w+)*")
 _NUMBER = re.compile(r"v?(\d+(?:\.\d+)*)([a-zA-Z]{0,3})")
-_CODE_OR_NUMBER = re.compile(r"(?<=`)[^`\n]+(?=`)|(?<![\w.])\d+(?:\.\d+)*+(?![.)] )")
+_CODE_OR_NUMBER = re.compile(r"(?<=`)[^`\n]+(?=`)|(?<![\w.])(?>\d+(?:\.\d+)*)(?![.)] )")
 _SYNONYMS = {"true": "true|enabled|(?:is|turned) on", "false": "false|disabled|(?:is|turned) off"}
 _ABOUT_ALL = re.compile(r"\b(?:every\w*|all|each|whole|entire|sorted|alphabetical\w*|in sync|identical)\b", re.I)
 _ABOUT_THE_REST = re.compile(

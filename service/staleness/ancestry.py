@@ -26,7 +26,7 @@ _HEADER_FIELDS = 6
 # These keep a pattern of changed lines well within what one argument may hold.
 _PICKED_LINES = 200
 _PICKED_CHARS = 120
-_SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")
+_SPECIAL = re.compile(r"[.\[\\*+?{|^$()]")
 
 
 class Tree:

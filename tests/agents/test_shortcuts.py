@@ -21,7 +21,7 @@ def test_the_stdio_server_sees_edits_and_outlives_its_server(own_cli, make_repo)
         print(message("callers", symbol="settle"), file=relay.stdin, flush=True)
         return json.loads(relay.stdout.readline())["result"]["content"][0]["text"]
 
-    assert "1 calls" in callers()
+    assert "1 call of" in callers()
     repo.write({"day.py": "from till import settle\n\ndef begin():\n    settle()\n"})
     assert "begin" in callers()
 

@@ -19,7 +19,7 @@ def test_a_failed_round_of_a_possessive_group_consumes_nothing(pattern, text, ma
 
 
 def test_files_with_possessive_groups_compile_them_safely():
-    packages = ("core", "client", "indexer", "graph", "anchors", "memory", "worker", "api", "cli")
+    packages = ("core", "client", "indexer", "graph", "anchors", "memory", "service", "worker", "api", "cli")
     texts = {file: file.read_text(encoding="utf-8") for name in packages for file in (ROOT / name).rglob("*.py")}
     users = [file for file, text in texts.items() if POSSESSIVE_GROUP.search(text)]
     assert users

@@ -139,6 +139,16 @@ def test_a_constant_that_changes_out_of_sight(notes, pay, before, after):
     assert notes.anchor(note)["concern"] in ("contradicted", "affected")
 
 
+@pytest.mark.parametrize(("limit", "state"), [(1, "fresh"), (2, "changed")])
+def test_the_files_behind_a_new_wildcard_import_are_searched_up_to_a_limit(notes, pay, monkeypatch, limit, state):
+    monkeypatch.setattr(limits, "OPENED_MODULES", limit)
+    modules = {"dev.py": "TRIES = 3\n", "live.py": "from far import *\n", "far.py": "TRIES = 8\n"}
+    pay.commit(modules | {"conf.py": "from dev import *\n"})
+    note = notes.add("charge", text=THREE)
+    pay.commit({"conf.py": "from dev import *\nfrom live import *\n"})
+    assert notes.state(note) == state
+
+
 def test_a_constant_that_moves_is_watched_at_its_new_place(notes, pay):
     note = notes.add("charge", text=THREE)
     pay.commit({"conf.py": None, "settings.py": "# Ours.\nTRIES = 3\n", "pay.py": PAY.replace("conf", "settings")})

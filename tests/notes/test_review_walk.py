@@ -75,7 +75,7 @@ def test_each_key_decides_and_can_be_undone(cli, shop, terminal):
     assert "Only unrelated changes: 1 note" in terminal.press("c")
     terminal.press("c", until="Confirmed 1 note.")
     assert terminal.process.wait() == 0
-    notes = cli(shop, "note", "list", "--json").json["notes"]
+    notes = cli(shop, "note", "list", "--namespace", shop.path.name, "--json").json["notes"]
     assert [note["state"] for note in notes] == ["fresh"] * 4
     assert notes[-1]["text"].endswith("with 8 retries")
 
