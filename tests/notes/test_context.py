@@ -166,6 +166,15 @@ def test_a_changed_context_outweighs_an_unrelated_edit(notes, pay):
     assert [finding["id"] for finding in notes("check", base="HEAD~1")["stale"]] == [note]
 
 
+def test_a_constant_that_changed_while_it_was_out_of_use_counts_when_it_is_back(notes, pay):
+    note = notes.add("charge", text=THREE)
+    for files in ({"pay.py": PAY.replace("range(TRIES)", "gateway")}, {"conf.py": "TRIES = 8\n"}):
+        pay.commit(files)
+        notes("index")
+    pay.commit({"pay.py": PAY.replace("(gateway)", "(gateway: object) -> None")})
+    assert verdict(notes.anchor(note)) == ("changed", "signature", "contradicted")
+
+
 def test_a_note_on_another_branchs_constant_waits_until_that_is_merged(notes, pay):
     pay.git("checkout", "-qb", "more")
     pay.commit({"conf.py": "TRIES = 8\n"})

@@ -125,9 +125,12 @@ class _Review:
             for vouch in _older_alike(vouches[anchor], against[anchor])
         ]
         changes = newest | self.compare(older, found)
-        for anchor in found:
+        for anchor, position in found.items():
             tried = [vouch for vouch in (against[anchor], *vouches[anchor]) if vouch.id in changes]
-            self.verdicts[anchor] = self._verdict(list(dict.fromkeys(tried)), changes)
+            verdict = self._verdict(list(dict.fromkeys(tried)), changes)
+            # Edited code may have ceased to use what has changed. A record makes its next edit compare again.
+            needs_record = position.state is State.CHANGED and not verdict.against
+            self.verdicts[anchor] = ContextVerdict(position.against) if needs_record else verdict
 
         def compare(anchor: int, vouch: Vouch, text: str) -> list[ContextChange]:
             return [change for change, _ in self.compare([(anchor, vouch)], found, {anchor: text})[vouch.id]]

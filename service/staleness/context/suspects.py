@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ....anchors.code import NAME
 from ....anchors.context.dependencies import MEMBER_OF, OUTLINE, Edits
-from ....anchors.model import Shape
+from ....anchors.model import Shape, State
 from ....core import ids, limits
 from ....core.caching import cached_property
 from ....core.code import EdgeKind, SymbolKind
@@ -71,8 +71,8 @@ class _Search:
         for anchor, position in here.items():
             edited, place = edits[position.last_place.path].edited, position.last_place
             is_edited = place.name in edited or place.shape is Shape.LINES
-            # An edit that raises the note by itself needs no graph, unless it may clear an earlier verdict.
-            if OUTLINE in edited or (is_edited and (not position.is_raised or anchor in differing)):
+            # An edit of the anchored code changes no dependency, but may use again or drop one that has changed.
+            if OUTLINE in edited or (is_edited and (position.state is not State.CHANGED or anchor in differing)):
                 suspects.add(anchor)
         return suspects
 
