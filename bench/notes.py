@@ -1,11 +1,12 @@
 """What anchors add to the cost of a commit, a new branch and a query, on a generated repository.
 
-python -m bench.notes [--anchors 100000] [--keep DIR]
+python -m bench.notes [--anchors 100000] [--keep DIR] [--beside PYTHON]
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import statistics
 import subprocess
 import time
@@ -14,6 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 import msgspec
+from anchorline.anchors.model import Shape, Target
 from anchorline.core.code import SymbolKind
 from anchorline.core.progress import silent
 from anchorline.core.settings import Settings
@@ -25,7 +27,6 @@ from anchorline.service.notes.notes import NoteAddRequest, NoteListRequest, note
 from anchorline.service.requests import Where
 from anchorline.service.staleness import vouching
 from anchorline.service.staleness.review import review_branch
-from anchorline.service.staleness.targets import target_of
 
 from .tools import prepared, print_table
 
@@ -63,7 +64,8 @@ class Project:
         """The files differ only in their number, so one is captured and renumbered for the others."""
         revision, database = self.service.revision(self.where), self.service.database
         symbols = [symbol for symbol in revision.graph.symbols(_path(0)) if symbol.kind is SymbolKind.FUNCTION]
-        first = vouching.capture(self.service.home.pool, revision, list(map(target_of, symbols)))
+        targets = [Target(Shape.SYMBOL, symbol.path, symbol.line, qualified=symbol.qualified) for symbol in symbols]
+        first = vouching.capture(self.service.home.pool, revision, targets)
         template = msgspec.json.encode(first).decode()
         blobs = revision.graph.files
         with database.write():
@@ -186,13 +188,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--anchors", type=int, default=100_000)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="anchor only once, and keep the stores there")
+    parser.add_argument("--beside", metavar="PYTHON", help="compare with the Anchorline that this Python has")
+    parser.add_argument("--json", action="store_true", help="print only the figures for that many anchors")
     options = parser.parse_args()
     most = options.anchors
-    few, many = measure(most // 10, options.keep), measure(most, options.keep)
-    header = ["Milliseconds", f"{most // 10:,} anchors", f"{most:,} anchors", "Ratio"]
-    print_table(
-        header, ([name, f"{few[name]:,.0f}", f"{many[name]:,.0f}", f"{many[name] / few[name]:.1f}"] for name in few)
-    )
+    many = measure(most, options.keep)
+    if options.json:
+        print(json.dumps(many))
+        return
+    if options.beside:
+        keep = ["--keep", options.keep / "beside"] if options.keep else []
+        command = [options.beside, "-m", "bench.notes", "--json", "--anchors", str(most), *keep]
+        label, other = "The other version", json.loads(subprocess.check_output(command))
+    else:
+        label, other = f"{most // 10:,} anchors", measure(most // 10, options.keep)
+    rows = ([name, f"{other[name]:,.0f}", f"{many[name]:,.0f}", f"{many[name] / other[name]:.1f}"] for name in many)
+    print_table(["Milliseconds", label, f"{most:,} anchors", "Ratio"], rows)
 
 
 if __name__ == "__main__":
