@@ -8,10 +8,13 @@ from posixpath import basename
 
 from ...indexer.text import clean_source
 
-_FILE = re.compile(r"(?:.*\.env(?:\.[\w.-]+)?|\.npmrc|.+\.properties)", re.IGNORECASE)
+_FILE = re.compile(r"(?:.*\.env(?:\.[\w.-]+)?|\.env(?:rc|[_-][\w.-]+)|\.npmrc|.+\.properties)", re.IGNORECASE)
 _TEMPLATE_OR_CODE = re.compile(r".*\.(?:example|sample|template|dist|py|[cm]?[jt]s|php|sh|md)", re.IGNORECASE)
 # In these files, such a name is reason enough, whatever the value looks like.
-_SECRET_VALUE = re.compile(r"""(?:KEY|SALT|SECRET|TOKEN|PASS|PASSWORD|PWD|DSN)[ \t]*=[ \t]*["']?([^\s"']+)""")
+_SECRET_VALUE = re.compile(
+    r"(?:KEY(?:_BASE)?|SALT|SECRET|TOKEN|(?<!BY)PASS|PASSWORD|PWD|DSN|(?<![^\s:])_auth(?:Token)?)(?:_?\d{1,2})?"
+    r"""[ \t]*=[ \t]*["']?((?<=")(?:[^"\\\n]|\\.)+|(?<=')[^'\n]+|[^\s"']\S*)"""
+)
 # Enough to notice a new value.
 _DIGEST_BYTES = 3
 

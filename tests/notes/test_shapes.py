@@ -6,6 +6,7 @@ import zlib
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import LimitExceeded, NotFound
+from anchorline.service.staleness.credentials import without_secrets
 
 CONFIG = "db:\n  pool: 16\n  host: a\n"
 README = "# Shop\n\n## Getting started\n\nRun it twice.\n\n## Usage\n\nWait.\n"
@@ -116,6 +117,23 @@ def test_the_secrets_in_an_env_file_are_watched_and_never_kept(notes, shop, serv
     kept = repr([anchors, [zlib.decompress(content) for (content,) in stored]])
     assert "PORT=80" in kept
     assert not [secret for secret in ("hunter", "Zq7rT4mWx9", "c0ffee", "MIIEvQ") if secret in kept]
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        (".env", 'SIGNING_SALT="pink blue moon"'),
+        (".env", "SMTP_PASS=it's#moon"),
+        (".env", "SECRET_KEY_BASE=moon"),
+        (".env-local", "API_KEY_2=moon"),
+        (".envrc", "export TOKEN='blue moon'"),
+        (".npmrc", "//registry.example/:_authToken=moon"),
+    ],
+)
+def test_all_of_a_secret_is_masked_and_nothing_beside_it(path, line):
+    plain = 'TOKEN=""\nAUTH_BYPASS=false\n'
+    kept = without_secrets(path, f"{line}\n{plain}".encode()).decode()
+    assert "moon" not in kept and kept.endswith(plain)
 
 
 def test_to_mention_an_uncommitted_env_file_does_not_anchor_it(notes, shop):
