@@ -107,12 +107,13 @@ class Landings:
         if not any(tip for _, tip, _ in tips):
             tips = [(checkout.objects, checkout.left_at(origin), True) for checkout in self._checkouts]
             tips.append((mirror, self._last_reviewed(origin), True))
-        for objects, tip, is_deleted in tips:
-            if tip:
-                base = self._base(objects, tip, self._end) or ""
+        # A checkout may not have fetched this line of history yet.
+        known = [(objects, tip, is_deleted) for own, tip, is_deleted in tips if tip for objects in (own, mirror)]
+        for objects, tip, is_deleted in known:
+            if base := self._base(objects, tip, self._end):
                 changes = [change for change in changes_between(objects, base, tip) or () if change.new_path]
                 return _Work(objects, tip, base, changes, is_deleted)
-        return None
+        return next((_Work(objects, tip, "", [], is_deleted) for objects, tip, is_deleted in known), None)
 
     def _last_reviewed(self, name: str) -> str | None:
         review = anchor_store.nearest_review(self._branch.database, self._branch.repository, name)

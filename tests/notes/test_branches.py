@@ -114,6 +114,19 @@ def test_a_squash_that_renamed_and_rewrote_the_code_ends_the_wait(call, shop, tm
     assert notes.at(note) == ("fresh", "mail.py:repay")
 
 
+def test_a_squash_ends_the_wait_though_the_checkout_with_the_branch_has_not_fetched_it(call, shop, tmp_path):
+    author, merger = (shop.clone(tmp_path / name) for name in ("author", "merger"))
+    notes = Notes(call, merger)
+    branch(author, "feature")
+    author.commit(mail(send(), refund()))
+    note = Notes(call, author).add("refund")
+    author.commit(mail(send(), REWRITTEN))
+    call("index", author)
+    assert notes.state(note) == "pending"
+    merger.commit(mail(send(), REWRITTEN))
+    assert notes.state(note) == "unsure"
+
+
 @pytest.mark.parametrize("deleted", [False, True])
 @pytest.mark.parametrize("path", ["mail.py", "orders.py"])
 def test_a_squash_that_also_moved_the_rewritten_code_ends_the_wait(notes, shop, path, deleted):
