@@ -58,6 +58,8 @@ _CHANGES_STATE = re.compile(
     + r"(?:writ|mutat|modif|updat|chang|setter)|(?<!not )(?<!n't )\b(?:thread.?safe|immutable|read.?only|stateless)",
     re.I,
 )
+_ON_DEFAULTS = re.compile(r"\b(?:defaults?|out of the box|unless|opt.(?:in|out))\b", re.I)
+_SWITCHES = frozenset(("true", "false", "True", "False"))
 _ASSIGNMENTS = frozenset("= += -= *= /= |= &= ^= ||= ??= << ++ --".split())
 _MUTATORS = frozenset(
     stems_of("add append clear delete discard erase extend insert pop push put remove set store update")
@@ -118,6 +120,9 @@ class _Pointers:
             return True
         codes = (old.code if old else Code(), new.code if new else Code())
         if self._held_quantities != self._quantities and _replaces_constant(*codes):
+            return True
+        # A note seldom calls a switch by its name, and has no value to find it by.
+        if _ON_DEFAULTS.search(self._text) and not self._quantities and _sets_defaults(units[0]) and _flips(*codes):
             return True
         return self.is_touched(*codes, sets_up=units[0].kind is SymbolKind.CONSTRUCTOR)
 
@@ -293,6 +298,17 @@ def _replaces_constant(old: Code, new: Code) -> bool:
     return any(map(_CONSTANT.fullmatch, lost)) and any(
         word[:1].isdigit() or _CONSTANT.fullmatch(word) for word in gained
     )
+
+
+def _sets_defaults(member: Unit) -> bool:
+    is_factory = member.name.lower().startswith(("new", "default"))
+    return is_factory or member.kind is SymbolKind.CONSTRUCTOR or member.family[0] == "value"
+
+
+def _flips(old: Code, new: Code) -> bool:
+    """Return whether the edit turned a true into a false, or the other way round."""
+    before, after = ([word for word in code.words if word in _SWITCHES] for code in (old, new))
+    return len(before) == len(after) and before != after
 
 
 def _writes(code: Code) -> Iterator[int]:

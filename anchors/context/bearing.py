@@ -246,7 +246,7 @@ def _speaks_of(text: str, words: list[str], ignored: str = "") -> bool:
     """Return whether the note has one of the code's `words`, a form of one, or words for the same subject."""
     code, wording = " ".join(words), read_note(text)
     stems = set(stems_of(code)) - _SYNTAX_STEMS.union(stems_of(ignored))
-    is_stated = any(word.isdigit() and float(word) in wording.values for word in code.split())
+    is_stated = any(word.isdecimal() and float(word) in wording.values for word in code.split())
     is_shared = any(
         said.startswith(stem) if len(stem) > 3 else said == stem for stem in stems for said in wording.stems
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
+from ..code import NAME
 from ..concern.statements import statements_of
 from ..model import Version
 from ..versions import code_of
@@ -16,6 +17,8 @@ def setting_words(setter: Version, fields: Collection[str]) -> list[str]:
     names, words, kept = set(fields), list[str](), set[int]()
     for statement in reversed(statements_of(code_of(setter))):
         if statement.is_signature:
+            # An initializer such as `size(n)` leads to the parameter `n`.
+            names.update(filter(NAME.fullmatch, list(_parameters(statement.words, fields))))
             words += _parameters(statement.words, names)
         elif statement.position in kept or names & statement.sets or not set(fields).isdisjoint(statement.words):
             words += statement.words

@@ -37,7 +37,7 @@ class Usage:
         self.topics = topics_of(re.sub(rf"^\W*{re.escape(anchored.place.name)}\b", "", text))
         self._subject = frozenset(stems_of(anchored.place.qualified))
         self._statements = statements_of(code_of(anchored))
-        self._sites = [found for found in self._statements if not set(names).isdisjoint(found.words)]
+        self._sites = {found for found in self._statements if not set(names).isdisjoint(found.words)}
         terms = {found: statement_terms(found) for found in self._statements}
         self.terms: set[str] = set(stems_of(" ".join(names))).union(*terms.values())
         """The terms of the anchored code, and of the definition's names."""
@@ -56,7 +56,7 @@ class Usage:
     def affinity(self) -> float:
         """How much the note speaks of what the definition stands for, going by its names and the keys that take it."""
         triples = (zip(site.words, site.words[1:], site.words[2:], strict=False) for site in self._sites)
-        keys = [key for found in triples for key, sign, word in found if sign in ("=", ":") and word in self.names]
+        keys = {key for found in triples for key, sign, word in found if sign in ("=", ":") and word in self.names}
         return max(map(self._affinity, [*self.names, *keys]))
 
     @cached_property
@@ -105,10 +105,13 @@ class Usage:
         """Whether the anchored code has so many of the note's words that the note needs nothing of the definition."""
         return sum(self._fits.values()) >= _ENOUGH_WORDS and self.affinity < 0.5 and not self.loose_numbers
 
-    @property
+    @cached_property
     def is_on_rival(self) -> bool:
-        """Whether the note speaks of another constant, and not of the definition."""
-        return self.rival_affinity >= 0.5 and not (self.affinity or self.is_named)
+        """Whether the note speaks of another constant, and not of the definition. A type such as `FILE` is none."""
+        if self.rival_affinity < 0.5 or self.affinity or self.is_named:
+            return False
+        types = {found.word(at) for found in self._statements for at in found.acting if "type" in found.kind(at)}
+        return any(self._affinity(rival) >= 0.5 for rival in self.rivals - types)
 
     @cached_property
     def loose_numbers(self) -> list[float]:

@@ -8,7 +8,7 @@ unexplained.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import log1p, sqrt
 
 from msgspec import convert
@@ -25,7 +25,7 @@ from ..concern.terms import number_in
 from ..concern.topics import topics_of
 from ..concern.weights import SHIPPED, Weights
 from ..concern.wording import Form
-from ..model import Dependency, Version
+from ..model import Dependency, Reliance, Version
 from ..versions import code_of
 from .usage import SURE, Usage
 from .use_weights import FITTED
@@ -33,7 +33,8 @@ from .use_weights import FITTED
 WEIGHTS = convert(FITTED, Weights)
 
 _PLAIN_WORDS = frozenset("true false none null nil nullptr undefined and or not is in".split())
-_TYPE_WORDS = frozenset(("Union", "Optional", "Callable", "Tuple", "TypeVar"))
+_TYPE_EXPRESSION = re.compile(r"(?:= )?(?:\w+ \. )?(?:(?:Union|Optional|Callable|Tuple) \[|TypeVar \()")
+_JUMPS = frozenset(("return", "goto"))
 _LAYOUT = frozenset("()[]{},.#&*")
 _RAISES = re.compile(r"raise|throw|panic|abort|bail|Err\w*|Errorf|errors")
 _NEVER_FAILS = re.compile(
@@ -51,16 +52,16 @@ _POINTED_TO = "the note points to the change"
 def gather_use(text: str, anchored: Version, before: Dependency, after: Dependency, renamed: Renamings) -> Evidence:
     """Measure each edit to a dependency against the note `text`, and against the use that its code makes of that."""
     usage = Usage(text, anchored, {before.name, before.via, after.name, after.via} - {""})
-    old = code_of(before.version)
-    evidence = gather(text, before.version, [(old, code_of(after.version))], renamed)
+    old, new = code_of(before.version), code_of(after.version)
+    evidence = gather(text, before.version, [(old, new)], renamed)
     if not (evidence.weighed or evidence.idle):
         return Evidence(doubt=evidence.doubt if usage.is_spoken_of else "")
-    if usage.is_printed and Form.LOGGING not in usage.wording.forms:
+    is_value, is_quoted = _is_value(before.version, old), not usage.wording.names.isdisjoint(usage.names)
+    is_stated = any(_is_about_it(finding, usage) for item in evidence.weighed for finding in item.findings)
+    if usage.is_printed and not (Form.LOGGING in usage.wording.forms or (is_value and (is_quoted or is_stated))):
         return Evidence()
-    if not _TYPE_WORDS.isdisjoint(old.words[old.body_index :][:3]):
-        is_on_type = Form.TYPES in usage.wording.forms or not usage.wording.names.isdisjoint(usage.names)
-        return Evidence(doubt=_POINTED_TO if is_on_type else "")
-    is_value = _is_value(before.version, old)
+    if _TYPE_EXPRESSION.match(" ".join(old.words[old.body_index :][:5])):
+        return Evidence(doubt=_POINTED_TO if Form.TYPES in usage.wording.forms or is_quoted else "")
     weighed = [
         item._replace(
             features=_features(item, usage, is_value, bool(before.via)),
@@ -73,7 +74,25 @@ def gather_use(text: str, anchored: Version, before: Dependency, after: Dependen
     is_sure = len(edits) <= _FEW_EDITS and any(
         _shares_subject(item, usage) or (may_point and _points_to(item, usage, is_value)) for item in weighed
     )
+    if before.reliance is Reliance.DECLARATION and (parameters := _with_new_default(edits)):
+        is_sure = is_sure or Usage(text, anchored, parameters).is_spoken_of
+    # A macro's `return` leaves the anchored code itself.
+    if before.version.place.kind is SymbolKind.MACRO:
+        is_sure = is_sure or _JUMPS.intersection(old.words) != _JUMPS.intersection(new.words)
     return Evidence(weighed, doubt=_POINTED_TO if is_sure else "")
+
+
+def _with_new_default(edits: Iterable[Edit]) -> set[str]:
+    """Return the parameters whose defaults the edits alter."""
+    found: set[str] = set()
+    for side in (edit.old for edit in edits if edit.old.indexes and _is_in_head(edit)):
+        head, edited, parameter = side.statements[0], set(side.indexes), ""
+        for index in head.indexes:
+            word = head.word(index)
+            parameter = head.word(index - 1) if word == "=" else "" if word == "," else parameter
+            if parameter and index in edited:
+                found.add(parameter)
+    return found
 
 
 def _features(item: Weighed, usage: Usage, is_value: bool, is_indirect: bool) -> Features:

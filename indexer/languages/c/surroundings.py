@@ -10,6 +10,7 @@ from .preprocessor import preprocess
 
 # The system's own headers come and go without changing what a name means.
 _LIBRARY_HEADER = re.compile(r"<(?!(?:sys|net|netinet|arpa|linux|asm|bits)/)([\w-]+/[\w/-]+)")
+_QUALIFIED_TYPE = re.compile(r"\w+(?:::\w+)+")
 
 
 class CSurroundings(SurroundingsReader):
@@ -49,6 +50,19 @@ class CSurroundings(SurroundingsReader):
         path, whole = re.subn(r"^using\s+(?:namespace|enum)\b", "", self.text(node).rstrip("; "))
         path = f"{path}::{ANY_NAME}" if whole else path.removeprefix("using")
         self.bind_paths(path, "::", node, span_of(node.parent or node))
+
+    def on_alias_declaration(self, node: Node) -> None:
+        self._bind_type(self.field(node, "name"), node)
+
+    def on_type_definition(self, node: Node) -> None:
+        self._bind_type(self.field(node, "declarator"), node)
+
+    def _bind_type(self, alias: str, node: Node) -> None:
+        """Record an alias of a type in another namespace, which does what an import does elsewhere."""
+        outer = node.parent or node
+        outer = (outer.parent or outer) if outer.type == "template_declaration" else outer
+        if origin := _QUALIFIED_TYPE.match(self.field(node, "type")):
+            self.bind(alias, origin[0], node, span_of(outer))
 
     def on_namespace_alias_definition(self, node: Node) -> None:
         self.bind(self.field(node, "name"), self.text(node).partition("=")[2].rstrip(";"), node)
