@@ -222,7 +222,9 @@ def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str
     else:
         what = f"the {name} `{_short(old or new)}`" if name in (BASES, MODIFIERS) else f"`{_short(old or new)}`"
         summary = f"what encloses it {'has gained' if new else 'has lost'} {what}"
-    if name in (BASES, MODIFIERS):
+    if name == BASES and _without_type_arguments(old) == _without_type_arguments(new):
+        bears = any(re.search(rf"\b{word}\b", text) for word in (*removed, *added) if len(word) > 1)
+    elif name in (BASES, MODIFIERS):
         is_access = name == MODIFIERS and ACCESS.search(" ".join([*removed, *added]).replace("pub", "public"))
         is_inherited = name == BASES and re.search(r"(?i)\b(?:inherit|overrid|super|(?:base|parent) class)", text)
         # A base is often named much like its class, and notes on the class have those words anyway.
@@ -233,6 +235,13 @@ def _weigh_attribute(text: str, anchored: Version, name: str, old: str, new: str
         is_governing = topics_of(old) - {"address", "location", "deprecation"}
         bears = _speaks_of(text, [name, *removed, *added]) or bool(is_governing and not _is_grounded(text, anchored))
     return summary, _bears(bears, _contradictions(text, removed, added, new))
+
+
+def _without_type_arguments(bases: str) -> str:
+    count = 1
+    while count:
+        bases, count = re.subn(r"[<\[][^<>\[\]]*[>\]]", "", bases)
+    return bases
 
 
 def _is_grounded(text: str, anchored: Version) -> bool:

@@ -305,14 +305,14 @@ def _pair_definitions(
 
 
 def _pair_surroundings(old: list[Dependency], new: list[Dependency], used: Collection[str] | None) -> Iterator[Pair]:
-    """Yield the surroundings that differ. An import on one side counts only if its name is `used`, or that is None."""
+    """Yield the surroundings that differ. Given `used`, an import on one side counts only if it is new and in that."""
     earlier, later = ({(found.reliance, found.name): found for found in side} for side in (old, new))
     for reliance, name in earlier | later:
         before, after = earlier.get((reliance, name)), later.get((reliance, name))
         if before and after:
             if before.value != after.value:
                 yield before, after
-        elif reliance is not Reliance.IMPORT or used is None or name in used:
+        elif reliance is not Reliance.IMPORT or used is None or (after and name in used):
             yield before, after
 
 

@@ -11,6 +11,7 @@ from anchorline.core import limits
 from anchorline.core.errors import DiskFull, Unavailable
 from anchorline.memory.db.database import FILE_NAME
 from fault_harness import told
+from harness import until
 
 
 def texts(home):
@@ -27,6 +28,8 @@ def test_a_server_that_cannot_open_it_says_why_and_leaves_it_alone(own_cli):
 @pytest.mark.parametrize("harm", [file_harms.truncate, file_harms.delete, lambda file: file.write_bytes(b"")])
 def test_a_lost_or_cut_file_is_not_taken_for_a_new_one(home, shop, harm):
     home("note_add", shop, text="It retries.", on=["send"])
+    # A task that outlives the server keeps the write-ahead log, which would stand in for what is cut off.
+    until(lambda: not home.home.background.unfinished())
     with pytest.raises(Unavailable, match=r"is damaged|is empty or missing") as refusal:
         home.restart(lambda: harm(home.path / FILE_NAME))
     assert "anchorline restore" in refusal.value.hint

@@ -330,3 +330,21 @@ def test_a_call_that_loses_its_edge_is_not_taken_for_another_that_is_new(notes, 
     pay.commit({"pay.py": parts + "def charge(gateway):\n    logger.debug(trace)\n    return gateway.send()\n"})
     anchor = notes.anchor(note)
     assert (anchor["concern"], anchor["hints"]) == ("unrelated", [])
+
+
+def test_an_import_that_an_edit_made_needless_is_no_change_of_context(call, make_repo):
+    before = "use std::str;\n\nfn label(raw: &[u8]) -> &str {\n    str::from_utf8(raw).unwrap()\n}\n"
+    repo = make_repo("project", {"lib.rs": before})
+    note = call("note_add", repo, text="label borrows from its input", on=["label"])["id"]
+    repo.commit({"lib.rs": before.replace("use std::str;\n\n", "").replace("str::from", "std::str::from")})
+    (anchor,) = call("note_show", repo, id=note)["anchors"]
+    assert anchor["grade"] == "body" and "imported" not in f"{anchor['why']} {anchor['hints']}"
+
+
+@pytest.mark.parametrize(("text", "state"), [("get looks up the key once", "fresh"), ("get gives a Row", "changed")])
+def test_a_bases_type_arguments_bear_only_on_a_note_that_names_them(call, make_repo, text, state):
+    code = "class Table extends Store<{}> {{\n  get(key) {{\n    return this.rows[key];\n  }}\n}}\n"
+    repo = make_repo("project", {"a.ts": code.format("Row")})
+    note = call("note_add", repo, text=text, on=["Table.get"])["id"]
+    repo.commit({"a.ts": code.format("Key, Cell[]")})
+    assert call("note_show", repo, id=note)["state"] == state

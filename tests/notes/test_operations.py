@@ -61,7 +61,7 @@ def test_the_queue_puts_contradictions_first_and_then_the_graver_change(notes, s
     gone, signature, body = notes.add("three"), notes.add("send"), notes.add("two")
     fresh = notes.add("check")
     edits = {"a.py": refund("one", 30), "b.py": refund("two", 30), "c.py": None}
-    shop.commit(edits | mail(send().replace("(mail):", "(mail, urgent=False):")))
+    shop.commit(edits | mail(send().replace("(mail):", "(mail, urgent):")))
     assert ids(notes("note_list", stale=True)) == [contradicted, gone, signature, body]
     page = notes("note_list", stale=True, limit=2, offset=1)
     assert (ids(page), page["total"], page["next_offset"]) == ([gone, signature], 4, 3)

@@ -96,5 +96,5 @@ def test_settings_come_from_the_environment_before_the_file(tmp_path):
 
 
 def test_generated_files_are_current():
-    stale = [name for name, text in generated_files().items() if (ROOT / name).read_text("utf-8") != text]
-    assert stale == [], "Run `python -m tools.generate`."
+    for name, text in generated_files().items():
+        assert (ROOT / name).read_text("utf-8") == text, f"Run `python -m tools.generate` for {name}."
