@@ -95,12 +95,13 @@ def test_breaking_the_product_is_noticed(monkeypatch):
     del schemas["UploadAnswer"]["properties"]["upload"]
     schemas["RecallRequest"]["required"].append("budget")
     monkeypatch.setattr(surface, "openapi_document", lambda: document)
-    monkeypatch.delitem(tools.TOOLS, "history")
+    monkeypatch.setattr(tools, "TOOLS", {name: tool for name, tool in tools.TOOLS.items() if name != "history"})
     monkeypatch.setattr(surface, "list_tools", tools.list_tools.__wrapped__)
     backup = every_command()["backup"]
     kept = [(names, options) for names, options in backup.arguments if names != ("--no-key",)]
     monkeypatch.setattr(backup, "arguments", [*kept, argument("--to", required=True)])
-    monkeypatch.delitem(SETTINGS, "proxies")
+    # Copies, because a deleted item comes back at the end, and the reference pages follow that order.
+    monkeypatch.setattr(surface, "SETTINGS", {name: row for name, row in SETTINGS.items() if name != "proxies"})
     monkeypatch.setattr(Client, "whoami", lambda self, *, name: None)
 
     assert set(broken_promises(before, current_surface())) >= {
