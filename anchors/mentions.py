@@ -16,7 +16,7 @@ _PATH = r"(?:[\w.@+-]+/)*[\w@+-][\w.@+-]*\.[A-Za-z]\w{0,9}"
 _WORD = re.compile(r"`([^`\n]+)`|[^\s`,;]+")
 _IN_FILE = re.compile(rf"({_PATH})(?:(?::|#L)(\d{{1,9}})(?:[-–]L?(\d{{1,9}})|:\d+)?|::?({_SYMBOL}))?")
 _CALL = re.compile(rf"({_SYMBOL})(\(.*)?")
-_FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
+FENCED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
 _SPELLED_AS_CODE = re.compile(r"\w(?:\.|::|#|->)\w|_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _PROSE = frozenset({"e.g", "i.e", "a.k.a", "vs", "etc"})
 # `Cache.evict` looks like a file's name, so only one with these suffixes, or with a slash, is taken for a file.
@@ -96,7 +96,7 @@ def is_denied(text: str, name: str) -> bool:
 def _words(text: str) -> Iterator[tuple[str, bool]]:
     """Yield each word without the punctuation around it, and whether it stands in backticks."""
     # The target of a Markdown link is a word of its own.
-    for word in _WORD.finditer(re.sub(r"]\((?=[\w./#-]+\))", "] (", _FENCED.sub("", text))):
+    for word in _WORD.finditer(re.sub(r"]\((?=[\w./#-]+\))", "] (", FENCED_BLOCK.sub("", text))):
         written = word[1].strip() if word[1] else word[0].lstrip("([{\"'“‘").rstrip(".:!?]}\"'”’")
         if not word[1] and not re.search(r"^\*+[./]\w+$|^\*\*/|/\*+\)?$", written):
             written = word[0].lstrip("([{\"'*“‘").rstrip(".:!?]}\"'*”’")

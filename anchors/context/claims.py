@@ -14,6 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...core import limits
+from ..mentions import FENCED_BLOCK
 
 
 class Relation(StrEnum):
@@ -77,7 +78,6 @@ _TRIGGER = re.compile(
     r"|nothing|nobody|none|nowhere|zero|cannot|alone|unused|uncalled|unreferenced|unreachable|dead)\b|n['’]t\b",
     re.IGNORECASE,
 )
-_FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(
     r"(?<!e\.g)(?<!i\.e)[.!;](?:\s|$)(?![Nn]o(?:thing|body| one) else)|\n *(?:[-*•] |\d+\. |(?=[A-Z\n]))"
 )
@@ -244,7 +244,7 @@ def read_claims(text: str) -> tuple[Claim, ...]:
     """Return the claims that `text` makes about callers, users and implementations."""
     if not _TRIGGER.search(text):
         return ()
-    sentences = _SENTENCE_END.split(_FENCED.sub("", text).replace("**", "").strip())
+    sentences = _SENTENCE_END.split(FENCED_BLOCK.sub("", text).replace("**", "").strip())
     claims = (
         claim._replace(counts_tests=bool(_EVEN_TESTS.search(text)))
         for number, sentence in enumerate(" ".join(written.split()).lstrip("-*• ") for written in sentences)

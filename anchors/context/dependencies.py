@@ -185,12 +185,6 @@ def key_of(place: Place | Target) -> tuple[str, str, int]:
     return place.path, place.qualified, place.repeat
 
 
-def lines_at(file: SourceFile, line: int) -> Version:
-    """Return one line of a file, with no text around it."""
-    text = next(iter(file.text.split("\n")[line - 1 : line]), "")
-    return Version(Place(Shape.LINES, file.path, "", line, line, line), text)
-
-
 def _own(leads: Leads, file_at: Callable[[str], SourceFile]) -> Iterator[Dependency]:
     """Yield the surroundings of the anchored code. Lines have those imports of their definition that they name."""
     target = leads.target
@@ -267,12 +261,12 @@ def _pair_definitions(
     """Pair each old definition with what its name leads to today, using the surest evidence first."""
     former = {after: before for before, after, member in renamed if not member}
     linked = [d for d in new if key_of(d.version.place) not in unlinked]
-    rounds: list[tuple[list[Dependency], Callable[[Dependency], object]]] = [
-        (linked, lambda d: (d.version.place.path, d.version.place.qualified, d.version.source)),
-        (linked, lambda d: (d.name, d.version.source)),
-        (linked, lambda d: key_of(d.version.place)),
-        (linked, lambda d: d.version.place.qualified),
-        (linked, lambda d: former.get(d.name, d.name)),
+    keys: list[Callable[[Dependency], object]] = [
+        lambda d: (d.version.place.path, d.version.place.qualified, d.version.source),
+        lambda d: (d.name, d.version.source),
+        lambda d: key_of(d.version.place),
+        lambda d: d.version.place.qualified,
+        lambda d: former.get(d.name, d.name),
     ]
     pairs: list[Pair] = []
     left, taken = list(old), set[int]()
@@ -290,8 +284,8 @@ def _pair_definitions(
                 pairs.append((before, fits.pop(0)))
                 left.remove(before)
 
-    for candidates, key in rounds:
-        match(candidates, key)
+    for key in keys:
+        match(linked, key)
     # An alias may now stand for a definition of another name. Two that the code spells out are two uses.
     spelled = set(NAME.findall(code.source))
     is_spelled = any(before.name in spelled for before in left)

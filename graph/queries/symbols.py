@@ -21,7 +21,7 @@ _NEAR_NAMES = 5
 _SEPARATOR = re.compile(r"::|\.|(?<=\w)[\\#](?=[^\W\d])")
 _PATH_END = re.compile(r"(?<!:):(?!:)|(?<!:):(?=::)")
 # A compiler's or an editor's column may follow the line.
-_LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
+LINE_AND_COLUMN = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
 # Files that stand for their folder in a module's name.
 _FOLDER_MODULES = frozenset({"__init__", "index", "mod", "lib"})
 _NAMES_AT_ONCE = 100_000
@@ -112,12 +112,12 @@ def tracked_path(view: GraphView, written: str, folder: str) -> str | None:
 
 def _in_file(view: GraphView, path: str, rest: str) -> list[Symbol]:
     """Return the symbols of a file that `rest` means: a line, a name, or `name#N` for the Nth of that name."""
-    if line := _LINE.fullmatch(rest):
+    if line := LINE_AND_COLUMN.fullmatch(rest):
         own = view.symbol(path)
         inside = own and 1 <= int(line[1]) <= own.end_line
         return [symbol] if inside and (symbol := view.symbol_at(path, int(line[1]))) else []
     qualified, _, ordinal = rest.rpartition("#")
-    if qualified and _LINE.fullmatch(ordinal) and ordinal.isdigit() and int(ordinal):
+    if qualified and LINE_AND_COLUMN.fullmatch(ordinal) and ordinal.isdigit() and int(ordinal):
         return _namesakes(view, path, qualified)[int(ordinal) - 1 : int(ordinal)]
     wanted = _dotted(rest)
     symbols = [symbol for symbol in view.symbols(path) if symbol.id != path and symbol.name in rest]
@@ -221,7 +221,7 @@ def _unknown_in_file(view: GraphView, path: str, rest: str) -> NotFound:
     file, own = view.files[path], view.symbol(path)
     if file.skipped or not own:
         return NotFound(f"{path} was not indexed: {file.problem or file.skipped}")
-    if line := _LINE.fullmatch(rest):
+    if line := LINE_AND_COLUMN.fullmatch(rest):
         return NotFound(f"{path} has no line {line[1]}: its lines are 1 to {own.end_line}.")
     symbols = view.symbols(path)
     names = _closest(_endings(rest)[-1], (symbol.name for symbol in symbols))

@@ -165,7 +165,7 @@ def changes_between(objects: GitObjects, start: str, end: str) -> list[FileChang
 def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff: str) -> list[Commit]:
     """Return the commits after `start`, oldest first, that added a line of `diff` to the file or took one out.
 
-    Without any such line to look for, return all that changed the file. Without `start`, look through all history.
+    Without any such line to look for, return all that changed the file.
     """
     rows = [row for row in diff.split("\n") if not row.startswith(("--- a/", "+++ b/", "@@"))]
     rows = [row for row in rows if row[:1] in ("+", "-")] or rows
@@ -173,7 +173,7 @@ def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff:
     # The file may be in another encoding, so all but printable ASCII matches anything.
     pattern = "|".join(re.sub(r"[^ -~]+", ".*", _SPECIAL.sub(r"\\\g<0>", line)) for line in sorted(lines))
     picking = [f"-G{pattern}", "--no-textconv"] if 0 < len(lines) <= _PICKED_LINES else []
-    revisions = ["--ignore-missing", end, *([f"^{start}"] if start else [])]
+    revisions = ["--ignore-missing", end, f"^{start}"]
     log = objects.run("--literal-pathspecs", *_LOG, "-z", "--no-patch", *picking, *revisions, "--", path)
     return [hop.commit for hop in _read_log(log)][::-1]
 

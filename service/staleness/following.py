@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,17 +22,9 @@ _FEWEST_WORTH_A_PROCESS = 50
 _FEWEST_JUDGED_APART = 4
 
 
-def capture(
-    pool: Pool,
-    objects: GitObjects,
-    commit: str,
-    targets: Sequence[Target],
-    cache: Path | None = None,
-    parsed: Mapping[str, str] | None = None,
-) -> list[Version]:
-    """Return the code of each target at `commit`. `cache` and `parsed` are as in `Files`, and only save time."""
-    files = tasks.Files(objects, cache, parsed=parsed or {})
-    return by_file(pool, files, tasks.capture, commit, targets, [target.path for target in targets])
+def capture(pool: Pool, objects: GitObjects, commit: str, targets: Sequence[Target]) -> list[Version]:
+    """Return the code of each target at `commit`."""
+    return by_file(pool, tasks.Files(objects), tasks.capture, commit, targets, [target.path for target in targets])
 
 
 def locate(pool: Pool, objects: GitObjects, commit: str, targets: Sequence[Target]) -> list[Place | AnchorlineError]:

@@ -18,7 +18,7 @@ from ...core import ids, limits
 from ...core.caching import cached_property
 from ...core.code import Symbol, SymbolKind
 from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, LimitExceeded, NotFound
-from ...graph.queries.symbols import find_path, find_symbol, near_paths, tracked_path
+from ...graph.queries.symbols import LINE_AND_COLUMN, find_path, find_symbol, near_paths, tracked_path
 from ...indexer.pool import Pool
 from ...memory.masking.masking import add_notices
 from ..code.resolving import Revision
@@ -27,7 +27,6 @@ from .ancestry import Tree, files_with
 from .credentials import holds_credentials
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
-_LINE = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
 # "GitHub" and "Node.js" only look like code.
 _PLAINLY_CODE = re.compile(r"[_(/*]|::|^[a-z]+[A-Z]")
 _PRODUCT = re.compile(
@@ -298,7 +297,7 @@ def _part(revision: Revision, spelling: str) -> Target | None:
         shape, path = shape_of_parts(written), tracked_path(revision.graph, written, revision.folder)
         if not (shape and path and rest) or revision.graph.file(spelling):
             continue
-        line = _LINE.fullmatch(rest)
+        line = LINE_AND_COLUMN.fullmatch(rest)
         if not line or mark[0] == "#":
             return Target(shape, path, qualified=rest)
         if shape is Shape.KEY:

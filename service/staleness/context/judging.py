@@ -95,6 +95,8 @@ class _Review:
     states: AnchorStates
     verdicts: dict[int, ContextVerdict] = field(default_factory=dict)
     names: dict[int, set[tuple[str, str]]] = field(default_factory=dict)
+    _forks: dict[str, Tree] = field(default_factory=dict)
+    """The last commit that this history shares with each of some others."""
 
     @cached_property
     def graph(self) -> GraphView:
@@ -257,11 +259,6 @@ class _Review:
                 if was_here or commits_touching(objects, fork.commit, commit, change.path, change.diff):
                     return False
         return True
-
-    @cached_property
-    def _forks(self) -> dict[str, Tree]:
-        """The last commit that this history shares with each of some others."""
-        return {}
 
     def _files(self) -> Files:
         return Files(self.states.branch.objects, self.states.branch.facts)

@@ -11,6 +11,7 @@ from operator import attrgetter
 from ....anchors.code import NAME
 from ....anchors.context.dependencies import ON_DEFINITIONS, Lead, Leads
 from ....anchors.model import Dependency, Reliance, Shape, Target
+from ....anchors.source_files import CONTAINER_KINDS
 from ....core import ids, limits
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from ....graph.queries.hierarchy import members
@@ -20,7 +21,6 @@ from ..targets import target_of
 
 _VALUE_KINDS = frozenset({SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO})
 _STATE_KINDS = frozenset({SymbolKind.FIELD, SymbolKind.CONSTRUCTOR})
-_CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE}
 _USING = frozenset({EdgeKind.CALLS, EdgeKind.CONSTRUCTS, EdgeKind.REFERENCES})
 # A callee this short mostly stands for the value that it reads.
 _ACCESSOR_LINES = 4
@@ -101,7 +101,7 @@ class LeadFinder:
         used += [other for form in declarations for other in self._used(form.path, form.start_line, form.end_line)]
         direct = [symbol for symbol in used if symbol.kind in _VALUE_KINDS]
         # A type has too many callees, and its note rests on few of them.
-        if not (own and own.kind in _CONTAINER_KINDS):
+        if not (own and own.kind in CONTAINER_KINDS):
             direct += [canonical(self._graph, symbol) for symbol in used if symbol.kind not in _VALUE_KINDS]
         queue = [(symbol, "") for symbol in direct if is_new(symbol)]
         for symbol, via in queue:

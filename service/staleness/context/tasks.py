@@ -16,7 +16,6 @@ from ....anchors.context.dependencies import (
     edits_between,
     is_beside_the_point,
     key_of,
-    lines_at,
     pair_dependencies,
     take_dependencies,
     watched_names,
@@ -71,7 +70,8 @@ def compare(files: Files, commit: str, cases: Sequence[Comparison]) -> list[Comp
 
 def read_lines(files: Files, commit: str, places: Sequence[tuple[str, int]]) -> list[str]:
     sources = files.at(commit, (path for path, _ in places))
-    return [lines_at(sources[path], line).source for path, line in places]
+    lines = {path: source.text.split("\n") for path, source in sources.items()}
+    return ["".join(lines[path][line - 1 : line]) for path, line in places]
 
 
 def edits(files: Files, commit: str, changes: Sequence[FileChange]) -> list[Edits]:
