@@ -1,0 +1,1 @@
+"""Checking a repository's own documents against its code."""
