@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
@@ -31,7 +32,7 @@ SKIPPED_BECAUSE = {
     SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",
 }
 
-_LISTS = ("include", "exclude", "vendored", "generated")
+_LISTS = ("include", "exclude", "vendored", "generated", "ignore_documents", "ignore_names")
 _UNREADABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _VENDORED = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party|3rd[-_]?party|node_modules|site-packages|Pods)/", re.I
@@ -54,6 +55,8 @@ class Selection:
     exclude: tuple[GitIgnoreSpec, ...] = ()
     vendored: GitIgnoreSpec | None = None
     generated: GitIgnoreSpec | None = None
+    ignore_documents: GitIgnoreSpec | None = None
+    ignore_names: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, settings_text: str, include: Sequence[str], exclude: Sequence[str]) -> Self:
@@ -64,6 +67,8 @@ class Selection:
             exclude=tuple(filter(None, map(_compile, (exclude, lists["exclude"])))),
             vendored=_compile(lists["vendored"]),
             generated=_compile(lists["generated"]),
+            ignore_documents=_compile(lists["ignore_documents"]),
+            ignore_names=tuple(lists["ignore_names"]),
         )
 
     def refusal(self, path: str, entry: TreeEntry) -> SkipReason | None:
@@ -84,6 +89,14 @@ class Selection:
         if _matches(self.generated, path, says_generated or bool(_GENERATED.search(path))):
             return FileRole.GENERATED
         return FileRole.TEST if is_test(path) else FileRole.SOURCE
+
+    def ignores_document(self, path: str) -> bool | None:
+        """Tell whether the patterns keep a document from being checked, or return None if none of them matches."""
+        return self.ignore_documents.check_file(path).include if self.ignore_documents else None
+
+    def ignores_name(self, name: str) -> bool:
+        """Tell whether a mention of a name or a path is never a finding. These patterns are a shell's."""
+        return any(fnmatchcase(name, pattern) for pattern in self.ignore_names)
 
 
 @lru_cache(maxsize=10_000)
