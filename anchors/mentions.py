@@ -17,10 +17,10 @@ _WORD = re.compile(r"`([^`\n]+)`|[^\s`,;]+")
 _IN_FILE = re.compile(rf"({_PATH})(?:(?::|#L)(\d{{1,9}})(?:[-–]L?(\d{{1,9}})|:\d+)?|::?({_SYMBOL}))?")
 _CALL = re.compile(rf"({_SYMBOL})(\(.*)?")
 FENCED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-_SPELLED_AS_CODE = re.compile(r"\w(?:\.|::|#|->)\w|_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+SPELLED_AS_CODE = re.compile(r"\w(?:\.|::|#|->)\w|_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _PROSE = frozenset({"e.g", "i.e", "a.k.a", "vs", "etc"})
 # `Cache.evict` looks like a file's name, so only one with these suffixes, or with a slash, is taken for a file.
-_FILE_SUFFIX = re.compile(
+FILE_SUFFIX = re.compile(
     r"\.(?:pyi?|java|[ch]|cc|[ch](?:pp|xx)|hh|[cm]?[jt]sx?|go|rs|cs|kts?|rb|php|swift|scala|sh|bash|lua"
     r"|md|rst|txt|toml|ya?ml|json|ini|cfg|xml|sql|html|css|proto|cmake|gradle)$"
 )
@@ -75,7 +75,7 @@ def find_part_names(text: str, shape: Shape) -> list[str]:
     names = (
         found[0].rstrip(":")
         for written, quoted in _words(text)
-        if quoted or _SPELLED_AS_CODE.search(written) or (written.isupper() and len(written) > 2)
+        if quoted or SPELLED_AS_CODE.search(written) or (written.isupper() and len(written) > 2)
         # `pool: 16` and `PORT=80` name keys too.
         if (found := _KEY.match(written)) and (found[0][-1] == ":" or written[found.end() :].strip()[:1] in ("", "="))
     )
@@ -108,7 +108,7 @@ def _words(text: str) -> Iterator[tuple[str, bool]]:
 def _mention(written: str, quoted: bool) -> Mention | None:
     if (found := _IN_PARTS.fullmatch(written)) and shape_of_parts(found[1]) and not _MEMBER.search(written):
         return Mention(written, written.removeprefix("./"))
-    if (found := _IN_FILE.fullmatch(written)) and ("/" in found[1] or _FILE_SUFFIX.search(found[1])):
+    if (found := _IN_FILE.fullmatch(written)) and ("/" in found[1] or FILE_SUFFIX.search(found[1])):
         path, line, last, symbol = found[1].removeprefix("./"), found[2], found[3], found[4]
         if symbol:
             return Mention(written, f"{path}:{symbol}")
@@ -120,6 +120,6 @@ def _mention(written: str, quoted: bool) -> Mention | None:
         return None
     # "file(s)" is a plural.
     called = found[2] is not None and found[2] not in ("(s)", "(es)")
-    if not (quoted or called or _SPELLED_AS_CODE.search(found[1])):
+    if not (quoted or called or SPELLED_AS_CODE.search(found[1])):
         return None
     return Mention(written, re.sub(r"^(?:self|this|cls)\.", "", re.sub("#|->", ".", found[1])))

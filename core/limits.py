@@ -253,6 +253,16 @@ TRACK_TARGETS = 100_000
 HISTORY_STEPS = 10_000
 """Steps of `history` | The list is cut."""
 
+# A repository's own documents
+MENTION_CHARS = 300
+"""Length of a code span, a word or a link in a document | It mentions nothing."""
+IMPORT_CHARS = 2_000
+"""Length of an import in a document's example | The rest mentions nothing."""
+LEAD_IN_CHARS = 600
+"""Text kept of what introduces a list, a table row or an example | The rest is not considered."""
+DOCUMENT_DEPTH = 40
+"""Nesting in a Markdown document, where a list counts twice | What follows may not be read."""
+
 # Notes
 NOTE_CHARS = 100_000
 """Length of a note, or of a message in a transcript | A note is refused, and a message cut."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=\S)(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
+FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=\S)(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
 _OWN_ID = re.compile(r"\{ ?#([\w-]+) ?}$")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _WRAPPED_WIDE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff\uff00-\uffef])")
@@ -100,7 +100,7 @@ def link_definitions(text: str, section: str) -> str:
 
 def _tokens(text: str, environment: dict[str, Any]) -> list[Token]:
     # A lone carriage return ends no line in the rest of Anchorline.
-    body = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text.replace("\r", " "))
+    body = FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text.replace("\r", " "))
     return _parser().parse(body, environment)
 
 
