@@ -28,6 +28,8 @@ _NO_PATHS = frozenset(
     "mkdir touch echo printf rm rmdir tee curl wget export ssh scp brew apt apt-get gh unzip tar set alias".split()
 )
 _NO_PATHS_AFTER = frozenset("clone checkout switch branch push pull merge rebase init new create get worktree".split())
+_PROSE = frozenset("the that it is for to of sure".split())
+_MAKING = frozenset(("init", "new", "create", "startproject", "create-project"))
 _OUTPUT = regex(r">+|-[oO]|--(?:out|dest|target|log|save)[\w-]*")
 _FOLDER_OPTIONS = frozenset("-C --prefix --cwd --dir --directory --working-dir".split())
 # With these, the script is that of a package or a file that the command's folder does not tell.
@@ -68,14 +70,27 @@ def read_commands(finder: Finder, start: int, end: int, is_shell: bool = True, i
     prompts = {start + found.end() for found in _PROMPT.finditer(code)}
     folder: str | None = ""
     cloned = chained = False
+    made: set[str] = set()
+    outer: list[str | None] = []
     for words, starts_line, has_prompt, goes_on in _commands(code, start, prompts):
+        if words[0][1] == "(":
+            outer.append(folder)
+        elif words[0][1] == ")" and outer:
+            folder = outer.pop()
         words = _without_prefixes(words)
         if not words or (prompts and not has_prompt) or not _PROGRAM.fullmatch(program := words[0][1]):
             continue
         if not (is_shell or has_prompt or program in _RUNNERS or _KNOWN.fullmatch(program)):
             continue
+        if not is_shell and any(word in _PROSE for _, word in words):
+            continue
+        if program == "mkdir" or not _MAKING.isdisjoint(word for _, word in words[1:3]):
+            made.update(word for _, word in words)
         if program in ("cd", "pushd") and len(words) > 1:
             at, name = words[1]
+            if name in made:
+                folder = None
+                continue
             if cloned:
                 folder, cloned = name.partition("/")[2] and _enter("", name.partition("/")[2]), False
                 continue
@@ -106,6 +121,8 @@ def _commands(code: str, start: int, prompts: set[int]) -> Iterator[tuple[list[W
         if word[0] in ";&|()\n":
             if words:
                 yield words, starts_line, has_prompt, word != "\n"
+            if word in "()":
+                yield [(at, word)], False, has_prompt, True
             words, starts_line = [], word == "\n"
             if starts_line:
                 has_prompt, in_document = False, bool(awaited)
@@ -137,7 +154,7 @@ def _read_script(finder: Finder, words: list[Word], folder: str | None) -> Word 
     after_verb = is_over = False
     for at, word in rest:
         option, _, value = word.partition("=")
-        if word == "--" or word[0] in "<>":
+        if word == "--" or word[0] in "<>[$":
             break
         if option in _ELSEWHERE:
             return None

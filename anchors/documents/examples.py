@@ -38,7 +38,7 @@ _IMPORTED = regex(
 )
 _USE_PART = regex(r"\bas\s++\w++|(\w++)(::|\\)?|[{},]")
 # Text between these is a comment or a string, whose lines import nothing.
-_INERT = regex(r'''^[ \t]*+/\*(?s:.*?)(?:\*/|\Z)|"""(?s:.*?)(?:"""|\Z)''', re.MULTILINE)
+_INERT = regex(r'''^[ \t>]*+/\*(?s:.*?)(?:\*/|\Z)|"""(?s:.*?)(?:"""|\Z)''', re.MULTILINE)
 _BRANCH = regex(r"([ \t│|>]*?)(?:[├└][─-]++|[|`+\\]--++)[ \t]?(?:[📁📂📄] )?(\S++)(.*)")
 _DRAWN = regex(r"[├└][─-]|[|`+\\]-- ")
 
@@ -91,7 +91,7 @@ def _read_imports(finder: Finder, start: int, end: int, label: str) -> bool:
         elif "module" in parts:
             add(found.start("module"), parts["module"])
         elif "quoted" in parts:
-            for module in re.finditer(r'(?m)^[ \t+]*+(?:[\w.]++ )?"([^"\s]++)"', parts["quoted"]):
+            for module in re.finditer(r'(?m)^[ \t>+]*+(?:[\w.]++ )?"([^"\s]++)"', parts["quoted"]):
                 add(found.start("quoted") + module.start(1), module[1])
         elif "tree" in parts:
             opened, prefix = [""], ""
@@ -118,7 +118,7 @@ def _read_imports(finder: Finder, start: int, end: int, label: str) -> bool:
 
 def _is_removed(code: str, start: int, at: int) -> bool:
     """Return whether an offset in the statement at `start` is on a line that a diff removes."""
-    return code[max(start, code.rfind("\n", start, at)) : at].lstrip().startswith("-")
+    return code[max(start, code.rfind("\n", start, at)) : at].lstrip("\n\t >").startswith("-")
 
 
 def _read_tree(finder: Finder, start: int, end: int) -> None:
@@ -138,6 +138,6 @@ def _read_tree(finder: Finder, start: int, end: int) -> None:
                 above.append((found.end(1), None))
         elif (words := line.lstrip(" \t>").split()) and words[0][0] not in "│|#":
             root = words[0].rstrip("/")
-            is_root = is_path(root) and not is_file_name(root.lstrip(".")) and (words[0] != root or len(words) == 1)
+            is_root = is_path(root) and (words[0] != root or (len(words) == 1 and not is_file_name(root)))
             above = [(-1, "" if root == "." else f"{root.removeprefix('./')}/" if is_root else None)]
         start += len(line) + 1

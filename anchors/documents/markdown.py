@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
-_TAG = r"</?[A-Za-z][\w.:-]*+(?:\s[^<>]*+)?/?>"
+_TAG = r"</?[A-Za-z][\w.:-]*+(?:\s(?:[^<>=]++|=>?)*+)?/?>"
 _WRAPPER = regex(rf"""(?:{_TAG}[ \t]*+)++$|(?:!!!|\?\?\?\+?|===[!+]? ["']|:::|///|-+8<-+).*""", re.MULTILINE)
 _RAW = regex(r"<!--|\{/\*|<(pre|script|style)[\s>]")
 _INLINE = regex(
@@ -32,9 +32,13 @@ _INLINE = regex(
 )
 _ATTRIBUTE = regex(r"""\s(?:href|src|srcset)=["']([^"'\s]++)""")
 _DEFINITION = regex(r"\[(?!\^)[^]]*+]:\s*+<?([^\s>]++)>?\s*+[(\"']?(.*?)[)\"']?$", re.MULTILINE)
-_DOCUMENTED = regex(r"::: ++([\w.]++)\s*+$")
-_ADMONITIONS = frozenset("note tip info warning danger details caution important".split())
-_INCLUDED = regex(r"""(?:-+8<-+ ++["']|\{[*!]>? ?|\{% ?include(?:-markdown)? ["'])([^\s"'!:]++)""")
+# mkdocstrings and VitePress share this mark.
+_DOCUMENTED = regex(r"::: ++(?!(?:note|tip|info|warning|danger|details|caution|raw)\s)([\w.]++)[ \t]*+$", re.MULTILINE)
+_INCLUDING = regex(r"8<-|\{[*!%]")
+_INCLUDED = regex(
+    r"""^[ \t>]*+(?:-++8<-++ ++["']|\{[*!]>? ?|\{% ?include(?:-markdown)? ["'])([^\s"'!:]++)""", re.MULTILINE
+)
+_LEAVES = frozenset("paragraph_open heading_open tr_open fence code_block definition wrapper comment".split())
 _ESM = regex(r"(?:import|export) (?:.* from ['\"]|const |default |function |\{)")
 
 
@@ -53,7 +57,8 @@ def read_markdown(finder: Finder, skipped: int, is_mdx: bool) -> Iterator[Block]
         start, end = finder.bounds(first, after)
         if kind == "fence":
             is_closed = after - first > 1 and finder.lines[after - 1].strip(" \t>").startswith(token.markup)
-            read_example(finder, *finder.bounds(first + 1, after - is_closed), token.info)
+            if not _read_includes(finder, start, end):
+                read_example(finder, *finder.bounds(first + 1, after - is_closed), token.info)
             yield Block(Role.EXAMPLE, first, after, depth + 2)
         elif kind == "code_block":
             read_example(finder, start, end, token.info)
@@ -63,18 +68,14 @@ def read_markdown(finder: Finder, skipped: int, is_mdx: bool) -> Iterator[Block]
                 finder.link(found.start(1), found[1])
                 finder.comments.append((start, found[2]))
             yield Block(Role.MARKUP, first, after, depth + 1)
-        elif kind == "wrapper" and (found := _DOCUMENTED.search(finder.text, start, end)):
-            if found[1] not in _ADMONITIONS:
-                finder.name(found.start(1), found[1])
+        elif kind == "wrapper" and (found := _DOCUMENTED.search(finder.text, start, end + 1)):
+            finder.name(found.start(1), found[1])
             yield Block(Role.MARKUP, first, after, depth + 1)
         elif is_mdx and _ESM.match(finder.text, start, end):
             yield Block(Role.MARKUP, first, after, depth + 1)
         else:
             _read_inline(finder, start, end)
             yield _prose(tokens, index, first, after)
-
-
-_LEAVES = frozenset("paragraph_open heading_open tr_open fence code_block definition wrapper comment".split())
 
 
 def _closing_comment(tokens: list[Token], index: int) -> int:
@@ -97,9 +98,7 @@ def _prose(tokens: list[Token], index: int, first: int, after: int) -> Block:
 
 def _read_inline(finder: Finder, start: int, end: int) -> None:
     text = finder.text
-    if included := [*_INCLUDED.finditer(text, start, end)] if text[start:end].lstrip()[:2] in _INCLUDES else []:
-        for found in included:
-            finder.path(found.start(1), found[1])
+    if _read_includes(finder, start, end):
         return
     for found in _INLINE.finditer(text, start, end):
         kind = found.lastgroup
@@ -120,7 +119,13 @@ def _read_inline(finder: Finder, start: int, end: int) -> None:
     finder.words(start, end)
 
 
-_INCLUDES = ("--", "-8", "{*", "{!", "{%")
+def _read_includes(finder: Finder, start: int, end: int) -> bool:
+    """Read the lines with which MkDocs includes files, and return whether there are any."""
+    has_any = _INCLUDING.search(finder.text, start, end)
+    included = [*_INCLUDED.finditer(finder.text, start, end)] if has_any else []
+    for found in included:
+        finder.path(found.start(1), found[1])
+    return bool(included)
 
 
 @cache
@@ -130,7 +135,25 @@ def _parser(is_mdx: bool) -> MarkdownIt:
     options = {"inline_definitions": True, "maxNesting": limits.DOCUMENT_DEPTH}
     parser = MarkdownIt("commonmark", options).enable("table").disable(["html_block", *["code"] * is_mdx])
     parser.block.ruler.before("fence", "wrapper", _wrapper, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "reference", "blockquote", "list"]})
     return parser
+
+
+def _quote(state: StateBlock, first: int, after: int, silent: bool) -> bool:
+    """Parse a quote up to its first line with no mark. Looking for lazy lines takes markdown-it quadratic time."""
+    end = first
+    while end < after and state.src.startswith(">", state.bMarks[end] + state.tShift[end]):
+        if end > first and (silent or state.sCount[end] < state.blkIndent):
+            break
+        end += 1
+    if end == first:
+        return False
+    from markdown_it.rules_block import blockquote
+
+    outer, state.lineMax = state.lineMax, end
+    is_quote = blockquote(state, first, end, silent)
+    state.lineMax = outer
+    return is_quote
 
 
 def _wrapper(state: StateBlock, first: int, after: int, silent: bool) -> bool:
@@ -158,7 +181,8 @@ def _wrapper(state: StateBlock, first: int, after: int, silent: bool) -> bool:
     elif source[end + 3 : state.eMarks[state.line - 1]].strip() if raw else source[start] in "!?=":
         token.info = "titled"
     inner = state.skipEmptyLines(state.line)
-    if not raw and inner < after and state.sCount[inner] > state.sCount[first] and source[start : start + 2] != "</":
+    is_open = not raw and not source.startswith("</", start) and not _DOCUMENTED.match(source, start)
+    if is_open and inner < after and state.sCount[inner] > state.sCount[first]:
         outer, state.blkIndent = state.blkIndent, state.sCount[inner]
         state.level += 1
         state.md.block.tokenize(state, inner, after)

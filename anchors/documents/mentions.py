@@ -37,7 +37,7 @@ _MORE_FILES = regex(
     r"|^\.[A-Za-z][\w.-]*$|^(?:Make|Docker|[Jj]ust|Gem|Rake|Proc|Pip|Jenkins|Vagrant)file(?:\.\w+)?$"
 )
 _NO_PATH = regex(
-    r"\.\.\.|//|^@|^[./]*$|(?:^|/)path/to/|^(?:[\w-]++\.)+(?:com|org|net|io|dev|ai)/|^[\d./-]*$|^\w/\w$"
+    r"\.\.\.|//|^[@+]|^[^/]*\w@[\w.]+$|^[./]*$|(?:^|/)path/to/|^(?:[\w-]++\.)+(?:com|org|net|io|dev|ai)/|^[\d./-]*$|^\w/\w$"
     r"|^[^(]*\)|\([^)]*$|[^/]\(|^[^[]*]|\[[^]]*$|[^/]\$"
 )
 _LINK = regex(
@@ -48,8 +48,8 @@ _GAP = r"\s,;|\[\]\"“”‘—–←-⇿\u3000-\u9fff\uac00-\ud7af\uff00-\uffe
 # The pattern skips ordinary words itself, which is several times as quick as a loop.
 _ODD_WORD = regex(rf"(?<![^{_GAP}])(?![*(]*+[A-Za-z][a-z'-]*+[.:!?)*]*+(?![^{_GAP}]))[^{_GAP}]{{3,}}+")
 _BARE_NAME = regex(rf"({_SYMBOL})(\((?!e?s\)).*)?")
-# Abbreviations, escapes, and reStructuredText's references.
-_NO_NAME = regex(r"(?:\w\.)+\w|[A-Z]+s|.*\\.*|_+|[^_].*_")
+# Abbreviations, escapes, bold words, and reStructuredText's references.
+_NO_NAME = regex(r"(?:\w\.)+\w|[A-Z]+s|.*\\.*|_+|[^_].*_|__[a-z]+__")
 _LISTED = regex(r"[\s`*]*+(?:[,/]|,?\s*(?:and|or))[\s`*]*+")
 _NAME_THEN_FILE = regex(
     r"[\s`*]*+(?:(?:function|method|class|constant|key|setting|option|type|interface|helper|field)e?s?\s++)?"
@@ -120,6 +120,8 @@ class Finder:
             return False
         name, target, end = found["name"], folder + path.removeprefix("./") if folder else path, start + len(content)
         fragment = _lines(found["line"], found["last"])
+        if name and not is_file_name(path):
+            return False
         if name and content[len(path)] == "#" and path.endswith((".md", ".mdx", ".rst", ".html")):
             name, fragment = None, name
         self.add(MentionKind.PATH, start, path, target, 0 if name else end, fragment=fragment, is_code=is_code)
@@ -154,11 +156,14 @@ class Finder:
                 # An agent's instructions import a file this way.
                 if is_file_name(word) or word.startswith(("@./", "@../")) or word.endswith("/"):
                     self.path(at + 1, word[1:])
-            elif "/" in word and not _is_plainly_path(word):
+            elif (
+                ("/" in word and not _is_plainly_path(word))
+                or self.path(at, word, is_code=False)
+                or not (name := _BARE_NAME.fullmatch(word))
+            ):
                 continue
-            elif not self.path(at, word, is_code=False) and (name := _BARE_NAME.fullmatch(word)):
-                if (name[2] or SPELLED_AS_CODE.search(name[1])) and not _NO_NAME.fullmatch(name[1]):
-                    self.name(at, name[1], at + len(word), is_code=False, is_called=bool(name[2]))
+            elif (name[2] or SPELLED_AS_CODE.search(name[1])) and not _NO_NAME.fullmatch(name[1]):
+                self.name(at, name[1], at + len(word), is_code=False, is_called=bool(name[2]))
 
 
 def is_file_name(path: str) -> bool:
@@ -175,7 +180,7 @@ def is_path(word: str) -> bool:
 def _is_plainly_path(word: str) -> bool:
     """Return whether a bare word with a slash is more than "and/or"."""
     path = re.split("[:#]", word)[0]
-    return path.endswith("/") or path.startswith(".") or is_file_name(path) or (path.count("/") > 1 and path.islower())
+    return path.endswith("/") or path.startswith(".") or is_file_name(path)
 
 
 def _lines(first: str | None, last: str | None) -> str:

@@ -10,7 +10,7 @@ from .blocks import Block, Role
 from .examples import read_example, read_span
 from .mentions import Finder
 
-_RULE = regex(r"""([=\-~^"'`#*+_.:])\1{2,}+\s*+$""")
+_RULE = regex(r"""([=\-~^"'`#*+_.:])\1++$""")
 _BULLET = regex(r"(?:[-*+•]|\(?(?:\d++|#)[.)]|:[\w ]++:)(?:\s++|$)")
 _DIRECTIVE = regex(r"\.\. ++(?:\|[^|]++\| ++)?(?:\w++:(?!:))?([\w-]++) ?::(?: ++|$)")
 _TARGET = regex(r"\.\. _[^:]++: ++(\S*[^\s_])\s*$")
@@ -88,7 +88,12 @@ class _Reader:
     def _heading(self, at: int) -> Block | None:
         has_overline = bool(_RULE.match(self.texts[at]))
         title = at + has_overline
-        if self.texts[title] and _RULE.match(rule := self.texts[title + 1]) and not self.indents[title + 1]:
+        if (
+            self.texts[title]
+            and self.texts[title + 1] not in ("..", "::")
+            and _RULE.match(rule := self.texts[title + 1])
+            and not self.indents[title + 1]
+        ):
             level = self.styles.setdefault((rule[0], has_overline), len(self.styles) + 1)
             self._inline(title, title + 1)
             return Block(Role.HEADING, at, title + 2, level, self.texts[title])
@@ -171,8 +176,6 @@ class _Reader:
         elif name == "list-table":
             self.table_end = max(self.table_end, self._body_end(after, indent) if first >= self.table_end else 0)
         else:
-            while self.texts[after] and self.indents[after] > indent and not self.texts[after].startswith(".. "):
-                after += 1
             self._inline(first, after, start)
             yield Block(Role.PARAGRAPH, first, after, 2 * indent + 1)
             return
