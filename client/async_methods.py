@@ -32,6 +32,7 @@ class AsyncClient(AsyncConnection):
     dream = awaited(Client.dream)
     dream_configure = awaited(Client.dream_configure)
     dream_settings = awaited(Client.dream_settings)
+    drift = awaited(Client.drift)
     entity_list = awaited(Client.entity_list)
     entity_show = awaited(Client.entity_show)
     export_calls = streamed(Client.export_calls)

@@ -222,6 +222,12 @@ class Client(Connection):
         """Return a namespace's guidance and schedule."""
         return self.call("dream_settings", **self._fields(locals()))
 
+    def drift(
+        self, *, paths: list[str] | None = None, staged: bool | None = None, **where: Unpack[models.Where]
+    ) -> models.DriftAnswer:
+        """Find the lines of the repository's documents and agent instructions that its code has left behind."""
+        return self.call("drift", **self._fields(locals()))
+
     def entity_list(
         self, *, containing: str | None = None, namespace: str | None = None, limit: int | None = None
     ) -> models.EntityList:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 ChangeKind = Literal["added", "edited", "removed"]
 Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
 Concern = Literal["contradicted", "affected", "unrelated"]
+DriftKind = Literal["gone", "renamed", "contradicted", "affected"]
 EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
 Event = Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]
 FileRole = Literal["source", "test", "vendored", "generated"]
@@ -397,6 +398,36 @@ class Dreamt(TypedDict):
     cost: float
     detail: str
     """What went wrong with language models."""
+
+
+class Drift(TypedDict):
+    path: str
+    """The document."""
+    line: int
+    column: int
+    """Where `names` starts in the line, in characters from 0."""
+    names: str
+    """The mention, as the document has it."""
+    kind: DriftKind
+    now: str | None
+    """What replaces a renamed `names`, or what the code says now."""
+    commit: str | None
+    """The commit that did it, or null for an uncommitted edit."""
+    subject: str
+    """That commit's subject."""
+    reason: str
+    """A clause such as 'says 30; the code says 25'."""
+
+
+class DriftAnswer(TypedDict):
+    findings: list[Drift]
+    documents: int
+    """How many documents were checked."""
+    mentions: int
+    """How many names, paths and commands they hold."""
+    notices: list[str]
+    """What could not be checked, as in a shallow clone."""
+    basis: Basis
 
 
 class EarlierValue(TypedDict):

@@ -262,6 +262,16 @@ LEAD_IN_CHARS = 600
 """Text kept of what introduces a list, a table row or an example | The rest is not considered."""
 DOCUMENT_DEPTH = 40
 """Nesting in a Markdown document, where a list counts twice | What follows may not be read."""
+DRIFT_DOCUMENT_BYTES = 1 * MIB
+"""Size of a document | It is not checked, and `drift` says so."""
+DRIFT_PATHS = 10_000
+"""Paths given to `drift` | Refused."""
+DRIFT_COMMITS = 20_000
+"""Commits of history in which a document's past is looked up | What was removed before them is not found."""
+DRIFT_SECONDS = 600
+"""Time of one step in checking documents | The check fails."""
+DRIFT_CACHE_BYTES = 1_024 * MIB
+"""Size of a repository's cache for checking documents | It is emptied."""
 
 # Notes
 NOTE_CHARS = 100_000

@@ -28,6 +28,8 @@ PRECISE_SOURCES = ("indexer/precise/*", "indexer/precise/*/*")
 STORE_SOURCES = ("graph/store/*", "graph/cypher/databases.py")
 # What decides the entries of the search index, besides the symbols.
 SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "store", "tasks", "vectors", "words"))
+# What decides the findings in documents.
+DOCUMENT_SOURCES = ("anchors/*", "anchors/*/*", "service/documents/*", "service/documents/*/*", "core/limits.py")
 
 _ROOT = Path(__file__).parents[1]
 _SUFFIXES = (".py", ".scm", ".stub")
@@ -59,6 +61,12 @@ def stored_graph_version() -> str:
 def search_version() -> str:
     """Return the version of the entries of the search index."""
     return _digest(SEARCH_SOURCES, indexer_version(), version("pystemmer"))
+
+
+@cache
+def documents_version() -> str:
+    """Return the version of what is cached while checking documents."""
+    return _digest(DOCUMENT_SOURCES, indexer_version(), version("markdown-it-py"))
 
 
 def source_files(patterns: Iterable[str]) -> list[Path]:

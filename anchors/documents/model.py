@@ -43,7 +43,7 @@ class DocumentMention(Struct, frozen=True, omit_defaults=True):
 
 
 class Passage(Struct, frozen=True, omit_defaults=True):
-    """The unit that is checked: a paragraph, a heading, a list item without its sub-items, a table row or an example."""
+    """The unit that is checked: a paragraph, a heading, a list item less its sub-items, a table row or an example."""
 
     line: int
     end_line: int
@@ -62,6 +62,8 @@ class Document(Struct, frozen=True, omit_defaults=True):
     passages: tuple[Passage, ...] = ()
     """In order. Those that a comment silences have no mentions."""
     front_matter: str = ""
+    problem: str = ""
+    """Why it was not read, as a clause with a full stop."""
 
 
 class DriftKind(StrEnum):

@@ -121,6 +121,7 @@ _TABLE = (
     Operation("implementations", "code.symbols", Permission.READ_CODE),
     Operation("search", "search.search", Permission.READ_CODE),
     Operation("check", "staleness.check", Permission.READ_NOTES),
+    Operation("drift", "documents.drift", Permission.READ_CODE),
     Operation("track", "staleness.track", Permission.READ_CODE),
     Operation("history", "staleness.track", Permission.READ_CODE),
     Operation("entity_list", "notes.entities", Permission.READ_NOTES),

@@ -51,8 +51,7 @@ def run_git(
     interactive: bool = False,
 ) -> bytes:
     """Run a local git command in `folder` and return its output. An exit status outside `accept` raises `GitError`."""
-    inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES}
-    variables = {**inherited, **FIXED_VARIABLES, **(environment or {})}
+    variables = {**git_environment(), **(environment or {})}
     try:
         finished = run_limited(["git", "-C", str(folder), *arguments], stdin, variables, seconds, interactive)
     except FileNotFoundError:
@@ -60,6 +59,11 @@ def run_git(
     except subprocess.TimeoutExpired:
         raise stalled(arguments[0], seconds) from None
     return checked_output(folder, arguments[0], finished, accept)
+
+
+def git_environment() -> dict[str, str]:
+    """Return the variables that every local git runs with."""
+    return {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES} | FIXED_VARIABLES
 
 
 def config_environment(config: Mapping[str, str]) -> dict[str, str]:

@@ -111,7 +111,7 @@ class Mirror:
         if not self.exists():
             self.create(commit)
             self._link(checkout)
-        elif read_text(checkout.common_folder / "shallow") or read_text(self.folder / "shallow"):
+        elif read_text(checkout.common_folder / "shallow") or self.shallow_ends():
             self._link(checkout)
         else:
             try:
@@ -123,6 +123,15 @@ class Mirror:
             self.keep_private(commit)
         else:
             self.keep(commit)
+
+    def deepen(self, checkout: Checkout) -> None:
+        """Take the older commits that a checkout has gained since a shallow copy was made of it."""
+        if self.shallow_ends().difference(read_text(checkout.common_folder / "shallow").split()):
+            self._link(checkout)
+
+    def shallow_ends(self) -> set[str]:
+        """Return the commits whose parents are missing."""
+        return set(read_text(self.folder / "shallow").split())
 
     def fetch(self, url: RemoteUrl, any_commit: str, progress: Progress = silent) -> None:
         """Fetch every tag and branch of code. `any_commit` tells a new mirror which hash the remote uses."""
@@ -255,7 +264,7 @@ class Mirror:
     def _link(self, checkout: Checkout) -> None:
         """Share a checkout's objects as `git clone` does with a folder, even if it is a shallow or partial clone."""
         _link_objects(checkout.common_folder, self.folder)
-        ends = {*read_text(checkout.common_folder / "shallow").split(), *read_text(self.folder / "shallow").split()}
+        ends = {*read_text(checkout.common_folder / "shallow").split(), *self.shallow_ends()}
         if cut := sorted(self._lacking_parents(ends)):
             (self.folder / "shallow").write_bytes(as_lines(cut))
         else:

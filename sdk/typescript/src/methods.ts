@@ -121,6 +121,11 @@ export class Client extends Connection {
     return this.call("dream_settings", this.where(request), options);
   }
 
+  /** Find the lines of the repository's documents and agent instructions that its code has left behind. */
+  drift(request: models.DriftFields = {}, options?: CallOptions): Promise<models.DriftAnswer> {
+    return this.call("drift", this.where(request), options);
+  }
+
   /** List the people, systems and code that notes name. */
   entityList(request: models.EntityListFields = {}, options?: CallOptions): Promise<models.EntityList> {
     return this.call("entity_list", request, options);

@@ -218,6 +218,13 @@ export interface DreamSettingsFields extends Where {
   namespace?: string;
 }
 
+export interface DriftFields extends Where {
+  /** Only these documents or folders. */
+  paths?: string[];
+  /** Take what is staged, in place of the working tree. */
+  staged?: boolean;
+}
+
 export interface EntityListFields {
   containing?: string;
   namespace?: string;
@@ -1476,6 +1483,36 @@ export interface Dreamt {
   cost: number;
   /** What went wrong with language models. */
   detail: string;
+}
+
+export interface Drift {
+  /** The document. */
+  path: string;
+  line: number;
+  /** Where `names` starts in the line, in characters from 0. */
+  column: number;
+  /** The mention, as the document has it. */
+  names: string;
+  kind: "gone" | "renamed" | "contradicted" | "affected";
+  /** What replaces a renamed `names`, or what the code says now. */
+  now: string | null;
+  /** The commit that did it, or null for an uncommitted edit. */
+  commit: string | null;
+  /** That commit's subject. */
+  subject: string;
+  /** A clause such as "says 30; the code says 25". */
+  reason: string;
+}
+
+export interface DriftAnswer {
+  findings: Drift[];
+  /** How many documents were checked. */
+  documents: number;
+  /** How many names, paths and commands they hold. */
+  mentions: number;
+  /** What could not be checked, as in a shallow clone. */
+  notices: string[];
+  basis: Basis;
 }
 
 export interface EarlierValue {

@@ -1,0 +1,52 @@
+"""Reading blobs one after another from a single git process, for work that learns which it needs as it goes."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...core import limits
+from ...core.errors import GitError
+from .command import git_environment
+from .objects import GitObjects
+
+
+@dataclass(frozen=True)
+class BlobStream(GitObjects):
+    """A reader for one thread of a child process, which must close it. A blob that a partial clone lacks is None."""
+
+    def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+        return ((blob, self._content(blob)) for blob in blobs)
+
+    def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
+        return self.blobs(blobs)
+
+    def close(self) -> None:
+        if process := vars(self).pop("_process", None):
+            with process:
+                process.kill()
+
+    @cached_property
+    def _process(self) -> subprocess.Popen[bytes]:
+        command, pipe = ["git", "-C", str(self.folder), "cat-file", "--batch"], subprocess.PIPE
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=git_environment())
+
+    def _content(self, blob: str) -> bytes | None:
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        requests.write(f"{blob}\n".encode())
+        requests.flush()
+        header = answers.readline().split()
+        if header[-1:] == [b"missing"]:
+            return None
+        size = remaining = int(header[-1]) if header else 0
+        content = b""
+        while remaining and (content := answers.read(min(remaining, limits.FILE_BYTES))):
+            remaining -= len(content)
+        if not answers.readline():
+            error = GitError(f"git could not read the object {blob}.")
+            error.folder = str(self.folder)
+            raise error
+        return content if size <= limits.FILE_BYTES else None

@@ -1,0 +1,304 @@
+"""Finding the files, folders and lines that a document names or links to, and that have since gone or moved."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from pathspec import GitIgnoreSpec
+
+from ...anchors.documents.model import DocumentMention, Drift, DriftKind, MentionKind
+from ...anchors.documents.quiet import is_instructions
+from ...anchors.lines import follow_range
+from ...anchors.model import Shape, Target, Trail
+from ...anchors.parts.folders import advance_folder, folder_version, with_folders
+from ...indexer.languages import language_of
+from .codebase import Codebase, Occurrence
+from .history import Origin, Revision
+
+# What a documentation site leaves off the end of a link.
+_PAGE_ENDINGS = (".md", ".mdx", ".rst", "/index.md", "/index.mdx", "/index.rst")
+_LINES = re.compile(r"L(\d{1,9})(?:-L?(\d{1,9}))?")
+_WRITTEN_LINES = re.compile(r"(?:\?plain=1)?(?:#L|:L?)\d+(?:[-–]L?\d+)?")
+# A line number in prose is only a hint, and a reader still finds the place from this near.
+_NEAR_LINES = 10
+
+
+class Reading(NamedTuple):
+    """One way to take a mention: the path that it then means, and how a mention of another path would be spelled."""
+
+    path: str
+    """A folder's ends with a slash."""
+    base: str
+    """The folder that it starts from."""
+    ending: str = ""
+    """What the mention leaves off."""
+
+
+class Fate(NamedTuple):
+    commit: str
+    path: str
+    """Where it is today, or empty if it is gone."""
+
+
+def check_paths(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Iterator[Drift]:
+    """Yield a finding for each path or link that was the project's, and that leads nowhere today."""
+    checker = _Checker(codebase)
+    suspects: dict[str, list[tuple[Occurrence, Origin]]] = {}
+    for found in occurrences:
+        if found.mention.kind in (MentionKind.PATH, MentionKind.LINK) and checker.is_suspect(found):
+            origin = codebase.origin(found.path, f"{found.mention.written} {_written_lines(found)}")
+            suspects.setdefault(origin.commit, []).append((found, origin))
+    for commit, files in codebase.snapshots(suspects):
+        then = _Tree(files)
+        for found, origin in suspects[commit]:
+            if finding := checker.check(found, origin, then):
+                yield finding
+
+
+class _Tree(NamedTuple):
+    """The files and folders of a commit."""
+
+    files: Mapping[str, str]
+
+    def __contains__(self, path: object) -> bool:
+        assert isinstance(path, str)
+        return any(file.startswith(path) for file in self.files) if path.endswith("/") else path in self.files
+
+
+class _Checker:
+    def __init__(self, codebase: Codebase) -> None:
+        self.codebase = codebase
+        self.today = with_folders(codebase.files)
+        self.ever = self.today | with_folders(codebase.history.by_path)
+        self.by_name: dict[str, list[str]] = {}
+        for path in sorted(self.ever):
+            self.by_name.setdefault(_name_of(path), []).append(path)
+        self.ignore_rules = cache(self._ignore_rules)
+
+    def is_suspect(self, found: Occurrence) -> bool:
+        """Return whether a mention needs its history: it has line numbers, or leads only to what once was."""
+        if _first(_readings(found.mention, found.path), self.today):
+            return bool(_LINES.fullmatch(found.mention.fragment))
+        name = _name_of(found.mention.target)
+        return any(name + ending in self.by_name for ending in ("", *_PAGE_ENDINGS))
+
+    def check(self, found: Occurrence, origin: Origin, then: _Tree) -> Drift | None:
+        mention = found.mention
+        if standing := _first(_readings(mention, found.path), self.today):
+            return self._check_lines(found, standing, standing.path, then)
+        reading = self._meant(found, origin, then)
+        if reading is None or self._is_ignored(reading.path):
+            return None
+        fate = self._fate(reading.path)
+        if fate is None or self._still_holds(found, reading, fate):
+            return None
+        kind = "folder" if reading.path.endswith("/") else "file"
+        if not fate.path:
+            where = "" if reading.path.rstrip("/") == mention.target.rstrip("/") else f" {reading.path}"
+            return found.drift(DriftKind.GONE, fate.commit, f"the {kind}{where} was deleted")
+        if reading.base == posixpath.dirname(origin.path) and (reading.base or mention.kind is MentionKind.LINK):
+            reading = reading._replace(base=posixpath.dirname(found.path))
+        now = _spelling(mention, reading, fate.path)
+        if now == mention.written:
+            return None
+        if not fate.commit:
+            moved = self.codebase.history.loss(origin.path) or self.codebase.history.by_path[found.path][-1]
+            return found.drift(DriftKind.RENAMED, moved.commit, f"the document moved, so it is now {now}", now)
+        finding = found.drift(DriftKind.RENAMED, fate.commit, f"it is now {now}", now)
+        return self._check_lines(found, reading, fate.path, then, finding)
+
+    def _meant(self, found: Occurrence, origin: Origin, then: _Tree) -> Reading | None:
+        """Return what a mention meant when it was written, if that was the project's."""
+        mention = found.mention
+        readings = _readings(mention, origin.path)
+        if reading := _first(readings, then):
+            return reading
+        if mention.kind is MentionKind.LINK:
+            return _first(readings, self.ever)
+        inside = self._ending_in(mention, then)
+        if len(inside) == 1:
+            return inside[0]
+        # A whole path is no coincidence, even if it was written before the file or after it.
+        reading = _first(readings, self.ever) if "/" in mention.target.strip("./") and not inside else None
+        return reading if reading and language_of(reading.path) else None
+
+    def _ending_in(self, mention: DocumentMention, paths: Container[str]) -> list[Reading]:
+        """Return the paths of which the mention is the end, as `db/pool.py` is of `src/shop/db/pool.py`."""
+        end = "/" + posixpath.normpath(mention.target)
+        found = (path for path in self.by_name.get(_name_of(end), ()) if path.rstrip("/").endswith(end))
+        return [Reading(path, path.rstrip("/").removesuffix(end)) for path in found if path in paths]
+
+    def _still_holds(self, found: Occurrence, reading: Reading, fate: Fate) -> bool:
+        """Return whether a path that the project has lost may well mean something else that exists."""
+        mention = found.mention
+        if mention.kind is MentionKind.LINK:
+            return False
+        is_bare = "/" not in mention.target.strip("/")
+        is_whole = not is_bare and not reading.base
+        if self._ending_in(mention, self.today) and not (is_whole and fate.path):
+            return True
+        if is_whole and language_of(reading.path):
+            return False
+        # The product reads or writes a file of that name, as in its users' projects.
+        name = mention.target.removeprefix("./").rstrip("/")
+        quoted = re.compile(rf"""["'`/]{re.escape(name)}/?["'`]""")
+        holders = (blob for path, blob in self.codebase.holders([name])[name] if language_of(path))
+        if any(quoted.search(self.codebase.text(blob)) for blob in holders):
+            return True
+        return is_bare and not _is_distinctive(name) and not _is_for_contributors(found.path)
+
+    def _fate(self, path: str) -> Fate | None:
+        """Follow a file or a folder to today. Return None if no commit accounts for its absence."""
+        commit, age = "", len(self.codebase.history.ages)
+        while path and path not in self.today:
+            loss = self._loss(path)
+            if loss is None or loss.age >= age:
+                return None
+            commit, age = loss.commit, loss.age
+            path = self._moved_folder(path, commit) if path.endswith("/") else self._moved_file(path, commit)
+        return Fate(commit, path)
+
+    def _loss(self, path: str) -> Revision | None:
+        history = self.codebase.history
+        files = [file for file in history.by_path if file.startswith(path)] if path.endswith("/") else [path]
+        return min(filter(None, map(history.loss, files)), default=None)
+
+    def _moved_file(self, path: str, commit: str) -> str:
+        changes = self.codebase.hop(commit).changes
+        new, blob = next((change[2:] for change in changes if change.old_path == path), ("", ""))
+        # Git pairs files with equal content at random, and misses one that was also rewritten.
+        if new and _stem(new) != _stem(path) and sum(change.new_blob == blob for change in changes) > 1:
+            new = ""
+        namesakes = [c.new_path for c in changes if not c.old_path and _stem(c.new_path) == _stem(path)]
+        is_like = len(namesakes) == 1 and (_is_distinctive(_stem(path)) or _folder(namesakes[0]) == _folder(path))
+        return new or (namesakes[0] if is_like else "")
+
+    def _moved_folder(self, path: str, commit: str) -> str:
+        hop = self.codebase.hop(commit)
+        inside = {old[len(path) :]: blob for old, blob, _, _ in hop.changes if old.startswith(path)}
+        start = Trail(folder_version(Target(Shape.FOLDER, path), inside))
+        place = advance_folder(start, hop.commit, hop.changes).trail.place
+        return place.path if place else ""
+
+    def _check_lines(
+        self, found: Occurrence, reading: Reading, path: str, then: _Tree, renamed: Drift | None = None
+    ) -> Drift | None:
+        """Return a finding on the lines of a mention whose file is at `path` today, or else `renamed`."""
+        codebase, mention = self.codebase, found.mention
+        numbers, written = _LINES.fullmatch(mention.fragment), _written_lines(found)
+        old, new = then.files.get(reading.path), codebase.files.get(path)
+        if not (numbers and written and old and new) or old == new:
+            return renamed
+        first, last = int(numbers[1]), int(numbers[2] or numbers[1])
+
+        def lines_in(blob: str) -> list[str]:
+            return codebase.text(blob).split("\n")[first - 1 : last]
+
+        if not "".join(lines := lines_in(old)).strip() or first < 1:
+            return renamed
+        today = follow_range(codebase.source(reading.path, old), codebase.source(path, new), first, last)
+        slack = 0 if mention.kind is MentionKind.LINK else _NEAR_LINES
+        if today and abs(today[0] - first) <= slack:
+            return renamed
+        losses = (codebase.history.loss(file, lambda blob: lines_in(blob) == lines) for file in (path, reading.path))
+        commit = renamed.commit if renamed else next((loss.commit for loss in losses if loss), None)
+        if not commit or (today is None and mention.kind is not MentionKind.LINK):
+            return renamed
+        whole = found.spelled(mention.written + written)
+        if today is None:
+            return whole.drift(DriftKind.GONE, commit, "the lines were deleted")
+        ends = iter(today)
+        now = (renamed and renamed.now) or mention.written
+        now += re.sub(r"(?<![=\d])\d+", lambda _: str(next(ends)), written)
+        return whole.drift(DriftKind.RENAMED, commit, f"it is now {now}", now)
+
+    def _is_ignored(self, path: str) -> bool:
+        """Return whether git ignores a path today, as it does what a build makes and what each person keeps."""
+        for folder in _folders_above(path):
+            rules = self.ignore_rules(folder)
+            if rules and (verdict := rules.check_file(path[len(folder) :].lstrip("/")).include) is not None:
+                return verdict
+        return False
+
+    def _ignore_rules(self, folder: str) -> GitIgnoreSpec | None:
+        blob = self.codebase.files.get(posixpath.join(folder, ".gitignore"))
+        try:
+            return GitIgnoreSpec.from_lines(self.codebase.text(blob).split("\n")) if blob else None
+        except Exception:  # Each engine that pathspec may choose has its own error class.
+            return None
+
+
+def _readings(mention: DocumentMention, document: str) -> list[Reading]:
+    """Return the ways to take a mention in a document, the likeliest first."""
+    target, folders = mention.target, _folders_above(document)
+    endings = [""]
+    if mention.kind is MentionKind.LINK:
+        endings += _PAGE_ENDINGS
+        # A site's root is some folder above, and it may serve the page as a folder of its own.
+        folders = folders[::-1] if target.startswith("/") else [folders[0], posixpath.splitext(document)[0], ""]
+    elif not target.startswith("../"):
+        folders = ["", *folders[:-1]]
+    readings = []
+    for folder in folders:
+        path = posixpath.normpath(posixpath.join(folder, target.lstrip("/")))
+        readings += [*(Reading(path + ending, folder, ending) for ending in endings), Reading(f"{path}/", folder)]
+    return readings
+
+
+def _first(readings: Sequence[Reading], paths: Container[str]) -> Reading | None:
+    return next((reading for reading in readings if reading.path in paths), None)
+
+
+def _spelling(mention: DocumentMention, reading: Reading, path: str) -> str:
+    """Spell `path` in the way that the mention spelled the reading's."""
+    written, is_link = mention.written, mention.kind is MentionKind.LINK
+    if reading.ending:
+        path = posixpath.splitext(path)[0].removesuffix("/index" if "/" in reading.ending else "")
+    now = posixpath.relpath(f"/{path}", f"/{reading.base}")
+    if now.startswith("../") and not is_link and not written.startswith("../"):
+        now = path.rstrip("/")
+    if not is_link and "/" not in written.rstrip("/") and reading.base:
+        now = _name_of(path)
+    start = re.match(r"\.?/" if not now.startswith("../") else r"$", written)
+    now = (start[0] if start else "") + now + "/" * written.endswith("/")
+    return quote(now, safe="/@+,=!$&*~[]") if is_link and not now.replace("/", "").isalnum() and " " in now else now
+
+
+def _written_lines(found: Occurrence) -> str:
+    """Return the line numbers that follow a mention, as they are written."""
+    mention = found.mention
+    line = found.passage.text.split("\n")[mention.line - found.passage.line]
+    written = _WRITTEN_LINES.match(line, mention.column + len(mention.written))
+    return written[0] if written else ""
+
+
+def _folders_above(path: str) -> list[str]:
+    """Return the folders that hold a path, the innermost first. The root is the empty string."""
+    names = path.rstrip("/").split("/")[:-1]
+    return ["/".join(names[:depth]) for depth in range(len(names), -1, -1)]
+
+
+def _folder(path: str) -> str:
+    return posixpath.dirname(path)
+
+
+def _name_of(path: str) -> str:
+    return posixpath.basename(path.rstrip("/"))
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(_name_of(path))[0]
+
+
+def _is_distinctive(name: str) -> bool:
+    """Return whether a file's name has several words, unlike `app.py` and `config.json`, which any project may have."""
+    return bool(re.search(r"[^\W_][-_][^\W_]|[a-z][A-Z]", _stem(name)))
+
+
+def _is_for_contributors(document: str) -> bool:
+    return is_instructions(document) or bool(re.search(r"contribut|develop|hacking|architect|internal", document, re.I))

@@ -1,0 +1,101 @@
+"""The parts of checking documents that run in child processes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from typing import TypeVar
+
+from ...anchors.documents.model import Document, Drift, MentionKind, Passage
+from ...anchors.documents.quiet import is_excused
+from ...anchors.documents.reading import read_document
+from ...core import limits
+from ...indexer.languages import language_of
+from ...indexer.text import clean_source
+from .codebase import Codebase, File, Job, Occurrence, hashes_of
+from .names import check_names
+from .paths import check_paths
+from .scripts import check_scripts
+
+T = TypeVar("T")
+Passages = Mapping[str, Sequence[Passage]]
+"""Passages by the path of their document."""
+Checker = Callable[[Codebase, Sequence[Occurrence]], Iterable[Drift]]
+
+CHECKERS: tuple[tuple[Checker, ...], ...] = ((check_names,), (check_paths, check_scripts))
+"""The checkers, in groups that each get a process."""
+
+
+def run(task: Callable[..., T], job: Job, *arguments: object) -> T:
+    with closing(Codebase(job)) as codebase:
+        return task(codebase, *arguments)
+
+
+def check(codebase: Codebase, checkers: Sequence[Checker], passages: Passages) -> list[Drift]:
+    """Return what the checkers find in the passages, unless the words around a mention excuse it."""
+    occurrences = _occurrences(passages)
+    at = {(found.path, found.mention.line, found.mention.column): found[1:] for found in occurrences}
+    findings = (finding for checker in checkers for finding in checker(codebase, occurrences))
+    return [finding for finding in findings if not is_excused(*at[finding.path, finding.line, finding.column])]
+
+
+def read_documents(codebase: Codebase, files: Sequence[File]) -> list[tuple[str, Document]]:
+    def read(path: str, content: bytes | None) -> Document:
+        if content is None or len(content) > limits.DRIFT_DOCUMENT_BYTES:
+            return Document(problem=f"it is larger than {limits.DRIFT_DOCUMENT_BYTES // limits.MIB} MiB.")
+        source = clean_source(content)
+        return Document(problem="it is not text.") if source is None else read_document(path, source.decode())
+
+    return [(path, read(path, codebase.objects.blob(blob))) for path, blob in files]
+
+
+def read_history(codebase: Codebase) -> None:
+    _ = codebase.history
+
+
+def unread_blobs(codebase: Codebase) -> list[str]:
+    return codebase.without_words(codebase.code.values())
+
+
+def read_words(codebase: Codebase, blobs: Sequence[str]) -> list[None]:
+    codebase.words(blobs)
+    return []
+
+
+def unparsed_files(codebase: Codebase, passages: Passages) -> list[File]:
+    """Return the source files of today that hold a mentioned name, and whose definitions are not cached."""
+    mentions = (found.mention for found in _occurrences(passages))
+    names = {
+        found.target.rpartition(".")[2] for found in mentions if found.kind in (MentionKind.NAME, MentionKind.IMPORT)
+    }
+    files = {file for holders in codebase.holders(names).values() for file in holders}
+    return codebase.without_definitions(file for file in sorted(files) if language_of(file[0]))
+
+
+def read_definitions(codebase: Codebase, files: Sequence[File]) -> list[None]:
+    codebase.definitions(files)
+    return []
+
+
+def names_touched(codebase: Codebase, changed: Sequence[File], names: Iterable[str]) -> set[str]:
+    """Return the names, paths and scripts that a change to some files may bear on, given both sides of each."""
+    words = codebase.words(blob for path, blob in changed if codebase.is_code(path))
+    in_code = set[int]().union(*words.values())
+    in_paths = hashes_of(" ".join(path for path, _ in changed))
+
+    def is_touched(name: str) -> bool:
+        # Removing a class takes its members along, and those may be defined in other files.
+        parts = [hashes_of(part) for part in name.split(".")] if "/" not in name else []
+        own = hashes_of(name.rstrip("/").rpartition("/")[2])
+        return own <= in_paths or any(part and (part <= in_code or part <= in_paths) for part in parts[-2:])
+
+    return set(filter(is_touched, names))
+
+
+def _occurrences(passages: Passages) -> list[Occurrence]:
+    return [
+        Occurrence(path, passage, mention)
+        for path, found in passages.items()
+        for passage in found
+        for mention in passage.mentions
+    ]
