@@ -33,19 +33,34 @@ def fenced(label, code):
 PROSE = [
     ("`load` and `Cache.evict(key, now=1)`", "name load; name Cache.evict()"),
     ("`@cached`, `Box<T>`, `await run()`, `$PORT`", "name cached; name Box; name run(); name PORT"),
-    ("`a::b` `A#b` `self.size` `App\\Kernel`", "name a::b>a.b; name A#b>A.b; name self.size>size; name App\\Kernel>App.Kernel"),
-    ("`pool: 16`, `PORT=80`, `line-length = 3`, `[tool.ruff]`", "name pool; name PORT; name line-length; name tool.ruff"),
+    (
+        "`a::b` `A#b` `self.size` `App\\Kernel`",
+        "name a::b>a.b; name A#b>A.b; name self.size>size; name App\\Kernel>App.Kernel",
+    ),
+    (
+        "`pool: 16`, `PORT=80`, `line-length = 3`, `[tool.ruff]`",
+        "name pool; name PORT; name line-length; name tool.ruff",
+    ),
     ("`app.main:run` `response.json()`", "name app.main:run>app.main.run; name response.json()"),
     ("`a + b`, `--force`, `1.2`, `if x`, `x == 1`", ""),
     ("Call load_all or getUser(), e.g. for file(s) and/or URLs.", "name load_all; name getUser()"),
     ("_load_all_ **save_all** load\\_some _plain_ __bold__", "name load_all; name save_all"),
     ("调用load_all。", "name load_all"),
-    ("`a.py:Cache`, `tests/x.py::T::test_y[1]`", "path a.py; name Cache@a.py; path tests/x.py; name T::test_y>T.test_y@tests/x.py"),
+    (
+        "`a.py:Cache`, `tests/x.py::T::test_y[1]`",
+        "path a.py; name Cache@a.py; path tests/x.py; name T::test_y>T.test_y@tests/x.py",
+    ),
     ("`a` and `b()` in `x.py`, unlike `c`", "name a@x.py; name b@x.py(); path x.py; name c"),
     ("`x.py` (`a`, `b`) uses `c`", "path x.py; name a@x.py; name b@x.py; name c"),
-    ("`src/a.py:10-20`, src/b.py:3, `docs/`, `Makefile`", "path src/a.py#L10-L20; path src/b.py#L3; path docs/; path Makefile"),
+    (
+        "`src/a.py:10-20`, src/b.py:3, `docs/`, `Makefile`",
+        "path src/a.py#L10-L20; path src/b.py#L3; path docs/; path Makefile",
+    ),
     ("`app/(shop)/[id]/page.tsx` (see lib/a.rb).", "path app/(shop)/[id]/page.tsx; path lib/a.rb"),
-    ("`/etc/a.conf` `~/a.md` `src/*.py` src/**/a.py `<dir>/a.py` `path/to/a.py` `$HOME/a` `@scope/pkg` `C:\\a\\b.py`", ""),
+    (
+        "`/etc/a.conf` `~/a.md` `src/*.py` src/**/a.py `<dir>/a.py` `path/to/a.py` `$HOME/a` `@scope/pkg` `C:\\a\\b.py`",
+        "",
+    ),
     ("https://x.org/a_b.py <https://x.org/c_d> github.com/a/b.py me@x.org open/read/close `model/name:free`", ""),
     ("@docs/rules.md and @someone", "path docs/rules.md"),
     ("[a](../a%20b.md#Top) ![b](/i.png 'T') [c](<c d.md>)", "link ../a%20b.md>../a b.md#Top; link /i.png; link c d.md"),
@@ -58,52 +73,109 @@ PROSE = [
     ("`<!--` then `a`", "name a"),
     ("---\nglobs: src/a.py\n---\n`a`", "name a"),
     ("::: pkg.mod.Name\n    options:\n      show_source: false\n\n::: tip\n`a`\n:::", "name pkg.mod.Name; name a"),
-    ('--8<-- "docs/a.md:part"\n\n```py\n--8<-- "src/a.py"\n```\n\n{* ../b.py hl[1] *}', "path docs/a.md; path src/a.py; path ../b.py"),
-    ('!!! note\n\n    `a`\n\n    === "B"\n        ```sh\n        make b\n        ```\n\nText\n\n    `c`', "name a; script b@make"),
+    (
+        '--8<-- "docs/a.md:part"\n\n```py\n--8<-- "src/a.py"\n```\n\n{* ../b.py hl[1] *}',
+        "path docs/a.md; path src/a.py; path ../b.py",
+    ),
+    (
+        '!!! note\n\n    `a`\n\n    === "B"\n        ```sh\n        make b\n        ```\n\nText\n\n    `c`',
+        "name a; script b@make",
+    ),
     ("> - run `npm run\n>   build` or `python scripts/x.py`", "script build@npm; path scripts/x.py"),
     ("`DEBUG=1 make test`, `npm install`, `yarn add x`, `pnpm lint`", "script test@make; script lint@pnpm"),
     ("`GET /users/a.json`, `from a import b`", "import b@a"),
-]  # fmt: skip
+]
 EXAMPLES = [
-    ("sh", "npm run a -- b && yarn b c # make d\nmake -j 4 e f X=1", "script a@npm; script b@yarn; script e@make; script f@make"),
-    ("sh", "uv run poe a; tox -p -e b,c\nnox -s d | deno task e", "script a@poe; script b@tox; script c@tox; script d@nox; script e@deno"),
-    ("sh", "make -C docs html\nnpm --prefix=web run a\nnpm run b -w x\npnpm --filter x c", "script html@make docs; script a@npm web"),
+    (
+        "sh",
+        "npm run a -- b && yarn b c # make d\nmake -j 4 e f X=1",
+        "script a@npm; script b@yarn; script e@make; script f@make",
+    ),
+    (
+        "sh",
+        "uv run poe a; tox -p -e b,c\nnox -s d | deno task e",
+        "script a@poe; script b@tox; script c@tox; script d@nox; script e@deno",
+    ),
+    (
+        "sh",
+        "make -C docs html\nnpm --prefix=web run a\nnpm run b -w x\npnpm --filter x c",
+        "script html@make docs; script a@npm web",
+    ),
     ("sh", "npm run <name>\nmake $TARGET\nmake [target]\nbun run a.ts", "path a.ts"),
-    ("sh", "cd web\nnpm test\nnode ./a.js\ncd ..\n./b.sh", "path web>web/; script test@npm web; path ./a.js>web/a.js; path ./b.sh"),
+    (
+        "sh",
+        "cd web\nnpm test\nnode ./a.js\ncd ..\n./b.sh",
+        "path web>web/; script test@npm web; path ./a.js>web/a.js; path ./b.sh",
+    ),
     ("sh", "cd a1 && make x\ncd b1 && make y", "path a1>a1/; script x@make a1; path b1>b1/; script y@make b1"),
     ("sh", "(cd web && make x)\nmake y", "path web>web/; script x@make web; script y@make"),
     ("sh", "git clone https://x.org/p.git\ncd p\nmake a\ncd /tmp\nmake b", "script a@make"),
     ("sh", "mkdir demo\ncd demo\nnpm run dev\npython main.py", ""),
-    ("sh", "cp a.env.example .env\ntool \\\n  --config=c.yml -o d.json 'e.py' > f.txt", "path a.env.example; path c.yml; path e.py"),
+    (
+        "sh",
+        "cp a.env.example .env\ntool \\\n  --config=c.yml -o d.json 'e.py' > f.txt",
+        "path a.env.example; path c.yml; path e.py",
+    ),
     ("sh", "cat > a.py <<'END'\nmake a\nEND\nmake b", "script b@make"),
     ("console", "$ make a\nmake b\nwrote out/a.txt\n(env) $ just c", "script a@make; script c@just"),
     ("", "make a\nwrote out/a.txt\nload_all()", "script a@make"),
     ("text", "make sure that it is running\njust ask for the rest", ""),
-    ("python", "from a.b import (\n  C as D,  # no_name (x)\n  e,\n)\nimport f.g, h\n# import i\nrun_it()", "import C@a.b; import e@a.b; import f.g>@f.g; import h>@h"),
+    (
+        "python",
+        "from a.b import (\n  C as D,  # no_name (x)\n  e,\n)\nimport f.g, h\n# import i\nrun_it()",
+        "import C@a.b; import e@a.b; import f.g>@f.g; import h>@h",
+    ),
     ("pycon", '>>> from a import *\n>>> """\nimport b\n"""', "import a>@a"),
     ("diff", "-from a import b\n+from a import c\n import {\n-  d,\n+  e } from 'f'", "import c@a; import e@f"),
-    ("ts", "import A, { type B, c as d } from './e'\nimport * as f from 'g'\nconst { h: i } = require('j')", "import B@./e; import c@./e; import g>@g; import h@j"),
-    ("java", "import a.b.C;\nimport static a.D.e;\nimport f.*;\n/*\nimport g.H;\n*/", "import C@a.b; import e@a.D; import f>@f"),
+    (
+        "ts",
+        "import A, { type B, c as d } from './e'\nimport * as f from 'g'\nconst { h: i } = require('j')",
+        "import B@./e; import c@./e; import g>@g; import h@j",
+    ),
+    (
+        "java",
+        "import a.b.C;\nimport static a.D.e;\nimport f.*;\n/*\nimport g.H;\n*/",
+        "import C@a.b; import e@a.D; import f>@f",
+    ),
     ("kotlin", "import a.b.run as go", "import run@a.b"),
     ("rust", "use a::{self, b::{C, D as E}, F};", "import C@a::b; import D@a::b; import F@a"),
     ("php", "use App\\Models\\User;", "import User@App\\Models"),
     ("go", 'import (\n\tx "a/b"\n\t// "c"\n)', "import a/b>@a/b"),
     ("markdown", "import a\n`b`", ""),
-    ("", "src/\n├── a/   # why\n│   └── b.py\n├── <x>/\n│   └── c.py\n└── d.py", "path a/>src/a/; path b.py>src/a/b.py; path d.py>src/d.py"),
+    (
+        "",
+        "src/\n├── a/   # why\n│   └── b.py\n├── <x>/\n│   └── c.py\n└── d.py",
+        "path a/>src/a/; path b.py>src/a/b.py; path d.py>src/d.py",
+    ),
     ("", "~/.tool/\n└── a.json\n\nThe Worker\n├── Queue\n\n+-----+\n|  +-- Agent (x)", ""),
-]  # fmt: skip
+]
 RESTRUCTURED = [
     ("``load()`` :func:`~a.b` :py:meth:`it <.C.d>` :class:`!E`", "name load(); name a.b; name C.d; name E"),
-    (":file:`a/b.py` :doc:`It </c>` :ref:`some_label` `x <d.rst>`_ `y`_ `z <https://x.org>`_ a_link_", "path a/b.py; link /c; link d.rst"),
-    (".. currentmodule:: a\n\n.. autoclass:: B\n   :members: c\n\n   .. method:: d(e)", "name a; name B>a.B; name c; name d()"),
-    (".. literalinclude:: ../a.py\n   :pyobject: B\n\n.. |x| image:: c.png", "link ../a.py; name B@../a.py; link c.png"),
+    (
+        ":file:`a/b.py` :doc:`It </c>` :ref:`some_label` `x <d.rst>`_ `y`_ `z <https://x.org>`_ a_link_",
+        "path a/b.py; link /c; link d.rst",
+    ),
+    (
+        ".. currentmodule:: a\n\n.. autoclass:: B\n   :members: c\n\n   .. method:: d(e)",
+        "name a; name B>a.B; name c; name d()",
+    ),
+    (
+        ".. literalinclude:: ../a.py\n   :pyobject: B\n\n.. |x| image:: c.png",
+        "link ../a.py; name B@../a.py; link c.png",
+    ),
     (".. toctree::\n   :maxdepth: 1\n\n   a\n   B <b>\n   c/*", "link a; link b"),
     (".. code-block:: sh\n   :caption: a_b\n\n   make a\n\n``b``", "script a@make; name b"),
-    ("- Run::\n\n      from a import b\n      c_d()\n\n  and ``e``\n\n>>> import f\ng_h", "import b@a; name e; import f>@f"),
+    (
+        "- Run::\n\n      from a import b\n      c_d()\n\n  and ``e``\n\n>>> import f\ng_h",
+        "import b@a; name e; import f>@f",
+    ),
     (".. a comment ``a``\n\n   ``b``\n\n.. note:: ``c``\n\n   ``d``", "name c; name d"),
     (".. note::\n   Run::\n\n      c_d()\n\n.. tab:: A\n   - ``a``", "name a"),
-    ("===== =====\nA     B\n===== =====\n``a`` ``b``\n===== =====\n\n+-------+\n| ``c`` |\n+-------+", "name a; name b; name c"),
-]  # fmt: skip
+    (
+        "===== =====\nA     B\n===== =====\n``a`` ``b``\n===== =====\n\n+-------+\n| ``c`` |\n+-------+",
+        "name a; name b; name c",
+    ),
+]
 IGNORE = "<!-- anchorline: ignore -->"
 SILENCED = [
     ("a.md", f"`a`\n`b` {IGNORE}\n\n`c`", "c"),
