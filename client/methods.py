@@ -130,10 +130,11 @@ class Client(Connection):
         base: str | None = None,
         staged: bool | None = None,
         strict: bool | None = None,
+        documents: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.CheckAnswer:
-        """List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left
-        out."""
+        """List the notes and the lines of documents that uncommitted edits, or commits since a base, newly make
+        stale."""
         return self.call("check", **self._fields(locals()))
 
     def conversation_list(

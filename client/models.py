@@ -245,6 +245,8 @@ class CheckAnswer(TypedDict):
     """How many notes followed a rename or a move, and need no review."""
     twins: list[str]
     """Repositories with the same history, whose notes were not checked."""
+    documents: list[Drift]
+    """What the diff does to documents. `affected` fails nothing."""
 
 
 class CheckoutDescription(TypedDict):

@@ -6,6 +6,10 @@ Anchors store this form, so any change to it would flag notes whose code has not
 from __future__ import annotations
 
 import codecs
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # Git looks at as many bytes to call a file binary.
@@ -29,13 +33,29 @@ def clean_text(content: bytes | None) -> str:
     return (clean_source(content or b"") or b"").decode()
 
 
+def encoding_of(content: bytes) -> str:
+    """Return the codec that reads `content` as `clean_source` does, but keeps a BOM as the first character."""
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        if match := _best_match(content):
+            order = "_le" if content.startswith(codecs.BOM_UTF16_LE) else "_be"
+            return match.encoding + order if match.encoding in ("utf_16", "utf_32") else match.encoding
+    return "utf_8"
+
+
 def _decode(content: bytes) -> str:
+    match = _best_match(content)
+    return content.decode(errors="replace") if match is None else str(match)
+
+
+def _best_match(content: bytes) -> CharsetMatch | None:
     from charset_normalizer import from_bytes  # Slow to load, and only files that are not UTF-8 need it.
 
     matches = from_bytes(content)
     best = matches.best()
     if best is None:
-        return content.decode(errors="replace")
+        return None
     # Source code has too few accents to tell code pages apart: `best` alone misreads one cp1252 file in five.
     tied = (match for match in matches if match.chaos <= best.chaos and "cp1252" in match.could_be_from_charset)
-    return str(next(tied, best))
+    return next(tied, best)

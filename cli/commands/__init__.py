@@ -5,6 +5,7 @@ from ..command import Command, UsageError, declared
 MODULES = {
     "demo": "serving",
     "open": "serving",
+    "drift": "drift",
     "index": "indexing",
     "status": "indexing",
     "upload": "indexing",

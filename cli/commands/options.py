@@ -6,7 +6,7 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..command import Argument, CommandRun, argument, integer
+from ..command import Argument, CommandRun, argument, flag, integer
 
 SYMBOL = argument("symbol", metavar="SYMBOL", help="name, Class.method, ns::Class::method, path:name or path:LINE")
 OFFSET = integer("--offset", "skip this many")
@@ -20,6 +20,10 @@ INTO = argument("--namespace", metavar="N", help="default: the repository's, or 
 ONLY_IN = argument("--namespace", metavar="N", help="only this namespace")
 TAGS = argument("--tag", dest="tags", metavar="TAG", action="append", help="a tag; may be repeated")
 BASED_ON = argument("--based-on", metavar="VERSION", type=int, help="refuse unless this is still the newest version")
+STAGED = flag("--staged", "take what is staged, in place of the working tree")
+FORMAT = argument("--format", choices=("text", "json", "sarif", "github"), default="text", help="default: text")
+STALE_STATUS = 3
+"""Neither 1 nor 2, so that CI can tell a finding from a check that could not run."""
 
 
 def paging(default: int | None) -> tuple[Argument, Argument]:
@@ -46,3 +50,8 @@ def read_file(run: CommandRun, path: str) -> str:
         return read_text(path)
     with open(run.path(path), encoding="utf-8-sig", errors="replace") as file:
         return file.read()
+
+
+def output_format(run: CommandRun) -> str:
+    """Return the value of --format. --json stands for `json`, except beside `sarif`, which is JSON too."""
+    return "json" if run.json and run.args.format != "sarif" else run.args.format

@@ -1,4 +1,4 @@
-"""Which notes a diff makes stale. It needs git's objects but no graph, and moves no branch."""
+"""Which notes and documents a diff makes stale. It needs git's objects but no graph, and moves no branch."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...anchors.documents.model import Drift
 from ...anchors.model import Concern, State
 from ...core.errors import GitError
 from ...indexer.git.objects import changed_paths
@@ -16,6 +17,8 @@ from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.notes import notes
 from ...memory.repositories import repositories
 from ..context import RequestContext
+from ..documents.checking import Checked
+from ..documents.reports import caused_since
 from ..home import Home
 from ..notes.views import AnchorView, add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
@@ -30,6 +33,7 @@ class CheckRequest(Where, kw_only=True):
     base: Annotated[str, text_field("Compare with the merge base of this revision. By default, with HEAD.")] = ""
     staged: Annotated[bool, Meta(description="Take what is staged, in place of the working tree.")] = False
     strict: Annotated[bool, Meta(description="Count unrelated changes as `stale` too.")] = False
+    documents: Annotated[bool, Meta(description="Check the repository's documents too.")] = True
 
 
 class Finding(Struct):
@@ -49,6 +53,7 @@ class CheckAnswer(Struct):
     unrelated: Annotated[list[Finding], Meta(description="Changes that do not bear on their notes, unless `strict`.")]
     moved: Annotated[int, Meta(description="How many notes followed a rename or a move, and need no review.")]
     twins: Annotated[list[str], Meta(description="Repositories with the same history, whose notes were not checked.")]
+    documents: Annotated[list[Drift], Meta(description="What the diff does to documents. `affected` fails nothing.")]
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Effect:
 
 
 def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
-    """List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left out."""
+    """List the notes and the lines of documents that uncommitted edits, or commits since a base, newly make stale."""
     resolved = context.resolve(request)
     head = resolved.head if request.committed else resolved.staged() if request.staged else resolved.working()
     base = resolved.commit(request.base) if request.base else resolved.head
@@ -85,7 +90,9 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
         paths = changed_paths(resolved.objects, effect.base, head)
         require_no_missed_notes(context.database, resolved.repository, twins, paths)
     names = [twin.name for twin in twins if twin.name in context.caller.repositories]
-    return CheckAnswer(effect.base, resolved.head, stale, unrelated, len(moved), names)
+    checked = Checked(context.home, resolved.repository, head, resolved.head)
+    documents = caused_since(checked, effect.base) if request.documents else []
+    return CheckAnswer(effect.base, resolved.head, stale, unrelated, len(moved), names, documents)
 
 
 def findings(context: RequestContext, effect: Effect) -> list[Finding]:

@@ -59,7 +59,7 @@ export class Client extends Connection {
     return this.call("change_password", request, options);
   }
 
-  /** List the notes that uncommitted edits, or commits since a base, make stale. Those stale before are left out. */
+  /** List the notes and the lines of documents that uncommitted edits, or commits since a base, newly make stale. */
   check(request: models.CheckFields = {}, options?: CallOptions): Promise<models.CheckAnswer> {
     return this.call("check", this.where(request), options);
   }

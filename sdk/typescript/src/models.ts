@@ -139,6 +139,8 @@ export interface CheckFields extends Where {
   staged?: boolean;
   /** Count unrelated changes as `stale` too. */
   strict?: boolean;
+  /** Check the repository's documents too. */
+  documents?: boolean;
 }
 
 export interface ConversationListFields {
@@ -1330,6 +1332,8 @@ export interface CheckAnswer {
   moved: number;
   /** Repositories with the same history, whose notes were not checked. */
   twins: string[];
+  /** What the diff does to documents. `affected` fails nothing. */
+  documents: Drift[];
 }
 
 export interface CheckoutDescription {

@@ -1,0 +1,75 @@
+"""What `drift`, `check` and `index` print about documents, and how they exit."""
+
+import pytest
+from anchorline.cli.output import documents
+from anchorline.cli.output.annotations import print_annotations
+from harness import Cli
+from note_harness import mail, refund, send
+
+DOCUMENTS = {
+    "ABOUT.md": "Refunds are made by `refund_order`.\n",
+    "docs/AGENTS.md": "# Rules\r\n\r\nAlways go through `send_mail`.\r\n",
+}
+
+
+@pytest.fixture
+def shop(make_repo):
+    return make_repo(files=mail(send("send_mail"), refund("refund_order")) | DOCUMENTS)
+
+
+def places(findings):
+    return [(finding["path"], finding["line"], finding["kind"], finding["now"]) for finding in findings]
+
+
+def test_a_change_is_checked_reported_and_fixed(cli, shop):
+    shop.write(mail(send("queue_mail")))
+    renamed, gone = ("docs/AGENTS.md", 3, "renamed", "queue_mail"), ("ABOUT.md", 1, "gone", None)
+    checked = cli(shop, "check", "--json", ok=False)
+    assert (checked.status, places(checked.json["documents"])) == (3, [renamed, gone])
+    assert "This change outdates 2 lines in 2 documents." in cli(shop, "check", "--exit-zero").out
+    assert cli(shop, "check", "--no-documents").out == "This change makes no note stale.\n"
+    assert cli(shop, "drift", "--staged", "--json").json["findings"] == []
+    results = cli(shop, "check", "--format", "sarif", ok=False).json["runs"][0]["results"]
+    assert [result["ruleId"] for result in results] == ["document-renamed", "document-gone"]
+    assert results[0]["fixes"][0]["artifactChanges"][0]["replacements"] == [
+        {
+            "deletedRegion": {"startLine": 3, "startColumn": 20, "endColumn": 29},
+            "insertedContent": {"text": "queue_mail"},
+        }
+    ]
+
+    commit = shop.commit(message="Queue the mail")
+    assert cli(shop, "check", "--json").json["documents"] == []
+    report = cli(shop, "drift", ok=False)
+    assert report.status == 3 and report.out.startswith("docs/AGENTS.md\n  3  renamed       send_mail → queue_mail\n")
+    assert f"{commit[:8]} Queue the mail" in report.out and "<!-- anchorline: ignore -->" in report.out
+
+    fixed = cli(shop.path / "docs", "drift", "--fix", "--json", shop.path / "docs").json
+    assert (places(fixed["fixed"]), fixed["findings"]) == ([renamed], [])
+    assert (shop.path / "docs/AGENTS.md").read_bytes() == b"# Rules\r\n\r\nAlways go through `queue_mail`.\r\n"
+    assert places(cli(shop, "drift", "--fix", "--json", ok=False).json["findings"]) == [gone]
+    assert "no file or folder nowhere.md" in cli(shop, "drift", "nowhere.md", ok=False).err
+    for option in (["--at", "HEAD"], ["--repo", "shop"], ["--staged"]):
+        assert cli(shop, "drift", "--fix", *option, ok=False).status == 2
+
+
+def test_a_remote_server_finds_what_the_client_fixes(served_cli, cli, shop, tmp_path):
+    served_cli("/", "index", (origin := shop.clone(tmp_path / "origin.git", "--bare")).path.as_uri())
+    checkout = origin.clone(tmp_path / "checkout")
+    checkout.write(mail(send("queue_mail"), refund("refund_order")))
+    remote = Cli(cli.home, ANCHORLINE_URL=served_cli.url, ANCHORLINE_TOKEN=served_cli.token)
+    out = remote(checkout.path / "docs", "drift", "--fix", checkout.path / "docs/AGENTS.md").out
+    assert "Fixed 1 line in 1 document" in out and "`queue_mail`" in (checkout.path / "docs/AGENTS.md").read_text()
+
+
+def test_advice_fails_nothing_and_a_documents_text_stays_text(capsys):
+    odd = "\x1b[2J\n::error::no"
+    finding = {"path": f"a{odd}.md", "line": 1, "column": 0, "names": odd, "now": odd, "commit": "0" * 40}
+    findings = [finding | {"kind": kind, "subject": odd, "reason": odd} for kind in ("renamed", "gone", "affected")]
+    assert documents.wrong(findings) == findings[:2]
+    documents.print_findings(findings)
+    text = capsys.readouterr().out
+    assert "\x1b" not in text and not any(line.lstrip().startswith("::") for line in text.splitlines())
+    print_annotations("github", [documents.annotation(finding) for finding in findings], [])
+    text = capsys.readouterr().out
+    assert "\x1b" not in text and [line.split()[0] for line in text.splitlines()] == ["::warning"] * 2 + ["::notice"]
