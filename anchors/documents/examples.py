@@ -63,8 +63,10 @@ def read_example(finder: Finder, start: int, end: int, label: str) -> None:
     is_shell, is_plain = bool(_SHELL.fullmatch(label)), bool(_PLAIN.fullmatch(label))
     if (is_shell or is_plain) and _DRAWN.search(finder.text, start, end):
         _read_tree(finder, start, end)
-    elif (not _QUOTED_TEXT.fullmatch(label) and not _read_imports(finder, start, end, label) and is_plain) or is_shell:
-        read_commands(finder, start, end, is_shell)
+    elif not _QUOTED_TEXT.fullmatch(label):
+        has_imports = _read_imports(finder, start, end, label)
+        if is_shell or (is_plain and not has_imports):
+            read_commands(finder, start, end, is_shell)
 
 
 def _read_imports(finder: Finder, start: int, end: int, label: str) -> bool:

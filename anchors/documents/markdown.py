@@ -11,7 +11,8 @@ from ...core import limits
 from ...core.patterns import regex
 from .blocks import Block, Role
 from .examples import read_example, read_span
-from .mentions import Finder
+from .mentions import Finder, is_file_name
+from .restructured import INCLUDES, read_role
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -22,11 +23,12 @@ _TAG = r"</?[A-Za-z][\w.:-]*+(?:\s(?:[^<>=]++|=>?)*+)?/?>"
 _WRAPPER = regex(rf"""(?:{_TAG}[ \t]*+)++$|(?:!!!|\?\?\?\+?|===[!+]? ["']|:::|///|-+8<-+).*""", re.MULTILINE)
 _RAW = regex(r"<!--|\{/\*|<(pre|script|style)[\s>]")
 _INLINE = regex(
-    r"(?=[\\`<{~\]h])(?:\\[^\w\s]|(?P<ticks>`++)(?:(?P<span>(?:[^`]++|(?!(?P=ticks)(?!`))`++){1,50}+)(?P=ticks))?"
+    r"(?=[\\`<{~\]h])(?:\\[^\w\s]|\{(?:\w++:)?(?P<role>[\w-]++)}`(?P<content>[^`]++)`"
+    r"|(?P<ticks>`++)(?:(?P<span>(?:[^`]++|(?!(?P=ticks)(?!`))`++){1,50}+)(?P=ticks))?"
     r"|(?:<!--|\{/\*)(?P<comment>.*?)(?:-->|\*/}|\Z)"
     r"|~~(?=[^\s~])(?:[^~]|~(?!~))++~~|<(?P<struck>del|s|strike)>.*?(?:</(?P=struck)>|\Z)"
     r"|<(?:code|tt|kbd)>(?P<code>[^<]*+)"
-    r"|]\(\s*+(?:<(?P<angled>[^<>\n]*+)>|(?P<link>(?:[^\s()]++|\([^\s()]*+\))*+))|]\[[^][]*+]"
+    r"|]\(\s*+(?:<(?P<angled>[^<>\n]*+)>|(?P<link>(?:[^\s()]++|\([^\s()]*+\))*+))|]\[(?P<label>[^][]*+)]"
     rf"|(?P<tag>{_TAG})|https?://[^\s<>`\])]*+)",
     re.DOTALL,
 )
@@ -39,6 +41,8 @@ _INCLUDED = regex(
     r"""^[ \t>]*+(?:-++8<-++ ++["']|\{[*!]>? ?|\{% ?include(?:-markdown)? ["'])([^\s"'!:]++)""", re.MULTILINE
 )
 _LEAVES = frozenset("paragraph_open heading_open tr_open fence code_block definition wrapper comment".split())
+_CROSS_REFERENCE = regex(r"[a-z_]\w*+(?:\.[^\W\d]\w*+)++")
+_DIRECTIVE = regex(r"\{([\w-]++)} ++(\S++)")
 _ESM = regex(r"(?:import|export) (?:.* from ['\"]|const |default |function |\{)")
 
 
@@ -57,8 +61,12 @@ def read_markdown(finder: Finder, skipped: int, is_mdx: bool) -> Iterator[Block]
         start, end = finder.bounds(first, after)
         if kind == "fence":
             is_closed = after - first > 1 and finder.lines[after - 1].strip(" \t>").startswith(token.markup)
-            if not _read_includes(finder, start, end):
-                read_example(finder, *finder.bounds(first + 1, after - is_closed), token.info)
+            directive = _DIRECTIVE.match(finder.text, finder.text.find(token.markup, start) + len(token.markup), end)
+            if directive and directive[1] in INCLUDES:
+                finder.link(directive.start(2), directive[2])
+            elif not _read_includes(finder, start, end):
+                label = directive[2] if directive else token.info
+                read_example(finder, *finder.bounds(first + 1, after - is_closed), label)
             yield Block(Role.EXAMPLE, first, after, depth + 2)
         elif kind == "code_block":
             read_example(finder, start, end, token.info)
@@ -111,6 +119,10 @@ def _read_inline(finder: Finder, start: int, end: int) -> None:
             read_span(finder, *found.span(kind))
         elif kind in ("link", "angled"):
             finder.link(found.start(kind), found[kind])
+        elif kind == "content":
+            read_role(finder, found["role"], *found.span(kind))
+        elif kind == "label" and _CROSS_REFERENCE.fullmatch(found[kind]) and not is_file_name(found[kind]):
+            finder.name(found.start(kind), found[kind])
         elif kind == "comment":
             finder.comments.append((found.start(), found[kind]))
         elif kind == "tag":

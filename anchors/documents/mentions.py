@@ -34,7 +34,7 @@ _LOCATED = regex(
 _MORE_FILES = regex(
     r"\.(?:md[xc]|jsonc|jsonl|lock|vue|svelte|astro|s[ac]ss|less|tf|csv|png|jpe?g|gif|svg|ico|pdf|ipynb|conf|properties"
     r"|ps1|bat|mk|mod|dart|exs?|zig|graphql|prisma|csproj|sln|j2|jinja2?|tmpl|tpl|example|in|nix|service|plist)$"
-    r"|^\.[A-Za-z][\w.-]*$|^(?:Make|Docker|[Jj]ust|Gem|Rake|Proc|Pip|Jenkins|Vagrant)file(?:\.\w+)?$"
+    r"|^\.[a-z][a-z\d]*+(?:[.-][\w.-]+)?$|^(?:Make|Docker|[Jj]ust|Gem|Rake|Proc|Pip|Jenkins|Vagrant)file(?:\.\w+)?$"
 )
 _NO_PATH = regex(
     r"\.\.\.|//|^[@+]|^[^/]*\w@[\w.]+$|^[./]*$|(?:^|/)path/to/|^(?:[\w-]++\.)+(?:com|org|net|io|dev|ai)/|^[\d./-]*$|^\w/\w$"
@@ -144,6 +144,8 @@ class Finder:
 
     def words(self, start: int, end: int) -> None:
         """Read prose with no markup but emphasis, for the words that are spelled as code."""
+        if end - start < 3:
+            return
         for found in _ODD_WORD.finditer(self.text[start:end]):
             word = found[0].lstrip("(*'")
             at = start + found.end() - len(word)
@@ -156,14 +158,12 @@ class Finder:
                 # An agent's instructions import a file this way.
                 if is_file_name(word) or word.startswith(("@./", "@../")) or word.endswith("/"):
                     self.path(at + 1, word[1:])
-            elif (
-                ("/" in word and not _is_plainly_path(word))
-                or self.path(at, word, is_code=False)
-                or not (name := _BARE_NAME.fullmatch(word))
-            ):
-                continue
-            elif (name[2] or SPELLED_AS_CODE.search(name[1])) and not _NO_NAME.fullmatch(name[1]):
-                self.name(at, name[1], at + len(word), is_code=False, is_called=bool(name[2]))
+            elif name := _BARE_NAME.fullmatch(word):
+                is_code_like = (name[2] or SPELLED_AS_CODE.search(name[1])) and not _NO_NAME.fullmatch(name[1])
+                if not self.path(at, word, is_code=False) and is_code_like:
+                    self.name(at, name[1], at + len(word), is_code=False, is_called=bool(name[2]))
+            elif "/" not in word or _is_plainly_path(word):
+                self.path(at, word, is_code=False)
 
 
 def is_file_name(path: str) -> bool:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from ...core import limits
 from ...core.patterns import regex
 from .blocks import Block, Role
 from .examples import read_example, read_span
@@ -20,13 +20,18 @@ _INLINE = regex(
     r"``(?P<literal>(?:[^`]++|`(?!`))++)``|(?::(?:\w{1,20}+:)?(?P<role>[\w-]{1,30}+):)?`(?P<text>[^`]++)`(?P<link>__?)?"
     r"|https?://[^\s<>`]*+"
 )
+_MEMBER = regex(r"[\w.]+")
 _TITLED = regex(r"<([^<>]++)>$")
-_SYMBOL = regex(r"[~.]*+([^\W\d][\w:]*+(?:\.\w++)*+)(\()?")
+# A signature may have types before its name.
+_SYMBOL = regex(r"[!~.]*+(?:[\w:<>,]++[ *&]++)*+([^\W\d][\w:]*+(?:\.\w++)*+)(?:(\().*|[\[<].*)?")
 _SYMBOL_ROLES = frozenset("func class meth mod attr exc data const obj type member macro struct enum deco any".split())
 _CODE_ROLES = frozenset("file code samp command envvar setting confval literal source".split())
 _MODULES = frozenset("module currentmodule automodule".split())
-_DEFINITIONS = frozenset("function class method attribute data exception decorator classmethod staticmethod".split())
-_FILES = frozenset("include literalinclude image figure".split())
+_DEFINITIONS = _SYMBOL_ROLES | {
+    *"function method attribute property exception decorator classmethod staticmethod".split()
+}
+INCLUDES = frozenset("include literalinclude image figure".split())
+_LISTS = {"toctree": "doc", "autosummary": "obj"}
 _EXAMPLES = frozenset("code-block code sourcecode doctest testcode testsetup ipython parsed-literal prompt".split())
 _UNREAD = frozenset("raw math graphviz mermaid testoutput highlight index meta".split())
 
@@ -157,21 +162,21 @@ class _Reader:
             return
         if name in _UNREAD:
             after = self._body_end(after, indent)
-        elif name in _FILES:
+        elif name in INCLUDES:
             finder.link(start, argument)
             self._options(first + 1, after, argument)
-        elif name in ("toctree", "autosummary"):
+        elif name in _LISTS:
             entries, after = after, self._body_end(after, indent)
             for line in range(entries, after):
-                read = self._page if name == "toctree" else self._symbol
-                read(*_untitled(self._offset(line), self.texts[line]))
+                if self.texts[line] != "self":
+                    read_role(finder, _LISTS[name], self._offset(line), self._offset(line) + len(self.texts[line]))
         elif name in _MODULES:
             self.module = "" if argument == "None" else argument
             if self.module:
-                self._symbol(start, argument)
-        elif name.removeprefix("auto") in _DEFINITIONS or name == "autoproperty":
+                _read_symbol(finder, start, argument)
+        elif name.removeprefix("auto") in _DEFINITIONS:
             # An indented one is a member of the class above it.
-            self._symbol(start, argument, "" if indent else self.module)
+            _read_symbol(finder, start, argument, "" if indent else self.module)
             self._options(first + 1, after, "")
         elif name == "list-table":
             self.table_end = max(self.table_end, self._body_end(after, indent) if first >= self.table_end else 0)
@@ -185,7 +190,7 @@ class _Reader:
         for line in range(first, after):
             option = _OPTION.match(text := self.finder.lines[line])
             if option and option[1] in ("members", "pyobject"):
-                for name in re.compile(r"[\w.]+").finditer(text, option.end()):
+                for name in _MEMBER.finditer(text, option.end()):
                     self.finder.name(self.finder.starts[line] + name.start(), name[0], within=file)
 
     def _inline(self, first: int, after: int, start: int = 0) -> None:
@@ -193,33 +198,33 @@ class _Reader:
         start, end = start or finder.starts[first], finder.bounds(first, after)[1]
         for found in _INLINE.finditer(finder.text, start, end):
             finder.words(start, found.start())
-            start, role = found.end(), found["role"]
+            start = found.end()
             if found["literal"]:
                 read_span(finder, *found.span("literal"))
-            elif found["text"]:
+            elif found["link"]:
                 at, target = _untitled(found.start("text"), found["text"])
-                if found["link"]:
-                    if target != found["text"] and not target.endswith("_"):
-                        finder.link(at, target)
-                elif role in _SYMBOL_ROLES:
-                    self._symbol(at, target)
-                elif role == "doc":
-                    self._page(at, target)
-                elif role == "download":
+                if target != found["text"] and not target.endswith("_"):
                     finder.link(at, target)
-                elif role is None or role in _CODE_ROLES:
-                    read_span(finder, at, at + len(target))
+            elif found["text"]:
+                read_role(finder, found["role"] or "code", *found.span("text"))
         finder.words(start, end)
 
-    def _symbol(self, start: int, text: str, module: str = "") -> None:
-        if found := _SYMBOL.match(text, text.startswith("!")):
-            module = "" if found[1].partition(".")[0] == module.partition(".")[0] else module
-            self.finder.name(start + found.start(1), found[1], start + len(text), module, is_called=bool(found[2]))
 
-    def _page(self, start: int, name: str) -> None:
-        """Read the name of a page, which Sphinx writes without its suffix."""
-        if name != "self" and not name.startswith(":"):
-            self.finder.link(start, name)
+def read_role(finder: Finder, role: str, start: int, end: int) -> None:
+    """Read the content of one of Sphinx's roles, which MyST brings to Markdown."""
+    start, target = _untitled(start, finder.text[start:end])
+    if role in _SYMBOL_ROLES:
+        _read_symbol(finder, start, target)
+    elif role in ("doc", "download"):
+        finder.link(start, target)
+    elif role in _CODE_ROLES:
+        read_span(finder, start, start + len(target))
+
+
+def _read_symbol(finder: Finder, start: int, text: str, module: str = "") -> None:
+    if len(text) <= limits.MENTION_CHARS and (found := _SYMBOL.fullmatch(text)):
+        module = "" if found[1].partition(".")[0] == module.partition(".")[0] else module
+        finder.name(start + found.start(1), found[1], start + len(text), module, is_called=bool(found[2]))
 
 
 def _untitled(start: int, text: str) -> tuple[int, str]:

@@ -31,6 +31,8 @@ def fenced(label, code):
 
 
 PROSE = [
+    ("`.env` `.safeParse` `.close()`", "path .env; name safeParse; name close()"),
+    ("{py:class}`~a.B` {ref}`c_d` [It][a.E]\n\n```{literalinclude} f.py\n```", "name a.B; name a.E; link f.py"),
     ("`load` and `Cache.evict(key, now=1)`", "name load; name Cache.evict()"),
     ("`@cached`, `Box<T>`, `await run()`, `$PORT`", "name cached; name Box; name run(); name PORT"),
     (
@@ -57,8 +59,9 @@ PROSE = [
         "path src/a.py#L10-L20; path src/b.py#L3; path docs/; path Makefile",
     ),
     ("`app/(shop)/[id]/page.tsx` (see lib/a.rb).", "path app/(shop)/[id]/page.tsx; path lib/a.rb"),
+    ("`/etc/a.conf` `~/a.md` `src/*.py` src/**/a.py `<dir>/a.py`", ""),
     (
-        "`/etc/a.conf` `~/a.md` `src/*.py` src/**/a.py `<dir>/a.py` `path/to/a.py` `$HOME/a` `@scope/pkg` `C:\\a\\b.py`",
+        "`path/to/a.py` `$HOME/a` `@scope/pkg` `C:\\a\\b.py`",
         "",
     ),
     ("https://x.org/a_b.py <https://x.org/c_d> github.com/a/b.py me@x.org open/read/close `model/name:free`", ""),
@@ -150,6 +153,7 @@ EXAMPLES = [
     ("", "~/.tool/\n└── a.json\n\nThe Worker\n├── Queue\n\n+-----+\n|  +-- Agent (x)", ""),
 ]
 RESTRUCTURED = [
+    (".. c:function:: unsigned int *run(int a)\n\n.. c:member:: int a.b", "name run(); name a.b"),
     ("``load()`` :func:`~a.b` :py:meth:`it <.C.d>` :class:`!E`", "name load(); name a.b; name C.d; name E"),
     (
         ":file:`a/b.py` :doc:`It </c>` :ref:`some_label` `x <d.rst>`_ `y`_ `z <https://x.org>`_ a_link_",
@@ -230,7 +234,8 @@ def test_markdown_inside_components_is_read():
 
 
 def test_passages_know_what_stands_above_them():
-    text = "---\ntitle: T\n---\n# A\n## B\nIntro:\n- one\n  more\n  - two\n\n    ```\n    x\n    ```\n## C\n|h|\n|-|\n|r|\n"
+    text = "---\ntitle: T\n---\n# A\n## B\nIntro:\n- one\n  more\n  - two\n\n"
+    text += "    ```\n    x\n    ```\n## C\n|h|\n|-|\n|r|\n"
     document = read_document("a.md", text)
     assert document.front_matter == "title: T"
     assert [(p.line, p.end_line, p.headings, p.lead_in, p.is_example) for p in document.passages] == [
