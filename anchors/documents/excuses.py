@@ -1,0 +1,194 @@
+"""Whether the words around a mention show that it need not exist.
+
+The patterns read prose in lower case, in which `§` stands for the mention and `¤` for any other code.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from .model import DocumentMention, MentionKind, Passage
+from .records import DECISION_TITLE
+
+_REACH = 400
+"""How many characters count on each side of a mention."""
+_CODE = re.compile(r"(?<!`)(`{1,3})[^`]{1,300}\1|(?<=\])\([^()\s]{1,300}\)")
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?] |[。！？]")
+# In "`purge` drops rows that were deleted", the removal is the code's work.
+_SIDE_CLAUSE = re.compile(
+    r"(?<!note )(?<!§ )(?<!§, )(?<!§ \()\b(?:that|which|whose|when(?:ever)?|if|after|once|whether|until|unless)"
+    r" [^,;:§()|—]*+(?!§)"
+)
+
+_REMOVED = r"(?:removed|deleted|dropped|renamed|replaced|retired|superseded|deprecated|discontinued|eliminated)"
+_CHANGED = rf"(?:{_REMOVED}|moved|merged|split|folded|inlined|consolidated|extracted|ported|migrated|reverted)"
+_RELEASE = r"(?:v\d|version \d|release \d|\d+\.[\dx]|20\d\d|#\d|pr #?\d|commit )"
+_AND = r"(?:,|,? and|,? or|,? nor| ?/) ?(?:the )?"
+# The mention, as one of a list that follows a phrase or leads up to one.
+_OBJECT = rf"(?:the |an? |any )?(?:¤{_AND}){{0,12}}§"
+_ADJECTIVE = r"(?:(?!(?:by|in|from|with|to|via|using|through|at|on|and|or) )[\w-]+ )?"
+_SUBJECT = rf"§(?:{_AND}¤)*"
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+_SAID_OF_IT = _any_of(
+    rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:was|were|had|became|(?:do|does|did)(?: not|n't) exist)\b",
+    rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:is|are) (?:now |also |long )?(?:gone|obsolete|deprecated)\b",
+    rf"{_SUBJECT} (?:is|are) (?:now (?:{_REMOVED}|(?:called |named )?¤)|{_REMOVED}(?:\W*$|[,;:]| (?:by|to|with) ¤))",
+    rf"{_SUBJECT}[-–—:(,| ]+(?:now |since )?(?:{_REMOVED}|gone|obsolete|legacy)(?: ?[).;,|]| ?$| (?:in|to|by|with) )",
+    r"§ used to |§,? \(?now ¤",
+    rf"\b(?:old|older|former|legacy|previous|original|obsolete|defunct|{_REMOVED}) {_ADJECTIVE}{_OBJECT}",
+    rf"\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|successor \w+|replacement for) {_OBJECT}",
+    rf"\b(?:{_CHANGED}|migrating|upgrading|switched) from {_OBJECT}",
+    rf"(?:\bthere(?: is| are|'s) no|[(,] ?(?:was|not)) {_OBJECT}",
+    rf"\b(?:do not|don't|never) (?:use|create|add) {_OBJECT}(?! directly)",
+)
+_PAST = _any_of(
+    rf"\b(?:was|were|been|got|since|we|we've|i|has|have|will be)(?: \w+ly| later| also| all| both| now)? {_CHANGED}",
+    rf"\b{_CHANGED} (?:in|since|as of|after) {_RELEASE}|\b{_RELEASE}[\w.]* {_CHANGED}|\b{_REMOVED} in favou?r",
+    rf"^[^\w§¤]*(?:previously|{_CHANGED})\b(?!(?: \w+){{1,2}} (?:are|is|can|will|go|stay|remain)\b)",
+    r"\b(?:no longer|anymore|formerly|historically|originally)\b",
+    r"\b(?:removal|deletion|rename|renaming) of (?:the )?[§¤]",
+    r"(?<!\bis )(?<!\bare )\bused to (?:be|live|have|exist)\b|\b(?:we|it|this|they|you) used to\b",
+    r"\b(?:re-?introduce|not re-?add|(?:bring|add)(?: \S+)? back)\b",
+    r"\b(?:was|were) previously|\bpreviously(?:[,:]| [§¤]| (?:called|named|known)| (?:\w+ )?(?:by|in|as|at)\b)",
+    rf"\b(?:before|prior to|until) {_RELEASE}|\b(?:older|earlier|previous|old|prior) (?:versions?|releases?)\b",
+    r"\b(?:not yet (?:implemented|written|built|exist)|will be implemented|hypothetical|imagine|suppose)\b",
+    # The plainest words for it in the languages that manuals are most often translated into.
+    r"已被?(?:移除|删除|刪除|废弃|弃用|重命名)|不再|削除され(?:まし)?た|廃止|(?:제거|삭제)되었|더 이상",
+    r"\b(?:eliminad[oa]|removid[oa]|supprimé|entfernt|удал[её]н|ya no\b|nicht mehr)",
+)
+# What took the place of the removed code is said to exist.
+_SUCCESSOR = _any_of(
+    rf"(?:[;:—–(]|, so|, please| -) ?(?:use|see|call|prefer) {_OBJECT}|§ instead\b(?! of)",
+    rf"\b(?:in favou?r of|{_CHANGED} (?:by|with|to|into)|now(?: \w+){{0,2}}) {_OBJECT}",
+)
+_PRONOUN = re.compile(r"(?:it|they|both|all|this|that|these|those)\b")
+_LABEL = _any_of(
+    rf"\W*(?:\d+\. )?(?:{_REMOVED}|old|before|legacy|previously|history|historical(?: \w+)?|planned|future|todo"
+    r"|breaking(?: changes?)?|migration(?: note)?)(?: \([^)]*\))?(?::|$)",
+    r"\W*(?:x |version(?:changed|removed)::)",  # A ticked box, or a Sphinx directive.
+)
+_INTRODUCES_REMOVALS = re.compile(rf"\b(?:{_REMOVED}|gone|obsolete)\W*$|\b(?:old|{_REMOVED}) (?:[\w-]+ )?\w+:\W*$")
+_PAST_HEADING = _any_of(
+    rf"^[\W\d]*(?:{_REMOVED}|removals?|deprecations?|obsolete|legacy|old|former|previous(?:ly)?|historical)\b",
+    r"^[\W\d]*(?:completed|resolved|rejected|proposed|planned|future|todo)\b",
+    rf"(?<!\bis )(?<!\bare )\b(?:{_REMOVED}|legacy|historical|obsolete)\W*$",
+    r"^[\W\d]*(?:history|migration|upgrading|changes|fixed|before(?: \(.*|\W+(?:and\W+)?after)?|alternatives)\W*$",
+    r"\b(?:change ?log|release notes|what'?s new|what(?:'s| has)? changed|no longer|roadmap|implementation plan)",
+    r"\b(?:(?:breaking|recent|api|notable) (?:changes?|updates)|(?:version|release|revision|change) history)",
+    r"\b(?:migrat|upgrad)(?:e|ing|ion) (?:from|to|guide|notes|path|v?\d)|alternatives considered|considered options",
+    rf"\b(?:changes|changed|new|{_REMOVED}) (?:in|since|from) {_RELEASE}",
+    r"^\W*(?:(?:v|version |release )\d+\.\d|\d+\.\d+\.\d+(?:\W*$| ?[-–(]))|\b20\d\d-\d\d-\d\d\b",
+)
+_BEFORE_A_DECISION = re.compile(r"\W*(?:context|background|problem|motivation|options)")
+_PAST_COLUMN = re.compile(rf"\W*(?:old|before|was|former|previous|legacy|original|instead of|replaces|{_REMOVED})")
+_RELEASE_COLUMN = re.compile(r"\W*(?:v\d|\d+\.[\dx])")
+_SUCCESSOR_COLUMN = re.compile(r"\W*(?:removed|renamed|replace(?:ment|d)|new name|now\W*$|use instead)")
+_PAST_CELL = re.compile(rf"\|\W*(?:{_REMOVED}|gone|obsolete)(?:\W*\|| (?:in|to|by|with|since) |[;,.:(]| [-–—(])")
+
+_USERS_PROJECT = _any_of(
+    r"\b(?:your|user'?s'?|(?:consumer|consuming|target|downstream|generated|scaffolded)(?:'s)?) (?:[\w.-]+ ){0,2}"
+    r"(?:projects?|apps?|applications?|repos?|repository|codebase|workspace|home|site|machine)\b",
+    r"\byour (?:own )?§",
+)
+_MADE_LATER = re.compile(
+    r"\b(?:creates?|creating|generates?|writes?|produces?|scaffolds?|(?:file|folder|directory) (?:called|named)"
+    r"|(?:saved?|written|generated|created)(?: \w+)? (?:to|as|in|at))"
+    r"(?: (?:an?|the|new|file|folder|directory|to|at)){0,4}:? §"
+)
+_PLACEHOLDER = re.compile(r"(?:^|[/._-])(?:foo|bar|baz|xxx|[Mm]y|[Yy]our)(?:$|[/._-]|[A-Z][a-z])|path/to/")
+
+
+def is_excused(passage: Passage, mention: DocumentMention) -> bool:
+    """Tell whether a mention is one of the past, of a plan, of an example or of the reader's own project."""
+    before, after = _sides(passage, mention)
+    opening, (ending, *later) = _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)
+    sentence = f"{opening}§{ending}"
+    headings = [_prose(heading) for heading in passage.headings]
+    leads = passage.lead_in.split("\n")
+    header = leads.pop() if "|" in leads[-1] and "|" in before + after and not passage.is_example else ""
+    lead_in = _SENTENCE_END.split(_prose(" ".join(leads)).rstrip(". "))[-1]
+    return bool(
+        _speaks_of_past(sentence, later[0] if later else "")
+        or any(_LABEL.match(_prose(text[:_REACH])) for text in (passage.text, before, *leads))
+        or _introduces_past(lead_in)
+        or _is_past_section(headings)
+        or (header and _is_past_row(before, after, header))
+        or _PLACEHOLDER.search(mention.written)
+        or (mention.kind in (MentionKind.PATH, MentionKind.SCRIPT) and _is_readers_own(sentence, lead_in, headings))
+    )
+
+
+def _speaks_of_past(sentence: str, following: str) -> bool:
+    sentence = _SIDE_CLAUSE.sub("", sentence)
+    if _SAID_OF_IT.search(sentence):
+        return True
+    if _PRONOUN.match(following) and _PAST.search(_SIDE_CLAUSE.sub("", following[1:])):
+        return True
+    return bool(_PAST.search(sentence)) and not _SUCCESSOR.search(sentence)
+
+
+def _introduces_past(lead_in: str) -> bool:
+    lead_in = _SIDE_CLAUSE.sub("", lead_in)
+    return bool(_PAST.search(lead_in) or _INTRODUCES_REMOVALS.search(lead_in))
+
+
+def _is_past_section(headings: list[str]) -> bool:
+    if any(map(_PAST_HEADING.search, headings[1:] or headings)):
+        return True
+    return bool(headings and DECISION_TITLE.match(headings[0])) and any(map(_BEFORE_A_DECISION.match, headings))
+
+
+def _is_past_row(before: str, after: str, header: str) -> bool:
+    """Tell whether a table's row is marked as removed, or the mention's column holds what was."""
+    columns = _prose(header).strip("| ").split("|")
+    place = min(before.lstrip("| ").count("|"), len(columns) - 1)
+    own, later = columns[place], columns[place + 1 :]
+    return bool(
+        _PAST_COLUMN.match(own)
+        or _PAST_CELL.search(f"{before}§{after}")
+        or (_RELEASE_COLUMN.match(own) and any(map(_RELEASE_COLUMN.match, later)))
+        or any(map(_SUCCESSOR_COLUMN.match, later))
+    )
+
+
+def _is_readers_own(sentence: str, lead_in: str, headings: list[str]) -> bool:
+    return bool(_MADE_LATER.search(sentence)) or any(map(_USERS_PROJECT.search, (sentence, lead_in, *headings[-1:])))
+
+
+def _sides(passage: Passage, mention: DocumentMention) -> tuple[str, str]:
+    """Return the prose before a mention and after it. In an example, only its own line and the one above count."""
+    lines = passage.text.split("\n")
+    row = min(max(mention.line - passage.line, 0), len(lines) - 1)
+    if passage.is_example:
+        line = lines[row]
+        above = lines[row - 1] if row and lines[row - 1].lstrip().startswith(("#", "//")) else ""
+        comment = re.split(r" #| //", line[mention.column :][:_REACH], maxsplit=1)[1:]
+        return _prose(above[:_REACH]) + " ", " " + _prose("".join(comment))
+    start = sum(map(len, lines[:row])) + row + mention.column
+    end = start + len(mention.written)
+    masked = _masked(passage.text)
+    before, after = masked[max(start - _REACH, 0) : start], masked[end : end + _REACH]
+    if masked[start : start + 1] == "\0":
+        before = before.rstrip("\0").removesuffix("¤")
+    return _plain(before), _plain(after)
+
+
+@lru_cache(maxsize=16)
+def _masked(text: str) -> str:
+    """Replace code and the targets of links, so that every other character keeps its place."""
+    return _CODE.sub(lambda found: ("¤" if found[1] else "\0").ljust(len(found[0]), "\0"), text)
+
+
+def _plain(masked: str) -> str:
+    words = re.sub(r"[\0*\[\]]|:\w+:(?=¤|$)|\b_|_\b|^ *>", "", masked, flags=re.M)
+    return re.sub(r"\s+", " ", words).replace("’", "'").lower()
+
+
+def _prose(text: str) -> str:
+    return _plain(_masked(text[-2 * _REACH :])).strip()
