@@ -9,7 +9,6 @@ import sys
 import tempfile
 import termios
 import tty
-from hashlib import sha256
 from pathlib import Path
 
 from ..core.errors import AnchorlineError, Conflict, InvalidInput
@@ -58,7 +57,7 @@ class _Walk:
                 elif note:
                     self._decide(note, key)
                 elif key == "c":
-                    return self._send("note_confirm", ids=ids, concern="unrelated", seen=_seen(unrelated))
+                    return self._send("note_confirm", ids=ids, concern="unrelated", seen=notes.as_seen(unrelated))
                 else:
                     self._singly += ids
             except AnchorlineError as error:
@@ -102,7 +101,7 @@ class _Walk:
 
     def _decide(self, note: Json, key: str) -> None:
         """Carry out a decision. The walk moves on only once the note is settled or skipped."""
-        name, seen = note["id"], _seen([note]) | {"anchors": [anchor["on"] for anchor in note["anchors"]]}
+        name, seen = note["id"], notes.as_seen([note]) | {"anchors": [anchor["on"] for anchor in note["anchors"]]}
         done, undo_operation, undo_fields = "", "note_undo", {"id": name}
         if key in ("c", "o"):
             self._send("note_confirm", ids=[name], override=key == "o", seen=seen)
@@ -154,15 +153,6 @@ class _Walk:
 def _stale_anchors(note: Json) -> dict[int, Json]:
     """Return the note's stale anchors by their numbers."""
     return {number: anchor for number, anchor in enumerate(note["anchors"], 1) if anchor["state"] in _STALE}
-
-
-def _seen(shown: list[Json]) -> Json:
-    """Return what a decision carries, so that it is refused if the notes or their code have changed meanwhile."""
-    diffs = {note["id"]: "".join(anchor["diff"] for anchor in note["anchors"]) for note in shown}
-    return {
-        "versions": {note["id"]: note["version"] for note in shown},
-        "diffs": {name: sha256(text.encode(errors="replace")).hexdigest() for name, text in diffs.items()},
-    }
 
 
 def _anchor_to_move(note: Json) -> str:

@@ -67,6 +67,7 @@ MODULES = {
     "setup": "agents",
     "mcp": "agents",
     "hook": "agents",
+    "lsp": "agents",
 }
 """The modules that declare each command, by its first word, in the order that `--help` lists them."""
 

@@ -1,4 +1,4 @@
-"""The commands for coding agents: `setup`, `hook` and `mcp`."""
+"""The commands for coding agents and editors: `setup`, `hook`, `mcp` and `lsp`."""
 
 from __future__ import annotations
 
@@ -62,6 +62,14 @@ def mcp(run: CommandRun) -> None:
 
     run.client.repo, run.client.kind = run.args.repo or "", "mcp"
     relay(run.client, sys.stdin.buffer, sys.stdout.buffer)
+
+
+@command("lsp", "Serve LSP over stdio, for an editor", flag("--stdio", "ignored; some editors add it"))
+def lsp(run: CommandRun) -> None:
+    """It shows what is out of date in the open documents, and the notes on the open code. It writes no file."""
+    from ..lsp.server import server
+
+    server.start_io()
 
 
 def _print_changes(file: Json) -> None:

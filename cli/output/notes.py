@@ -152,6 +152,22 @@ def shorten(text: str, chars: int = 100) -> str:
     return line if len(line) <= chars else f"{line[: chars - 1]}…"
 
 
+def is_raised(anchor: Json) -> bool:
+    """Return whether an anchor is stale in a way that concerns its note."""
+    return anchor["state"] in _STALE and anchor["concern"] != "unrelated"
+
+
+def as_seen(shown: list[Json]) -> Json:
+    """Return what a decision carries, so that it is refused if the notes or their code have changed meanwhile."""
+    from hashlib import sha256  # Slow to load.
+
+    diffs = {note["id"]: "".join(anchor["diff"] for anchor in note["anchors"]) for note in shown}
+    return {
+        "versions": {note["id"]: note["version"] for note in shown},
+        "diffs": {name: sha256(text.encode(errors="replace")).hexdigest() for name, text in diffs.items()},
+    }
+
+
 def _print_heading(note: Json) -> None:
     about = [note["kind"], f"in {note['namespace']}", f"by {note['author']}", *(f"({mark})" for mark in _marks(note))]
     echo(styled(note["id"], "bold"), styled(" ".join(about), "dim"))
@@ -160,8 +176,7 @@ def _print_heading(note: Json) -> None:
 
 def _urgency(anchor: Json) -> tuple[bool, bool, int]:
     """Return the key that puts contradicted anchors first, and unrelated changes after the other stale ones."""
-    is_raised = anchor["state"] in _STALE and anchor["concern"] != "unrelated"
-    return anchor["concern"] != "contradicted", not is_raised, _ORDER.index(anchor["state"])
+    return anchor["concern"] != "contradicted", not is_raised(anchor), _ORDER.index(anchor["state"])
 
 
 def _marks(note: Json) -> list[str]:

@@ -1,0 +1,1 @@
+"""The language server, which shows findings and notes in an editor."""

@@ -1,0 +1,145 @@
+"""Asking the server about the open files of a checkout, again whenever its code changes."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from ...anchors.documents.model import Drift
+from ...anchors.documents.reading import is_document
+from ...client import Client
+from ...core.errors import AnchorlineError, NotFound
+from ...indexer.git.checkout import Checkout, TreeWatcher, file_stamp
+from ...indexer.text import clean_text
+from ..output import Json
+from ..output.notes import is_raised
+from .positions import split_lines
+
+_DEBOUNCE_SECONDS = 0.15
+_POLL_SECONDS = 1.0
+# Without inotify each poll runs `git status`, which may take only this share of the time.
+_POLL_SHARE = 0.05
+_RETRY_SECONDS = 10
+# Other people's notes change with no sign in the checkout.
+_FRESH_SECONDS = 30
+# A repository with no more notes than this is asked once, and not for each open file.
+_FEW_NOTES = 200
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What the server said of a file, with the saved lines that it was about."""
+
+    path: str = ""
+    lines: list[str] = field(default_factory=lambda: [""])
+    notes: list[Json] = field(default_factory=list)
+    findings: list[Drift] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    """What the findings may lack, as in a shallow clone."""
+
+
+def read_lines(file: Path) -> list[str]:
+    """Return a file's lines as the server reads them. One that cannot be read is empty."""
+    try:
+        return split_lines(clean_text(file.read_bytes()))
+    except OSError:
+        return [""]
+
+
+def is_in(anchor: Json, path: str) -> bool:
+    """Return whether an anchor is in a file, or was last seen there."""
+    if symbol := anchor["symbol"]:
+        return symbol["path"] == path
+    return anchor["state"] != "pending" and (anchor["on"] == path or anchor["on"].startswith((f"{path}:", f"{path}#")))
+
+
+class Refresher(threading.Thread):
+    """The thread that keeps one checkout's snapshots current.
+
+    It watches the files itself, so that an idle editor neither keeps a server alive nor restarts a stopped one.
+    """
+
+    def __init__(
+        self, checkout: Checkout, deliver: Callable[[Snapshot], object], complain: Callable[[str], object]
+    ) -> None:
+        super().__init__(daemon=True)
+        self.checkout = checkout
+        self.paths: frozenset[str] = frozenset()
+        """The open files. The thread ends when there are none."""
+        self._deliver, self._complain = deliver, complain
+        self._woken = threading.Event()
+        self._refreshed_at = time.monotonic()
+
+    def client(self) -> Client:
+        client = Client(self.checkout.root)
+        client.kind = "cli"
+        return client
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def wake_if_old(self) -> None:
+        if time.monotonic() > self._refreshed_at + _FRESH_SECONDS:
+            self.wake()
+
+    def run(self) -> None:
+        known, pause, is_failing = None, _POLL_SECONDS, False
+        with closing(TreeWatcher(self.checkout)) as watcher:
+            while self.paths:
+                is_woken = self._woken.wait(pause)
+                if is_woken:
+                    time.sleep(_DEBOUNCE_SECONDS)
+                    self._woken.clear()
+                paths, started, pause = self.paths, time.monotonic(), _RETRY_SECONDS
+                try:
+                    watcher.changed()
+                    head = self.checkout.head()
+                    stamps = {path: file_stamp(self.checkout.root / path) for path in (*watcher.paths, *paths)}
+                    polling = time.monotonic() - started
+                    if paths and head.commit and (is_woken or is_failing or (head, stamps) != known):
+                        self._refreshed_at = started
+                        for snapshot in self._snapshots(paths):
+                            # If it was saved meanwhile, the answer may be about either text. The next poll asks again.
+                            if file_stamp(self.checkout.root / snapshot.path) == stamps[snapshot.path]:
+                                self._deliver(snapshot)
+                    known, pause, problem = (head, stamps), max(_POLL_SECONDS, polling / _POLL_SHARE), ""
+                except (AnchorlineError, OSError) as error:
+                    problem = f"{error} {getattr(error, 'hint', '')}".strip()
+                if is_failing != bool(problem):
+                    is_failing = bool(problem)
+                    self._complain(problem)
+
+    def _snapshots(self, paths: Collection[str]) -> Iterator[Snapshot]:
+        """Yield each file's snapshot. Documents come last, because a repository's first `drift` takes long."""
+        client, drift = self.client(), {}
+        page = client.call("note_list", **client.where({"limit": _FEW_NOTES}))
+        for path in sorted(paths, key=is_document):
+            notes = _notes_in(client, path, None if page["next_offset"] else page["notes"])
+            if is_document(path) and not drift:
+                drift = client.call("drift", **client.where({}))
+            findings = [msgspec.convert(found, Drift) for found in drift.get("findings", ()) if found["path"] == path]
+            lines = read_lines(self.checkout.root / path) if notes or findings else [""]
+            yield Snapshot(path, lines, notes, findings, drift.get("notices", []))
+
+
+def _notes_in(client: Client, path: str, every: list[Json] | None) -> list[Json]:
+    """Return the notes on a file, the raised ones with their diffs. `every` is all the repository's, if known."""
+
+    def listed(*, stale: bool) -> list[Json]:
+        with suppress(NotFound):  # Git ignores the file, or it is not saved yet.
+            return client.call("note_list", **client.where({"on": f"./{path}", "stale": stale, "limit": 0}))["notes"]
+        return []
+
+    def own(notes: list[Json]) -> dict[str, Json]:
+        return {note["id"]: note for note in notes if any(is_in(anchor, path) for anchor in note["anchors"])}
+
+    found = own(listed(stale=False) if every is None else every)
+    if any(is_raised(anchor) for note in found.values() for anchor in note["anchors"] if is_in(anchor, path)):
+        found |= own(listed(stale=True))
+    return list(found.values())

@@ -1,0 +1,256 @@
+"""The language server's handlers. They answer from snapshots, so none of them waits for the server but `confirm`."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from lsprotocol import types
+from pygls.capabilities import get_capability  # pyright: ignore[reportPrivateImportUsage]
+from pygls.lsp.server import LanguageServer
+from pygls.workspace import PositionCodec
+
+from ...client.installation import version
+from ...core.errors import AnchorlineError, Conflict
+from ...indexer.git.checkout import Checkout, find_checkout
+from ..output.notes import is_raised
+from .findings import PlacedFinding, finding_actions, place_findings
+from .notes import CONFIRM, SHOW, PlacedNote, place_notes
+from .positions import Buffer
+from .refreshing import Refresher, Snapshot, is_in, read_lines
+
+_TYPING_SECONDS = 0.1
+
+
+class View:
+    """A snapshot, placed in one version of a buffer."""
+
+    def __init__(self, snapshot: Snapshot, text: str, codec: PositionCodec) -> None:
+        self.buffer = Buffer(text, snapshot.lines, codec)
+        self.notes: list[PlacedNote] = list(place_notes(snapshot, self.buffer))
+        self.findings: list[PlacedFinding] = list(place_findings(snapshot, self.buffer))
+
+    def diagnostics(self) -> list[types.Diagnostic]:
+        raised = [placed for placed in self.notes if is_raised(placed.anchor)]
+        return [placed.diagnostic() for placed in (*self.findings, *raised)]
+
+
+@dataclass
+class OpenFile:
+    """A file of a checkout that the editor has open."""
+
+    uri: str
+    """As the editor spells it, which may be by way of a symbolic link."""
+    refresher: Refresher
+    path: str
+    text: str
+    version: int
+    codec: PositionCodec
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    published: list[types.Diagnostic] = field(default_factory=list)
+    timer: asyncio.TimerHandle | None = None
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.snapshot, self.text, self.codec)
+
+    def forget_view(self) -> None:
+        vars(self).pop("view", None)
+
+    def is_saved(self) -> bool:
+        return Buffer(self.text, read_lines(self.refresher.checkout.root / self.path), self.codec).is_saved
+
+
+class Server(LanguageServer):
+    """The open files, and a refresher for each checkout that they are in, whatever the workspace's folders are."""
+
+    def __init__(self) -> None:
+        # To apply a partial change, pygls also ends lines at characters such as a form feed.
+        super().__init__("anchorline", version(), types.TextDocumentSyncKind.Full)
+        self.files: dict[str, OpenFile] = {}
+        self._refreshers: dict[Checkout, Refresher] = {}
+        self._problems: dict[Checkout, str] = {}
+        self._notices: set[str] = set()
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        parts = urlsplit(item.uri)
+        if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in unquote(parts.path):
+            return
+        real = Path(os.path.realpath(unquote(parts.path)))
+        checkout = find_checkout(real.parent)
+        if checkout is None or real.is_relative_to(checkout.git_folder):
+            return
+        if is_new := checkout not in self._refreshers:
+            loop = asyncio.get_running_loop()
+            deliver, complain = (partial(_post, loop, method, checkout) for method in (self._receive, self._complain))
+            self._refreshers[checkout] = Refresher(checkout, deliver, complain)
+        refresher, path = self._refreshers[checkout], real.relative_to(checkout.root).as_posix()
+        codec = self.workspace.position_codec
+        self.files[item.uri] = OpenFile(item.uri, refresher, path, item.text, item.version, codec)
+        refresher.paths |= {path}
+        refresher.wake()
+        if is_new:
+            refresher.start()
+
+    def close(self, uri: str) -> None:
+        if file := self.files.pop(uri, None):
+            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+            refresher = file.refresher
+            refresher.paths = frozenset(other.path for other in self.files_of(refresher.checkout))
+            if not refresher.paths:
+                del self._refreshers[refresher.checkout]
+
+    def files_of(self, checkout: Checkout) -> list[OpenFile]:
+        return [file for file in self.files.values() if file.refresher.checkout == checkout]
+
+    def publish(self, file: OpenFile) -> None:
+        if self.files.get(file.uri) is file:
+            file.published = file.view.diagnostics()
+            parameters = types.PublishDiagnosticsParams(file.uri, file.published, file.version)
+            self.text_document_publish_diagnostics(parameters)
+
+    def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        # VS Code makes links of Markdown's syntax even here, and a link can run a command.
+        self.window_show_message(types.ShowMessageParams(kind, message.replace("](", "] (")))
+
+    def _receive(self, checkout: Checkout, snapshot: Snapshot) -> None:
+        for notice in set(snapshot.notices) - self._notices:
+            self._notices.add(notice)
+            self.tell(f"Anchorline: {notice}")
+        for file in self.files_of(checkout):
+            if file.path == snapshot.path and file.snapshot != snapshot:
+                had_notes, file.snapshot = file.snapshot.notes, snapshot
+                file.forget_view()
+                self.publish(file)
+                can_refresh = get_capability(self.client_capabilities, "workspace.code_lens.refresh_support")
+                if can_refresh and (had_notes or snapshot.notes):
+                    self.workspace_code_lens_refresh(None)
+
+    def _complain(self, checkout: Checkout, problem: str) -> None:
+        """Show a checkout's problem, unless it is already known. An empty one means that the last is over."""
+        if problem and problem not in self._problems.values():
+            self.tell(f"Anchorline: {problem}", types.MessageType.Warning)
+        self._problems[checkout] = problem
+
+
+def _post(loop: asyncio.AbstractEventLoop, method: Callable[..., None], *arguments: object) -> None:
+    with suppress(RuntimeError):  # The editor has quit, and the loop is closed.
+        loop.call_soon_threadsafe(method, *arguments)
+
+
+server = Server()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def did_open(params: types.DidOpenTextDocumentParams) -> None:
+    server.open(params.text_document)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def did_close(params: types.DidCloseTextDocumentParams) -> None:
+    server.close(params.text_document.uri)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def did_save(params: types.DidSaveTextDocumentParams) -> None:
+    if file := server.files.get(params.text_document.uri):
+        file.refresher.wake()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def did_change(params: types.DidChangeTextDocumentParams) -> None:
+    if file := _file_in_use(params.text_document.uri):
+        file.text = server.workspace.get_text_document(file.uri).source
+        file.version = params.text_document.version
+        file.forget_view()
+        if file.timer:
+            file.timer.cancel()
+        if file.snapshot.findings or file.published:
+            file.timer = asyncio.get_running_loop().call_later(_TYPING_SECONDS, server.publish, file)
+
+
+@server.feature(types.TEXT_DOCUMENT_HOVER)
+def hover(params: types.HoverParams) -> types.Hover | None:
+    file = _file_in_use(params.text_document.uri)
+    notes = [placed for placed in file.view.notes if placed.is_hovered(params.position.line)] if file else []
+    formats = get_capability(server.client_capabilities, "text_document.hover.content_format") or ()
+    kind = types.MarkupKind.Markdown if types.MarkupKind.Markdown in formats else types.MarkupKind.PlainText
+    texts = dict.fromkeys(placed.description(markdown=kind is types.MarkupKind.Markdown) for placed in notes)
+    return types.Hover(types.MarkupContent(kind, "\n\n---\n\n".join(texts))) if texts else None
+
+
+@server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+def code_lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
+    file = _file_in_use(params.text_document.uri)
+    return [placed.lens(file.uri) for placed in file.view.notes] if file else []
+
+
+@server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
+def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+    if (file := _file_in_use(params.text_document.uri)) is None:
+        return []
+    view, first, last = file.view, params.range.start.line, params.range.end.line
+    has_versions = get_capability(server.client_capabilities, "workspace.workspace_edit.document_changes")
+
+    def edit_of(edits: list[types.TextEdit]) -> types.WorkspaceEdit:
+        if not has_versions:
+            return types.WorkspaceEdit({file.uri: edits})
+        document = types.OptionalVersionedTextDocumentIdentifier(file.uri, file.version)
+        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, edits)])
+
+    actions = list(finding_actions(file.path, view.buffer, view.findings, range(first, last + 1), edit_of))
+    near = [placed for placed in view.notes if first < placed.lines.stop and placed.lines.start <= last]
+    if near and view.buffer.is_saved:
+        actions += {placed.note["id"]: action for placed in near if (action := placed.confirmation(file.uri))}.values()
+    return [action for action in actions if not params.context.only or action.kind in params.context.only]
+
+
+@server.command(SHOW)
+def show(uri: str, name: str) -> None:
+    file = server.files.get(uri)
+    if placed := file and next((placed for placed in file.view.notes if placed.note["id"] == name), None):
+        server.tell(placed.description(markdown=False))
+
+
+@server.command(CONFIRM)
+async def confirm(uri: str, name: str, seen: dict, override: bool) -> None:
+    """Confirm a note. `seen` makes the server refuse if the note or its code is no longer what the action was for."""
+    if (file := server.files.get(uri)) is None:
+        return
+    try:
+        _require_seen(file, name)
+        client = file.refresher.client()
+        fields = {"ids": [name], "seen": seen, "override": override}
+        await asyncio.to_thread(lambda: client.call("note_confirm", **client.where(fields)))
+        server.tell(f"Confirmed note {name}.")
+    except (AnchorlineError, OSError) as error:
+        # A conflict's hint is about pages and commands.
+        hint = "" if isinstance(error, Conflict) else getattr(error, "hint", "")
+        server.tell(f"Anchorline: {error} {hint}".strip(), types.MessageType.Error)
+    file.refresher.wake()
+
+
+def _require_seen(file: OpenFile, name: str) -> None:
+    """Refuse unless all the note's raised code is open in the editor, and its open files are as they are saved."""
+    note = next((note for note in file.snapshot.notes if note["id"] == name), None)
+    if note is None:
+        raise Conflict(f"Note {name} is no longer on this file.")
+    for anchor in note["anchors"]:
+        showing = [other for other in server.files_of(file.refresher.checkout) if is_in(anchor, other.path)]
+        if unsaved := next((other for other in showing if not other.is_saved()), None):
+            raise Conflict(f"{unsaved.path} differs from the saved file. Save or reload it, then confirm.")
+        if is_raised(anchor) and not showing:
+            raise Conflict(f"Note {name} is also raised on {anchor['on']}. Open that, or run `anchorline note review`.")
+
+
+def _file_in_use(uri: str) -> OpenFile | None:
+    """Return an open file that the user is working in, and have an old snapshot renewed."""
+    if file := server.files.get(uri):
+        file.refresher.wake_if_old()
+    return file
