@@ -6,26 +6,31 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from posixpath import basename
+from typing import TYPE_CHECKING
 
 from ...core import limits
-from ..parts.sections import FRONT_MATTER
 from .blocks import Block, Role
-from .markdown import read_markdown
-from .mentions import Finder
 from .model import Document, DocumentMention, Passage
-from .restructured import read_restructured
+
+if TYPE_CHECKING:
+    from .mentions import Finder
 
 _MARKUPS = {"mdx": "mdx", "rst": "rst"} | dict.fromkeys(
     ("md", "markdown", "mdc", "cursorrules", "windsurfrules", "clinerules", "roorules", "goosehints"), "md"
 )
+# Some Sphinx projects keep their pages in text files.
+_TEXT_PAGE = re.compile(r"(?:^|/)docs?/(?:.*/)?(?!requirements|constraints|robots|llms|CMakeLists)[^/]*\.txt$")
+_RESTRUCTURED = re.compile(r"^\.\. (?:_|[\w:-]+::)|:\w+:`", re.MULTILINE)
 _SILENCER = re.compile(r"\s*anchorline(?::\s*|-|\s+)ignore(?:-(start|end|file|next-line))?(?![\w-])(.*)", re.DOTALL)
 
 Read = tuple[Block, list[DocumentMention]]
 
 
 def markup_of(path: str) -> str | None:
-    """Return "md", "mdx" or "rst", or None for no document. Nothing else about a path affects how it is read."""
+    """Return "md", "mdx", "rst" or "txt", or None for no document. Nothing else in a path affects the reading."""
     _, dot, suffix = basename(path).lower().rpartition(".")
+    if suffix == "txt":
+        return "txt" if _TEXT_PAGE.search(path) else None
     return _MARKUPS.get(suffix) if dot else None
 
 
@@ -35,10 +40,19 @@ def is_document(path: str) -> bool:
 
 def read_document(path: str, text: str) -> Document:
     """Return the passages of a document's text, as `clean_text` gives it."""
+    # These are slow to load, and many callers only ask which files are documents.
+    from ..parts.sections import FRONT_MATTER
+    from .markdown import read_markdown
+    from .mentions import Finder
+    from .restructured import read_restructured
+
     markup, finder = markup_of(path), Finder(text.replace("\r", " "))
-    front = FRONT_MATTER.match(finder.text) if markup != "rst" else None
+    if markup == "txt" and not _RESTRUCTURED.search(text):
+        return Document()
+    is_markdown = markup not in ("rst", "txt")
+    front = FRONT_MATTER.match(finder.text) if is_markdown else None
     skipped = front[0].count("\n") + 1 if front else 0
-    blocks = read_restructured(finder) if markup == "rst" else read_markdown(finder, skipped, markup == "mdx")
+    blocks = read_markdown(finder, skipped, markup == "mdx") if is_markdown else read_restructured(finder)
     read = [(block, finder.take()) for block in blocks]
     passages = _passages(text.split("\n"), _silenced(finder, read))
     return Document(tuple(passages), "\n".join(finder.lines[1 : skipped - 1]) if front else "")
@@ -116,7 +130,8 @@ def _passages(lines: list[str], blocks: Iterator[Read]) -> Iterator[Passage]:
             leads.clear()
         if role is not Role.ROW:
             header = text[: limits.LEAD_IN_CHARS] if role is Role.HEADER_ROW else ""
-        lead_in = (role is Role.ROW and header) or "\n".join(lead for _, lead in leads[-6:])[-limits.LEAD_IN_CHARS :]
+        introduction = [lead for _, lead in leads[-6:]] + ([header] if role is Role.ROW and header else [])
+        lead_in = "\n".join(introduction)[-limits.LEAD_IN_CHARS :]
         titles = tuple(title for _, title in headings)
         yield Passage(block.first + 1, after, text, tuple(mentions), titles, lead_in, role is Role.EXAMPLE)
         if role is Role.HEADING:

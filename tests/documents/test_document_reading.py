@@ -235,7 +235,7 @@ def test_markdown_inside_components_is_read():
 
 def test_passages_know_what_stands_above_them():
     text = "---\ntitle: T\n---\n# A\n## B\nIntro:\n- one\n  more\n  - two\n\n"
-    text += "    ```\n    x\n    ```\n## C\n|h|\n|-|\n|r|\n"
+    text += "    ```\n    x\n    ```\n## C\nSee:\n|h|\n|-|\n|r|\n"
     document = read_document("a.md", text)
     assert document.front_matter == "title: T"
     assert [(p.line, p.end_line, p.headings, p.lead_in, p.is_example) for p in document.passages] == [
@@ -247,7 +247,8 @@ def test_passages_know_what_stands_above_them():
         (11, 13, ("A", "B"), "Intro:\n- one\n  more\n  - two", True),
         (14, 14, ("A",), "", False),
         (15, 15, ("A", "C"), "", False),
-        (17, 17, ("A", "C"), "|h|", False),
+        (16, 16, ("A", "C"), "See:", False),
+        (18, 18, ("A", "C"), "See:\n|h|", False),
     ]
 
 
@@ -260,7 +261,9 @@ def test_restructured_passages_know_what_stands_above_them():
 def test_which_files_are_documents():
     paths = ["A.MD", "x/.cursorrules", "r.mdc", "a.mdx", "a.rst"]
     assert [markup_of(path) for path in paths] == ["md", "md", "md", "mdx", "rst"]
-    assert not any(map(is_document, ["md", "a.md/b", "a.py"]))
+    assert not any(map(is_document, ["md", "a.md/b", "a.py", "a.txt", "docs/requirements.txt"]))
+    assert described(":func:`a`", "docs/ref/a.txt") == "name a"
+    assert described("plain_text", "docs/a.txt") == ""
 
 
 def test_limits():

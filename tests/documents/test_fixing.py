@@ -7,9 +7,7 @@ from anchorline.cli.fixing import fix_documents
 from anchorline.indexer.text import clean_text
 
 LATIN = "# Café\n\nLe résumé est envoyé à l'équipe par `send`, déjà vérifié après `send`.\nDernière ligne"
-JAPANESE = (
-    "# 手引き\n\nメールは `send` で送ります。失敗したときは、もう一度sendを呼び出してください。\n"
-)
+JAPANESE = "# 手引き\n\nメールは `send` で送ります。失敗したときは、もう一度sendを呼び出してください。\n"
 WIDE = "\ufeff`send` 📬\u2028\f `send`\n\n\t`send`\n"
 SAVED = [
     *((WIDE, encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")),
