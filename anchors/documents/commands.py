@@ -188,5 +188,7 @@ def _read_paths(finder: Finder, words: list[Word], folder: str) -> None:
         words = words[:-1]
     for index, (at, word) in enumerate(words):
         option, equals, value = word.partition("=") if word[0] == "-" else ("", "", word)
-        if not _OUTPUT.fullmatch(option or names[index - 1] * bool(index)) and (index or "/" in word):
+        if _OUTPUT.fullmatch(option or names[index - 1] * bool(index)):
+            finder.outputs.add(posixpath.basename(value))
+        elif (index or "/" in word) and (not (name := posixpath.basename(value)) or name not in finder.outputs):
             finder.path(at + len(option + equals), value, folder)

@@ -66,6 +66,8 @@ class Finder:
         self.lines = text.split("\n")
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self.comments: list[tuple[int, str]] = []
+        self.outputs: set[str] = set()
+        """The names of the files that the commands so far have written."""
         self._found: list[tuple[int, int, DocumentMention]] = []
 
     def bounds(self, first: int, after: int) -> tuple[int, int]:

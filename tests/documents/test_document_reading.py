@@ -89,6 +89,7 @@ PROSE = [
     ("`GET /users/a.json`, `from a import b`", "import b@a"),
 ]
 EXAMPLES = [
+    ("sh", "cc -o out/app a.c\n./app b.txt", "path a.c; path b.txt"),
     (
         "sh",
         "npm run a -- b && yarn b c # make d\nmake -j 4 e f X=1",
