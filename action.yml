@@ -1,18 +1,18 @@
 name: Anchorline check
-description: Annotates a pull request with the notes that it makes stale.
+description: Annotates a pull request with the lines of documents that it outdates and, given a server, the notes that it makes stale.
 
 inputs:
   url:
-    description: The address of the team's Anchorline server.
-    required: true
+    description: The address of the team's Anchorline server. Without one, only documents are checked, on the runner.
+    default: ""
   token:
-    description: A token that may read the repository and the namespaces to check. Without one, the check is skipped.
-    required: true
+    description: A token that may read the repository and the namespaces to check. Without one, only documents are checked.
+    default: ""
   base:
-    description: The revision to compare with. By default, the pull request's target, or what was there before the push.
+    description: The revision to compare with. By default, the pull request's target, or what was there before the push. With neither a base nor a server, every document is checked.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
   blocking:
-    description: Whether the step fails when a note becomes stale, or when there is no token.
+    description: Whether the step fails when a document becomes wrong or a note stale, or when there is a url but no token.
     default: "false"
   strict:
     description: Whether a change that is unrelated to its note counts too. Otherwise those are folded into one notice.
@@ -24,7 +24,7 @@ inputs:
     description: The command for Python 3.11 or later.
     default: python3
   path:
-    description: The folder of the checkout, which needs its history (fetch-depth 0).
+    description: The folder of the checkout. If it is shallow, its history is fetched. A private one that keeps no credentials needs fetch-depth 0.
     default: "."
 
 runs:

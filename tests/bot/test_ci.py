@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,8 @@ from note_harness import SEND_FOR, mail, send
 from team_harness import program
 
 ROOT = Path(__file__).parents[2]
+GITLAB_JOB = list(yaml.safe_load_all((ROOT / "ci/gitlab.yml").read_text()))[1]["anchorline-check"]
+SOURCE = "git+https://forge.example/anchorline.git"
 PYTHON = f"""\
 #!/bin/sh
 case "$*" in
@@ -34,6 +37,34 @@ def test_the_documented_workflow_and_the_action_pass_the_linters(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+class Runner:
+    """A CI runner with one checkout."""
+
+    def __init__(self, scratch, checkout):
+        (python := scratch / "python3").write_text(PYTHON)
+        python.chmod(0o755)
+        self.checkout = checkout
+        self.environment = clean_environment() | {"ANCHORLINE_PROCESSES": "1", "GITHUB_ACTION_PATH": str(ROOT)}
+        self.environment |= {"TMPDIR": str(scratch), "RUNNER_TEMP": str(scratch)}
+        self.environment["PATH"] = f"{scratch}:{self.environment['PATH']}"
+
+    def action(self, **given):
+        described = yaml.safe_load((ROOT / "action.yml").read_text())
+        inputs = {name: spec.get("default") for name, spec in described["inputs"].items()} | given
+        (step,) = described["runs"]["steps"]
+        variables = {name: inputs[value.split()[1].removeprefix("inputs.")] for name, value in step["env"].items()}
+        return self._run(step["run"], variables)
+
+    def gitlab(self, base, **variables):
+        variables |= {"CI_PROJECT_DIR": str(self.checkout.path), "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
+        return self._run("\n".join(GITLAB_JOB["script"]), variables | {"ANCHORLINE_SOURCE": SOURCE})
+
+    def _run(self, script, variables):
+        options = {"cwd": self.checkout, "env": self.environment | variables, "capture_output": True, "text": True}
+        done = subprocess.run(["bash", "-ec", script], **options)
+        return done.returncode, done.stdout + done.stderr
+
+
 def test_both_report_a_stale_note_from_the_teams_server(make_team, repo, tmp_path):
     base, team = repo.commit(mail(send())), make_team()
     team.client.call("add_repository", url=repo.path.as_uri(), name="shop")
@@ -43,39 +74,39 @@ def test_both_report_a_stale_note_from_the_teams_server(make_team, repo, tmp_pat
     checkout = repo.clone(tmp_path / "a checkout")
     checkout.git("checkout", "--quiet", "--detach")
     checkout.commit(mail(send(retries=5)))
-    (python := tmp_path / "python3").write_text(PYTHON)
-    python.chmod(0o755)
-    environment = clean_environment() | {"TMPDIR": str(tmp_path), "ANCHORLINE_PROCESSES": "1"}
-    environment["PATH"] = f"{tmp_path}:{environment['PATH']}"
-
-    def run(script, variables):
-        options = {"cwd": checkout, "env": environment | variables, "capture_output": True, "text": True}
-        done = subprocess.run(["bash", "-ec", script], **options)
-        return done.returncode, done.stdout + done.stderr
-
-    def action(**given):
-        described = yaml.safe_load((ROOT / "action.yml").read_text())
-        inputs = {name: one.get("default") for name, one in described["inputs"].items()}
-        inputs |= {"url": team.url, "token": token, "base": base} | given
-        (step,) = described["runs"]["steps"]
-        variables = {name: inputs[value.split()[1].removeprefix("inputs.")] for name, value in step["env"].items()}
-        return run(step["run"], variables | {"GITHUB_ACTION_PATH": str(ROOT), "RUNNER_TEMP": str(tmp_path)})
+    runner = Runner(tmp_path, checkout)
+    action = partial(runner.action, url=team.url, token=token, base=base)
+    gitlab = partial(runner.gitlab, base, ANCHORLINE_URL=team.url, ANCHORLINE_TOKEN=token)
 
     status, said = action()
     assert status == 0 and "::warning file=mail.py,line=6" in said and note in said, said
     assert f"-- {ROOT} with token ''" in said
     assert action(blocking="true")[0] == 3
-    assert [action(token="")[0], action(token="", blocking="true")[0], action(url="")[0]] == [0, 1, 1]
+    assert [action(token="", blocking="true")[0], action(url="")[0]] == [1, 1]
 
-    _, jobs = yaml.safe_load_all((ROOT / "ci/gitlab.yml").read_text())
-    job, source = jobs["anchorline-check"], "git+https://forge.example/anchorline.git"
-    variables = {"ANCHORLINE_URL": team.url, "ANCHORLINE_TOKEN": token, "ANCHORLINE_SOURCE": source}
-    variables |= {"CI_PROJECT_DIR": str(checkout.path), "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
-    status, said = run("\n".join(job["script"]), variables)
-    assert [status] == job["allow_failure"]["exit_codes"] and note in said and f"-- {source} with token ''" in said
+    status, said = gitlab()
+    assert [status] == GITLAB_JOB["allow_failure"]["exit_codes"]
+    assert note in said and f"-- {SOURCE} with token ''" in said
 
     checkout.commit(mail(SEND_FOR["unrelated"]))
     status, said = action(blocking="true")
     assert status == 0 and "::notice title=Unrelated changes::1 note" in said and "::warning" not in said, said
     assert [action(blocking="true", strict="true")[0], action(strict="yes")[0]] == [3, 1]
-    assert run("\n".join(job["script"]), variables | {"STRICT": "true"})[0] == 3
+    assert gitlab(STRICT="true")[0] == 3
+
+
+def test_both_check_documents_with_no_server_and_the_action_deepens_a_shallow_checkout(repo, tmp_path):
+    base = repo.commit(mail(send("send_mail")) | {"AGENTS.md": "Always go through `send_mail`.\n"})
+    repo.commit(mail(send("queue_mail")))
+    runner = Runner(tmp_path, repo.clone(tmp_path / "checkout", "--depth=1"))
+    runner.checkout.git("remote", "rename", "origin", "elsewhere")
+    status, said = runner.action(base=base)
+    assert status == 1 and "::error::" in said and "fetch-depth: 0" in said, said
+
+    runner.checkout.git("remote", "rename", "elsewhere", "origin")
+    # The second is a fork's pull request, which gets the address but no token.
+    for inputs, expected in ({"base": "", "blocking": "true"}, 3), ({"base": base, "url": "unused"}, 0):
+        status, said = runner.action(**inputs)
+        assert status == expected and "::warning file=AGENTS.md,line=1," in said and "queue_mail" in said, said
+    status, said = runner.gitlab(base)
+    assert status == 3 and "send_mail → queue_mail" in said, said
