@@ -44,6 +44,7 @@ def print_demo(demo: dict[str, Any]) -> None:
     steps = {
         "anchorline open": "review them in the dashboard",
         f"cd {shlex.quote(demo['folder'])}": "",
+        "anchorline drift": "see what the same commits did to AGENTS.md",
         "anchorline callers charge": "ask about the code",
         "anchorline demo --remove": "when you are done",
     }

@@ -126,7 +126,15 @@ def reserve(store, order, warehouse="main"):
         with store.lock(warehouse, item.sku):
             store.decrease(item.sku, item.quantity)
 '''
+_INSTRUCTIONS = """\
+# Working on the shop
+
+- Take the price of delivery from `shipping_cost`, and never work it out again.
+- Discounts go through `apply_legacy_coupon`.
+- `MAX_ATTEMPTS` is 3, so a payment never outlasts the proxy's timeout.
+"""
 COMMITS: dict[str, dict[str, str]] = {
+    "Write instructions for agents": {"AGENTS.md": _INSTRUCTIONS},
     "Reformat the rounding": {
         "shop/money.py": _MONEY.replace("int((", "int(\n        (").replace("EVEN))", "EVEN)  # as banks do\n    )")
     },
