@@ -372,6 +372,15 @@ class DocumentRemoved(TypedDict):
     chunks: int
 
 
+class DocumentSummary(TypedDict):
+    count: int
+    """How many documents there are."""
+    findings: list[Drift] | None
+    """As `drift` gives them, or null if that takes too long to wait for."""
+    notices: list[str]
+    """What could not be checked, as in a shallow clone."""
+
+
 class DocumentView(TypedDict):
     name: str
     namespace: str
@@ -639,6 +648,8 @@ class IndexAnswer(TypedDict):
     seconds: float
     private: bool
     """True if only this checkout sees the commit, and no branch moved."""
+    documents: DocumentSummary | None
+    """Null unless this is the first index of a repository with documents."""
 
 
 class IndexingProblem(TypedDict):

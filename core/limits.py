@@ -264,6 +264,10 @@ DOCUMENT_DEPTH = 40
 """Nesting in a Markdown document, where a list counts twice | What follows may not be read."""
 DRIFT_DOCUMENT_BYTES = 1 * MIB
 """Size of a document | It is not checked, and `drift` says so."""
+SUMMARY_FILES = 20_000
+"""Files in a repository whose first `index` checks its documents | It only counts them, and `drift` checks them."""
+SUMMARY_SECONDS = 10
+"""Time for which a first `index` waits for the check of documents | The check goes on in the background."""
 DRIFT_PATHS = 10_000
 """Paths given to `drift` | Refused."""
 DRIFT_COMMITS = 20_000

@@ -38,7 +38,8 @@ def index(run: CommandRun) -> None:
         answer = run.call("index", url=args.source, branch=args.branch, **fields)
     else:
         answer = run.query("index", checkout=args.source and run.path(args.source), committed=True, **fields)
-    run.show(answer, _print_indexed)
+    is_here = not (args.repo or args.branch or run.path(args.source or ".") != run.folder)
+    run.show(answer, lambda _: _print_indexed(answer, "anchorline drift" if is_here else _drift_by_name(answer)))
 
 
 @forward("status", "Show which commit is indexed, and every file that was skipped", where=True)
@@ -107,7 +108,15 @@ def _compile_database(run: CommandRun, given: str | None) -> str | None:
     return run.client.upload(_bundle(run, given))
 
 
-def _print_indexed(answer: Json) -> None:
+def _drift_by_name(answer: Json) -> str:
+    """Return the command that checks the documents of what was indexed, from any folder."""
+    import shlex
+
+    branch = ["--branch", answer["branch"]] if answer["branch"] else []
+    return shlex.join(["anchorline", "drift", "--repo", answer["repo"], *branch])
+
+
+def _print_indexed(answer: Json, drift: str) -> None:
     counts, place = answer["counts"], f"{answer['branch'] or 'detached HEAD'} at {answer['commit'][:10]}"
     if answer["linked"]:
         work = f"{answer['parsed']:,} parsed, {answer['linked']:,} linked, {answer['seconds']:.2f} s"
@@ -123,6 +132,10 @@ def _print_indexed(answer: Json) -> None:
         echo("  Precise pass:", precise["detail"])
         if precise["problems"]:
             echo(f"  {count(len(precise['problems']), 'file')} kept fast edges; `anchorline status` says why.")
+    if summary := answer.get("documents"):
+        from ..output.documents import print_summary  # Later runs do without it.
+
+        print_summary(summary, drift)
 
 
 def _print_problems(title: str, problems: list[dict[str, str]], why: str) -> None:

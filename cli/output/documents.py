@@ -10,6 +10,7 @@ _STYLES = {"gone": "red", "renamed": "yellow", "contradicted": "red"}
 _SILENCER = "`<!-- anchorline: ignore -->`"
 _RST_SILENCER = "`.. anchorline: ignore`"
 _BRIEF_ROWS = 5
+_SUMMARY_ROWS = 3
 
 
 def wrong(findings: list[Json]) -> list[Json]:
@@ -43,6 +44,22 @@ def print_findings(findings: list[Json], *, all_advice: bool = False) -> None:
 def print_brief(findings: list[Json], indent: int) -> None:
     """Print each finding on one line."""
     table((), [(_place(row), styled(row["kind"], _STYLES[row["kind"]]), _what(row)) for row in findings], indent)
+
+
+def print_summary(summary: Json, drift: str) -> None:
+    """Print what a first index found in the documents. `drift` is the command that says more."""
+    documents = count(summary["count"], "document")
+    if summary["findings"] is None:
+        echo(f"  {documents}, not checked yet: `{drift}` finds the lines that the code has outdated.")
+        return
+    if findings := wrong(summary["findings"]):
+        echo(f"  {documents} checked.", styled(f"Out of date: {wrong_lines(findings)}.", "bold"))
+        print_brief(findings[:_SUMMARY_ROWS], indent=4)
+        echo(f"  `{drift}` lists them, each with the commit that did it.")
+    else:
+        echo(f"  {documents} checked: no line is out of date. `{drift}` checks again.")
+    for notice in summary["notices"][:_SUMMARY_ROWS]:
+        echo(" ", styled(notice, "yellow"))
 
 
 def print_remedies(findings: list[Json]) -> None:

@@ -22,6 +22,7 @@ from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
 from ..context import RequestContext, basis_of
+from ..documents.summary import DocumentSummary, summary_of
 from ..repositories.twins import ensure_sampled
 from ..repositories.watching import WatchView, watch_of
 from ..requests import Basis, Request, SentCheckout, Where, text_field
@@ -59,6 +60,9 @@ class IndexAnswer(Struct):
     precise: PreciseStatus
     seconds: float
     private: Annotated[bool, Meta(description="True if only this checkout sees the commit, and no branch moved.")]
+    documents: Annotated[
+        DocumentSummary | None, Meta(description="Null unless this is the first index of a repository with documents.")
+    ]
 
 
 class Problem(Struct):
@@ -123,6 +127,7 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
     if precise != resolved.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
         repository = repositories.set_precise(context.database, resolved.repository, precise)
         resolved = replace(resolved, repository=repository)
+    is_first = not (resolved.private or repositories.branches(context.database, resolved.repository))
     rebuilt = branches.rebuild(resolved, progress) if request.full else None
     revision, built = branches.index_branch(resolved, progress)
     if precise:
@@ -142,6 +147,7 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         precise=precise_status(context.home, revision),
         seconds=round(time.monotonic() - started, 3),
         private=resolved.private,
+        documents=summary_of(resolved, progress) if is_first else None,
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from ...anchors.documents.model import Document, Drift, DriftKind
-from ...anchors.documents.quiet import is_record, reads_as_record
+from ...anchors.documents.quiet import is_instructions, is_record, reads_as_record
 from ...anchors.documents.reading import is_document, markup_of
 from ...core import limits
 from ...core.code import FileRole
@@ -112,7 +112,8 @@ def check_documents(checked: Checked, documents: Mapping[str, Document], progres
 
 
 def in_order(findings: Iterable[Drift]) -> list[Drift]:
-    return sorted(findings, key=lambda finding: (finding.path, finding.line, finding.column))
+    """Sort findings by their place, with agents' instructions first."""
+    return sorted(findings, key=lambda found: (not is_instructions(found.path), found.path, found.line, found.column))
 
 
 def _gravest(findings: Iterable[Drift]) -> list[Drift]:

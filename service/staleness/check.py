@@ -16,9 +16,9 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.notes import notes
 from ...memory.repositories import repositories
+from ..code.resolving import ResolvedCommit
 from ..context import RequestContext
-from ..documents.checking import Checked
-from ..documents.reports import caused_since
+from ..documents.summary import has_documents
 from ..home import Home
 from ..notes.views import AnchorView, add_evidence, anchor_views
 from ..repositories.twins import require_no_missed_notes, twins_of_commit
@@ -90,8 +90,7 @@ def check(context: RequestContext, request: CheckRequest) -> CheckAnswer:
         paths = changed_paths(resolved.objects, effect.base, head)
         require_no_missed_notes(context.database, resolved.repository, twins, paths)
     names = [twin.name for twin in twins if twin.name in context.caller.repositories]
-    checked = Checked(context.home, resolved.repository, head, resolved.head)
-    documents = caused_since(checked, effect.base) if request.documents else []
+    documents = _outdated_lines(resolved, effect.base, head) if request.documents else []
     return CheckAnswer(effect.base, resolved.head, stale, unrelated, len(moved), names, documents)
 
 
@@ -130,6 +129,15 @@ def effect_on_notes(home: Home, branch: Branch, base: str, head: str) -> Effect:
         and (anchor not in was or str(was[anchor].last_place) != str(position.last_place))
     }
     return Effect(fork, after, stale, moved, was)
+
+
+def _outdated_lines(resolved: ResolvedCommit, base: str, head: str) -> list[Drift]:
+    if base == head or not has_documents(resolved, head):
+        return []
+    from ..documents.checking import Checked  # Slow to load, like the next.
+    from ..documents.reports import caused_since
+
+    return caused_since(Checked(resolved.home, resolved.repository, head, resolved.head), base)
 
 
 def _became_stale(before: Position | None, after: Position) -> bool:

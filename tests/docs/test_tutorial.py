@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 PAGE = Path(__file__).resolve().parents[2] / "docs/tutorial.md"
 END_OF_STEP = "=== end of step ==="
 # These appear only when a step is slow.
-PROGRESS_LINE = re.compile(r"^(Fetching|Parsing|Linking|Storing the graph|(Checking|Indexing) notes)[ \d/]*\n", re.M)
+PROGRESS_LINE = re.compile(r"^(Fetching|Parsing|Linking|Storing the graph|(Checking|Indexing) \w+)[ \d/]*\n", re.M)
 # What differs between runs: the page's note id, commit hashes, dates, durations, and the text that it leaves out.
 VARYING = {
     "pyabcaa92w": r"\w{10}",

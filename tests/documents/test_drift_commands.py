@@ -3,6 +3,8 @@
 import pytest
 from anchorline.cli.output import documents
 from anchorline.cli.output.annotations import print_annotations
+from anchorline.core import limits
+from anchorline.service.documents import reports
 from harness import Cli
 from note_harness import mail, refund, send
 
@@ -73,3 +75,26 @@ def test_advice_fails_nothing_and_a_documents_text_stays_text(capsys):
     print_annotations("github", [documents.annotation(finding) for finding in findings], [])
     text = capsys.readouterr().out
     assert "\x1b" not in text and [line.split()[0] for line in text.splitlines()] == ["::warning"] * 2 + ["::notice"]
+
+
+def test_only_the_first_index_tells_of_documents(call, shop, make_repo, capsys):
+    shop.commit(mail(send("send_mail")))
+    documents.print_summary(call("index", shop)["documents"], "anchorline drift")
+    heading, finding, next_step = capsys.readouterr().out.splitlines()
+    assert heading == "  2 documents checked. Out of date: 1 line in 1 document."
+    assert finding.split()[:2] == ["ABOUT.md:1", "gone"] and "`anchorline drift`" in next_step
+    shop.commit(mail())
+    assert call("index", shop)["documents"] is None
+    assert call("index", make_repo("bare", mail(send())))["documents"] is None
+
+
+@pytest.mark.parametrize("limit", ["SUMMARY_FILES", "SUMMARY_SECONDS"])
+def test_the_first_index_leaves_long_work_on_documents_to_drift(call, shop, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 0)
+    assert call("index", shop)["documents"] == {"count": 2, "findings": None, "notices": []}
+
+
+def test_the_first_index_outlives_a_failure_in_documents(call, shop, monkeypatch):
+    monkeypatch.setattr(reports, "documents_in", lambda _: 1 / 0)
+    answer = call("index", shop)
+    assert (answer["documents"], answer["counts"]["symbols"]) == (None, 3)

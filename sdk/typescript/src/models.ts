@@ -1459,6 +1459,15 @@ export interface DocumentRemoved {
   chunks: number;
 }
 
+export interface DocumentSummary {
+  /** How many documents there are. */
+  count: number;
+  /** As `drift` gives them, or null if that takes too long to wait for. */
+  findings: Drift[] | null;
+  /** What could not be checked, as in a shallow clone. */
+  notices: string[];
+}
+
 export interface DocumentView {
   name: string;
   namespace: string;
@@ -1764,6 +1773,8 @@ export interface IndexAnswer {
   seconds: number;
   /** True if only this checkout sees the commit, and no branch moved. */
   private: boolean;
+  /** Null unless this is the first index of a repository with documents. */
+  documents: DocumentSummary | null;
 }
 
 export interface IndexingProblem {
