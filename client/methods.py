@@ -79,6 +79,8 @@ class Client(Connection):
         lines: list[Any] | None = None,
         command: str | None = None,
         baseline: models.Baseline | None = None,
+        told: list[str] | None = None,
+        unfinished: models.DocumentCheck | None = None,
         **where: Unpack[models.Where],
     ) -> models.Briefing:
         """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""
@@ -808,7 +810,7 @@ class Client(Connection):
         quick: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Recalled:
-        """Find what the team has noted about a question, best first, and say when nothing answers it."""
+        """Find the notes and the paragraphs of documents on a question, best first, and say when no note answers it."""
         return self.call("recall", **self._fields(locals()))
 
     def receive_checkout(self, sent: models.SentCheckout, pack: str) -> models.Received:
@@ -876,7 +878,7 @@ class Client(Connection):
     def show(
         self, symbol: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Shown:
-        """Show a symbol's source and place, with the notes on it and whether each still holds."""
+        """Show a symbol's source and place, with the notes and paragraphs on it and whether each still holds."""
         return self.call("show", **self._fields(locals()))
 
     def show_run(self, run: str) -> models.RunView:

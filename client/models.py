@@ -194,6 +194,8 @@ class Baseline(TypedDict):
     """Those of `stale` that had only unrelated changes."""
     contradicted: NotRequired[list[str]]
     """Those of `stale` that the code contradicted."""
+    commit: NotRequired[str | None]
+    """The checkout, with its uncommitted edits."""
 
 
 class Basis(TypedDict):
@@ -226,6 +228,10 @@ class Briefing(TypedDict):
     """After a prompt."""
     corrects: bool
     """Whether `draft_rule` would find a rule in the prompt."""
+    told: list[str]
+    """The findings in documents that it reports."""
+    unfinished: DocumentCheck | None
+    """What took too long. Send it again."""
 
 
 class Changed(TypedDict):
@@ -362,6 +368,16 @@ class DocumentChange(TypedDict):
     masked: list[str]
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
+
+
+class DocumentCheck(TypedDict):
+    repo: str
+    """The repository."""
+    commit: str
+    """The checkout, with its uncommitted edits."""
+    head: str
+    since: NotRequired[str | None]
+    """The turn's start, or null for the instructions."""
 
 
 class DocumentList(TypedDict):
@@ -897,6 +913,17 @@ class Pack(TypedDict):
     """A file for the caller to upload, and then to delete."""
 
 
+class Paragraph(TypedDict):
+    path: str
+    line: int
+    end_line: int
+    text: str
+    """On one line, and cut short if it is long."""
+    state: Literal["affected", "contradicted", "fresh", "gone", "pending", "renamed", "unchecked"]
+    """Its gravest finding, `fresh`, `pending` until checked, or `unchecked` if it names no code."""
+    findings: list[Drift]
+
+
 class Place(TypedDict):
     shape: Shape
     path: str
@@ -1011,14 +1038,16 @@ class ProviderView(TypedDict):
 
 class Recalled(TypedDict):
     answerable: bool
-    """False when every match is weak."""
+    """False when every note is a weak match."""
     results: list[RecalledNote]
     tokens: int
-    """About how many the results take as text."""
+    """About how many the results and documents take as text."""
     window: list[Any] | None
     """The time that the question names."""
     detail: str
     """What it had to do without. Empty when it lacked nothing."""
+    documents: list[Paragraph]
+    """Paragraphs of the repository's documents, best first."""
 
 
 class Received(TypedDict):
@@ -1593,6 +1622,11 @@ class Shown(_CodeAnswer):
     """From the line `start_line` + `offset`."""
     also_at: list[SymbolBrief]
     """Its separate declarations or definitions."""
+    documents: list[Paragraph]
+    """The paragraphs that speak of it, the wrong ones first."""
+    more_documents: int
+    """How many more there are. A `limit` of 0 lists all."""
+    notices: list[str]
 
 
 class CallPath(_GraphAnswer):
@@ -1621,6 +1655,11 @@ class ImpactAnswer(_GraphAnswer):
     tests: list[Site]
     totals: dict[str, int]
     """The full length of each list."""
+    documents: list[Paragraph]
+    """Paragraphs that speak of what changes, wrong ones first."""
+    more_documents: int
+    """How many more there are. A `limit` of 0 lists all."""
+    notices: list[str]
 
 
 class Implementations(_GraphAnswer):

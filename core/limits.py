@@ -120,6 +120,16 @@ PROMPT_TOKENS = 400
 """Length of a hook's reply to a prompt | Notes that do not fit wait for a later event."""
 HOOK_TOKENS = 800
 """Length of a hook's reply to any other event | Notes that do not fit wait for a later event."""
+HOOK_DOCUMENT_SECONDS = 0.8
+"""A hook's wait for a check of documents | The next hook reports the result."""
+DOCUMENT_READING_SECONDS = 5
+"""Wait of `show`, `impact` and `recall` for documents to be read | The answer has no paragraphs, and says so."""
+DOCUMENT_STATE_SECONDS = 1.5
+"""Their wait for documents to be checked | Paragraphs are `pending`, and the check goes on in the background."""
+LISTED_PARAGRAPHS = 10
+"""Paragraphs that `show` and `impact` list | The rest are counted. `--limit 0` lists all."""
+RECALLED_PARAGRAPHS = 5
+"""Paragraphs that `recall` returns | The best are returned."""
 HOOK_PATHS = 50
 """Files of one tool call that hooks look at | The rest are ignored."""
 HOOK_RULES = 1_000

@@ -30,6 +30,7 @@ from ..memory.notes.notes import Act
 from ..memory.repositories.repositories import Repository
 from .background import Background
 from .code.checkouts import Checkouts
+from .documents.lookups import DocumentLookups
 from .models import Models
 from .rates import Rates
 from .staleness.states import AnchorStates
@@ -104,6 +105,7 @@ class Home:
         """The notes database, with no caller's rights applied."""
         self.pool = pool or self._closing.enter_context(Pool(settings.processes))
         self.background = Background()
+        self.documents = DocumentLookups(self.background)
         self.jobs_due = threading.Event()
         """Wakes the scheduler."""
         self.workers_heard_at: dict[str, float] = {}

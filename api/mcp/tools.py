@@ -72,6 +72,13 @@ def _show(arguments: Arguments) -> tuple[str, Arguments]:
     return "show" if "symbol" in arguments else "outline", arguments
 
 
+def _list_notes(arguments: Arguments) -> tuple[str, Arguments]:
+    if not arguments.pop("documents", False):
+        return "note_list", arguments
+    paths = [arguments["on"]] if "on" in arguments else []
+    return "drift", {"paths": paths} | {name: arguments[name] for name in ("repo", "at") if name in arguments}
+
+
 def _related(arguments: Arguments) -> tuple[str, Arguments]:
     if (name := _RELATIONS.get(str(arguments.pop("relation", "")))) is None:
         raise InvalidInput(f"`relation` is one of {', '.join(_RELATIONS)}.")
@@ -118,7 +125,7 @@ TOOLS = {
         "The commits that changed a symbol, through renames and moves.", ("history",), "symbol! limit tokens repo at"
     ),
     "recall": Tool(
-        "Ask what the team and earlier conversations have learned. It says when nothing answers the question.",
+        "Ask what the team, its docs and earlier conversations have learned. It says when no note answers.",
         ("recall",),
         "query! kind namespace as_of tokens repo",
     ),
@@ -129,8 +136,10 @@ TOOLS = {
     ),
     "list_notes": Tool(
         "List notes with the state of their code. `stale` gives those that need review.",
-        ("note_list",),
-        "stale on kind namespace offset tokens repo",
+        ("note_list", "drift"),
+        "stale documents on kind namespace offset tokens repo",
+        {"documents": {"type": "boolean", "description": "List the outdated lines of the repository's docs instead."}},
+        _list_notes,
     ),
     "add_note": Tool(
         "Save a finding that the code does not say. A note follows its code, and is flagged when that changes.",

@@ -43,7 +43,11 @@ class ConversationState:
         """The ids of the notes that each subagent was shown. The main agent's key is empty."""
         self.checked: list[str] = []
         """The ids of the notes that the agent was asked to check at the end of a turn."""
-        self.baseline: dict[str, Any] | None = None
+        self.baseline: Any = None
+        self.told: list[str] = []
+        """The keys of the findings in documents that the agent was told of at the end of a turn."""
+        self.unfinished: dict[str, Any] | None = None
+        """A check of documents that took too long for its hook. The next hooks ask for its result."""
         self.edited: list[str] = []
         self.acted = False
         """Whether this turn has edited a file or run a command."""
@@ -145,7 +149,7 @@ class _Responder:
         folder = event.folder if event.command else _folder_of(event.files[0])
         if event.edits:
             # The server follows the edit now, while the model thinks, and not when the turn ends.
-            self._deferred.append(lambda: self._client.briefing("stop", checkout=folder))
+            self._deferred.append(lambda: self._client.briefing("stop", checkout=folder, baseline=state.baseline))
         return self._ask("tool", folder, event.files, command=event.command, lines=event.lines)["text"]
 
     def stop(self) -> str:
@@ -185,9 +189,14 @@ class _Responder:
         seen = shown.setdefault(self._event.subagent, [])
         paths = [os.path.relpath(file, folder) for file in files or ()]
         request = {"moment": moment, "checkout": folder, "paths": paths, "shown": seen} | fields
+        # An older server refuses these fields, but then it has given no value for them.
+        state, takes_over = self._state, moment in ("prompt", "tool") and not self._event.subagent
+        request |= {"told": state.told or None, "unfinished": state.unfinished if takes_over else None}
         answer = self._client.call("briefing", **self._client.where(request))
         shown[self._event.subagent] = list(dict.fromkeys(seen + answer["shown"]))[-limits.NOTES_AT_ONCE :]
-        self._state.misses = 0
+        state.told = [*state.told, *answer.get("told", ())][-limits.NOTES_AT_ONCE :]
+        state.unfinished = answer.get("unfinished") or (None if takes_over else state.unfinished)
+        state.misses = 0
         return answer
 
     def _record_run(self, task: str = "") -> None:

@@ -92,6 +92,7 @@ def show(run: CommandRun) -> None:
             echo(styled(f"{number:>{width}}", "dim"), line, separator="  " if line else "")
         code.print_next_page(answer)
         print_notes(answer["notes"])
+        code.print_paragraphs(answer)
 
     run.show(run.query("show", **run.fields("symbol", "limit", "offset")), render)
 
@@ -210,6 +211,7 @@ def _print_impact(answer: Json) -> None:
         output.table((), rows, indent=2)
     symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
     print_footer(answer, f"{symbols} and {tests} affected.")
+    code.print_paragraphs(answer)
 
 
 def _row(site: Json, step: str) -> list[object]:

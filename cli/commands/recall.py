@@ -5,6 +5,7 @@ from __future__ import annotations
 from .. import output
 from ..command import CommandRun, argument, command, forward, integer
 from ..output import Json, echo, notes, styled, warn
+from ..output.code import print_paragraphs
 from ..output.notes import print_anchor, print_text
 from .options import ONLY_IN, read_file
 
@@ -28,7 +29,8 @@ _NAME = argument("name", metavar="NAME", help="your name for it")
 )
 def recall(run: CommandRun) -> None:
     """Searches facts, preferences, procedures, rules and documents, unless --kind names others. When no note answers
-    the question, the nearest are still shown, marked as weak."""
+    the question, the nearest are still shown, marked as weak. Paragraphs of the repository's own documents follow,
+    unless --namespace, --kind or --as-of is given."""
     fields = run.fields("query", "limit", "as_of", "budget", "run", "without")
     lists = {name: ",".join(getattr(run.args, name) or ()) for name in ("namespace", "kind")}
     run.show(run.query("recall", **fields, **lists), _print_results)
@@ -127,6 +129,7 @@ def _print_results(answer: Json) -> None:
         if number:
             echo()
         _print_result(result)
+    print_paragraphs(answer)
     if answer["detail"]:
         output.warn(styled(answer["detail"], "dim"))
 

@@ -16,6 +16,7 @@ _HEADINGS = {
     "tie": "Guesses",
     "name": "Guesses",
 }
+_PARAGRAPH_STYLES = {"fresh": "green", "affected": "yellow", "contradicted": "red", "renamed": "red", "gone": "red"}
 _WAYS = {
     "declaration": "through its declaration",
     "tie": "several definitions fit",
@@ -87,6 +88,23 @@ def print_notes(notes: list[Json]) -> None:
         echo()
         echo(styled(f"Notes on {qualified}", "bold"))
         print_briefs(briefs, indent=2)
+
+
+def print_paragraphs(answer: Json) -> None:
+    """Print the paragraphs of documents in an answer, each with its state and what is wrong with it."""
+    if paragraphs := answer.get("documents"):
+        echo()
+        echo(styled("Documents", "bold"))
+    for paragraph in paragraphs or ():
+        state, is_long = paragraph["state"], paragraph["end_line"] > paragraph["line"]
+        place = f"{paragraph['path']}:{paragraph['line']}" + (f"-{paragraph['end_line']}" if is_long else "")
+        echo(" ", styled(place, "cyan"), styled(state, _PARAGRAPH_STYLES.get(state, "dim")))
+        echo("   ", paragraph["text"])
+        for finding in paragraph["findings"]:
+            what = f"is now {finding['now']}" if finding["kind"] == "renamed" else finding["reason"] or finding["kind"]
+            echo("   ", styled(f"{finding['names']}: {what}", _PARAGRAPH_STYLES[finding["kind"]]))
+    if more := answer.get("more_documents"):
+        echo(styled(f"  and {more:,} more; --limit 0 lists them", "dim"))
 
 
 def count_sites(answer: Json, sites: list[Json], noun: str) -> str:

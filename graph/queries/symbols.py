@@ -50,6 +50,11 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
     return found[0]
 
 
+def symbols_named(view: GraphView, name: str) -> list[Symbol]:
+    """Return every symbol that a name can mean, such as `run`, `Job.run` or `jobs.Job.run`."""
+    return _by_name(view, name) or _by_module(view, name) or _by_inheritance(view, name, "")
+
+
 def find_path(view: GraphView, written: str, folder: str = "") -> str:
     """Return the tracked path that `written` means, from the root or else from `folder`."""
     if path := tracked_path(view, written, folder):
@@ -119,11 +124,11 @@ def _in_file(view: GraphView, path: str, rest: str) -> list[Symbol]:
     qualified, _, ordinal = rest.rpartition("#")
     if qualified and LINE_AND_COLUMN.fullmatch(ordinal) and ordinal.isdigit() and int(ordinal):
         return _namesakes(view, path, qualified)[int(ordinal) - 1 : int(ordinal)]
-    wanted = _dotted(rest)
+    wanted = dotted(rest)
     symbols = [symbol for symbol in view.symbols(path) if symbol.id != path and symbol.name in rest]
-    found = [symbol for symbol in symbols if _ends_with(_dotted(symbol.qualified), wanted)]
+    found = [symbol for symbol in symbols if _ends_with(dotted(symbol.qualified), wanted)]
     # A path qualifies a name, so the whole name wins here even when it is a bare one.
-    return distinct(view, [symbol for symbol in found if _dotted(symbol.qualified) == wanted] or found)
+    return distinct(view, [symbol for symbol in found if dotted(symbol.qualified) == wanted] or found)
 
 
 def _namesakes(view: GraphView, path: str, qualified: str) -> list[Symbol]:
@@ -131,31 +136,31 @@ def _namesakes(view: GraphView, path: str, qualified: str) -> list[Symbol]:
 
 
 def _by_name(view: GraphView, spelling: str) -> list[Symbol]:
-    wanted = _dotted(spelling)
+    wanted = dotted(spelling)
     found = [
         symbol
         for name in _endings(spelling)
-        for symbol in view.named(name, lambda _, qualified: _ends_with(_dotted(qualified), wanted))
+        for symbol in view.named(name, lambda _, qualified: _ends_with(dotted(qualified), wanted))
         if symbol.kind is not SymbolKind.FILE
     ]
     if _SEPARATOR.search(spelling):
-        found = [symbol for symbol in found if _dotted(symbol.qualified) == wanted] or found
-    types = {_dotted(symbol.qualified) for symbol in found if symbol.kind in TYPE_KINDS}
+        found = [symbol for symbol in found if dotted(symbol.qualified) == wanted] or found
+    types = {dotted(symbol.qualified) for symbol in found if symbol.kind in TYPE_KINDS}
     found = [symbol for symbol in found if not _constructs(symbol, types)]
     return distinct(view, found)
 
 
 def _constructs(symbol: Symbol, types: set[str]) -> bool:
-    return symbol.kind is SymbolKind.CONSTRUCTOR and _dotted(symbol.qualified).rpartition(".")[0] in types
+    return symbol.kind is SymbolKind.CONSTRUCTOR and dotted(symbol.qualified).rpartition(".")[0] in types
 
 
 def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
     """Match a spelling like `flask.app.Flask.run`: the end of a file's or a folder's path, then a qualified name."""
-    wanted = _dotted(spelling).removeprefix("crate.")
+    wanted = dotted(spelling).removeprefix("crate.")
 
     def matching(modules: Callable[[str], list[str]]) -> list[Symbol]:
         def accept(path: str, qualified: str) -> bool:
-            module = wanted.removesuffix(f".{_dotted(qualified)}")
+            module = wanted.removesuffix(f".{dotted(qualified)}")
             return module != wanted and any(_ends_with(known, module) for known in modules(path))
 
         found = [symbol for name in _endings(spelling) for symbol in view.named(name, accept)]
@@ -187,12 +192,13 @@ def _endings(spelling: str) -> list[str]:
     return [spelling, *(spelling[found.end() :] for found in _SEPARATOR.finditer(spelling))]
 
 
-def _dotted(name: str) -> str:
+def dotted(name: str) -> str:
+    """Return a qualified name with its parts joined by dots, however its language joins them."""
     return _SEPARATOR.sub(".", name.removeprefix("::"))
 
 
-def _ends_with(dotted: str, ending: str) -> bool:
-    return dotted == ending or dotted.endswith(f".{ending}")
+def _ends_with(name: str, ending: str) -> bool:
+    return name == ending or name.endswith(f".{ending}")
 
 
 def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
@@ -244,10 +250,10 @@ def _near(view: GraphView, spelling: str, symbols: Sequence[Symbol]) -> list[str
     """Return spellings of the few symbols that most resemble `spelling`."""
     from rapidfuzz import fuzz
 
-    wanted = _dotted(spelling).lower()
+    wanted = dotted(spelling).lower()
 
     def likeness(symbol: Symbol) -> float:
-        return fuzz.ratio(wanted, ".".join(_dotted(symbol.qualified).lower().split(".")[-1 - wanted.count(".") :]))
+        return fuzz.ratio(wanted, ".".join(dotted(symbol.qualified).lower().split(".")[-1 - wanted.count(".") :]))
 
     ranked = sorted(symbols, key=lambda symbol: (-likeness(symbol), listing_order(view, symbol)))
     return [spell(view, symbol) for symbol in distinct(view, ranked[: 4 * _NEAR_NAMES])[:_NEAR_NAMES]]

@@ -11,14 +11,14 @@ import time
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..db.database import EACH, Database, listed
 from ..notes import notes
 from ..notes.entities import ENDED, names_in
-from .index import NoteIndex
+from .index import NoteIndex, Postings
 from .question import ANY_EVENT, Channel, Hit, RecallScope, Scores, TimeWindow
 from .terms import QueryWord, misspellings
 
@@ -74,6 +74,13 @@ class Question:
         return self.now if self.scope.at is None else self.scope.at
 
 
+class TermIndex(Protocol):
+    """Rows of text: the terms that they hold, and the length of each."""
+
+    terms: Postings
+    length: np.ndarray
+
+
 class WordMatch(NamedTuple):
     """The rows that hold one word, in order."""
 
@@ -94,7 +101,7 @@ class WordMatches:
     """BM25 scores of the allowed rows. A text of ordinary length with every word of the question scores about 1."""
 
     def __init__(
-        self, index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], authors: Container[str] = ()
+        self, index: TermIndex, allowed: np.ndarray, words: Sequence[QueryWord], authors: Container[str] = ()
     ) -> None:
         self._lengths = index.length
         self.size = size = int(np.count_nonzero(allowed))
@@ -331,7 +338,7 @@ def _support_of(matches: WordMatches, around: np.ndarray, likeness: np.ndarray, 
     return np.where(embedded, by_meaning, coverage - needed)
 
 
-def _matches(index: NoteIndex, allowed: np.ndarray, words: Sequence[QueryWord], size: int) -> Iterator[WordMatch]:
+def _matches(index: TermIndex, allowed: np.ndarray, words: Sequence[QueryWord], size: int) -> Iterator[WordMatch]:
     """Yield the match of each word, or of its misspellings if no row holds it."""
     held = index.terms.by_term(np.array([term for word in words for term in word.terms], np.uint64))
     slots = count()

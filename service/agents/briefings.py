@@ -1,4 +1,4 @@
-"""The notes that an agent's hooks show it at each moment of its work.
+"""The notes, and the wrong lines of documents, that an agent's hooks show it at each moment of its work.
 
 The hook remembers the conversation, and the server does not. Only a prompt may need the graph, so the other moments
 never index a repository.
@@ -7,6 +7,7 @@ never index a repository.
 from __future__ import annotations
 
 import posixpath
+import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -14,13 +15,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ...anchors.documents.model import Drift
 from ...anchors.model import Shape
 from ...anchors.parts.folders import with_folders
 from ...client.connection import NOTES_TAG
 from ...core import limits
 from ...core.caching import cached_property
 from ...core.limits import PATH_CHARS
-from ...indexer.git.objects import GitObjects
+from ...indexer.git.objects import GitObjects, changed_paths
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.notes import notes, rules
@@ -28,18 +30,20 @@ from ...memory.notes.notes import Note
 from ...memory.recall.question import namespaces_named
 from ...memory.repositories import repositories
 from ..context import RequestContext
+from ..documents.passages import finding_line
 from ..notes.files import memory_index
 from ..notes.note_context import NoteContext, NoteIds, fields_of
 from ..notes.views import AnchorView, NoteView, anchor_views, note_views, overlaps
 from ..quoting import BYTES_PER_TOKEN, count, escaped, quoted, size_of
 from ..recall.recall import RecalledNote, RecallRequest, recall
-from ..requests import Request, Where, text_field
+from ..requests import CommitId, Request, Where, text_field
 from ..staleness.ancestry import Tree
 from ..staleness.flags import Gravity, gravity, only_unrelated
 from ..staleness.review import branch_of, states_at
 from ..staleness.states import AnchorStates
 from . import triggers
 from .corrections import Prompt, correction_in
+from .documents import DocumentCheck, key_of, start_check
 
 _CANDIDATES = 20
 _RECALLED = 6
@@ -59,6 +63,7 @@ class Baseline(Request):
     stale: NoteIds
     unrelated: Annotated[NoteIds, Meta(description="Those of `stale` that had only unrelated changes.")] = ()
     contradicted: Annotated[NoteIds, Meta(description="Those of `stale` that the code contradicted.")] = ()
+    commit: Annotated[CommitId | None, Meta(description="The checkout, with its uncommitted edits.")] = None
 
 
 class BriefingRequest(Where, kw_only=True):
@@ -72,6 +77,8 @@ class BriefingRequest(Where, kw_only=True):
     lines: Annotated[tuple[int, int] | None, Meta(description="The first and last that are read.")] = None
     command: Annotated[str, Meta(description="The command line that is run.", max_length=limits.NOTE_CHARS)] = ""
     baseline: Annotated[Baseline | None, Meta(description="At `stop`: that of the turn's prompt.")] = None
+    told: Annotated[NoteIds, Meta(description="The `told` of earlier answers, to leave out at `stop`.")] = ()
+    unfinished: Annotated[DocumentCheck | None, Meta(description="That of the last answer.")] = None
 
 
 class Briefing(Struct):
@@ -79,14 +86,18 @@ class Briefing(Struct):
     shown: Annotated[list[str], Meta(description="The notes in it.")]
     baseline: Annotated[Baseline | None, Meta(description="After a prompt.")] = None
     corrects: Annotated[bool, Meta(description="Whether `draft_rule` would find a rule in the prompt.")] = False
+    told: Annotated[tuple[str, ...], Meta(description="The findings in documents that it reports.")] = ()
+    unfinished: Annotated[DocumentCheck | None, Meta(description="What took too long. Send it again.")] = None
 
 
 def briefing(context: RequestContext, request: BriefingRequest) -> Briefing:
     """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""
     builder = _BriefingBuilder(context, request)
     moments = {"start": builder.at_start, "prompt": builder.at_prompt, "tool": builder.at_tool, "stop": builder.at_stop}
+    if request.unfinished:
+        builder.add_documents(request.unfinished, 0)
     moments[request.moment]()
-    answer = Briefing(builder.text.render(), builder.text.shown)
+    answer = Briefing(builder.text.render(), builder.text.shown, told=builder.told, unfinished=builder.unfinished)
     if request.moment == "prompt":
         answer.baseline, answer.corrects = builder.baseline(), bool(correction_in(request.prompt))
     return answer
@@ -97,16 +108,21 @@ class _BriefingBuilder:
 
     def __init__(self, context: RequestContext, request: BriefingRequest) -> None:
         self.text = _BriefingText(limits.PROMPT_TOKENS if request.moment == "prompt" else limits.HOOK_TOKENS)
+        self.told: tuple[str, ...] = ()
+        self.unfinished: DocumentCheck | None = None
+        self._started = time.monotonic()
         self._context, self._database, self._request = context, context.database, request
         self._note_context = NoteContext(context, request)
         self._resolved = self._note_context.resolved
         self._shown = set(request.shown)
 
     def at_start(self) -> None:
-        """Add the namespace's index, and the notes that await review."""
+        """Add the namespace's index, the wrong lines of the instructions, and the notes that await review."""
         index = memory_index(self._context, self._note_context.namespace(""), _INDEX_TOKENS)
         self.text.add_quotation("The index, memory.md:", index)
         stale = self._unshown(self._stale)
+        if self._resolved:
+            self.add_documents(DocumentCheck.of(self._resolved), limits.HOOK_DOCUMENT_SECONDS)
         self._add_stale("These await review, because their code changed:", stale)
         self.text.add_unrelated(self._count_unrelated(stale))
 
@@ -147,7 +163,7 @@ class _BriefingBuilder:
             self._add_anchored("Notes on this code:", found, "list_notes with `on`.")
 
     def at_stop(self) -> None:
-        """Add the notes that went stale in this turn or whose concern grew, and the rules that were shown earlier.
+        """Add the lines and the notes that this turn outdated or whose concern grew, and the rules shown earlier.
 
         Without a baseline for this repository, the notes that are stale by an edited file count as this turn's.
         """
@@ -165,12 +181,32 @@ class _BriefingBuilder:
                 for anchor, note in self._showable_notes(self._stale).items()
                 if gravity(self._stale[anchor]) > before.get(note.public_id, 0)
             }
+        if check := self._check_of_turn():
+            self.add_documents(check, limits.HOOK_DOCUMENT_SECONDS)
         self._add_stale("The code of these changed in this turn. review_note confirms, edits or retires each:", caused)
         earlier = rules.among(self._database, [note for note in self._request.shown if note not in self.text.shown])
         self._add_plain("These rules were shown earlier. Do this turn's edits keep to them?", earlier[:_CANDIDATES])
         # Any reply makes the agent go on, which unrelated changes alone are not worth.
         if self.text.shown:
             self.text.add_unrelated(self._count_unrelated(caused))
+
+    def add_documents(self, check: DocumentCheck, seconds: float) -> None:
+        """Add the wrong lines that a check finds. If the request is `seconds` old first, leave it to a later hook."""
+        if not self._resolved or check.repo != self._resolved.repository.name:
+            self.unfinished = check
+            return
+        if not (lookup := start_check(self._context, self._resolved, check)):
+            return
+        # A start that is asked for again must not miss the hook's deadline again.
+        waiting_since = self._started if check.since else min(self._started, lookup.started)
+        if (findings := lookup.result_by(waiting_since + seconds)) is None:
+            self.unfinished = None if lookup.has_failed() else check
+        elif check.since:
+            findings = [finding for finding in findings if key_of(finding) not in self._request.told]
+            self.told += tuple(dict.fromkeys(map(key_of, findings)))
+            self.text.add_findings("Your edits made these lines of documents wrong:", findings)
+        else:
+            self.text.add_findings("These lines of the repository's agent instructions are out of date:", findings)
 
     def baseline(self) -> Baseline | None:
         """Return which notes are stale now and how gravely, for `at_stop` to compare with."""
@@ -180,7 +216,21 @@ class _BriefingBuilder:
         stale = tuple(sorted(gravest)[: limits.NOTES_AT_ONCE])
         unrelated = tuple(note for note in stale if gravest[note] == Gravity.UNRELATED)
         contradicted = tuple(note for note in stale if gravest[note] == Gravity.CONTRADICTED)
-        return self._resolved and Baseline(self._resolved.repository.name, stale, unrelated, contradicted)
+        resolved = self._resolved
+        return resolved and Baseline(resolved.repository.name, stale, unrelated, contradicted, resolved.working())
+
+    def _check_of_turn(self) -> DocumentCheck | None:
+        """Return the check of what the turn changed, if it changed anything.
+
+        Without a baseline for this repository, the uncommitted edits count if all are in files that the turn edited.
+        """
+        resolved, baseline = self._resolved, self._request.baseline
+        if resolved is None:
+            return None
+        since = baseline.commit if baseline and baseline.repo == resolved.repository.name else None
+        if since is None and changed_paths(resolved.objects, resolved.head, resolved.working()) <= self._files():
+            since = resolved.head
+        return DocumentCheck.of(resolved, since) if since and since != resolved.working() else None
 
     @cached_property
     def _committed(self) -> AnchorStates | None:
@@ -274,6 +324,17 @@ class _BriefingText:
                 added += 1
         if how_to_list and 0 < added < total:
             self._add(f"{total - added} more: {how_to_list}")
+
+    def add_findings(self, heading: str, findings: Sequence[Drift]) -> None:
+        """Add as many findings as fit in half of the room, and count the rest. The other half is for notes."""
+        lines, room = [heading], self._room // 2 - size_of(heading)
+        for line in map(finding_line, findings):
+            if (room := room - size_of(line) - 1) < 0 and lines[1:]:
+                lines.append(f"{len(findings) - len(lines) + 1} more: list_notes with `documents`.")
+                break
+            lines.append(line)
+        if findings:
+            self._add("\n".join(lines))
 
     def add_unrelated(self, notes: int) -> None:
         """Add a line that counts the notes with only unrelated changes, if there are any and it fits."""

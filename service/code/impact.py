@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import State
 from ...core import limits
+from ...core.code import SymbolKind
 from ...core.errors import InvalidInput, NotFound
 from ...graph.queries import caveats
 from ...graph.queries.impact import (
@@ -23,6 +24,7 @@ from ...graph.queries.impact import (
 from ...graph.queries.symbols import all_forms
 from ...graph.queries.uses import DOUBT, GUESSED
 from ..context import RequestContext, basis_of
+from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..notes.views import notes_in
 from ..requests import text_field
 from ..staleness.ancestry import merge_base
@@ -64,13 +66,16 @@ class ImpactAnswer(GraphAnswer, kw_only=True):
     affected: Annotated[list[Site], Meta(description="Each user once, nearest first, apart from tests.")]
     tests: list[Site]
     totals: Annotated[dict[str, int], Meta(description="The full length of each list.")]
+    documents: Annotated[list[Paragraph], Meta(description="Paragraphs that speak of what changes, wrong ones first.")]
+    more_documents: Annotated[int, Meta(description="How many more there are. A `limit` of 0 lists all.")]
+    notices: list[str]
 
     def as_text(self) -> str:
         lines = [f"Impact of {self.symbol.as_text()}"] if self.symbol else [f"Changed ({self.totals['changed']}):"]
         lines += [f"{changed.change} {changed.symbol.as_text()}" for changed in self.changed]
         lines += [f"Affected ({self.totals['affected']}):", *site_lines(self.affected)]
         lines += [f"Tests ({self.totals['tests']}):", *site_lines(self.tests)]
-        return "\n".join(lines + self.closing_lines())
+        return "\n".join(lines + paragraph_lines(self.documents, self.more_documents) + self.closing_lines())
 
 
 def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
@@ -83,6 +88,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     if request.symbol:
         revision, graph, symbol = ask_about(context, request, request.symbol)
         roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
+        spoken_of = [(graph, symbol)]
     else:
         before, revision = _both_ends(context, request)
         graph = revision.graph
@@ -90,6 +96,9 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
         roots = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
         notes = _stranded_notes(context, revision, changes)
+        # An edit to a file's top level says nothing of the paragraphs that name the file.
+        spoken_of = [(graph, root) for root in roots if root.kind is not SymbolKind.FILE]
+        spoken_of += [(before.graph, change.symbol) for change in changes if change.kind is ChangeKind.REMOVED]
     reached = [user.symbol for user in affected if DOUBT[user.use.via] < GUESSED]
     forms = [form for root in roots for form in all_forms(graph, root)]
     notes += placed_notes(context, revision, [*forms, *(user.symbol for user in affected)])
@@ -115,6 +124,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         caveats=reasons,
         notes=list(request.page(notes)),
         basis=basis_of(revision),
+        **paragraphs_on(context.home, revision, spoken_of, everything=not request.limit),
     )
 
 

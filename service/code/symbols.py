@@ -15,6 +15,7 @@ from ...graph.queries.symbols import all_forms, find_path, find_symbol
 from ...graph.queries.text import lines_of
 from ...graph.queries.uses import ANY_USE, uses_of
 from ..context import RequestContext, basis_of
+from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..quoting import count
 from ..requests import text_field
 from .views import (
@@ -46,11 +47,15 @@ class Shown(CodeAnswer, kw_only=True):
     end_line: int
     source: Annotated[str, Meta(description="From the line `start_line` + `offset`.")]
     also_at: Annotated[list[SymbolBrief], Meta(description="Its separate declarations or definitions.")]
+    documents: Annotated[list[Paragraph], Meta(description="The paragraphs that speak of it, the wrong ones first.")]
+    more_documents: Annotated[int, Meta(description="How many more there are. A `limit` of 0 lists all.")]
+    notices: list[str]
 
     def as_text(self) -> str:
         heading = f"{self.symbol.as_text()} (lines {self.start_line}-{self.end_line})"
         others = [f"Also at {other.path}:{other.line}" for other in self.also_at]
-        return "\n".join([heading, *others, self.source, *self.closing_lines()])
+        documents = paragraph_lines(self.documents, self.more_documents)
+        return "\n".join([heading, *others, self.source, *documents, *self.closing_lines()])
 
 
 class OutlineRequest(Paged, kw_only=True):
@@ -112,7 +117,7 @@ class Implementations(GraphAnswer, kw_only=True):
 
 
 def show(context: RequestContext, request: ShowRequest) -> Shown:
-    """Show a symbol's source and place, with the notes on it and whether each still holds."""
+    """Show a symbol's source and place, with the notes and paragraphs on it and whether each still holds."""
     revision, graph, symbol = ask_about(context, request, request.symbol)
     file = graph.file(symbol.path)
     assert file is not None
@@ -131,6 +136,7 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
         next_offset=request.next_offset(len(lines)),
         notes=placed_notes(context, revision, [*forms, *hierarchy.members(graph, symbol)]),
         basis=basis_of(revision),
+        **paragraphs_on(context.home, revision, [(graph, symbol)], everything=not request.limit),
     )
 
 

@@ -14,8 +14,10 @@ from ...core.errors import InvalidInput, NotFound
 from ...indexer.git.objects import changed_paths
 from ..code.resolving import ResolvedCommit
 from ..context import RequestContext
+from ..quoting import count
 from ..requests import Basis, Where, text_field
 from .checking import Checked, check_documents, document_paths, documents_in
+from .passages import finding_line
 from .reports import report_on, summed_up
 
 
@@ -33,6 +35,11 @@ class DriftAnswer(Struct):
     mentions: Annotated[int, Meta(description="How many names, paths and commands they hold.")]
     notices: Annotated[list[str], Meta(description="What could not be checked, as in a shallow clone.")]
     basis: Basis
+
+    def as_text(self) -> str:
+        wrong_first = sorted(self.findings, key=lambda finding: not finding.is_wrong)
+        summary = f"{count(len(self.findings), 'finding')} in {count(self.documents, 'document')} checked."
+        return "\n".join([*map(finding_line, wrong_first), summary])
 
 
 def drift(context: RequestContext, request: DriftRequest) -> DriftAnswer:

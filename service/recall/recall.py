@@ -46,6 +46,7 @@ from ...memory.recall.terms import words_of
 from ...memory.repositories import repositories
 from ..code.resolving import Revision
 from ..context import RequestContext
+from ..documents.passages import STILL_READING, Paragraph, paragraph_lines
 from ..models import RERANKED_TOKENS
 from ..notes.note_context import NoteContext, NoteIds
 from ..notes.views import NoteView, is_on, timestamp
@@ -89,7 +90,7 @@ class RecallRequest(Where, kw_only=True):
     without: Annotated[
         frozenset[Channel], Meta(description="Channels to do without.", max_length=limits.NOTES_AT_ONCE)
     ] = frozenset()
-    quick: Annotated[bool, Meta(description="Wait for no model, and never look for earlier values.")] = False
+    quick: Annotated[bool, Meta(description="Wait for no model, and look for no earlier values or documents.")] = False
 
 
 class EarlierValue(Struct):
@@ -129,17 +130,19 @@ class RecalledNote(NoteView, kw_only=True):
 
 
 class Recalled(Struct):
-    answerable: Annotated[bool, Meta(description="False when every match is weak.")]
+    answerable: Annotated[bool, Meta(description="False when every note is a weak match.")]
     results: list[RecalledNote]
-    tokens: Annotated[int, Meta(description="About how many the results take as text.")]
+    tokens: Annotated[int, Meta(description="About how many the results and documents take as text.")]
     window: Annotated[tuple[str, str] | None, Meta(description="The time that the question names.")]
     detail: Annotated[str, Meta(description="What it had to do without. Empty when it lacked nothing.")]
+    documents: Annotated[list[Paragraph], Meta(description="Paragraphs of the repository's documents, best first.")]
 
     def as_text(self) -> str:
         verdict = "" if self.answerable else "No note answers this."
         if verdict and self.results:
             verdict += " The nearest:"
-        return "\n".join(filter(None, [verdict, *(result.as_text() for result in self.results), self.detail]))
+        notes, documents = [verdict, *(result.as_text() for result in self.results)], paragraph_lines(self.documents)
+        return "\n".join(filter(None, [*(notes + documents if self.answerable else documents + notes), self.detail]))
 
 
 class _Ranked(NamedTuple):
@@ -152,7 +155,7 @@ class _Ranked(NamedTuple):
 
 
 def recall(context: RequestContext, request: RecallRequest) -> Recalled:
-    """Find what the team has noted about a question, best first, and say when nothing answers it."""
+    """Find the notes and the paragraphs of documents on a question, best first, and say when no note answers it."""
     started, note_context, database = time.time(), NoteContext(context, request), context.database
     wanted = request.limit or (_RESULTS_IN_A_BUDGET if request.budget else _USUAL_RESULTS)
     found = _rank(note_context, request, wanted)
@@ -172,7 +175,26 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
         question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
         context.home.traces.send_recall(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
-    return Recalled(answerable, results, _tokens(results), window or None, " ".join(remarks))
+    if (documents := _documents(note_context, request, wanted, _tokens(results))) is None:
+        remarks.append(STILL_READING)
+    tokens = _tokens([*results, *(documents or ())])
+    return Recalled(answerable, results, tokens, window or None, " ".join(remarks), documents or [])
+
+
+def _documents(note_context: NoteContext, request: RecallRequest, wanted: int, spent: int) -> list[Paragraph] | None:
+    """Return the paragraphs that fit in what the notes left of the budget, or None if they are not read yet."""
+    is_for_notes = request.namespace or request.as_of or request.kind.lower() not in ("", "all", Kind.DOCUMENT)
+    if is_for_notes or request.quick or Channel.WORDS in request.without or not (resolved := note_context.resolved):
+        return []
+    from ..documents.reports import Checked
+    from .documents import paragraphs_about
+
+    commit = resolved.head if request.committed else resolved.working()
+    checked = Checked(resolved.home, resolved.repository, commit, resolved.head)
+    found = paragraphs_about(checked, words_of(request.query), min(wanted, limits.RECALLED_PARAGRAPHS))
+    while found and request.budget and spent + _tokens(found) > request.budget:
+        found.pop()
+    return found
 
 
 def _rank(note_context: NoteContext, request: RecallRequest, wanted: int) -> _Ranked:
@@ -350,7 +372,7 @@ def _earlier_values(history: Sequence[NoteVersion], shown: RecalledNote) -> list
     ]
 
 
-def _tokens(results: Sequence[RecalledNote]) -> int:
+def _tokens(results: Sequence[RecalledNote | Paragraph]) -> int:
     return sum(size_of(result.as_text()) // BYTES_PER_TOKEN + 1 for result in results)
 
 

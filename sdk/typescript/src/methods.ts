@@ -423,7 +423,7 @@ export class Client extends Connection {
     return this.call("provider_remove", request, options);
   }
 
-  /** Find what the team has noted about a question, best first, and say when nothing answers it. */
+  /** Find the notes and the paragraphs of documents on a question, best first, and say when no note answers it. */
   recall(request: models.RecallFields, options?: CallOptions): Promise<models.Recalled> {
     return this.call("recall", this.where(request), options);
   }
@@ -458,7 +458,7 @@ export class Client extends Connection {
     return this.call("search", this.where(request), options);
   }
 
-  /** Show a symbol's source and place, with the notes on it and whether each still holds. */
+  /** Show a symbol's source and place, with the notes and paragraphs on it and whether each still holds. */
   show(request: models.ShowFields, options?: CallOptions): Promise<models.Shown> {
     return this.call("show", this.where(request), options);
   }

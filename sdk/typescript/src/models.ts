@@ -88,6 +88,10 @@ export interface BriefingFields extends Where {
   command?: string;
   /** At `stop`: that of the turn's prompt. */
   baseline?: Baseline | null;
+  /** The `told` of earlier answers, to leave out at `stop`. */
+  told?: string[];
+  /** That of the last answer. */
+  unfinished?: DocumentCheck | null;
 }
 
 export interface BrowserTicketFields {
@@ -807,7 +811,7 @@ export interface RecallFields extends Where {
   exclude?: string[];
   /** Channels to do without. */
   without?: ("words" | "meaning" | "chunks" | "turns" | "entities" | "code" | "author" | "time" | "reranker")[];
-  /** Wait for no model, and never look for earlier values. */
+  /** Wait for no model, and look for no earlier values or documents. */
   quick?: boolean;
 }
 
@@ -1231,6 +1235,8 @@ export interface Baseline {
   unrelated?: string[];
   /** Those of `stale` that the code contradicted. */
   contradicted?: string[];
+  /** The checkout, with its uncommitted edits. */
+  commit?: string | null;
 }
 
 export interface Basis {
@@ -1263,6 +1269,10 @@ export interface Briefing {
   baseline: Baseline | null;
   /** Whether `draft_rule` would find a rule in the prompt. */
   corrects: boolean;
+  /** The findings in documents that it reports. */
+  told: string[];
+  /** What took too long. Send it again. */
+  unfinished: DocumentCheck | null;
 }
 
 export interface CallPath {
@@ -1449,6 +1459,16 @@ export interface DocumentChange {
   masked: string[];
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
+}
+
+export interface DocumentCheck {
+  /** The repository. */
+  repo: string;
+  /** The checkout, with its uncommitted edits. */
+  commit: string;
+  head: string;
+  /** The turn's start, or null for the instructions. */
+  since?: string | null;
 }
 
 export interface DocumentList {
@@ -1702,6 +1722,11 @@ export interface ImpactAnswer {
   tests: Site[];
   /** The full length of each list. */
   totals: Record<string, number>;
+  /** Paragraphs that speak of what changes, wrong ones first. */
+  documents: Paragraph[];
+  /** How many more there are. A `limit` of 0 lists all. */
+  more_documents: number;
+  notices: string[];
 }
 
 export interface Implementation {
@@ -2122,6 +2147,17 @@ export interface Pack {
   path: string;
 }
 
+export interface Paragraph {
+  path: string;
+  line: number;
+  end_line: number;
+  /** On one line, and cut short if it is long. */
+  text: string;
+  /** Its gravest finding, `fresh`, `pending` until checked, or `unchecked` if it names no code. */
+  state: "affected" | "contradicted" | "fresh" | "gone" | "pending" | "renamed" | "unchecked";
+  findings: Drift[];
+}
+
 export interface Place {
   shape: "symbol" | "file" | "lines" | "key" | "section" | "folder";
   path: string;
@@ -2235,15 +2271,17 @@ export interface ProviderView {
 }
 
 export interface Recalled {
-  /** False when every match is weak. */
+  /** False when every note is a weak match. */
   answerable: boolean;
   results: RecalledNote[];
-  /** About how many the results take as text. */
+  /** About how many the results and documents take as text. */
   tokens: number;
   /** The time that the question names. */
   window: unknown[] | null;
   /** What it had to do without. Empty when it lacked nothing. */
   detail: string;
+  /** Paragraphs of the repository's documents, best first. */
+  documents: Paragraph[];
 }
 
 export interface RecalledNote {
@@ -2518,6 +2556,11 @@ export interface Shown {
   source: string;
   /** Its separate declarations or definitions. */
   also_at: SymbolBrief[];
+  /** The paragraphs that speak of it, the wrong ones first. */
+  documents: Paragraph[];
+  /** How many more there are. A `limit` of 0 lists all. */
+  more_documents: number;
+  notices: string[];
 }
 
 export interface SignedIn {

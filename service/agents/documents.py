@@ -1,0 +1,92 @@
+"""The lines of documents that an agent is told of: those of its instructions, and those that its turn made wrong."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import TYPE_CHECKING, Annotated, Self
+from zlib import crc32
+
+from msgspec import Meta
+
+from ...anchors.documents.model import Document, Drift
+from ..code.resolving import ResolvedCommit
+from ..context import RequestContext
+from ..documents.lookups import Lookup
+from ..requests import CommitId, Request, text_field
+
+if TYPE_CHECKING:
+    from ..documents.reports import Checked
+
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])*\w)")
+_CODE_SPAN = re.compile(r"`[^`]*`")
+# Claude Code follows imports this far.
+_IMPORT_STEPS = 5
+
+
+class DocumentCheck(Request):
+    """A question about documents that a later hook can take up again."""
+
+    repo: Annotated[str, text_field("The repository.")]
+    commit: Annotated[CommitId, Meta(description="The checkout, with its uncommitted edits.")]
+    head: CommitId
+    since: Annotated[CommitId | None, Meta(description="The turn's start, or null for the instructions.")] = None
+
+    @classmethod
+    def of(cls, resolved: ResolvedCommit, since: str | None = None) -> Self:
+        return cls(resolved.repository.name, resolved.working(), resolved.head, since)
+
+
+def start_check(context: RequestContext, resolved: ResolvedCommit, check: DocumentCheck) -> Lookup[list[Drift]] | None:
+    """Start to look for the check's wrong lines. Return None if its commits have expired or are not the caller's."""
+    home, repository = context.home, resolved.repository
+    if not all(_may_read(context, resolved, commit) for commit in (check.commit, check.head, check.since) if commit):
+        return None
+
+    def wrong_lines() -> list[Drift]:
+        from ..documents.reports import Checked, caused_since
+
+        checked = Checked(home, repository, check.commit, check.head)
+        found = caused_since(checked, check.since) if check.since else _in_instructions(checked)
+        wrong = {(finding.path, finding.line, finding.names): finding for finding in found if finding.is_wrong}
+        return sorted(wrong.values(), key=lambda finding: (finding.path.count("/"), finding.path, finding.line))
+
+    return home.documents.briefings.start(repository.id, (check.commit, check.head, check.since), wrong_lines)
+
+
+def key_of(finding: Drift) -> str:
+    """Return a short name for a finding, which stays the same when its line moves."""
+    return f"{crc32(ascii((finding.path, finding.names, finding.kind.value)).encode()):08x}"
+
+
+def _may_read(context: RequestContext, resolved: ResolvedCommit, commit: str) -> bool:
+    """Tell whether the mirror has a commit that the caller named, and it is not another's unpushed work."""
+    mirror, is_admin = context.home.mirror(resolved.repository), context.caller.is_admin
+    if mirror.holds(commit) if is_admin else mirror.is_open_to(context.sender, commit):
+        return True
+    return bool(mirror.objects.present([commit])) and (is_admin or mirror.is_shared(commit, resolved.head))
+
+
+def _in_instructions(checked: Checked) -> list[Drift]:
+    """Return the findings in the files that agents load, and in those that these import."""
+    from ...anchors.documents.quiet import is_instructions
+    from ..documents.checking import check_documents, document_paths, documents_in
+    from ..documents.reports import has_report, report_on
+
+    paths = set(document_paths(checked))
+    documents = added = documents_in(checked, filter(is_instructions, paths))
+    for _ in range(_IMPORT_STEPS):
+        imported = {target for path, document in added.items() for target in _imports_of(path, document)}
+        added = documents_in(checked, (imported & paths) - documents.keys())
+        documents = documents | added
+    if documents and has_report(checked.home, checked.repository):
+        return [finding for finding in report_on(checked).findings if finding.path in documents]
+    return check_documents(checked, documents)
+
+
+def _imports_of(path: str, document: Document) -> list[str]:
+    """Return the paths that a document imports with `@path`. They start at its folder, or else at the root."""
+    prose = (_CODE_SPAN.sub("", passage.text) for passage in document.passages if not passage.is_example)
+    written = [target.replace("\\ ", " ") for text in prose for target in _IMPORT.findall(text)]
+    folders = (posixpath.dirname(path), "")
+    return [posixpath.normpath(posixpath.join(folder, target)) for target in written for folder in folders]

@@ -1,0 +1,73 @@
+"""Work on documents for callers that cannot wait long. It runs in the background, and they wait only a little."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from ...core.caching import LruCache
+from ..background import Background
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Lookup(Generic[T]):
+    """A background task whose result requests wait for."""
+
+    future: Future[T]
+    started: float
+    """When it was asked for or, if it had to queue, when the first task ahead of it was. Times are monotonic."""
+
+    def result_within(self, seconds: float) -> T | None:
+        """Wait until `seconds` after the start, so that a long task holds up only the first requests that meet it."""
+        return self.result_by(self.started + seconds)
+
+    def result_by(self, deadline: float) -> T | None:
+        """Return the result, or None if the task has failed or is not done by the deadline."""
+        wait([self.future], max(deadline - time.monotonic(), 0))
+        return self.future.result() if self.future.done() and not self.has_failed() else None
+
+    def has_failed(self) -> bool:
+        return self.future.done() and (self.future.cancelled() or self.future.exception() is not None)
+
+
+class Lookups:
+    """The latest tasks of one kind, with their results. A repository's tasks run one at a time."""
+
+    def __init__(self, background: Background, kind: str, held: int) -> None:
+        self._background, self._kind = background, kind
+        self._held: LruCache[tuple[int, Hashable], tuple[int, Lookup[Any]]] = LruCache(held, size=lambda _: 1)
+
+    def start(self, repository: int, key: Hashable, function: Callable[[], T]) -> Lookup[T]:
+        """Return the task with this key, starting it unless it is under way or has succeeded."""
+
+        def submit(_: object) -> tuple[int, Lookup[T]]:
+            ahead = [other.started for other in self._of(repository) if not other.future.done()]
+            future = self._background.submit((self._kind, repository, key), function, urgent=True)
+            return repository, Lookup(future, min(ahead, default=time.monotonic()))
+
+        if (held := self._held.find((repository, key))) and held[1].has_failed():
+            self._held.discard((repository, key))
+        return self._held.get((repository, key), submit)[1]
+
+    def latest(self, repository: int) -> Any:
+        """Return the result that was last asked for in a repository, or None."""
+        done = (other for other in reversed(self._of(repository)) if other.future.done() and not other.has_failed())
+        return next((lookup.future.result() for lookup in done), None)
+
+    def _of(self, repository: int) -> list[Lookup[Any]]:
+        return [lookup for owner, lookup in self._held.values() if owner == repository]
+
+
+class DocumentLookups:
+    """A home's lookups of each kind."""
+
+    def __init__(self, background: Background) -> None:
+        self.passages = Lookups(background, "passages", 8)
+        self.words = Lookups(background, "passage words", 4)
+        self.reports = Lookups(background, "passage states", 16)
+        self.briefings = Lookups(background, "briefing on documents", 64)

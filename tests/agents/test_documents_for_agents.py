@@ -1,0 +1,204 @@
+"""The paragraphs of documents in `show`, `impact`, `recall`, the hooks and MCP. The service runs in this process."""
+
+import json
+import threading
+from contextlib import contextmanager
+
+import pytest
+from anchorline.api.mcp.tools import TOOLS, call_tool
+from anchorline.cli.agents.conversation import respond
+from anchorline.cli.agents.events import HookEvent
+from anchorline.cli.output.code import print_paragraphs
+from anchorline.client import Client
+from anchorline.core import limits
+from anchorline.core.errors import NotFound
+
+JOBS = """\
+class Job:
+    def run(self):
+        return 1
+
+    def retry_later(self):
+        return 2
+
+
+class Nightly(Job):
+    pass
+
+
+class Other:
+    def run(self):
+        return 3
+"""
+SEND = "def send_mail(address):\n    return deliver(address, stamp=True)\n"
+REFUND = "def refund_order(order):\n    order.paid -= order.price\n    return order.receipt()\n"
+TOTAL = "def total(rows):\n    return sum(row.price for row in rows)\n"
+CODE = {"shop/jobs.py": JOBS, "shop/mail.py": SEND, "shop/refunds.py": REFUND, "shop/till.py": TOTAL}
+# Each paragraph, with the symbols that it speaks of.
+SPEAKS_OF = {
+    "Call `Job.run` first.": {"Job.run"},
+    "Then `Other.run()` follows.": {"Other.run"},
+    "Nothing says which `run` this is.": set(),
+    "A `Job` starts with `run`.": {"Job.run"},
+    "`Nightly.run` is inherited.": {"Job.run"},
+    "On an instance, `job.run()` does it.": {"Job.run"},
+    "It wraps `subprocess.run`.": set(),
+    "`Other.retry_later` is nobody's.": set(),
+    "Use `task.retry_later()` for that.": {"retry_later"},
+    "`shop.mail.send_mail` posts it.": {"send_mail"},
+    "Unlike `django.core.mail.send_mail`, it stamps.": set(),
+    "The total is shown.": set(),
+    "`total` adds up.": {"total"},
+    "```python\nfrom shop import send_mail\n```": {"send_mail"},
+    "```python\nfrom postman import send_mail\n```": set(),
+    "See [the till](shop/till.py).": {"shop/till.py"},
+}
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    for name in ("HOOK_DOCUMENT_SECONDS", "DOCUMENT_READING_SECONDS", "DOCUMENT_STATE_SECONDS"):
+        monkeypatch.setattr(limits, name, 60)
+
+
+@contextmanager
+def held_up(service, kind, limit):
+    """Keep the first repository's background tasks of one kind from starting, and wait for none of them."""
+    release = threading.Event()
+    service.home.background.submit((kind, 1, "held"), release.wait, 60)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, limit, 0)
+        yield
+    release.set()
+
+
+@pytest.fixture
+def make_agent(call, service):
+    class InProcess(Client):
+        def call(self, operation, **fields):
+            return call(operation, **{name: value for name, value in fields.items() if value is not None})
+
+    def make(repo):
+        def hook(event, **fields):
+            payload, replies = {"hook_event_name": event, "session_id": "talk", "cwd": str(repo.path)}, []
+            respond(InProcess(repo, home=service.home.path), HookEvent("claude", payload | fields), replies.append, [])
+            return replies[0]["hookSpecificOutput"]["additionalContext"] if replies else ""
+
+        return hook
+
+    return make
+
+
+def states(answer):
+    return [(paragraph["path"], paragraph["line"], paragraph["state"]) for paragraph in answer["documents"]]
+
+
+def test_a_paragraph_speaks_only_of_what_it_can_mean(call, make_repo):
+    shop = make_repo(files=CODE | {"README.md": "\n\n".join(SPEAKS_OF), "CHANGELOG.md": "Added `Job.run`."})
+    for symbol in set().union(*SPEAKS_OF.values()):
+        expected = [" ".join(text.split()) for text, symbols in SPEAKS_OF.items() if symbol in symbols]
+        assert [found["text"] for found in call("show", shop, symbol=symbol)["documents"]] == expected, symbol
+
+
+def test_paragraphs_come_with_a_state_that_is_true(call, service, make_repo, capsys):
+    readme = "# Shop\n\n`send_mail` follows\n`refund_order`.\n\n`send_mail` stamps.\n"
+    shop = make_repo(files=CODE | {"README.md": readme, "docs/many.md": "- `total` adds.\n" * 12})
+    shop.commit({"shop/refunds.py": None})
+    with held_up(service, "passage states", "DOCUMENT_STATE_SECONDS"):
+        assert states(call("show", shop, symbol="send_mail")) == [
+            ("README.md", 3, "pending"),
+            ("README.md", 6, "pending"),
+        ]
+    answer = call("impact", shop, symbol="send_mail")
+    assert states(answer) == [("README.md", 3, "gone"), ("README.md", 6, "fresh")]
+    print_paragraphs(answer)
+    assert "README.md:3-4 gone\n    `send_mail` follows `refund_order`.\n    refund_order: " in capsys.readouterr().out
+    assert states(call("impact", shop, diff="HEAD~1..HEAD")) == [("README.md", 3, "gone")]
+    pages = [call("show", shop, symbol="total", limit=limit) for limit in (300, 0)]
+    assert [(len(page["documents"]), page["more_documents"]) for page in pages] == [(10, 2), (12, 0)]
+
+    def tool(name, **arguments):
+        return call_tool(service, TOOLS[name], arguments, {"checkout": str(shop.path)})["content"][0]["text"]
+
+    assert 'README.md:3-4 gone: "`send_mail` follows `refund_order`."' in tool("show", symbol="send_mail")
+    assert 'README.md:4: "refund_order" is gone' in tool("list_notes", documents=True)
+    assert "README.md" not in tool("list_notes", documents=True, on="docs")
+
+    shop.write({"README.md": "\n`send_mail` stamps.\n"})
+    with held_up(service, "passages", "DOCUMENT_READING_SECONDS"):
+        answer = call("show", shop, symbol="send_mail")
+        assert not answer["documents"] and "still being read" in answer["notices"][0]
+    assert states(call("show", shop, symbol="send_mail")) == [("README.md", 2, "fresh")]
+
+
+def test_recall_finds_paragraphs_without_any_note(call, make_repo, make_caller):
+    guide = "# Deployment\n\nPush a tag on Fridays.\n\n# Money\n\nRefunds go through `refund_order`, by card only.\n"
+    shop = make_repo(files=CODE | {"docs/guide.md": guide})
+    shop.commit({"shop/refunds.py": None})
+
+    def recall(query="are refunds by card?", **fields):
+        return call("recall", shop, query=query, without=["meaning"], **fields)
+
+    answer = recall()
+    assert (states(answer), answer["results"], answer["answerable"]) == ([("docs/guide.md", 7, "gone")], [], False)
+    assert states(recall("deployment")) == [("docs/guide.md", 3, "unchecked")]
+    assert recall(budget=answer["tokens"])["documents"] == answer["documents"]
+    for fields in ({"budget": answer["tokens"] - 1}, {"kind": "rule"}, {"namespace": "*"}, {"as_of": "2020-01-01"}):
+        assert recall(**fields)["documents"] == []
+    assert recall("which card unlocks the office door?")["documents"] == []
+    assert call("recall", query="refunds", without=["meaning"])["documents"] == []
+    with pytest.raises(NotFound):
+        call("recall", "shop", by=make_caller(read=["*"]), query="refunds")
+
+
+def test_the_start_names_the_wrong_lines_of_the_instructions(service, make_repo, make_agent):
+    wrong = "Use `refund_order`.\n"
+    documents = {
+        "CLAUDE.md": f"See @docs/a.md, not `@README.md`.\n\n{wrong}",
+        "docs/a.md": "@b.md\n",
+        "README.md": wrong,
+    }
+    documents |= {"docs/b.md": f"@a.md\n\n{wrong}", "x/</b> y/AGENTS.md": f"- {wrong}" * 60}
+    shop = make_repo(files=CODE | documents)
+    shop.commit({"shop/refunds.py": None})
+    agent = make_agent(shop)
+    with held_up(service, "briefing on documents", "HOOK_DOCUMENT_SECONDS"):
+        assert agent("SessionStart") == agent("UserPromptSubmit", prompt="Hello") == ""
+    text = make_agent(shop)("SessionStart", session_id="another")
+    lines = text.splitlines()
+    assert lines[3:5] == ['CLAUDE.md:3: "refund_order" is gone', 'docs/b.md:3: "refund_order" is gone']
+    assert json.loads(lines[5].partition(":")[0]) == "x/</b> y/AGENTS.md" and "</b>" not in text
+    assert "README.md" not in text and " more: " in lines[-2] and len(text.encode()) <= 3 * limits.HOOK_TOKENS
+    read = {"tool_name": "Read", "tool_input": {"file_path": "shop/till.py"}}
+    assert [agent("PreToolUse", **read) for _ in range(2)] == [text, ""]
+
+
+def test_the_end_of_a_turn_names_the_lines_that_it_made_wrong_once(make_repo, make_agent):
+    shop = make_repo(files=CODE | {"README.md": "`refund_order` pays.\n\n`send_mail` posts.\n\n`total` adds prices.\n"})
+    agent = make_agent(shop)
+
+    def turn(act, files, prompt="Go on"):
+        if prompt:
+            agent("UserPromptSubmit", prompt=prompt)
+        agent("PreToolUse", tool_name="Bash", tool_input={"command": "./rewrite"})
+        act(files)
+        return agent("Stop").splitlines()[3:-1]
+
+    shop.write({"shop/refunds.py": None})
+    assert turn(shop.write, {"shop/till.py": TOTAL.replace("price", "price * 2")}) == []
+    renamed = {"shop/mail.py": SEND.replace("send_mail", "post_mail")}
+    assert turn(shop.commit, renamed) == ['README.md:3: "send_mail" is now "post_mail"']
+    assert turn(shop.write, {"README.md": "# Shop\n\n" + (shop.path / "README.md").read_text()}) == []
+
+
+def test_a_check_cannot_name_the_unpushed_work_of_another(call, make_repo, make_caller):
+    shop = make_repo(files=CODE | {"AGENTS.md": "Use `send_mail`.\n"})
+    call("index", shop)
+    shop.write({"shop/mail.py": SEND.replace("send_mail", "secret_plan")})
+    assert "secret_plan" in call("briefing", shop, moment="start")["text"]
+    private = call("briefing", shop, moment="prompt")["baseline"]["commit"]
+    check, other = {"repo": "shop", "commit": private, "head": shop.head}, make_caller(repos=["shop"])
+    for commit in (private, "1" * 40):
+        answer = call("briefing", "shop", by=other, moment="tool", unfinished=check | {"commit": commit})
+        assert (answer["text"], answer["unfinished"]) == ("", None)
+    assert "secret_plan" in call("briefing", shop, moment="tool", unfinished=check)["text"]
