@@ -33,6 +33,7 @@ class AsyncClient(AsyncConnection):
     dream_configure = awaited(Client.dream_configure)
     dream_settings = awaited(Client.dream_settings)
     drift = awaited(Client.drift)
+    drift_list = awaited(Client.drift_list)
     entity_list = awaited(Client.entity_list)
     entity_show = awaited(Client.entity_show)
     export_calls = streamed(Client.export_calls)

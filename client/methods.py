@@ -61,6 +61,7 @@ class Client(Connection):
         close: list[str] | None = None,
         status: models.StatusMode | None = None,
         webhook: str | None = None,
+        documents: bool | None = None,
     ) -> models.ConfiguredBot:
         """Change what the bot may do. Everyone who can read a pull request can read the notes of an open namespace."""
         return self.call("bot_configure", **self._fields(locals()))
@@ -230,6 +231,18 @@ class Client(Connection):
     ) -> models.DriftAnswer:
         """Find the lines of the repository's documents and agent instructions that its code has left behind."""
         return self.call("drift", **self._fields(locals()))
+
+    def drift_list(
+        self,
+        *,
+        repo: str | None = None,
+        branch: str | None = None,
+        at: str | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> models.DriftList:
+        """List the documents' outdated lines, with their text and fixes. A slow check goes on in the background."""
+        return self.call("drift_list", **self._fields(locals()))
 
     def entity_list(
         self, *, containing: str | None = None, namespace: str | None = None, limit: int | None = None

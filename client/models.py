@@ -217,6 +217,8 @@ class BotView(TypedDict):
     status: StatusMode
     webhook: bool
     """Whether flags are sent to an outgoing webhook."""
+    documents: bool
+    """Whether it reports the documents that become wrong."""
 
 
 class Briefing(TypedDict):
@@ -455,6 +457,17 @@ class DriftAnswer(TypedDict):
     notices: list[str]
     """What could not be checked, as in a shallow clone."""
     basis: Basis
+
+
+class DriftList(TypedDict):
+    lines: list[OutdatedLineView]
+    """The wrong ones come before the advice."""
+    total: int
+    wrong: int
+    """How many of `total` are more than advice."""
+    checking: list[str]
+    """The repositories that are left out until their check ends."""
+    notices: list[str]
 
 
 class EarlierValue(TypedDict):
@@ -906,6 +919,18 @@ class Opened(TypedDict):
     next_offset: int | None
     last_turn: str | None
     """The id of the conversation's last turn."""
+
+
+class OutdatedLineView(TypedDict):
+    repo: str
+    path: str
+    line: int
+    text: str
+    """The line. A long one is cut around its first finding."""
+    fixed: str
+    """The same with its renames applied. Empty if it has none."""
+    findings: list[Drift]
+    """The gravest first."""
 
 
 class Pack(TypedDict):

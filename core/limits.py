@@ -186,6 +186,14 @@ COMMENT_NOTE_LINES = 20
 """Lines of a note in a comment | Cut, and marked with `…`."""
 COMMENT_DIFF_LINES = 30
 """Lines of a diff in a comment | Cut, and marked with `…`."""
+COMMENT_DOCUMENT_LINES = 30
+"""Lines of documents that a comment shows, in a third of its size | The rest are counted."""
+DOCUMENT_LINE_CHARS = 300
+"""Characters of a document's line in a comment or the inbox | Cut around its first finding, and marked with `…`."""
+SUGGESTIONS = 10
+"""Suggestions on a pull request at one time | The next ones are offered as those are applied."""
+SUGGESTION_CHARS = 5_000
+"""Characters of a suggested line | Its fix is only shown in the comment."""
 FORGE_PAGES = 200
 """Pages of a forge's list | The job fails, and says so."""
 BOT_NAMESPACES = 100
@@ -254,6 +262,8 @@ ASSESSED_TOKENS = 100_000
 """Tokens of old and new code that are compared with a note | The note is `affected`."""
 ASSESSED_WORK = 2_000_000
 """Tokens, times edits, times the note's sentences | The note is `affected`."""
+INBOX_WAIT_SECONDS = 1
+"""Time that the inbox waits for a check of documents | The check goes on, and the page fills in when it ends."""
 HIGHLIGHTED_CHARS = 200_000
 """Code that the dashboard highlights on a page | It is shown without colours."""
 HIGHLIGHTED_LINE_CHARS = 1_000

@@ -77,6 +77,8 @@ class Pull:
     is_open: bool = True
     pipeline: int = 0
     comments: list = field(default_factory=list)
+    threads: list = field(default_factory=list)
+    """Comments on lines of the diff. A reply has `in_reply_to_id`."""
 
 
 class StandIn(Server):
@@ -139,6 +141,30 @@ class StandIn(Server):
                 return 200, one, {}
         return 404, {"message": "Not Found"}, {}
 
+    def diff_rows(self, pull, path, context):
+        """The file's old path, and the old number (None if added) of each new line that its diff has."""
+        span = f"{pull.base}...{pull.head}"
+        changed = [row.split("\t") for row in self.repo.git("diff", "-M", "--name-status", span).splitlines()]
+        paths, rows = next((row[1:] for row in changed if row[-1] == path), None), {}
+        patch = self.repo.git("diff", "-M", f"-U{context}", span, "--", *paths) if paths else ""
+        for old, new, body in re.findall(r"^@@ -(\d+)\S* \+(\d+).*((?:\n[-+ ].*)*)", patch, re.M):
+            olds, news = itertools.count(int(old)), itertools.count(int(new))
+            for sign in (row[0] for row in body.split("\n")[1:]):
+                before = None if sign == "+" else next(olds)
+                rows |= {} if sign == "-" else {next(news): before}
+        return paths and paths[0], rows
+
+    def thread(self, number, user, body, **fields):
+        self.pulls[number].threads.append(
+            made := {"id": next(self._ids), self.author_field: user, "body": body} | fields
+        )
+        return made
+
+    def delete_thread(self, request, user, *numbers):
+        for pull in self.pulls.values():
+            pull.threads[:] = [thread for thread in pull.threads if thread["id"] != int(numbers[-1])]
+        return 204, None, {}
+
     def add_status(self, request, user, commit):
         if request.json["state"] not in ("success", self.failure) or len(request.json["description"]) > 140:
             return 422, {"message": "Validation Failed"}, {}
@@ -164,7 +190,20 @@ class GitHub(StandIn):
             rf"POST {project}/issues/(?P<pull>\d+)/comments": self.add_comment,
             rf"(?:PATCH|DELETE) {project}/issues/comments/(\d+)": self.change_comment,
             rf"POST {project}/statuses/(\w+)": self.add_status,
+            rf"GET {project}/pulls/(?P<pull>\d+)/comments": self.list_threads,
+            rf"POST {project}/pulls/(?P<pull>\d+)/comments": self.add_thread,
+            rf"DELETE {project}/pulls/comments/(\d+)": self.delete_thread,
         }
+
+    def list_threads(self, request, user, number):
+        return self.page(request, self.pulls[int(number)].threads)
+
+    def add_thread(self, request, user, number):
+        pull, sent = self.pulls[int(number)], request.json
+        is_shown = sent["line"] in self.diff_rows(pull, sent["path"], 3)[1]
+        if not (is_shown and (sent["commit_id"], sent["side"]) == (pull.head, "RIGHT")):
+            return 422, {"message": "pull_request_review_thread.line must be part of the diff"}, {}
+        return 201, self.thread(pull.number, user, sent["body"], path=sent["path"], line=sent["line"]), {}
 
     def signed_in(self, request):
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -202,7 +241,28 @@ class GitLab(StandIn):
             f"POST {pull}/notes": self.add_comment,
             rf"(?:PUT|DELETE) {pull}/notes/(\d+)": self.change_comment,
             rf"POST {project}/statuses/(\w+)": self.add_status,
+            f"GET {pull}/discussions": self.list_threads,
+            f"POST {pull}/discussions": self.add_thread,
         }
+
+    def change_comment(self, request, user, number, note):
+        if request.method == "DELETE" and any(thread["id"] == int(note) for thread in self.pulls[int(number)].threads):
+            return self.delete_thread(request, user, note)
+        return super().change_comment(request, user, number, note)
+
+    def list_threads(self, request, user, number):
+        pull, discussions = self.pulls[int(number)], {}
+        for note in (*pull.comments, *pull.threads):
+            discussions.setdefault(note.get("in_reply_to_id", note["id"]), []).append(note)
+        return self.page(request, [{"notes": notes} for notes in discussions.values()])
+
+    def add_thread(self, request, user, number):
+        pull, at = self.pulls[int(number)], request.json["position"]
+        old_path, rows = self.diff_rows(pull, at["new_path"], 10**6)
+        is_placed = (at["old_path"], at.get("old_line")) == (old_path, rows.get(at["new_line"], 0))
+        if not (is_placed and self.shown(pull)["diff_refs"].items() <= at.items()):
+            return 400, {"message": "line_code must be a valid line code"}, {}
+        return 201, self.thread(pull.number, user, request.json["body"], path=at["new_path"], line=at["new_line"]), {}
 
     def signed_in(self, request):
         return request.headers.get("PRIVATE-TOKEN") == TOKEN and BOT
@@ -222,5 +282,6 @@ class GitLab(StandIn):
             "target_branch": pull.base,
             "source_project_id": 2 if pull.fork else 1,
             "target_project_id": 1,
+            "diff_refs": {"base_sha": "1" * 40, "start_sha": "2" * 40, "head_sha": pull.head},
             "head_pipeline": {"id": pull.pipeline, "sha": pull.head, "project_id": 1} if pull.pipeline else None,
         }

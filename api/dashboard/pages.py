@@ -21,7 +21,7 @@ from .filters import dollars
 from .plots import bars
 from .request import PAGE_ROWS, PageRequest, address
 
-_INBOX_TABS = ("flagged", "conflicts", "promotions", "proposals", "rules")
+_INBOX_TABS = ("flagged", "documents", "conflicts", "promotions", "proposals", "rules")
 _QUEUE_ROWS = 20
 _PAST_THE_END = 10**9
 """An offset at which a listing gives only its total, and computes no diff."""
@@ -67,7 +67,18 @@ def inbox(request: PageRequest) -> Page:
         raise NotFound("The inbox has no such tab.")
     repositories = request.call("list_repositories").repositories
     commits = request.commits(repositories)
-    totals = {name: _queue(request, name, _PAST_THE_END, 1)[1] for name in _INBOX_TABS}
+    documents, first = _documents(request, position if request["tab"] == "documents" else 0)
+    totals = {
+        name: documents.wrong if name == "documents" else _queue(request, name, _PAST_THE_END, 1)[1]
+        for name in _INBOX_TABS
+    }
+    # A team with no notes yet starts with its documents.
+    if not (request["tab"] or totals["flagged"]) and (documents.wrong or documents.checking):
+        tab = "documents"
+    shared = {"tab": tab, "totals": totals, "repositories": repositories, "commits": commits, "size": _QUEUE_ROWS}
+    if tab == "documents":
+        request.query["tab"] = tab  # For the pager's links.
+        return page("review", **shared, documents=documents, first=first)
     # Once the last item is settled, the position is past the end.
     position = max(min(position, totals[tab] - 1), 0)
     first = position - position % _QUEUE_ROWS
@@ -76,9 +87,9 @@ def inbox(request: PageRequest) -> Page:
     where = request.where
     if chosen and tab in ("flagged", "conflicts", "rules"):
         where = _where_of(request, chosen)
-    values = {"tab": tab, "totals": totals, "items": items, "first": first, "position": position, "chosen": chosen}
+    values = {"items": items, "first": first, "position": position, "chosen": chosen}
     values["unrelated"] = _unrelated_totals(request, repositories) if chosen and tab == "flagged" else {}
-    return page("review", **values, where=where, commits=commits, repositories=repositories, size=_QUEUE_ROWS)
+    return page("review", **shared, **values, where=where)
 
 
 @view("/notes/*")
@@ -117,6 +128,13 @@ def _queue(request: PageRequest, name: str, offset: int, limit: int) -> tuple[li
     wanted = {"flagged": {"stale": True}, "conflicts": {"conflicts": True}, "rules": {"kind": "rule", "tag": "draft"}}
     found = request.call_on_code("note_list", **wanted[name], limit=limit, offset=offset)
     return found.notes, found.total
+
+
+def _documents(request: PageRequest, position: int) -> tuple[Any, int]:
+    """Return the page of outdated lines that holds `position`, or else the first page, and its offset."""
+    first = position - position % _QUEUE_ROWS
+    found = request.call_on_code("drift_list", limit=_QUEUE_ROWS, offset=first)
+    return _documents(request, 0) if first and not (found.lines or found.checking) else (found, first)
 
 
 def _unrelated_totals(request: PageRequest, repositories: Iterable[Any]) -> dict[str, int]:

@@ -190,6 +190,7 @@ _TABLE = (
     Operation("proposal_reject", "dreaming.proposals", Permission.WRITE_NOTES),
     Operation("bot_show", "repositories.bot", Permission.READ_CODE),
     Operation("bot_configure", "repositories.bot", Permission.MAINTAIN),
+    Operation("drift_list", "documents.inbox", Permission.READ_CODE),
     Operation("flag_list", "repositories.bot", Permission.READ_NOTES),
     Operation("join_repositories", "repositories.joining", Permission.ADMIN, destructive=True),
     Operation("add_repository", "repositories.watching", Permission.ADMIN, waits_long=True),

@@ -37,7 +37,7 @@ _TEXT_CHARS = 60
     argument(
         "--project", metavar="PATH", help="the project on the forge, such as team/shop, where the URL does not tell it"
     ),
-    flag("--bot", "let the bot post the repository's own notes on pull requests"),
+    flag("--bot", "let the bot post the repository's own notes, and outdated documents, on pull requests"),
 )
 def add(run: CommandRun) -> None:
     """Run this again to change a setting; the rest stay as they were. A FILE may be `-`, for standard input."""
@@ -148,8 +148,10 @@ def close_namespaces(run: CommandRun) -> None:
 
 @command(
     "bot set",
-    "Choose the commit status, and where flags are sent",
-    argument("--status", choices=("advisory", "blocking", "off"), help="`blocking` fails while a note is stale"),
+    "Choose the commit status, whether documents are checked, and where flags are sent",
+    argument("--status", choices=("advisory", "blocking", "off"), help="`blocking` fails until all is settled"),
+    flag("--documents", "report the documents that become wrong, even with no namespace open"),
+    flag("--no-documents", "report only notes"),
     argument("--webhook", metavar="URL", help="send each flag of the default branch here; prints a new secret"),
     flag("--no-webhook", "stop sending flags"),
     _REPO,
@@ -157,9 +159,11 @@ def close_namespaces(run: CommandRun) -> None:
 def set_bot(run: CommandRun) -> None:
     args = run.args
     run.refuse_both("webhook", "no-webhook")
-    if not (args.status or args.webhook or args.no_webhook):
-        raise InvalidInput("There is nothing to change.", "Give --status, --webhook or --no-webhook.")
-    _configure(run, status=args.status, webhook="" if args.no_webhook else args.webhook or None)
+    run.refuse_both("documents", "no-documents")
+    documents = args.documents if args.documents or args.no_documents else None
+    if not (args.status or args.webhook or args.no_webhook) and documents is None:
+        raise InvalidInput("There is nothing to change.", "Give --status, --[no-]documents or --[no-]webhook.")
+    _configure(run, status=args.status, documents=documents, webhook="" if args.no_webhook else args.webhook or None)
 
 
 @forward(
@@ -259,7 +263,8 @@ def _offer_bot(bot: Json) -> bool:
         return False
     question = (
         f"May the bot post notes of the namespace {bot['default_namespace']} on pull requests?\n"
-        "Everyone who can read a pull request will see them. [y/N] "
+        "It will also report the documents that they make wrong.\n"
+        "Everyone who can read a pull request will see those notes. [y/N] "
     )
     try:
         return input(question).strip().lower() in ("y", "yes")

@@ -37,6 +37,8 @@ class Bot:
     status: StatusMode = StatusMode.ADVISORY
     sealed_webhook: str = field(default="", repr=False)
     sealed_webhook_secret: str = field(default="", repr=False)
+    documents: bool | None = None
+    """Whether to report on documents. None means whenever it reports on notes."""
 
     @property
     def caller(self) -> Caller:
@@ -45,7 +47,11 @@ class Bot:
     @property
     def is_idle(self) -> bool:
         """Whether it has nothing to post. A status that blocks merging is owed even when no note can be shown."""
-        return not self.namespaces and self.status is not StatusMode.BLOCKING
+        return not (self.namespaces or self.documents) and self.status is not StatusMode.BLOCKING
+
+    @property
+    def checks_documents(self) -> bool:
+        return not self.is_idle if self.documents is None else bool(self.documents)
 
 
 class PullRequestState(NamedTuple):
@@ -63,7 +69,7 @@ class PullRequestState(NamedTuple):
 
 
 def of(database: Database, repository: Repository) -> Bot:
-    query = "SELECT namespaces, status, webhook, webhook_secret FROM bots WHERE repository = ?"
+    query = "SELECT namespaces, status, webhook, webhook_secret, documents FROM bots WHERE repository = ?"
     row = database.row(query, repository.id)
     return Bot(repository, tuple(json.loads(row[0])), StatusMode(row[1]), *row[2:]) if row else Bot(repository)
 
@@ -71,9 +77,11 @@ def of(database: Database, repository: Repository) -> Bot:
 def save(database: Database, bot: Bot) -> None:
     row = (bot.repository.id, listed(bot.namespaces), bot.status, bot.sealed_webhook, bot.sealed_webhook_secret)
     database.execute(
-        "INSERT INTO bots VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET namespaces = excluded.namespaces,"
-        " status = excluded.status, webhook = excluded.webhook, webhook_secret = excluded.webhook_secret",
+        "INSERT INTO bots VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET namespaces = excluded.namespaces,"
+        " status = excluded.status, webhook = excluded.webhook, webhook_secret = excluded.webhook_secret,"
+        " documents = excluded.documents",
         *row,
+        bot.documents,
     )
 
 

@@ -41,8 +41,9 @@ class BotRequest(Request):
 class BotConfigureRequest(BotRequest):
     open: Annotated[_Names, Meta(description="Namespaces to post from.")] = ()
     close: Annotated[_Names, Meta(description="Namespaces to stop posting from.")] = ()
-    status: Annotated[StatusMode | None, Meta(description="What a stale note does to the commit status.")] = None
+    status: Annotated[StatusMode | None, Meta(description="How the commit status behaves.")] = None
     webhook: Annotated[str, text_field("For admins: a URL to send flags to. Empty ends it.", PATH_CHARS)] | None = None
+    documents: Annotated[bool | None, Meta(description="Whether to report the documents that become wrong.")] = None
 
 
 class ConfiguredBot(Struct):
@@ -83,6 +84,7 @@ class BotView(Struct):
     can_comment: Annotated[bool, Meta(description="Whether it has a forge's API, and a token or an App for it.")]
     status: StatusMode
     webhook: Annotated[bool, Meta(description="Whether flags are sent to an outgoing webhook.")]
+    documents: Annotated[bool, Meta(description="Whether it reports the documents that become wrong.")]
 
 
 def bot_show(context: RequestContext, request: BotRequest) -> BotView:
@@ -97,6 +99,8 @@ def bot_configure(context: RequestContext, request: BotConfigureRequest) -> Conf
         watch = _watch(context, request.repo)
         old = bots.of(database, watch.repository)
         bot = replace(old, namespaces=_namespaces(context, old, request), status=request.status or old.status)
+        if request.documents is not None:
+            bot = replace(bot, documents=request.documents)
         if request.webhook is not None:
             context.caller.require(Role.ADMIN, "Choosing where the server sends flags")
             if request.webhook and not (_URL.fullmatch(request.webhook) and request.webhook.isprintable()):
@@ -130,7 +134,9 @@ def bot_view(context: RequestContext, watch: Watch) -> BotView:
     bot, default = bots.of(context.database, repository), notes.default_namespace(context.database, repository)
     shown = [name for name in bot.namespaces if name in reads]
     default = default if default in reads else ""
-    return BotView(repository.name, shown, default, watch.can_use_api, bot.status, bool(bot.sealed_webhook))
+    return BotView(
+        repository.name, shown, default, watch.can_use_api, bot.status, bool(bot.sealed_webhook), bot.checks_documents
+    )
 
 
 def enqueue_for_changed_notes(home: Home) -> None:

@@ -12,7 +12,7 @@ from note_harness import mail, refund, send
 def test_from_push_to_merge(gitea, make_team, repo):
     bot, reader = (f"{name}-{secrets.token_hex(3)}" for name in ("bot", "reader"))
     bot_token, reader_token = gitea.add_user(bot), gitea.add_user(reader)
-    repo.commit(mail(send()))
+    repo.commit(mail(send()) | {"README.md": f"Ask @{reader} about `check`.\n"})
     project = gitea.publish(repo)
     for name, permission in ((bot, "write"), (reader, "read")):
         gitea.api("PUT", f"repos/{project}/collaborators/{name}", {"permission": permission})
@@ -96,3 +96,15 @@ def test_from_push_to_merge(gitea, make_team, repo):
     team.settle()
     assert [one["body"] for one in comments()] == [second["body"]]
     assert len(comments(2)) == 1
+
+    # Gitea has no suggestions, so a rename's fix is a diff in the comment.
+    cli("bot", "close", "shop", "--repo", "shop")
+    assert "reports only documents" in cli("bot", "set", "--documents", "--repo", "shop").out
+    repo.git("checkout", "--quiet", "-b", "rename", "origin/main")
+    head = push({"mail.py": repo.git("show", "HEAD:mail.py").replace("check", "check_address") + "\n"}, "rename")
+    gitea.api("POST", f"repos/{project}/pulls", {"title": "Rename", "head": "rename", "base": "main"})
+    until(lambda: status(head))
+    assert status(head) == [("anchorline/notes", "success", "This change makes 1 line of a document wrong")]
+    (body,) = (comment["body"] for comment in comments(3))
+    assert f" +Ask @{reader} about `check_address`.\n" in body and "drift --fix" in body and not mentions(body)
+    assert f"/src/commit/{head}/README.md?display=source#L1)" in body

@@ -6,9 +6,12 @@ from html.parser import HTMLParser
 
 import cmarkgfm
 import pytest
+from anchorline.anchors.documents.model import Drift, DriftKind
 from anchorline.anchors.model import Commit, Concern, Grade, State
 from anchorline.core import limits
-from anchorline.worker.bot.comment import MARKER, AnchorChange, FollowedRename, Report, StaleNote, render
+from anchorline.service.documents.lines import OutdatedLine
+from anchorline.worker.bot.comment import MARKER, AnchorChange, Documents, FollowedRename, Report, StaleNote, render
+from anchorline.worker.bot.markdown import suggestion
 from cmarkgfm.cmark import Options
 from markdown_it import MarkdownIt
 
@@ -49,7 +52,7 @@ class Page(HTMLParser):
             self.outside.append(data)
 
 
-def report_of(text, notes=2):
+def report_of(text, notes=2, lines=1):
     def url():
         return f"https://forge.example/{text()}"
 
@@ -58,8 +61,14 @@ def report_of(text, notes=2):
         changed = AnchorChange(text(), url(), State.CHANGED, Grade.BODY, [text()], text(), Concern.AFFECTED, commits)
         return StaleNote("abcd", text(), text(), url(), [changed, AnchorChange(text(), "", State.GONE)])
 
+    def line(kind):
+        about = {"path": text(), "line": 1, "column": 0, "commit": "f" * 40, "subject": text(), "reason": text()}
+        finding = Drift(names="old", kind=kind, now="new", **about)
+        return OutdatedLine(finding.path, 1, f"old {text()}", [finding]), url()
+
+    documents = Documents([line(kind) for kind in DriftKind for _ in range(lines)])
     renames = [FollowedRename("efgh", text(), text(), url())]
-    return Report("shop", "f" * 40, [note() for _ in range(notes)], renames, [text()])
+    return Report("shop", "f" * 40, [note() for _ in range(notes)], renames, [text()], documents)
 
 
 @pytest.mark.parametrize("parser", PARSERS)
@@ -95,3 +104,25 @@ def test_a_long_comment_fits_and_counts_what_it_leaves_out(text, notes):
     shown = len(re.findall(r"^(?:####|-) Note \[?`abcd`", body, re.M))
     assert shown + (int(left_out[1].replace(",", "")) if left_out else 0) == notes
     assert body.endswith("</details>")
+
+
+@pytest.mark.parametrize("text", ["word", "🙂" * 400, "\x01" * 400], ids=["many", "wide", "escaped"])
+def test_documents_share_the_comment_and_count_what_is_left_out(text):
+    lines = limits.COMMENT_DOCUMENT_LINES
+    report = report_of(lambda: text, 20, lines)
+    body = render(report)
+    assert len(body.encode()) <= limits.COMMENT_BYTES and len(report.status) <= 140 and "`abcd`" in body
+    left_out = re.findall(r"^And (\d+) more\. In a checkout, `anchorline drift`", body, re.M)
+    assert 0 < body.count("\nIn [") == len(DriftKind) * lines - sum(map(int, left_out))
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_a_suggestion_is_exact_or_is_not_made(parser):
+    made = 0
+    for seed in range(300):
+        line = "".join(random.Random(seed).choices(PIECES, k=seed % 4 + 1))
+        if block := suggestion("suggestion", line):
+            page, made = Page(PARSERS[parser](block)), made + 1
+            assert page.code == [line + "\n"] and "".join(page.outside).strip() == "<pre><code>", seed
+            assert "\n/" not in block, seed
+    assert made > 100 and not suggestion("suggestion", "x" * (limits.SUGGESTION_CHARS + 1))

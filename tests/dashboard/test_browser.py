@@ -186,9 +186,13 @@ def test_a_form_on_another_site_changes_nothing(browser, site, shop, tmp_path):
     assert answer.json()["notes"][0]["retired"]
 
 
-def test_every_page_is_accessible_fits_a_phone_and_keeps_text_as_text(page, site, serious_findings):
+def test_every_page_is_accessible_fits_a_phone_and_keeps_text_as_text(page, site, serious_findings, make_repo):
     markup = "<img src=x class=injected> [link](javascript:void) ![image](/assets/injected.png) </textarea>"
     folder = site.cli("/", "demo", "--json").json["folder"]
+    guide = make_repo("guide", {"pay.py": CODE.format(3), "README.md": f"Call `checkout` {markup} {'x' * 99}\n"})
+    guide.commit({"pay.py": CODE.format(3).replace("checkout", "check_out")}, markup)
+    site.call("index", checkout=guide)
+    site.call("drift", checkout=guide)
     call = partial(site.call, checkout=folder)
     note = call("note_add", text=f"Checkout uses Kafka. {markup}", on=["charge"], author=markup[:26])["id"]
     call("note_edit", id=note, text=f"Checkout uses Kafka, for now. {markup}")
@@ -211,6 +215,7 @@ def test_every_page_is_accessible_fits_a_phone_and_keeps_text_as_text(page, site
     symbol = "/code/symbol?repo=anchorline-demo&path=shop/payments.py&name=charge&tab="
     addresses = [
         *(f"/?tab={tab}" for tab in ("flagged", "flagged&n=3", "conflicts", "promotions", "proposals", "rules")),
+        *("/?tab=documents", "/?tab=documents&repo=guide"),
         *(symbol + tab for tab in ("source", "callers", "graph", "impact", "history")),
         *(f"/memory{rest}" for rest in ("", "/recall?q=Kafka", "/files", "/entities?name=Checkout", "/tasks")),
         *(f"/memory/transcripts{rest}" for rest in ("", "?name=claude:a")),

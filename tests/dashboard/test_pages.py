@@ -1,15 +1,20 @@
 import html
 import re
 import socket
+import threading
 from difflib import unified_diff
 
 import pytest
 from anchorline.api.dashboard.app import answer
 from anchorline.api.dashboard.highlighting import diff_lines, source_lines
 from anchorline.api.dashboard.pages import VIEWS
+from anchorline.core import limits
 from anchorline.service.context import RequestContext
+from anchorline.service.documents import inbox
+from harness import until
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from note_harness import mail, refund, send
 from starlette.requests import Request
 from team_harness import drain
 
@@ -122,3 +127,52 @@ def test_a_failed_job_shows_its_problem_and_a_retry(get, call, service, make_rep
     for role in ("member", "maintainer"):
         text = get("/repositories/show?repo=shop", make_caller(role=role, repos=["shop"]))[1]
         assert "The disk is full." in text and ("job_retry" in text) == (role == "maintainer")
+
+
+@pytest.fixture
+def guide(call, make_repo, monkeypatch):
+    """A repository with no notes, whose README has 21 outdated lines on main and none on `mended`."""
+    monkeypatch.setattr(limits, "INBOX_WAIT_SECONDS", 60)
+    long = f"{'Words. ' * limits.DOCUMENT_LINE_CHARS}Call `refund()` <b>now</b>.\n\n"
+    repo = make_repo("guide", mail(send(), refund()) | {"README.md": long + "- Use `send()`.\n" * 20})
+    repo.git("branch", "mended")
+    repo.commit(mail(refund("pay_back")), "Rework the mail")
+    for branch in ("main", "mended"):
+        call("index", repo, branch=branch)
+    return repo
+
+
+def test_a_team_with_no_notes_finds_its_documents_in_the_inbox(get, call, guide, make_caller):
+    first, second = (text_of(get(address)[1]) for address in ("/", "/?tab=documents&n=20"))
+    assert "README.md:1<" in first and "Call `pay_back()`" in first and "drift --fix" in first
+    assert f"{guide.head[:8]}Rework the mail" in first and "/?tab=documents&n=20" in first
+    assert first.count("<article") == 20 and second.count("<article") == 1 and "Use `send()`" in second
+    assert "README.md:1<" in get("/?tab=documents&n=999")[1] and "No note is flagged" in get("/?tab=flagged")[1]
+    assert "No outdated line" in get("/?tab=documents&repo=guide&branch=mended")[1]
+    (line,) = call("drift_list", limit=1)["lines"]
+    assert line["text"].startswith("…") and line["fixed"].endswith("Call `pay_back()` <b>now</b>.")
+
+    assert "README.md:1" in get("/", make_caller(role="viewer", repos=["guide"]))[1]
+    outsider = make_caller(role="maintainer")
+    assert "guide" not in get("/?tab=documents", outsider)[1] and get("/?tab=documents&repo=guide", outsider)[0] == 404
+
+
+def test_the_inbox_waits_for_no_slow_check_and_tells_of_a_failed_one(get, service, guide, monkeypatch):
+    go_on, runs = threading.Event(), []
+
+    def slow(checked):
+        runs.append(checked)
+        go_on.wait(60)
+        raise OSError("/a/path/on/the/server")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(inbox, "report_on", slow)
+        patch.setattr(limits, "INBOX_WAIT_SECONDS", 0)
+        for _ in range(2):
+            text = get("/")[1]
+            assert "Checking the documents of guide" in text and "data-live" in text
+        go_on.set()
+        until(lambda: not any("documents" in str(key) for key in service.home.background.unfinished()))
+        text = get("/?tab=documents")[1]
+    assert "guide could not be checked" in text and "/a/path" not in text and "No outdated line" not in text
+    assert len(runs) == 1 and "README.md:1" in get("/")[1]

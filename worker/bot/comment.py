@@ -8,8 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...anchors.documents.model import Drift, DriftKind
 from ...anchors.model import Commit, Concern, Grade, State
 from ...core import limits
+from ...service.documents.lines import OutdatedLine
 from ...service.quoting import count
 from .markdown import block, code, link
 
@@ -63,6 +65,20 @@ class FollowedRename:
 
 
 @dataclass(frozen=True)
+class Documents:
+    """What a pull request does to the repository's documents."""
+
+    lines: Sequence[tuple[OutdatedLine, str]] = ()
+    """Each line with its address, the wrong ones before the advice."""
+    failure: Exception | None = None
+    """What kept them from being checked."""
+
+    @property
+    def wrong(self) -> int:
+        return sum(line.is_wrong for line, _ in self.lines)
+
+
+@dataclass(frozen=True)
 class Report:
     repo: str
     head: str
@@ -71,21 +87,36 @@ class Report:
     renames: Sequence[FollowedRename] = ()
     unrelated: Sequence[str] = ()
     """For each note that has only unrelated changes, the reason."""
+    documents: Documents | None = None
+    """None if the bot leaves documents alone."""
+
+    @property
+    def needs_action(self) -> bool:
+        """Whether a note becomes stale or a line becomes wrong. Nothing less starts a comment."""
+        return bool(self.stale or (self.documents and self.documents.wrong))
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.documents and self.documents.failure)
 
     @property
     def summary(self) -> str:
-        return f"This change makes {_count_notes(len(self.stale))} stale"
+        notes, wrong = f"{_count_notes(len(self.stale))} stale", self.documents and self.documents.wrong
+        if not wrong:
+            return f"This change makes {notes}"
+        return f"This change makes {f'{notes} and ' if self.stale else ''}{_count_lines(wrong)} wrong"
 
     @property
     def status(self) -> str:
         """The description of the commit status."""
-        return f"{self.summary}; {_count_unrelated(self)}" if self.unrelated else self.summary
+        parts = [self.summary, _count_unrelated(self) if self.unrelated else ""]
+        return "; ".join(filter(None, [*parts, "documents could not be checked" if self.is_incomplete else ""]))
 
 
 def render(report: Report) -> str:
     """Return the comment, within the length limit: the first notes in full, the next on a line each, then a count."""
-    ending = [*_unrelated(report), *_renames(report.renames)]
-    if not report.stale:
+    ending = [*_documents(report), *_unrelated(report), *_renames(report.renames)]
+    if not report.needs_action:
         opening = f"{MARKER}\n{report.summary} now, of the notes that may be shown here."
         return "\n\n".join([opening, *ending])
     parts = [f"{MARKER}\n### {report.summary}"]
@@ -152,6 +183,62 @@ def _in_brief(note: StaleNote) -> str:
 
 def _left_out(number: int) -> str:
     return f"And {number:,} more. In a checkout, `anchorline check --base TARGET_BRANCH` lists them all."
+
+
+def _documents(report: Report) -> list[str]:
+    """Return the paragraphs on documents: the wrong lines, how to fix them, and the advice, which is folded."""
+    if not (documents := report.documents):
+        return []
+    if documents.failure:
+        return ["The documents could not be checked. `anchorline job list` says why."]
+    entries, room = [], limits.COMMENT_BYTES // 3
+    for line, url in documents.lines[: limits.COMMENT_DOCUMENT_LINES]:
+        entry = _outdated_line(line, url)
+        if (room := room - _size(entry)) < 0:
+            break
+        entries.append(entry)
+
+    def section(shown: list[str], total: int) -> list[str]:
+        more = f"And {total - len(shown):,} more. In a checkout, `anchorline drift` lists them all."
+        return [*shown, more] if len(shown) < total else shown
+
+    wrong, advice = documents.wrong, len(documents.lines) - documents.wrong
+    parts = ["#### Documents"] if wrong and report.stale else []
+    parts += section(entries[:wrong], wrong)
+    if any(line.fixed for line, _ in documents.lines):
+        parts.append("To apply the renames, run `anchorline drift --fix` in a checkout of this branch.")
+    if not report.needs_action:
+        parts.append("It makes no line of a document wrong.")
+    if advice:
+        title = f"{_count_lines(advice)} may need a look, which fails nothing"
+        parts += [f"<details><summary>{title}</summary>", *section(entries[wrong:], advice), "</details>"]
+    return parts
+
+
+def _outdated_line(line: OutdatedLine, url: str) -> str:
+    (text, fixed), most = line.excerpts(), limits.DOCUMENT_LINE_CHARS + 3
+    shown = block("diff", [f"-{text}", f"+{fixed}"], most) if fixed else block("text", [text], most)
+    return f"In {link(code(f'{line.path}:{line.line}'), url)}:\n\n{what_was_found(line)}\n\n{shown}"
+
+
+def what_was_found(line: OutdatedLine) -> str:
+    """Return a list with an item for each of the line's findings."""
+    items = list(dict.fromkeys(map(_finding, line.findings)))
+    more = [f"- And {len(items) - _MAX_ITEMS:,} more"] if items[_MAX_ITEMS:] else []
+    return "\n".join([*items[:_MAX_ITEMS], *more])
+
+
+def _finding(finding: Drift) -> str:
+    if finding.kind is DriftKind.RENAMED:
+        what = f"{code(finding.names)} is now {code(finding.now or '')}"
+    else:
+        what = f"{code(finding.names)} ({code(finding.reason)})" if finding.reason else code(finding.names)
+    since = f", since commit {code(f'{finding.commit[:8]} {finding.subject}')}" if finding.commit else ""
+    return f"- **{finding.kind.capitalize()}**: {what}{since}"
+
+
+def _count_lines(number: int) -> str:
+    return f"{number:,} lines of documents" if number > 1 else "1 line of a document"
 
 
 def _unrelated(report: Report) -> list[str]:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from ...core import limits
+
 # Control characters, line breaks, marks that reorder text, and the bytes of a path that is not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub's parser miscounts a delimiter of more than 80 backticks.
@@ -24,6 +26,14 @@ def block(language: str, lines: Iterable[str], max_chars: int = 200) -> str:
     shown = [_printable(line, max_chars) for line in lines]
     fence = "`" * max([3, *(_longest_run(line) + 1 for line in shown)])
     return "\n".join(f" {line}" for line in (fence + language, *shown, fence))
+
+
+def suggestion(language: str, line: str) -> str:
+    """Return a block that holds `line` exactly, since the forge will commit it, or "" if that would not be safe."""
+    if line.lstrip().startswith("/") or _printable(line, limits.SUGGESTION_CHARS) != line:
+        return ""
+    fence = "`" * max(3, _longest_run(line) + 1)
+    return f"{fence}{language}\n{line}\n{fence}"
 
 
 def link(label: str, url: str) -> str:

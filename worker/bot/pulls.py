@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
+from dataclasses import replace
 
 from ...anchors.parts.folders import with_folders
 from ...core.errors import NotFound, Unavailable
@@ -21,7 +22,8 @@ from ..forges.github import Gitea, GitHub
 from ..forges.gitlab import GitLab
 from . import comment
 from .comment import Report
-from .report import Findings, find_effects
+from .report import Findings, effect_on_documents, find_effects
+from .suggestions import post_suggestions
 
 _CLIENTS = {Forge.GITHUB: GitHub, Forge.GITLAB: GitLab, Forge.GITEA: Gitea, Forge.FORGEJO: Gitea}
 
@@ -60,17 +62,27 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
         # On record as seen, so that no poll asks again.
         bots.save_pull_request(database, repository, PullRequestState(number, pull.head, pull.base_branch))
         return
-    # A note's new verdicts are saved under this lock, after its change has been announced.
     with home.lock(repository):
         base = _merge_base(home, watch, pull)
         if base == pull.head == seen.head and seen.merge_base != base:
             # The pull request is being merged, and its comment stays as the record of what it did.
             bots.save_pull_request(database, repository, seen._replace(due_at=None))
             return
+    # This can take a while, so it comes first: a namespace that is closed meanwhile must not be posted.
+    bot = bots.of(database, repository)
+    documents = effect_on_documents(home, bot, forge, pull, base) if bot.checks_documents else None
+    # A note's new verdicts are saved under this lock, after its change has been announced.
+    with home.lock(repository):
         bot = bots.of(database, repository)
         findings = _findings(home, bot, forge, pull, base)
-    seen = _post_comment(home, bot, forge, seen, findings.report)
-    seen = _post_status(bot, forge, pull, seen, findings.report)
+    report = replace(findings.report, documents=documents)
+    seen = _post_comment(home, bot, forge, seen, report)
+    seen = _post_status(bot, forge, pull, seen, report)
+    if documents:
+        bots.save_pull_request(database, repository, seen)  # So that a retry does not post the status again.
+        if documents.failure:
+            raise documents.failure
+        post_suggestions(forge, home.mirror(repository).objects, pull, base, [line for line, _ in documents.lines])
     if bot.is_idle:
         bots.forget_pull_requests(database, repository, [number])
     else:
@@ -137,7 +149,7 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestSta
     # A request may take effect although it fails.
     bots.save_pull_request(home.database, bot.repository, seen._replace(comment=""))
     ours = sorted(posted for posted in forge.own_comments(number) if posted.body.startswith(comment.MARKER))
-    if not ours and report.stale:
+    if not ours and report.needs_action:
         forge.add_comment(number, body)
     elif ours and ours[0].body != body:
         forge.edit_comment(number, ours[0].id, body)
@@ -150,7 +162,8 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestSta
 def _post_status(
     bot: Bot, forge: ForgeClient, pull: PullRequest, seen: PullRequestState, report: Report
 ) -> PullRequestState:
-    status = Status(not (report.stale and bot.status is StatusMode.BLOCKING), report.status)
+    is_settled = not (report.needs_action or report.is_incomplete)
+    status = Status(is_settled or bot.status is not StatusMode.BLOCKING, report.status)
     if bot.status is StatusMode.OFF or bot.is_idle:
         # A status cannot be taken back, so one that was posted is replaced.
         if not (seen.status and seen.head == pull.head):

@@ -1,4 +1,4 @@
-"""What a pull request does to the notes that the bot may show. Its code is only read, never run."""
+"""What a pull request does to documents, and to the notes that the bot may show. Its code is never run."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from ...memory.anchors.anchor_store import Position
 from ...memory.notes.notes import Note
 from ...memory.repositories.bots import Bot
 from ...service.code.resolving import ResolvedCommit
+from ...service.documents.checking import Checked
+from ...service.documents.lines import by_line, with_text
+from ...service.documents.reports import caused_since
 from ...service.home import Home
 from ...service.repositories.twins import require_no_missed_notes, twins_of_commit
 from ...service.staleness.check import Effect, effect_on_notes
@@ -18,7 +21,7 @@ from ...service.staleness.evidence import causes, diffs
 from ...service.staleness.flags import holding_notes, only_unrelated
 from ...service.staleness.review import branch_of
 from ..forges.client import ForgeClient, PullRequest
-from .comment import AnchorChange, FollowedRename, Report, StaleNote
+from .comment import AnchorChange, Documents, FollowedRename, Report, StaleNote
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,16 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
         {found[anchor].last_place.path for anchor in note_of},
         min(filter(None, (note.expires_at for note in note_of.values())), default=None),
     )
+
+
+def effect_on_documents(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Documents:
+    """Return the lines that the pull request outdates. A failure is returned, so that the notes are still posted."""
+    try:
+        found = caused_since(Checked(home, bot.repository, pull.head), base)
+        lines = with_text(home.mirror(bot.repository).objects, pull.head, by_line(found))
+    except Exception as error:
+        return Documents(failure=error)
+    return Documents([(line, forge.line_url(pull, pull.head, line.path, line.line)) for line in lines])
 
 
 def remarks(position: Position) -> list[str]:

@@ -39,11 +39,33 @@ class PullRequest(NamedTuple):
     url: str
     pipeline: int = 0
     """On GitLab, the project's pipeline for `head`."""
+    diff_refs: Mapping[str, str | None] | None = None
+    """On GitLab, the commits that identify its latest diff."""
 
 
 class Comment(NamedTuple):
     id: int
     body: str
+
+
+class Thread(NamedTuple):
+    """A comment on a line of the diff."""
+
+    id: int
+    body: str
+    has_replies: bool
+
+
+class LineInDiff(NamedTuple):
+    path: str
+    line: int
+    old_path: str
+    old_line: int | None
+    """None for an added line."""
+
+
+class Rejected(Unavailable):
+    """The forge's refusal of what a request holds."""
 
 
 class Status(NamedTuple):
@@ -61,6 +83,11 @@ class ForgeClient(ABC):
     comments_route: ClassVar[str]
     comment_route: ClassVar[str]
     edit_method: ClassVar[str]
+    thread_route: ClassVar[str]
+    suggestion_language: ClassVar[str]
+    """What follows the fence of a suggestion. Empty if the forge has none."""
+    comments_outside_hunks: ClassVar[bool] = False
+    """Whether any line of a changed file can have a comment, and not only those that the diff shows."""
 
     def __init__(self, home: Home, watch: Watch) -> None:
         self.home = home
@@ -82,6 +109,16 @@ class ForgeClient(ABC):
 
     @abstractmethod
     def set_status(self, pull: PullRequest, status: Status) -> None: ...
+
+    @abstractmethod
+    def own_threads(self, number: int) -> list[Thread]:
+        """Return the threads on the diff that the bot's account began."""
+
+    @abstractmethod
+    def add_thread(self, pull: PullRequest, place: LineInDiff, body: str) -> None: ...
+
+    def delete_thread(self, number: int, thread: int) -> None:
+        self.send("DELETE", self.route(self.thread_route.format(number=number, id=thread)))
 
     def add_comment(self, number: int, body: str) -> None:
         self.send("POST", self.route(self.comments_route.format(number=number)), {"body": body})
@@ -178,4 +215,4 @@ def _refusal(status: int, request: str) -> AnchorlineError:
         return NotFound(f"{problem}: it does not exist, or the token may not use it.")
     if 300 <= status < 400 or status == 405:
         return Unavailable(f"{problem}: if the project has moved, run `anchorline repo add` with its new URL.")
-    return Unavailable(f"{problem}.")
+    return Rejected(f"{problem}.") if status in (400, 422) else Unavailable(f"{problem}.")

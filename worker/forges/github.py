@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from ...service.repositories.credentials import app_jwt
-from .client import STATUS_NAME, Comment, ForgeClient, PullRequest, Status
+from .client import STATUS_NAME, Comment, ForgeClient, LineInDiff, PullRequest, Status, Thread
 
 
 class _Project(Struct):
@@ -44,6 +44,7 @@ class _Comment(Struct):
     id: int
     user: _User | None = None
     body: str | None = None
+    in_reply_to_id: int | None = None
 
 
 class _App(Struct):
@@ -55,6 +56,8 @@ class GitHub(ForgeClient):
     comments_route = "issues/{number}/comments"
     comment_route = "issues/comments/{id}"
     edit_method = "PATCH"
+    thread_route = "pulls/comments/{id}"
+    suggestion_language = "suggestion"
     page_size = "per_page=100"
 
     def open_pull_requests(self) -> Iterator[PullRequest]:
@@ -64,17 +67,26 @@ class GitHub(ForgeClient):
         return self.get(self.route(f"pulls/{number}"), _Pull).as_pull_request()
 
     def own_comments(self, number: int) -> list[Comment]:
+        comments = self.pages(self.route(f"issues/{number}/comments?{self.page_size}"), _Comment)
+        return [Comment(comment.id, comment.body or "") for comment in self._own(comments)]
+
+    def own_threads(self, number: int) -> list[Thread]:
+        comments = list(self.pages(self.route(f"pulls/{number}/comments?{self.page_size}"), _Comment))
+        answered = {comment.in_reply_to_id for comment in comments}
+        firsts = self._own(comment for comment in comments if not comment.in_reply_to_id)
+        return [Thread(first.id, first.body or "", first.id in answered) for first in firsts]
+
+    def add_thread(self, pull: PullRequest, place: LineInDiff, body: str) -> None:
+        fields = {"body": body, "commit_id": pull.head, "path": place.path, "line": place.line, "side": "RIGHT"}
+        self.send("POST", self.route(f"pulls/{pull.number}/comments"), fields)
+
+    def _own(self, comments: Iterable[_Comment]) -> list[_Comment]:
         # An App has no user to ask about. Nobody else can have a login with brackets.
         if jwt := app_jwt(self.home, self.watch):
             me = f"{self.get('app', _App, jwt).slug}[bot]"
         else:
             me = self.get("user", _User).id
-        comments = self.pages(self.route(f"issues/{number}/comments?{self.page_size}"), _Comment)
-        return [
-            Comment(comment.id, comment.body or "")
-            for comment in comments
-            if comment.user and me in (comment.user.id, comment.user.login)
-        ]
+        return [comment for comment in comments if comment.user and me in (comment.user.id, comment.user.login)]
 
     def set_status(self, pull: PullRequest, status: Status) -> None:
         state = "success" if status.passes else "failure"
@@ -88,4 +100,5 @@ class GitHub(ForgeClient):
 class Gitea(GitHub):
     file_route = "src/commit"
     source_query = "?display=source"
+    suggestion_language = ""
     page_size = "limit=50"

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from ...core.errors import NotFound
-from .client import STATUS_NAME, Comment, ForgeClient, PullRequest, Status
+from ...core.errors import NotFound, Unavailable
+from .client import STATUS_NAME, Comment, ForgeClient, LineInDiff, PullRequest, Status, Thread
 
 
 class _Pipeline(Struct):
@@ -28,13 +28,16 @@ class _MergeRequest(Struct):
     source_project_id: int | None = None
     sha: str | None = None
     head_pipeline: _Pipeline | None = None
+    diff_refs: dict[str, str | None] | None = None
 
     def as_pull_request(self) -> PullRequest:
         branch = self.source_branch if self.source_project_id == self.target_project_id else ""
         run = self.head_pipeline
         pipeline = run.id if run and (run.sha, run.project_id) == (self.sha, self.target_project_id) else 0
         is_open = self.state == "opened"
-        return PullRequest(self.iid, is_open, self.sha or "", branch, self.target_branch, self.web_url, pipeline)
+        return PullRequest(
+            self.iid, is_open, self.sha or "", branch, self.target_branch, self.web_url, pipeline, self.diff_refs
+        )
 
 
 class _Project(Struct):
@@ -49,6 +52,11 @@ class _Note(Struct):
     id: int
     body: str = ""
     author: _User | None = None
+    system: bool = False
+
+
+class _Discussion(Struct):
+    notes: list[_Note]
 
 
 class GitLab(ForgeClient):
@@ -57,6 +65,9 @@ class GitLab(ForgeClient):
     comments_route = "merge_requests/{number}/notes"
     comment_route = "merge_requests/{number}/notes/{id}"
     edit_method = "PUT"
+    thread_route = comment_route
+    suggestion_language = "suggestion:-0+0"
+    comments_outside_hunks = True
 
     def open_pull_requests(self) -> Iterator[PullRequest]:
         route = self.route("merge_requests?state=opened&per_page=100")
@@ -70,6 +81,24 @@ class GitLab(ForgeClient):
         # Oldest first, so that a comment written meanwhile shifts no page.
         route = self.route(f"merge_requests/{number}/notes?order_by=created_at&sort=asc&per_page=100")
         return [Comment(note.id, note.body) for note in self.pages(route, _Note) if note.author == me]
+
+    def own_threads(self, number: int) -> list[Thread]:
+        me = self.get("user", _User)
+        discussions = self.pages(self.route(f"merge_requests/{number}/discussions?per_page=100"), _Discussion)
+        # GitLab itself adds a note to a thread whose line changes.
+        written = ([note for note in discussion.notes if not note.system] for discussion in discussions)
+        return [
+            Thread(notes[0].id, notes[0].body, len(notes) > 1) for notes in written if notes and notes[0].author == me
+        ]
+
+    def add_thread(self, pull: PullRequest, place: LineInDiff, body: str) -> None:
+        # GitLab makes the diff some time after a push, and in an older one the line could be another.
+        if not pull.diff_refs or pull.diff_refs.get("head_sha") != pull.head:
+            raise Unavailable(f"GitLab has yet to make the diff of merge request {pull.number}.")
+        position = {"position_type": "text", "old_path": place.old_path, "new_path": place.path, "new_line": place.line}
+        position |= {"old_line": place.old_line} if place.old_line else {}
+        fields = {"body": body, "position": {**pull.diff_refs, **position}}
+        self.send("POST", self.route(f"merge_requests/{pull.number}/discussions"), fields)
 
     def set_status(self, pull: PullRequest, status: Status) -> None:
         # The pipeline that GitLab would make for the status must not stand in for tests that never ran.

@@ -126,6 +126,11 @@ export class Client extends Connection {
     return this.call("drift", this.where(request), options);
   }
 
+  /** List the documents' outdated lines, with their text and fixes. A slow check goes on in the background. */
+  driftList(request: models.DriftListFields = {}, options?: CallOptions): Promise<models.DriftList> {
+    return this.call("drift_list", request, options);
+  }
+
   /** List the people, systems and code that notes name. */
   entityList(request: models.EntityListFields = {}, options?: CallOptions): Promise<models.EntityList> {
     return this.call("entity_list", request, options);

@@ -64,9 +64,11 @@ export interface BotConfigureFields {
   open?: string[];
   /** Namespaces to stop posting from. */
   close?: string[];
-  /** What a stale note does to the commit status. */
+  /** How the commit status behaves. */
   status?: "advisory" | "blocking" | "off" | null;
   webhook?: string | null;
+  /** Whether to report the documents that become wrong. */
+  documents?: boolean | null;
 }
 
 export interface BotShowFields {
@@ -229,6 +231,18 @@ export interface DriftFields extends Where {
   paths?: string[];
   /** Take what is staged, in place of the working tree. */
   staged?: boolean;
+}
+
+export interface DriftListFields {
+  /** A repository's name. Without it, the default branch of each. */
+  repo?: string;
+  /** A branch of `repo`, in place of the default one. */
+  branch?: string;
+  /** A commit, tag or other git revision of `repo`. */
+  at?: string;
+  /** 0 gives all. */
+  limit?: number;
+  offset?: number;
 }
 
 export interface EntityListFields {
@@ -1258,6 +1272,8 @@ export interface BotView {
   status: "advisory" | "blocking" | "off";
   /** Whether flags are sent to an outgoing webhook. */
   webhook: boolean;
+  /** Whether it reports the documents that become wrong. */
+  documents: boolean;
 }
 
 export interface Briefing {
@@ -1546,6 +1562,17 @@ export interface DriftAnswer {
   /** What could not be checked, as in a shallow clone. */
   notices: string[];
   basis: Basis;
+}
+
+export interface DriftList {
+  /** The wrong ones come before the advice. */
+  lines: OutdatedLineView[];
+  total: number;
+  /** How many of `total` are more than advice. */
+  wrong: number;
+  /** The repositories that are left out until their check ends. */
+  checking: string[];
+  notices: string[];
 }
 
 export interface EarlierValue {
@@ -2111,6 +2138,18 @@ export interface Opened {
   next_offset: number | null;
   /** The id of the conversation's last turn. */
   last_turn: string | null;
+}
+
+export interface OutdatedLineView {
+  repo: string;
+  path: string;
+  line: number;
+  /** The line. A long one is cut around its first finding. */
+  text: string;
+  /** The same with its renames applied. Empty if it has none. */
+  fixed: string;
+  /** The gravest first. */
+  findings: Drift[];
 }
 
 export interface Outline {
