@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -34,8 +35,9 @@ File = tuple[str, str]
 """A path and a blob."""
 
 _SPACES = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
-# Minified code has far longer lines, and often still holds names that its source has lost.
-_LONGEST_MEAN_LINE = 400
+# Minified code is slow to parse, and often still holds names that its source has lost.
+_MINIFIED_BYTES = 20_000
+_LONG_LINE = re.compile(rb"\n.{500,}")
 _WORDING_BYTES = 32 * MIB
 
 
@@ -236,6 +238,6 @@ class Codebase:
 
 def _hashed_words(content: bytes | None) -> bytes:
     source = clean_source(content or b"") or b""
-    if len(source) > _LONGEST_MEAN_LINE * (source.count(b"\n") + 10):
+    if len(source) > _MINIFIED_BYTES and sum(map(len, _LONG_LINE.findall(b"\n" + source))) > len(source) / 2:
         return b""
     return array("I", map(crc32, set(source.translate(_SPACES).split()))).tobytes()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ...anchors.documents.model import Drift, DriftKind, MentionKind
 from ...anchors.model import Place, Target, Trail
 from ...anchors.versions import capture
@@ -58,6 +60,9 @@ def _fate(codebase: Codebase, place: Place) -> tuple[str, Place | None] | None:
         if loss is None or loss.age >= age:
             return None
         hop = codebase.hop(loss.commit)
+        words = codebase.words(blob for change in hop.changes for _, blob in change.sides)
+        holding = [c for c in hop.changes if place.path == c.old_path or all(words[blob] for _, blob in c.sides)]
+        hop = replace(hop, changes=tuple(holding))
         last = _defined_in(codebase, loss.before[0], place)[0]
         version = capture(codebase.source(place.path, loss.before[0]), Target.of(last))
         successor = follow(codebase.sources, [hop], [Trail(version)])[0].trail.place
