@@ -16,6 +16,8 @@ from msgspec.structs import replace
 from ...anchors.documents.model import DocumentMention, Drift, DriftKind, Passage
 from ...anchors.documents.reading import is_document
 from ...anchors.model import Commit, Place
+from ...anchors.parts.formats import reader_of
+from ...anchors.parts.versions import parts_of, place_of
 from ...anchors.source_files import SourceFile
 from ...core.caching import LruCache
 from ...core.code import FileRole
@@ -38,6 +40,8 @@ _SPACES = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" el
 # Minified code is slow to parse, and often still holds names that its source has lost.
 _MINIFIED_BYTES = 20_000
 _LONG_LINE = re.compile(rb"\n.{500,}")
+# A larger file of keys is data or a lock file, and holds no settings.
+_SETTINGS_CHARS = 60_000
 _WORDING_BYTES = 32 * MIB
 
 
@@ -137,16 +141,12 @@ class Codebase:
         return {blob: self._known_words[blob] for blob in blobs}
 
     def definitions(self, files: Iterable[File]) -> dict[File, list[Place]]:
-        """Return what each file defines outside its functions. Asking for many at once is far quicker."""
+        """Return each file's keys, or what it defines outside its functions. Ask for many at once."""
         keys = {file: " ".join(file) for file in files}
         known = self._known_definitions
         if unknown := {key: file for file, key in keys.items() if key not in known}:
             known |= self._definitions.get(unknown)
-            made = {
-                key: [unit.place for unit in self.source(*file).units if not unit.is_local]
-                for key, file in unknown.items()
-                if key not in known
-            }
+            made = {key: _places(self.source(*file)) for key, file in unknown.items() if key not in known}
             self._definitions.put(made)
             known |= made
         return {file: known[key] for file, key in keys.items()}
@@ -234,6 +234,16 @@ class Codebase:
             else:
                 steps.append((line[len(steps)], {}))
         return steps
+
+
+def _places(file: SourceFile) -> list[Place]:
+    if not reader_of(file.path):
+        return [unit.place for unit in file.units if not unit.is_local]
+    try:
+        keys = parts_of(file) if len(file.text) <= _SETTINGS_CHARS else []
+    except ValueError:
+        return []
+    return [place_of(file, key) for key in keys if not key.qualified.endswith("]")]
 
 
 def _hashed_words(content: bytes | None) -> bytes:
