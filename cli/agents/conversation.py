@@ -44,6 +44,8 @@ class ConversationState:
         self.checked: list[str] = []
         """The ids of the notes that the agent was asked to check at the end of a turn."""
         self.baseline: Any = None
+        self.baseline_due = False
+        """Whether the turn's prompt got no answer in time."""
         self.told: list[str] = []
         """The keys of the findings in documents that the agent was told of at the end of a turn."""
         self.unfinished: dict[str, Any] | None = None
@@ -125,11 +127,12 @@ class _Responder:
     def prompt(self) -> str:
         client, event, state = self._client, self._event, self._state
         state.begin_turn()
+        state.baseline_due = True
         self._count_miss()
         # A cold server may have been too slow for the start.
         introduction = self._introduction()
         answer = self._ask("prompt", prompt=event.prompt)
-        state.baseline = answer["baseline"]
+        state.baseline, state.baseline_due = answer["baseline"], False
         if event.typed and not state.recorded:
             state.recorded = True
             self._deferred += [lambda: self._record_run(event.typed), lambda: _delete_old_states(client.settings.home)]
@@ -139,6 +142,8 @@ class _Responder:
 
     def tool(self) -> str:
         event, state = self._event, self._state
+        # A baseline that the prompt missed can be taken until something may have changed.
+        state.baseline_due = state.baseline_due and not (state.acted or event.edits)
         state.acted = state.acted or event.edits or bool(event.command)
         if event.edits:
             state.edited = list(dict.fromkeys([*event.files, *state.edited]))[: limits.HOOK_PATHS]
@@ -146,11 +151,15 @@ class _Responder:
         if pausing or not (event.files or event.command):
             return ""
         self._count_miss()
+        if state.baseline_due:
+            state.baseline, state.baseline_due = self._ask("prompt")["baseline"], False
+        introduction = "" if event.subagent else self._introduction()
         folder = event.folder if event.command else _folder_of(event.files[0])
         if event.edits:
             # The server follows the edit now, while the model thinks, and not when the turn ends.
             self._deferred.append(lambda: self._client.briefing("stop", checkout=folder, baseline=state.baseline))
-        return self._ask("tool", folder, event.files, command=event.command, lines=event.lines)["text"]
+        answer = self._ask("tool", folder, event.files, command=event.command, lines=event.lines)
+        return "\n".join(filter(None, (introduction, answer["text"])))
 
     def stop(self) -> str:
         event, state = self._event, self._state
@@ -189,8 +198,9 @@ class _Responder:
         seen = shown.setdefault(self._event.subagent, [])
         paths = [os.path.relpath(file, folder) for file in files or ()]
         request = {"moment": moment, "checkout": folder, "paths": paths, "shown": seen} | fields
+        state, event = self._state, self._event
+        takes_over = moment == event.moment and moment in ("prompt", "tool") and not event.subagent
         # An older server refuses these fields, but then it has given no value for them.
-        state, takes_over = self._state, moment in ("prompt", "tool") and not self._event.subagent
         request |= {"told": state.told or None, "unfinished": state.unfinished if takes_over else None}
         answer = self._client.call("briefing", **self._client.where(request))
         shown[self._event.subagent] = list(dict.fromkeys(seen + answer["shown"]))[-limits.NOTES_AT_ONCE :]

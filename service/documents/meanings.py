@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from ...anchors.documents.model import DocumentMention, MentionKind, Passage
 from ...core.caching import cached_property
@@ -73,10 +74,10 @@ class SymbolMatcher:
         if receiver == self._owners[-1]:
             return self._holds(outer)
         # An instance is often called after its class. Any other leaves only the member's name to go by.
-        is_instance = receiver[:1].islower() and not outer
+        is_instance, is_compound = receiver[:1].islower(), bool(_COMPOUND.search(self.name))
         if is_instance and _loose(receiver) == _loose(self._owners[-1]):
-            return True
-        return is_instance and bool(_COMPOUND.search(self.name)) and not self._rivals
+            return is_compound or not outer
+        return is_instance and is_compound and not outer and not self._rivals
 
     def _is_bare(self, passage: Passage, mention: DocumentMention) -> bool:
         is_compound = bool(_COMPOUND.search(self.name))
@@ -84,8 +85,7 @@ class SymbolMatcher:
             return False
         # The nearest words that name the class of any namesake decide between them.
         others = {owner for _, owner in self._rivals if owner}
-        for text in (passage.text, passage.lead_in, *reversed(passage.headings)):
-            words = set(_WORD.findall(text))
+        for words in self._words_around(passage):
             if self._is_member and self._owners[-1] in words:
                 return True
             if others & words:
@@ -93,8 +93,17 @@ class SymbolMatcher:
         if self._is_aside(self._symbol.path) and (self._rivals or not is_compound):
             return False
         if is_compound:
-            return len(self._rivals) < _MOST_NAMESAKES
+            # A function is called by its bare name, so it comes before a member.
+            is_outranked = self._is_member and any(not owner for _, owner in self._rivals)
+            return len(self._rivals) < _MOST_NAMESAKES and not is_outranked
         return not self._rivals and self._symbol.kind is not SymbolKind.FIELD
+
+    def _words_around(self, passage: Passage) -> Iterator[set[str]]:
+        """Yield the words of the passage, then of each text above it. In prose, the project's name means no class."""
+        yield {part for mention in passage.mentions if mention.is_code for part in mention.target.split(".")}
+        project = _loose(self._project.rpartition("/")[2].replace("-", ""))
+        for text in (passage.text, passage.lead_in, *reversed(passage.headings)):
+            yield {word for word in _WORD.findall(text) if _loose(word) != project}
 
     def _resolve(self, spelling: str) -> list[Symbol]:
         if spelling not in self._resolved:

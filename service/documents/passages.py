@@ -13,7 +13,6 @@ from ...anchors.documents.model import Document, DocumentMention, Drift, DriftKi
 from ...core import limits
 from ...core.code import Symbol
 from ...graph.store.view import GraphView
-from ...indexer.git.checkout import read_text
 from ...indexer.git.objects import changed_paths
 from ..code.resolving import Revision
 from ..home import Home
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 
 STILL_READING = "The repository's documents are still being read, and are left out."
 
+_SHALLOW = "This clone is shallow, so a fresh paragraph may name code that went before its first commit."
 _EXCERPT_CHARS = 160
 _PARAGRAPHS_AS_TEXT = 5
 _FINDINGS_AS_TEXT = 2
@@ -110,7 +110,9 @@ def paragraphs_on(
 
     listed = sorted(found.values(), key=order)[: None if everything else limits.LISTED_PARAGRAPHS]
     documents = [paragraph_of(place, findings, _EXCERPT_CHARS) for place in listed]
-    return DocumentFields(documents=documents, more_documents=len(found) - len(listed), notices=[])
+    return DocumentFields(
+        documents=documents, more_documents=len(found) - len(listed), notices=caveats(checked, documents)
+    )
 
 
 def passage_index(checked: Checked) -> PassageIndex | None:
@@ -131,7 +133,7 @@ def findings_by_path(checked: Checked) -> Mapping[str, list[Drift]] | None:
         return found
 
     # Deepening a shallow clone changes what can be found.
-    key = (checked.commit, read_text(checked.objects.folder / "shallow"))
+    key = (checked.commit, _shallow_ends(checked))
     lookup = checked.home.documents.reports.start(checked.repository.id, key, grouped)
     return lookup.result_within(limits.DOCUMENT_STATE_SECONDS)
 
@@ -148,6 +150,11 @@ def paragraph_of(place: Located, findings: Mapping[str, list[Drift]] | None, lon
         state=own[0].kind.value if own else state,
         findings=own,
     )
+
+
+def caveats(checked: Checked, paragraphs: Sequence[Paragraph]) -> list[str]:
+    """Return the reasons to doubt that the fresh paragraphs are."""
+    return [_SHALLOW] if any(paragraph.state == "fresh" for paragraph in paragraphs) and _shallow_ends(checked) else []
 
 
 def paragraph_lines(paragraphs: Sequence[Paragraph], more: int = 0) -> list[str]:
@@ -188,6 +195,10 @@ def _index_after(earlier: PassageIndex | None, checked: Checked) -> PassageIndex
         if not any(is_document(path) or path.endswith((".anchorline.toml", ".gitattributes")) for path in changed):
             return earlier
     return PassageIndex(checked.commit, documents_in(checked))
+
+
+def _shallow_ends(checked: Checked) -> frozenset[str]:
+    return frozenset(checked.home.mirror(checked.repository).shallow_ends())
 
 
 def _findings_in(place: Located, findings: Mapping[str, list[Drift]] | None) -> list[Drift]:

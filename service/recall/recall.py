@@ -46,7 +46,7 @@ from ...memory.recall.terms import words_of
 from ...memory.repositories import repositories
 from ..code.resolving import Revision
 from ..context import RequestContext
-from ..documents.passages import STILL_READING, Paragraph, paragraph_lines
+from ..documents.passages import STILL_READING, Paragraph, caveats, paragraph_lines
 from ..models import RERANKED_TOKENS
 from ..notes.note_context import NoteContext, NoteIds
 from ..notes.views import NoteView, is_on, timestamp
@@ -136,6 +136,7 @@ class Recalled(Struct):
     window: Annotated[tuple[str, str] | None, Meta(description="The time that the question names.")]
     detail: Annotated[str, Meta(description="What it had to do without. Empty when it lacked nothing.")]
     documents: Annotated[list[Paragraph], Meta(description="Paragraphs of the repository's documents, best first.")]
+    notices: Annotated[list[str], Meta(description="Why `documents` may be incomplete.")]
 
     def as_text(self) -> str:
         verdict = "" if self.answerable else "No note answers this."
@@ -175,26 +176,29 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
         question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
         context.home.traces.send_recall(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
-    if (documents := _documents(note_context, request, wanted, _tokens(results))) is None:
-        remarks.append(STILL_READING)
-    tokens = _tokens([*results, *(documents or ())])
-    return Recalled(answerable, results, tokens, window or None, " ".join(remarks), documents or [])
+    documents, notices = _documents(note_context, request, wanted, _tokens(results))
+    tokens = _tokens([*results, *documents])
+    return Recalled(answerable, results, tokens, window or None, " ".join(remarks), documents, notices)
 
 
-def _documents(note_context: NoteContext, request: RecallRequest, wanted: int, spent: int) -> list[Paragraph] | None:
-    """Return the paragraphs that fit in what the notes left of the budget, or None if they are not read yet."""
+def _documents(
+    note_context: NoteContext, request: RecallRequest, wanted: int, spent: int
+) -> tuple[list[Paragraph], list[str]]:
+    """Return the paragraphs that fit in what the notes left of the budget, and any notices about them."""
     is_for_notes = request.namespace or request.as_of or request.kind.lower() not in ("", "all", Kind.DOCUMENT)
     if is_for_notes or request.quick or Channel.WORDS in request.without or not (resolved := note_context.resolved):
-        return []
+        return [], []
     from ..documents.reports import Checked
     from .documents import paragraphs_about
 
     commit = resolved.head if request.committed else resolved.working()
     checked = Checked(resolved.home, resolved.repository, commit, resolved.head)
     found = paragraphs_about(checked, words_of(request.query), min(wanted, limits.RECALLED_PARAGRAPHS))
+    if found is None:
+        return [], [STILL_READING]
     while found and request.budget and spent + _tokens(found) > request.budget:
         found.pop()
-    return found
+    return found, caveats(checked, found)
 
 
 def _rank(note_context: NoteContext, request: RecallRequest, wanted: int) -> _Ranked:

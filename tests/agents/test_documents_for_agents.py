@@ -191,6 +191,23 @@ def test_the_end_of_a_turn_names_the_lines_that_it_made_wrong_once(make_repo, ma
     assert turn(shop.write, {"README.md": "# Shop\n\n" + (shop.path / "README.md").read_text()}) == []
 
 
+def test_a_command_makes_up_for_the_hooks_that_got_no_answer(make_repo, make_agent, monkeypatch):
+    def too_slow(*_):
+        raise TimeoutError
+
+    shop = make_repo(files=CODE | {"AGENTS.md": "`refund_order` pays.\n\n`send_mail` posts.\n"})
+    shop.write({"shop/refunds.py": None})
+    agent = make_agent(shop)
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "where", too_slow)
+        for event in ("SessionStart", "UserPromptSubmit"):
+            with pytest.raises(TimeoutError):
+                agent(event)
+    assert "AGENTS.md:1:" in agent("PreToolUse", tool_name="Bash", tool_input={"command": "rm shop/mail.py"})
+    shop.commit({"shop/mail.py": None})
+    assert agent("Stop").splitlines()[3:-1] == ['AGENTS.md:3: "send_mail" is gone']
+
+
 def test_a_check_cannot_name_the_unpushed_work_of_another(call, make_repo, make_caller):
     shop = make_repo(files=CODE | {"AGENTS.md": "Use `send_mail`.\n"})
     call("index", shop)
