@@ -1073,6 +1073,8 @@ class Recalled(TypedDict):
     """What it had to do without. Empty when it lacked nothing."""
     documents: list[Paragraph]
     """Paragraphs of the repository's documents, best first."""
+    notices: list[str]
+    """Why `documents` may be incomplete."""
 
 
 class Received(TypedDict):

@@ -2321,6 +2321,8 @@ export interface Recalled {
   detail: string;
   /** Paragraphs of the repository's documents, best first. */
   documents: Paragraph[];
+  /** Why `documents` may be incomplete. */
+  notices: string[];
 }
 
 export interface RecalledNote {
