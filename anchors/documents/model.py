@@ -53,7 +53,7 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     headings: tuple[str, ...] = ()
     """The headings above it, the outermost first."""
     lead_in: str = ""
-    """What introduces it: a table's header row, or the items and the paragraph that a list or an example hangs from."""
+    """What introduces it: the paragraph and the items that it hangs from, and for a table's row, the header."""
     is_example: bool = False
     """Whether it is a block of code."""
 

@@ -121,7 +121,10 @@ class Codebase:
 
     def is_code(self, path: str) -> bool:
         """Return whether a path is of a file that is the project's own, and no document."""
-        return not is_document(path) and self._listing.selection.role(path, False) is not FileRole.VENDORED
+        return not is_document(path) and not self.is_vendored(path)
+
+    def is_vendored(self, path: str) -> bool:
+        return self._listing.selection.role(path, False) is FileRole.VENDORED
 
     def text(self, blob: str) -> str:
         """Return a blob's text, or an empty string if it is binary, too large or missing from a partial clone."""

@@ -12,11 +12,11 @@ from urllib.parse import quote
 from pathspec import GitIgnoreSpec
 
 from ...anchors.documents.model import DocumentMention, Drift, DriftKind, MentionKind
-from ...anchors.documents.quiet import is_instructions
+from ...anchors.documents.reading import is_document
 from ...anchors.lines import follow_range
 from ...anchors.model import Shape, Target, Trail
 from ...anchors.parts.folders import advance_folder, folder_version, with_folders
-from ...indexer.languages import language_of
+from ...indexer.languages import language_of, suffix_of
 from .codebase import Codebase, Occurrence
 from .history import Origin, Revision
 
@@ -24,6 +24,13 @@ from .history import Origin, Revision
 _PAGE_ENDINGS = (".md", ".mdx", ".rst", "/index.md", "/index.mdx", "/index.rst")
 _LINES = re.compile(r"L(\d{1,9})(?:-L?(\d{1,9}))?")
 _WRITTEN_LINES = re.compile(r"(?:\?plain=1)?(?:#L|:L?)\d+(?:[-–]L?\d+)?")
+# Any project may have these, so a manual often means its readers' own.
+_CONVENTIONAL = re.compile(
+    r"(?:app|main|index|server|client|config|settings|setup|script|test|example|requirements|package|pom|build)\.[\w.]+"
+    r"|[\w.-]+\.(?:config\.\w+|lock|json|ya?ml|toml|ini|cfg|txt|log)|\.[\w.-]+|\w+file(?:\.\w+)?|[\w-]+"
+)
+_FOR_CONTRIBUTORS = re.compile(r"(?i:contribut|develop|hacking|architect|internal|instructions)|AGENTS\.|CLAUDE\.")
+_SAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|docs?)/")
 # A line number in prose is only a hint, and a reader still finds the place from this near.
 _NEAR_LINES = 10
 
@@ -99,11 +106,13 @@ class _Checker:
             return None
         kind = "folder" if reading.path.endswith("/") else "file"
         if not fate.path:
-            where = "" if reading.path.rstrip("/") == mention.target.rstrip("/") else f" {reading.path}"
+            where = "" if reading.path.strip("./") == mention.written.strip("./") else f" {reading.path}"
             return found.drift(DriftKind.GONE, fate.commit, f"the {kind}{where} was deleted")
         if reading.base == posixpath.dirname(origin.path) and (reading.base or mention.kind is MentionKind.LINK):
             reading = reading._replace(base=posixpath.dirname(found.path))
         now = _spelling(mention, reading, fate.path)
+        if now is None:
+            return found.drift(DriftKind.GONE, fate.commit, f"it moved to {fate.path}") if fate.commit else None
         if now == mention.written:
             return None
         if not fate.commit:
@@ -122,7 +131,9 @@ class _Checker:
             return _first(readings, self.ever)
         inside = self._ending_in(mention, then)
         if len(inside) == 1:
-            return inside[0]
+            # Skills and tools name the reports that they write, and one of those may have been committed.
+            is_report = is_document(inside[0].path) or inside[0].path.endswith("/")
+            return None if is_report and _is_bare(mention) else inside[0]
         # A whole path is no coincidence, even if it was written before the file or after it.
         reading = _first(readings, self.ever) if "/" in mention.target.strip("./") and not inside else None
         return reading if reading and language_of(reading.path) else None
@@ -131,15 +142,17 @@ class _Checker:
         """Return the paths of which the mention is the end, as `db/pool.py` is of `src/shop/db/pool.py`."""
         end = "/" + posixpath.normpath(mention.target)
         found = (path for path in self.by_name.get(_name_of(end), ()) if path.rstrip("/").endswith(end))
-        return [Reading(path, path.rstrip("/").removesuffix(end)) for path in found if path in paths]
+        own = (path for path in found if not self.codebase.is_vendored(path))
+        return [Reading(path, path.rstrip("/").removesuffix(end)) for path in own if path in paths]
 
     def _still_holds(self, found: Occurrence, reading: Reading, fate: Fate) -> bool:
         """Return whether a path that the project has lost may well mean something else that exists."""
         mention = found.mention
         if mention.kind is MentionKind.LINK:
             return False
-        is_bare = "/" not in mention.target.strip("/")
-        is_whole = not is_bare and not reading.base
+        if not (suffix_of(reading.path) or reading.path.endswith("/") or self._was_text(reading.path)):
+            return True  # A program that is built there.
+        is_whole = not _is_bare(mention) and not reading.base
         if self._ending_in(mention, self.today) and not (is_whole and fate.path):
             return True
         if is_whole and language_of(reading.path):
@@ -150,7 +163,15 @@ class _Checker:
         holders = (blob for path, blob in self.codebase.holders([name])[name] if language_of(path))
         if any(quoted.search(self.codebase.text(blob)) for blob in holders):
             return True
-        return is_bare and not _is_distinctive(name) and not _is_for_contributors(found.path)
+        if not _is_bare(mention) or (reading.base and reading.base == posixpath.dirname(found.path)):
+            return False
+        if _CONVENTIONAL.fullmatch(name):
+            return not _FOR_CONTRIBUTORS.search(found.path)
+        return bool(_SAMPLES.search(reading.path)) and not _is_distinctive(name)
+
+    def _was_text(self, path: str) -> bool:
+        loss = self.codebase.history.loss(path)
+        return loss is None or bool(self.codebase.text(loss.before[0]))
 
     def _fate(self, path: str) -> Fate | None:
         """Follow a file or a folder to today. Return None if no commit accounts for its absence."""
@@ -175,8 +196,13 @@ class _Checker:
         if new and _stem(new) != _stem(path) and sum(change.new_blob == blob for change in changes) > 1:
             new = ""
         namesakes = [c.new_path for c in changes if not c.old_path and _stem(c.new_path) == _stem(path)]
-        is_like = len(namesakes) == 1 and (_is_distinctive(_stem(path)) or _folder(namesakes[0]) == _folder(path))
-        return new or (namesakes[0] if is_like else "")
+        like = [
+            other
+            for other in namesakes
+            if posixpath.dirname(other) == posixpath.dirname(path)
+            or (_name_of(other) == _name_of(path) and _is_distinctive(path))
+        ]
+        return new or (like[0] if len(like) == 1 else "")
 
     def _moved_folder(self, path: str, commit: str) -> str:
         hop = self.codebase.hop(commit)
@@ -247,6 +273,10 @@ def _readings(mention: DocumentMention, document: str) -> list[Reading]:
     for folder in folders:
         path = posixpath.normpath(posixpath.join(folder, target.lstrip("/")))
         readings += [*(Reading(path + ending, folder, ending) for ending in endings), Reading(f"{path}/", folder)]
+    if mention.kind is MentionKind.PATH and mention.target != mention.written and "/" in target.strip("./"):
+        # The first line of a drawn tree, or a `cd`, may name the checkout itself.
+        path = posixpath.normpath(target).partition("/")[2]
+        readings += [Reading(path, ""), Reading(f"{path}/", "")]
     return readings
 
 
@@ -254,19 +284,25 @@ def _first(readings: Sequence[Reading], paths: Container[str]) -> Reading | None
     return next((reading for reading in readings if reading.path in paths), None)
 
 
-def _spelling(mention: DocumentMention, reading: Reading, path: str) -> str:
-    """Spell `path` in the way that the mention spelled the reading's."""
+def _spelling(mention: DocumentMention, reading: Reading, path: str) -> str | None:
+    """Spell `path` in the way that the mention spelled the reading's. Return None if it cannot be spelled so."""
     written, is_link = mention.written, mention.kind is MentionKind.LINK
+    if not is_link and written.strip("./").count("/") < mention.target.strip("./").count("/"):
+        # A drawn tree or a `cd` gives the folder.
+        folder = reading.path.rstrip("/").removesuffix(written.removeprefix("./").rstrip("/"))
+        if not path.startswith(folder):
+            return None
+        reading = Reading(reading.path, folder.rstrip("/"))
+    elif not is_link and _is_bare(mention) and reading.base:
+        reading = Reading(reading.path, posixpath.dirname(path.rstrip("/")))
     if reading.ending:
         path = posixpath.splitext(path)[0].removesuffix("/index" if "/" in reading.ending else "")
     now = posixpath.relpath(f"/{path}", f"/{reading.base}")
     if now.startswith("../") and not is_link and not written.startswith("../"):
         now = path.rstrip("/")
-    if not is_link and "/" not in written.rstrip("/") and reading.base:
-        now = _name_of(path)
     start = re.match(r"\.?/" if not now.startswith("../") else r"$", written)
     now = (start[0] if start else "") + now + "/" * written.endswith("/")
-    return quote(now, safe="/@+,=!$&*~[]") if is_link and not now.replace("/", "").isalnum() and " " in now else now
+    return quote(now, safe="/@+,=!$&*~[]") if is_link and re.search(r"[ %()#?<>]", now + written) else now
 
 
 def _written_lines(found: Occurrence) -> str:
@@ -283,10 +319,6 @@ def _folders_above(path: str) -> list[str]:
     return ["/".join(names[:depth]) for depth in range(len(names), -1, -1)]
 
 
-def _folder(path: str) -> str:
-    return posixpath.dirname(path)
-
-
 def _name_of(path: str) -> str:
     return posixpath.basename(path.rstrip("/"))
 
@@ -295,10 +327,10 @@ def _stem(path: str) -> str:
     return posixpath.splitext(_name_of(path))[0]
 
 
+def _is_bare(mention: DocumentMention) -> bool:
+    return "/" not in mention.target.strip("/")
+
+
 def _is_distinctive(name: str) -> bool:
     """Return whether a file's name has several words, unlike `app.py` and `config.json`, which any project may have."""
     return bool(re.search(r"[^\W_][-_][^\W_]|[a-z][A-Z]", _stem(name)))
-
-
-def _is_for_contributors(document: str) -> bool:
-    return is_instructions(document) or bool(re.search(r"contribut|develop|hacking|architect|internal", document, re.I))

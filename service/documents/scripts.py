@@ -55,7 +55,6 @@ _RUNNERS = (
     Runner(("task",), re.compile(r"[Tt]askfile.*\.ya?ml"), partial(_members_of, "tasks")),
     Runner(("composer",), re.compile(r"composer\.json"), partial(_members_of, "scripts")),
     Runner(("deno",), re.compile(r"deno\.jsonc?|package\.json"), partial(_members_of, "tasks|scripts")),
-    Runner(("mise",), re.compile(r"\.?mise\.toml"), partial(_members_of, "tasks")),
     Runner(("poe", "pdm"), re.compile(r"pyproject\.toml"), partial(_members_of, r"tool\.(?:poe\.tasks|pdm\.scripts)")),
 )
 
