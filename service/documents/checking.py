@@ -90,7 +90,8 @@ def documents_in(checked: Checked, paths: Iterable[str] | None = None) -> dict[s
     table.put(read)
     known |= read
     found = {path: known[key] for path, key in keys.items() if key in known}
-    return {path: found[path] for path in found if not _is_ignored(checked, path, reads_as_record(found[path]))}
+    records = {path for path, document in found.items() if not is_instructions(path) and reads_as_record(document)}
+    return {path: document for path, document in found.items() if not _is_ignored(checked, path, path in records)}
 
 
 def check_documents(checked: Checked, documents: Mapping[str, Document], progress: Progress = silent) -> list[Drift]:
