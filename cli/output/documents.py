@@ -7,8 +7,11 @@ from .annotations import Annotation
 from .notes import shorten
 
 _STYLES = {"gone": "red", "renamed": "yellow", "contradicted": "red"}
-_SILENCER = "`<!-- anchorline: ignore -->`"
-_RST_SILENCER = "`.. anchorline: ignore`"
+_SILENCING = {
+    "md": "add `<!-- anchorline: ignore -->` to it",
+    "mdx": "add `{/* anchorline: ignore */}` to it",
+    **dict.fromkeys(("rst", "txt"), "put `.. anchorline: ignore` above it"),
+}
 _BRIEF_ROWS = 5
 _SUMMARY_ROWS = 3
 
@@ -23,13 +26,14 @@ def print_findings(findings: list[Json], *, all_advice: bool = False) -> None:
     by_document: dict[str, list[Json]] = {}
     for finding in wrong(findings):
         by_document.setdefault(finding["path"], []).append(finding)
+    has_commits = any(finding["commit"] for finding in wrong(findings))
     for path, found in by_document.items():
         echo(styled(_one_line(path), "bold"))
         width = len(str(max(finding["line"] for finding in found)))
         for finding, following in zip(found, [*found[1:], None], strict=True):
             kind = styled(finding["kind"].ljust(max(map(len, _STYLES))), _STYLES.get(finding["kind"], ""))
             echo("", f"{finding['line']:>{width}}", kind, _what(finding), separator="  ")
-            if following is None or _commit(following) != _commit(finding):
+            if has_commits and (following is None or _commit(following) != _commit(finding)):
                 echo("", " " * width, " " * len(kind), styled(_commit(finding), "dim"), separator="  ")
         echo()
     if advice := [finding for finding in findings if finding["kind"] == "affected"]:
@@ -69,8 +73,8 @@ def print_remedies(findings: list[Json]) -> None:
     if renames := sum(finding["kind"] == "renamed" for finding in findings):
         rest = " Edit the rest by hand." if renames < len(findings) else ""
         echo(styled(f"`anchorline drift --fix` applies {count(renames, 'rename')}.{rest}", "dim"))
-    silencers = " or ".join(dict.fromkeys(_silencer(finding) for finding in findings))
-    echo(styled(f"If a line is right as it stands, put {silencers} above it.", "dim"))
+    silencing = ", or ".join(dict.fromkeys(map(_silencing, findings)))
+    echo(styled(f"If a line is right as it stands, {silencing}.", "dim"))
 
 
 def wrong_lines(findings: list[Json]) -> str:
@@ -85,7 +89,7 @@ def annotation(finding: Json) -> Annotation:
     lines = [f"{kind}: {_what(finding)}", _commit(finding)]
     if kind != "affected":
         remedy = "Run `anchorline drift --fix`" if kind == "renamed" else "Edit the line"
-        lines.append(f"{remedy}, or put {_silencer(finding)} above it.")
+        lines.append(f"{remedy}, or {_silencing(finding)}.")
     title = "Document to reread" if kind == "affected" else "Outdated document"
     result = Annotation(f"document-{kind}", title, finding["path"], finding["line"], "\n".join(lines))
     result.is_advice = kind == "affected"
@@ -111,8 +115,9 @@ def _place(finding: Json) -> str:
     return styled(f"{finding['path']}:{finding['line']}", "cyan")
 
 
-def _silencer(finding: Json) -> str:
-    return _RST_SILENCER if finding["path"].endswith((".rst", ".txt")) else _SILENCER
+def _silencing(finding: Json) -> str:
+    """Return how to silence a finding. In MDX, an HTML comment would break the site's build."""
+    return _SILENCING.get(finding["path"].rpartition(".")[2].lower(), _SILENCING["md"])
 
 
 def _one_line(text: str) -> str:

@@ -1,6 +1,7 @@
 """What `drift`, `check` and `index` print about documents, and how they exit."""
 
 import pytest
+from anchorline.anchors.documents.reading import read_document
 from anchorline.cli.output import documents
 from anchorline.cli.output.annotations import print_annotations
 from anchorline.core import limits
@@ -75,6 +76,15 @@ def test_advice_fails_nothing_and_a_documents_text_stays_text(capsys):
     print_annotations("github", [documents.annotation(finding) for finding in findings], [])
     text = capsys.readouterr().out
     assert "\x1b" not in text and [line.split()[0] for line in text.splitlines()] == ["::warning"] * 2 + ["::notice"]
+
+
+@pytest.mark.parametrize("suffix", ["md", "mdx", "rst"])
+def test_the_advice_on_silencing_works_in_each_markup(suffix, capsys):
+    path, line = f"a.{suffix}", "Call ``send_mail``."
+    documents.print_remedies([{"path": path, "kind": "gone"}])
+    _, comment, place = capsys.readouterr().out.split("`")
+    texts = line, f"{comment}\n\n{line}" if "above" in place else f"{line} {comment}"
+    assert [len(read_document(path, text).passages[0].mentions) for text in texts] == [1, 0]
 
 
 def test_only_the_first_index_tells_of_documents(call, shop, make_repo, capsys):
