@@ -1,4 +1,4 @@
-"""The language server's handlers. They answer from snapshots, so none of them waits for the server but `confirm`."""
+"""The language server's handlers. They answer from snapshots, so a slow server never holds up the editor."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from .positions import Buffer
 from .refreshing import Refresher, Snapshot, is_in, read_lines
 
 _TYPING_SECONDS = 0.1
+_FIRST_LENSES_SECONDS = 5
 
 
 class View:
@@ -55,6 +56,8 @@ class OpenFile:
     snapshot: Snapshot = field(default_factory=Snapshot)
     published: list[types.Diagnostic] = field(default_factory=list)
     timer: asyncio.TimerHandle | None = None
+    answered: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once its first snapshot has come, or is late."""
 
     @cached_property
     def view(self) -> View:
@@ -86,13 +89,14 @@ class Server(LanguageServer):
         checkout = find_checkout(real.parent)
         if checkout is None or real.is_relative_to(checkout.git_folder):
             return
+        loop = asyncio.get_running_loop()
         if is_new := checkout not in self._refreshers:
-            loop = asyncio.get_running_loop()
             deliver, complain = (partial(_post, loop, method, checkout) for method in (self._receive, self._complain))
             self._refreshers[checkout] = Refresher(checkout, deliver, complain)
         refresher, path = self._refreshers[checkout], real.relative_to(checkout.root).as_posix()
         codec = self.workspace.position_codec
-        self.files[item.uri] = OpenFile(item.uri, refresher, path, item.text, item.version, codec)
+        self.files[item.uri] = file = OpenFile(item.uri, refresher, path, item.text, item.version, codec)
+        loop.call_later(_FIRST_LENSES_SECONDS, file.answered.set)
         refresher.paths |= {path}
         refresher.wake()
         if is_new:
@@ -105,6 +109,7 @@ class Server(LanguageServer):
             refresher.paths = frozenset(other.path for other in self.files_of(refresher.checkout))
             if not refresher.paths:
                 del self._refreshers[refresher.checkout]
+                self._problems.pop(refresher.checkout, None)
 
     def files_of(self, checkout: Checkout) -> list[OpenFile]:
         return [file for file in self.files.values() if file.refresher.checkout == checkout]
@@ -124,6 +129,8 @@ class Server(LanguageServer):
             self._notices.add(notice)
             self.tell(f"Anchorline: {notice}")
         for file in self.files_of(checkout):
+            if file.path == snapshot.path:
+                file.answered.set()
             if file.path == snapshot.path and file.snapshot != snapshot:
                 had_notes, file.snapshot = file.snapshot.notes, snapshot
                 file.forget_view()
@@ -186,9 +193,11 @@ def hover(params: types.HoverParams) -> types.Hover | None:
 
 
 @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
-def code_lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
-    file = _file_in_use(params.text_document.uri)
-    return [placed.lens(file.uri) for placed in file.view.notes] if file else []
+async def code_lenses(params: types.CodeLensParams) -> list[types.CodeLens]:
+    if (file := _file_in_use(params.text_document.uri)) is None:
+        return []
+    await file.answered.wait()  # Not every editor asks again when it is told to.
+    return [placed.lens(file.uri) for placed in file.view.notes]
 
 
 @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
