@@ -144,6 +144,7 @@ class _Responder:
         event, state = self._event, self._state
         # A baseline that the prompt missed can be taken until something may have changed.
         state.baseline_due = state.baseline_due and not (state.acted or event.edits)
+        may_have_changed = event.edits or (state.acted and bool(event.command))
         state.acted = state.acted or event.edits or bool(event.command)
         if event.edits:
             state.edited = list(dict.fromkeys([*event.files, *state.edited]))[: limits.HOOK_PATHS]
@@ -155,8 +156,8 @@ class _Responder:
             state.baseline, state.baseline_due = self._ask("prompt")["baseline"], False
         introduction = "" if event.subagent else self._introduction()
         folder = event.folder if event.command else _folder_of(event.files[0])
-        if event.edits:
-            # The server follows the edit now, while the model thinks, and not when the turn ends.
+        if may_have_changed:
+            # The server follows the edits now, while the model thinks, and not when the turn ends.
             self._deferred.append(lambda: self._client.briefing("stop", checkout=folder, baseline=state.baseline))
         answer = self._ask("tool", folder, event.files, command=event.command, lines=event.lines)
         return "\n".join(filter(None, (introduction, answer["text"])))

@@ -43,7 +43,7 @@ from ..staleness.review import branch_of, states_at
 from ..staleness.states import AnchorStates
 from . import triggers
 from .corrections import Prompt, correction_in
-from .documents import DocumentCheck, key_of, start_check
+from .documents import DocumentCheck, key_of, prepare_checks, start_check
 
 _CANDIDATES = 20
 _RECALLED = 6
@@ -128,6 +128,8 @@ class _BriefingBuilder:
 
     def at_prompt(self) -> None:
         """Add the notes that recall finds for the prompt."""
+        if self._resolved and not self.unfinished:
+            prepare_checks(self._resolved)
         if not (prompt := self._request.prompt).strip():
             return
         # A long prompt mostly says what it wants at its start or its end.
@@ -200,7 +202,7 @@ class _BriefingBuilder:
         # A start that is asked for again must not miss the hook's deadline again.
         waiting_since = self._started if check.since else min(self._started, lookup.started)
         if (findings := lookup.result_by(waiting_since + seconds)) is None:
-            self.unfinished = None if lookup.has_failed() else check
+            self.unfinished = None if lookup.has_failed() and not lookup.future.cancelled() else check
         elif check.since:
             findings = [finding for finding in findings if key_of(finding) not in self._request.told]
             self.told += tuple(dict.fromkeys(map(key_of, findings)))

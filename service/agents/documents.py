@@ -10,6 +10,7 @@ from zlib import crc32
 from msgspec import Meta
 
 from ...anchors.documents.model import Document, Drift
+from ...indexer.git.objects import SYMLINK
 from ..code.resolving import ResolvedCommit
 from ..context import RequestContext
 from ..documents.lookups import Lookup
@@ -51,7 +52,23 @@ def start_check(context: RequestContext, resolved: ResolvedCommit, check: Docume
         wrong = {(finding.path, finding.line, finding.names): finding for finding in found if finding.is_wrong}
         return sorted(wrong.values(), key=lambda finding: (finding.path.count("/"), finding.path, finding.line))
 
-    return home.documents.briefings.start(repository.id, (check.commit, check.head, check.since), wrong_lines)
+    lookups, key = home.documents.briefings, (check.since, check.commit, check.head)
+    if check.since:
+        # Each edit of a turn starts a check, and only the last one counts.
+        lookups.drop_waiting(repository.id, lambda other: other[0] == check.since and other != key)
+    return lookups.start(repository.id, key, wrong_lines)
+
+
+def prepare_checks(resolved: ResolvedCommit) -> None:
+    """Fill the caches and start the processes that the end of a turn needs, in the background."""
+
+    def prepare() -> None:
+        from ..documents.reports import Checked, report_on
+
+        if report_on(Checked(resolved.home, resolved.repository, resolved.head)).mentions:
+            resolved.home.pool.start()
+
+    resolved.home.documents.reports.start(resolved.repository.id, ("prepare", resolved.head), prepare)
 
 
 def key_of(finding: Drift) -> str:
@@ -68,13 +85,17 @@ def _may_read(context: RequestContext, resolved: ResolvedCommit, commit: str) ->
 
 
 def _in_instructions(checked: Checked) -> list[Drift]:
-    """Return the findings in the files that agents load, and in those that these import."""
+    """Return the findings in the files that agents load, and in those that these import or are links to."""
     from ...anchors.documents.quiet import is_instructions
     from ..documents.checking import check_documents, document_paths, documents_in
     from ..documents.reports import has_report, report_on
 
     paths = set(document_paths(checked))
-    documents = added = documents_in(checked, filter(is_instructions, paths))
+    entries = checked.files.entries.items()
+    links = {path: entry.blob for path, entry in entries if entry.mode == SYMLINK and is_instructions(path)}
+    targets = {blob: (target or b"").decode(errors="replace") for blob, target in checked.objects.blobs(links.values())}
+    linked = {posixpath.normpath(posixpath.join(posixpath.dirname(path), targets[links[path]])) for path in links}
+    documents = added = documents_in(checked, {*filter(is_instructions, paths), *(linked & paths)})
     for _ in range(_IMPORT_STEPS):
         imported = {target for path, document in added.items() for target in _imports_of(path, document)}
         added = documents_in(checked, (imported & paths) - documents.keys())

@@ -18,6 +18,8 @@ T = TypeVar("T")
 class Lookup(Generic[T]):
     """A background task whose result requests wait for."""
 
+    repository: int
+    key: Hashable
     future: Future[T]
     started: float
     """When it was asked for or, if it had to queue, when the first task ahead of it was. Times are monotonic."""
@@ -40,19 +42,25 @@ class Lookups:
 
     def __init__(self, background: Background, kind: str, held: int) -> None:
         self._background, self._kind = background, kind
-        self._held: LruCache[tuple[int, Hashable], tuple[int, Lookup[Any]]] = LruCache(held, size=lambda _: 1)
+        self._held: LruCache[tuple[int, Hashable], Lookup[Any]] = LruCache(held, size=lambda _: 1)
 
     def start(self, repository: int, key: Hashable, function: Callable[[], T]) -> Lookup[T]:
         """Return the task with this key, starting it unless it is under way or has succeeded."""
 
-        def submit(_: object) -> tuple[int, Lookup[T]]:
+        def submit(_: object) -> Lookup[T]:
             ahead = [other.started for other in self._of(repository) if not other.future.done()]
             future = self._background.submit((self._kind, repository, key), function, urgent=True)
-            return repository, Lookup(future, min(ahead, default=time.monotonic()))
+            return Lookup(repository, key, future, min(ahead, default=time.monotonic()))
 
-        if (held := self._held.find((repository, key))) and held[1].has_failed():
+        if (held := self._held.find((repository, key))) and held.has_failed():
             self._held.discard((repository, key))
-        return self._held.get((repository, key), submit)[1]
+        return self._held.get((repository, key), submit)
+
+    def drop_waiting(self, repository: int, is_needless: Callable[[Any], bool]) -> None:
+        """Cancel the tasks that have not begun and whose keys are needless, so that they hold up no other."""
+        for lookup in self._of(repository):
+            if is_needless(lookup.key):
+                lookup.future.cancel()
 
     def latest(self, repository: int) -> Any:
         """Return the result that was last asked for in a repository, or None."""
@@ -60,7 +68,7 @@ class Lookups:
         return next((lookup.future.result() for lookup in done), None)
 
     def _of(self, repository: int) -> list[Lookup[Any]]:
-        return [lookup for owner, lookup in self._held.values() if owner == repository]
+        return [lookup for lookup in self._held.values() if lookup.repository == repository]
 
 
 class DocumentLookups:
