@@ -101,7 +101,9 @@ def print_paragraphs(answer: Json) -> None:
         echo(" ", styled(place, "cyan"), styled(state, _PARAGRAPH_STYLES.get(state, "dim")))
         echo("   ", paragraph["text"])
         for finding in paragraph["findings"]:
-            what = f"is now {finding['now']}" if finding["kind"] == "renamed" else finding["reason"] or finding["kind"]
+            what = (
+                f"renamed to {finding['now']}" if finding["kind"] == "renamed" else finding["reason"] or finding["kind"]
+            )
             echo("   ", styled(f"{finding['names']}: {what}", _PARAGRAPH_STYLES[finding["kind"]]))
     if more := answer.get("more_documents"):
         echo(styled(f"  and {more:,} more; --limit 0 lists them", "dim"))

@@ -158,16 +158,17 @@ def test_the_start_names_the_wrong_lines_of_the_instructions(service, make_repo,
         "docs/a.md": "@b.md\n",
         "README.md": wrong,
     }
-    documents |= {"docs/b.md": f"@a.md\n\n{wrong}", "x/</b> y/AGENTS.md": f"- {wrong}" * 60}
+    documents |= {"docs/c.md": wrong, "docs/b.md": f"@a.md\n\n{wrong}", "x/</b> y/AGENTS.md": f"- {wrong}" * 60}
     shop = make_repo(files=CODE | documents)
+    (shop.path / "AGENTS.md").symlink_to("docs/c.md")
     shop.commit({"shop/refunds.py": None})
     agent = make_agent(shop)
     with held_up(service, "briefing on documents", "HOOK_DOCUMENT_SECONDS"):
         assert agent("SessionStart") == agent("UserPromptSubmit", prompt="Hello") == ""
     text = make_agent(shop)("SessionStart", session_id="another")
     lines = text.splitlines()
-    assert lines[3:5] == ['CLAUDE.md:3: "refund_order" is gone', 'docs/b.md:3: "refund_order" is gone']
-    assert json.loads(lines[5].partition(":")[0]) == "x/</b> y/AGENTS.md" and "</b>" not in text
+    assert lines[3:6] == [f'{at}: "refund_order" is gone' for at in ("CLAUDE.md:3", "docs/b.md:3", "docs/c.md:1")]
+    assert json.loads(lines[6].partition(":")[0]) == "x/</b> y/AGENTS.md" and "</b>" not in text
     assert "README.md" not in text and " more: " in lines[-2] and len(text.encode()) <= 3 * limits.HOOK_TOKENS
     read = {"tool_name": "Read", "tool_input": {"file_path": "shop/till.py"}}
     assert [agent("PreToolUse", **read) for _ in range(2)] == [text, ""]
@@ -189,6 +190,18 @@ def test_the_end_of_a_turn_names_the_lines_that_it_made_wrong_once(make_repo, ma
     renamed = {"shop/mail.py": SEND.replace("send_mail", "post_mail")}
     assert turn(shop.commit, renamed) == ['README.md:3: "send_mail" is now "post_mail"']
     assert turn(shop.write, {"README.md": "# Shop\n\n" + (shop.path / "README.md").read_text()}) == []
+
+
+def test_only_the_last_edit_of_a_turn_is_checked(call, service, make_repo):
+    shop = make_repo(files=CODE | {"README.md": "`refund_order` pays.\n\n`send_mail` posts.\n"})
+    baseline, checks = {"repo": "shop", "stale": [], "commit": shop.head}, []
+    with held_up(service, "briefing on documents", "HOOK_DOCUMENT_SECONDS"):
+        for path in ("shop/refunds.py", "shop/mail.py"):
+            shop.write({path: None})
+            checks.append(call("briefing", shop, moment="stop", baseline=baseline)["unfinished"])
+        assert checks[0] != checks[1] and len(service.home.background.unfinished()) == 2
+    assert call("briefing", shop, moment="stop", baseline=baseline)["text"].count("is gone") == 2
+    assert call("briefing", shop, moment="tool", unfinished=checks[1])["text"].count("is gone") == 2
 
 
 def test_a_command_makes_up_for_the_hooks_that_got_no_answer(make_repo, make_agent, monkeypatch):
