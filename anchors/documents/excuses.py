@@ -40,7 +40,9 @@ _SAID_OF_IT = _any_of(
     rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:is|are) (?:now |also |long )?(?:gone|obsolete|deprecated)\b",
     rf"{_SUBJECT} (?:is|are) (?:now (?:{_REMOVED}|(?:called |named )?¤)|{_REMOVED}(?:\W*$|[,;:]| (?:by|to|with) ¤))",
     rf"{_SUBJECT}[-–—:(,| ]+(?:now |since )?(?:{_REMOVED}|gone|obsolete|legacy)(?: ?[).;,|]| ?$| (?:in|to|by|with) )",
-    r"§ used to |§,? \(?now ¤",
+    r"§ used to |§,? \(?now ¤|§ \w+[^e]ed (?:the|an?|all|each|every|its) ",
+    rf"\bthe {_REMOVED} [^,;:§]{{1,60}} (?:and|or) {_OBJECT}",
+    rf"(?:^\W*|\b(?:you can|safely|please) )(?:remove|delete|drop) {_ADJECTIVE}{_OBJECT}(?: from| if| once)",
     rf"\b(?:old|older|former|legacy|previous|original|obsolete|defunct|{_REMOVED}) {_ADJECTIVE}{_OBJECT}",
     rf"\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|successor \w+|replacement for) {_OBJECT}",
     rf"\b(?:{_CHANGED}|migrating|upgrading|switched) from {_OBJECT}",
@@ -51,13 +53,14 @@ _PAST = _any_of(
     rf"\b(?:was|were|been|got|since|we|we've|i|has|have|will be)(?: \w+ly| later| also| all| both| now)? {_CHANGED}",
     rf"\b{_CHANGED} (?:in|since|as of|after) {_RELEASE}|\b{_RELEASE}[\w.]* {_CHANGED}|\b{_REMOVED} in favou?r",
     rf"^[^\w§¤]*(?:previously|{_CHANGED})\b(?!(?: \w+){{1,2}} (?:are|is|can|will|go|stay|remain)\b)",
-    r"\b(?:no longer|anymore|formerly|historically|originally)\b",
+    r"\b(?:no longer|anymore|formerly|historically|originally|in the past|at one point)\b",
+    r"\b(?:old|original|earlier|previous|first) (?:design|implementation|approach|code|version) (?:\w+ed|had|was)\b",
     r"\b(?:removal|deletion|rename|renaming) of (?:the )?[§¤]",
     r"(?<!\bis )(?<!\bare )\bused to (?:be|live|have|exist)\b|\b(?:we|it|this|they|you) used to\b",
     r"\b(?:re-?introduce|not re-?add|(?:bring|add)(?: \S+)? back)\b",
     r"\b(?:was|were) previously|\bpreviously(?:[,:]| [§¤]| (?:called|named|known)| (?:\w+ )?(?:by|in|as|at)\b)",
     rf"\b(?:before|prior to|until) {_RELEASE}|\b(?:older|earlier|previous|old|prior) (?:versions?|releases?)\b",
-    r"\b(?:not yet (?:implemented|written|built|exist)|will be implemented|hypothetical|imagine|suppose)\b",
+    r"\b(?:not yet (?:implemented|built|exist)|will be implemented|hypothetical|imagine|suppose)\b",
     # The plainest words for it in the languages that manuals are most often translated into.
     r"已被?(?:移除|删除|刪除|废弃|弃用|重命名)|不再|削除され(?:まし)?た|廃止|(?:제거|삭제)되었|더 이상",
     r"\b(?:eliminad[oa]|removid[oa]|supprimé|entfernt|удал[её]н|ya no\b|nicht mehr)",
@@ -70,7 +73,7 @@ _SUCCESSOR = _any_of(
 _PRONOUN = re.compile(r"(?:it|they|both|all|this|that|these|those)\b")
 _LABEL = _any_of(
     rf"\W*(?:\d+\. )?(?:{_REMOVED}|old|before|legacy|previously|history|historical(?: \w+)?|planned|future|todo"
-    r"|breaking(?: changes?)?|migration(?: note)?)(?: \([^)]*\))?(?::|$)",
+    r"|bad(?: example)?|(?:do not|don't|never) use|breaking(?: changes?)?|migration(?: note)?)(?: \([^)]*\))?(?::|$)",
     r"\W*(?:x |version(?:changed|removed)::)",  # A ticked box, or a Sphinx directive.
 )
 _INTRODUCES_REMOVALS = re.compile(rf"\b(?:{_REMOVED}|gone|obsolete)\W*$|\b(?:old|{_REMOVED}) (?:[\w-]+ )?\w+:\W*$")
@@ -80,7 +83,7 @@ _PAST_HEADING = _any_of(
     rf"(?<!\bis )(?<!\bare )\b(?:{_REMOVED}|legacy|historical|obsolete)\W*$",
     r"^[\W\d]*(?:history|migration|upgrading|changes|fixed|before(?: \(.*|\W+(?:and\W+)?after)?|alternatives)\W*$",
     r"\b(?:change ?log|release notes|what'?s new|what(?:'s| has)? changed|no longer|roadmap|implementation plan)",
-    r"\b(?:(?:breaking|recent|api|notable) (?:changes?|updates)|(?:version|release|revision|change) history)",
+    r"\b(?:(?:breaking|recent|api|notable) (?:changes?|updates)|(?:version|release|revision|change|audit) history)",
     r"\b(?:migrat|upgrad)(?:e|ing|ion) (?:from|to|guide|notes|path|v?\d)|alternatives considered|considered options",
     rf"\b(?:changes|changed|new|{_REMOVED}) (?:in|since|from) {_RELEASE}",
     r"^\W*(?:(?:v|version |release )\d+\.\d|\d+\.\d+\.\d+(?:\W*$| ?[-–(]))|\b20\d\d-\d\d-\d\d\b",
@@ -139,7 +142,7 @@ def _introduces_past(lead_in: str) -> bool:
 
 
 def _is_past_section(headings: list[str]) -> bool:
-    if any(map(_PAST_HEADING.search, headings[1:] or headings)):
+    if any(_PAST_HEADING.search(heading) and "still" not in heading for heading in headings[1:] or headings):
         return True
     return bool(headings and DECISION_TITLE.match(headings[0])) and any(map(_BEFORE_A_DECISION.match, headings))
 
