@@ -467,6 +467,8 @@ class DriftList(TypedDict):
     """How many of `total` are more than advice."""
     checking: list[str]
     """The repositories that are left out until their check ends."""
+    failed: list[str]
+    """Those whose check failed. `drift` says why."""
     notices: list[str]
 
 

@@ -73,7 +73,7 @@ def inbox(request: PageRequest) -> Page:
         for name in _INBOX_TABS
     }
     # A team with no notes yet starts with its documents.
-    if not (request["tab"] or totals["flagged"]) and (documents.wrong or documents.checking):
+    if not (request["tab"] or totals["flagged"]) and (documents.wrong or documents.checking or documents.failed):
         tab = "documents"
     shared = {"tab": tab, "totals": totals, "repositories": repositories, "commits": commits, "size": _QUEUE_ROWS}
     if tab == "documents":

@@ -45,13 +45,14 @@ class DriftList(Struct):
     total: int
     wrong: Annotated[int, Meta(description="How many of `total` are more than advice.")]
     checking: Annotated[list[str], Meta(description="The repositories that are left out until their check ends.")]
+    failed: Annotated[list[str], Meta(description="Those whose check failed. `drift` says why.")]
     notices: list[str]
 
 
 def drift_list(context: RequestContext, request: DriftListRequest) -> DriftList:
     """List the documents' outdated lines, with their text and fixes. A slow check goes on in the background."""
     home, commits = context.home, _commits(context, request)
-    answer = DriftList(lines=[], total=0, wrong=0, checking=[], notices=[])
+    answer = DriftList(lines=[], total=0, wrong=0, checking=[], failed=[], notices=[])
     found: list[tuple[str, list[Drift]]] = []
     for name, check in _checks(home, commits).items():
         if not check.done():
@@ -59,8 +60,7 @@ def drift_list(context: RequestContext, request: DriftListRequest) -> DriftList:
             continue
         home.state(commits[name].repository).document_checks.discard(commits[name].head)
         if check.cancelled() or check.exception():
-            hint = f"`anchorline drift --repo {name}` says why."
-            answer.notices.append(f"The documents of {name} could not be checked. {hint}")
+            answer.failed.append(name)
         else:
             found += [(name, group) for group in by_line(check.result().findings)]
             answer.notices += [f"{name}: {notice}" for notice in check.result().notices]

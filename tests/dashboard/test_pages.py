@@ -173,6 +173,6 @@ def test_the_inbox_waits_for_no_slow_check_and_tells_of_a_failed_one(get, servic
             assert "Checking the documents of guide" in text and "data-live" in text
         go_on.set()
         until(lambda: not any("documents" in str(key) for key in service.home.background.unfinished()))
-        text = get("/?tab=documents")[1]
+        text = get("/")[1]
     assert "guide could not be checked" in text and "/a/path" not in text and "No outdated line" not in text
     assert len(runs) == 1 and "README.md:1" in get("/")[1]

@@ -1572,6 +1572,8 @@ export interface DriftList {
   wrong: number;
   /** The repositories that are left out until their check ends. */
   checking: string[];
+  /** Those whose check failed. `drift` says why. */
+  failed: string[];
   notices: string[];
 }
 
