@@ -13,7 +13,9 @@ from .records import DECISION_TITLE
 
 _REACH = 400
 """How many characters count on each side of a mention."""
-_CODE = re.compile(r"(?<!`)(`{1,3})[^`]{1,300}\1|(?<=\])\([^()\s]{1,300}\)")
+_CODE = re.compile(r"(?<!`)(`{1,2})[^`]{1,300}\1|(?<=\])\([^()\s]{1,300}\)")
+_COMMENT_ABOVE = re.compile(r"^ *(?:#|//)(.*)\n.*\Z", re.M)
+_COMMENT_BESIDE = re.compile(r".*? (?:#|//)(.*)")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?] |[。！？]")
 # In "`purge` drops rows that were deleted", the removal is the code's work.
 _SIDE_CLAUSE = re.compile(
@@ -101,9 +103,10 @@ _USERS_PROJECT = _any_of(
 )
 _MADE_LATER = re.compile(
     r"\b(?:creates?|creating|generates?|writes?|produces?|scaffolds?|(?:file|folder|directory) (?:called|named)"
-    r"|(?:saved?|written|generated|created)(?: \w+)? (?:to|as|in|at))"
+    r"|(?:saved?|written|generated|created)(?: it| this| them)? (?:to|as|in|at))"
     r"(?: (?:an?|the|new|file|folder|directory|to|at)){0,4}:? §"
 )
+_QUOTED_EXAMPLE = re.compile(r'\b(?:e\.g\.|for example|such as|like|example)[,:]? ["“][^"”]* [^"”]*§')
 _PLACEHOLDER = re.compile(r"(?:^|[/._-])(?:foo|bar|baz|xxx|[Mm]y|[Yy]our)(?:$|[/._-]|[A-Z][a-z])|path/to/")
 
 
@@ -122,6 +125,7 @@ def is_excused(passage: Passage, mention: DocumentMention) -> bool:
         or _introduces_past(lead_in)
         or _is_past_section(headings)
         or (header and _is_past_row(before, after, header))
+        or _QUOTED_EXAMPLE.search(sentence)
         or _PLACEHOLDER.search(mention.written)
         or (mention.kind in (MentionKind.PATH, MentionKind.SCRIPT) and _is_readers_own(sentence, lead_in, headings))
     )
@@ -165,24 +169,25 @@ def _is_readers_own(sentence: str, lead_in: str, headings: list[str]) -> bool:
 
 
 def _sides(passage: Passage, mention: DocumentMention) -> tuple[str, str]:
-    """Return the prose before a mention and after it. In an example, only its own line and the one above count."""
-    lines = passage.text.split("\n")
-    row = min(max(mention.line - passage.line, 0), len(lines) - 1)
-    if passage.is_example:
-        line = lines[row]
-        above = lines[row - 1] if row and lines[row - 1].lstrip().startswith(("#", "//")) else ""
-        comment = re.split(r" #| //", line[mention.column :][:_REACH], maxsplit=1)[1:]
-        return _prose(above[:_REACH]) + " ", " " + _prose("".join(comment))
-    start = sum(map(len, lines[:row])) + row + mention.column
+    """Return the prose before a mention and after it. In an example, that is a comment above it or beside it."""
+    masked, line_starts = _laid_out(passage.text)
+    start = line_starts[min(max(mention.line - passage.line, 0), len(line_starts) - 1)] + mention.column
     end = start + len(mention.written)
-    masked = _masked(passage.text)
     before, after = masked[max(start - _REACH, 0) : start], masked[end : end + _REACH]
+    if passage.is_example:
+        above, beside = _COMMENT_ABOVE.search(before), _COMMENT_BESIDE.match(after)
+        return f"{_prose(above[1]) if above else ''} ", f" {_prose(beside[1]) if beside else ''}"
     if masked[start : start + 1] == "\0":
         before = before.rstrip("\0").removesuffix("¤")
     return _plain(before), _plain(after)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
+def _laid_out(text: str) -> tuple[str, list[int]]:
+    """Return a passage's masked text, and where its lines start. A passage may have thousands of findings."""
+    return _masked(text), [0, *(found.end() for found in re.finditer("\n", text))]
+
+
 def _masked(text: str) -> str:
     """Replace code and the targets of links, so that every other character keeps its place."""
     return _CODE.sub(lambda found: ("¤" if found[1] else "\0").ljust(len(found[0]), "\0"), text)

@@ -47,6 +47,7 @@ EXCUSED = [
     "Remove `old_name` from the settings.",
     "**Do NOT use:**\n\n- `old_name`",
     "These were removed:\n\n| Name | Job |\n|---|---|\n| `old_name` | Adding |",
+    'Update each pointer (e.g., "See the total in `src/old.py`").',
     "Before v3, call `old_name`.",
     "- Removed `old_name`",
     "- `old_name` (removed)",
@@ -94,6 +95,7 @@ REPORTED = [
     "| Old | New |\n|---|---|\n| `other` | `old_name` |",
     "| v1 | v2 |\n|---|---|\n| `other` | `old_name` |",
     "`src/old.py` preserves legacy fields.",
+    "They are found by generated loaders in `src/old.py`.",
     "Register your provider in `src/old.py`.",
 ]
 
