@@ -56,7 +56,12 @@ class Checked:
     @cached_property
     def job(self) -> Job:
         has_facts = bool(self.home.graphs(self.repository).commits())
-        return Job(self.home.source(self.repository), cache_of(self.home, self.repository), self.commit, has_facts)
+        source, cache = self.home.source(self.repository), cache_of(self.home, self.repository)
+        return Job(source, cache, self.commit, has_facts, self.shallow_ends)
+
+    @cached_property
+    def shallow_ends(self) -> frozenset[str]:
+        return frozenset(self.home.mirror(self.repository).shallow_ends())
 
 
 def cache_of(home: Home, repository: Repository) -> Path:
@@ -134,10 +139,12 @@ def _is_ignored(checked: Checked, path: str, by_default: bool) -> bool:
 
 def _warm_up(checked: Checked, mentioning: tasks.Passages) -> None:
     """Have all processes share the reading of today's files, which each checker would otherwise do alone."""
-    history = _submit(checked, tasks.read_history)
-    _in_batches(checked, tasks.read_words, _submit(checked, tasks.unread_blobs).result())
+    unread = _submit(checked, tasks.unread_blobs).result()
+    history = _submit(checked, tasks.read_history) if len(unread) > _FILES_AT_ONCE else None
+    _in_batches(checked, tasks.read_words, unread)
     _in_batches(checked, tasks.read_definitions, _submit(checked, tasks.unparsed_files, mentioning).result())
-    history.result()
+    if history:
+        history.result()
 
 
 def _submit(checked: Checked, task: Callable[..., T], *arguments: object) -> Future[T]:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from ...anchors.documents.model import DocumentMention, Drift, DriftKind, Passage
 from ...anchors.documents.reading import is_document
 from ...anchors.model import Commit, Place
+from ...anchors.parts.folders import with_folders
 from ...anchors.parts.formats import reader_of
 from ...anchors.parts.versions import parts_of, place_of
 from ...anchors.source_files import SourceFile
@@ -54,6 +55,8 @@ class Job:
     commit: str
     has_facts: bool
     """Whether the facts that indexing keeps are of this version."""
+    shallow_ends: frozenset[str]
+    """The commits whose parents are missing."""
 
 
 class Occurrence(NamedTuple):
@@ -101,6 +104,7 @@ class Codebase:
         self._wordings: LruCache[str, bytes] = LruCache(_WORDING_BYTES)
 
     def close(self) -> None:
+        """Close what is open. It opens again on the next use."""
         self.sources.close()
         self.objects.close()
 
@@ -108,6 +112,11 @@ class Codebase:
     def files(self) -> dict[str, str]:
         """The blob of every tracked path today, links and submodules included."""
         return {printable(path): entry.blob for path, entry in self._listing.entries.items()}
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """Today's files and folders. A folder ends with a slash."""
+        return with_folders(self.files)
 
     @cached_property
     def code(self) -> dict[str, str]:

@@ -133,7 +133,7 @@ def findings_by_path(checked: Checked) -> Mapping[str, list[Drift]] | None:
         return found
 
     # Deepening a shallow clone changes what can be found.
-    key = (checked.commit, _shallow_ends(checked))
+    key = (checked.commit, checked.shallow_ends)
     lookup = checked.home.documents.reports.start(checked.repository.id, key, grouped)
     return lookup.result_within(limits.DOCUMENT_STATE_SECONDS)
 
@@ -154,7 +154,7 @@ def paragraph_of(place: Located, findings: Mapping[str, list[Drift]] | None, lon
 
 def caveats(checked: Checked, paragraphs: Sequence[Paragraph]) -> list[str]:
     """Return the reasons to doubt that the fresh paragraphs are."""
-    return [_SHALLOW] if any(paragraph.state == "fresh" for paragraph in paragraphs) and _shallow_ends(checked) else []
+    return [_SHALLOW] if any(paragraph.state == "fresh" for paragraph in paragraphs) and checked.shallow_ends else []
 
 
 def paragraph_lines(paragraphs: Sequence[Paragraph], more: int = 0) -> list[str]:
@@ -195,10 +195,6 @@ def _index_after(earlier: PassageIndex | None, checked: Checked) -> PassageIndex
         if not any(is_document(path) or path.endswith((".anchorline.toml", ".gitattributes")) for path in changed):
             return earlier
     return PassageIndex(checked.commit, documents_in(checked))
-
-
-def _shallow_ends(checked: Checked) -> frozenset[str]:
-    return frozenset(checked.home.mirror(checked.repository).shallow_ends())
 
 
 def _findings_in(place: Located, findings: Mapping[str, list[Drift]] | None) -> list[Drift]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -14,11 +14,11 @@ from pathspec import GitIgnoreSpec
 from ...anchors.documents.model import DocumentMention, Drift, DriftKind, MentionKind
 from ...anchors.documents.reading import is_document
 from ...anchors.lines import follow_range
-from ...anchors.model import Shape, Target, Trail
-from ...anchors.parts.folders import advance_folder, folder_version, with_folders
+from ...anchors.parts.folders import with_folders
 from ...indexer.languages import language_of, suffix_of
 from .codebase import Codebase, Occurrence
-from .history import Origin, Revision
+from .history import Origin
+from .moves import Fate, fate_of, is_distinctive
 
 # What a documentation site leaves off the end of a link.
 _PAGE_ENDINGS = (".md", ".mdx", ".rst", "/index.md", "/index.mdx", "/index.rst")
@@ -44,12 +44,6 @@ class Reading(NamedTuple):
     """The folder that it starts from."""
     ending: str = ""
     """What the mention leaves off."""
-
-
-class Fate(NamedTuple):
-    commit: str
-    path: str
-    """Where it is today, or empty if it is gone."""
 
 
 def check_paths(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Iterator[Drift]:
@@ -80,12 +74,19 @@ class _Tree(NamedTuple):
 class _Checker:
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
-        self.today = with_folders(codebase.files)
-        self.ever = self.today | with_folders(codebase.history.by_path)
-        self.by_name: dict[str, list[str]] = {}
-        for path in sorted(self.ever):
-            self.by_name.setdefault(_name_of(path), []).append(path)
+        self.today = codebase.paths
         self.ignore_rules = cache(self._ignore_rules)
+
+    @cached_property
+    def ever(self) -> set[str]:
+        return self.today | with_folders(self.codebase.history.by_path)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in sorted(self.ever):
+            found.setdefault(_name_of(path), []).append(path)
+        return found
 
     def is_suspect(self, found: Occurrence) -> bool:
         """Return whether a mention needs its history: it has line numbers, or leads only to what once was."""
@@ -101,7 +102,7 @@ class _Checker:
         reading = self._meant(found, origin, then)
         if reading is None or self._is_ignored(reading.path):
             return None
-        fate = self._fate(reading.path)
+        fate = fate_of(self.codebase, reading.path)
         if fate is None or self._still_holds(found, reading, fate):
             return None
         kind = "folder" if reading.path.endswith("/") else "file"
@@ -167,49 +168,11 @@ class _Checker:
             return False
         if _CONVENTIONAL.fullmatch(name):
             return not _FOR_CONTRIBUTORS.search(found.path)
-        return bool(_SAMPLES.search(reading.path)) and not _is_distinctive(name)
+        return bool(_SAMPLES.search(reading.path)) and not is_distinctive(name)
 
     def _was_text(self, path: str) -> bool:
         loss = self.codebase.history.loss(path)
         return loss is None or bool(self.codebase.text(loss.before[0]))
-
-    def _fate(self, path: str) -> Fate | None:
-        """Follow a file or a folder to today. Return None if no commit accounts for its absence."""
-        commit, age = "", len(self.codebase.history.ages)
-        while path and path not in self.today:
-            loss = self._loss(path)
-            if loss is None or loss.age >= age:
-                return None
-            commit, age = loss.commit, loss.age
-            path = self._moved_folder(path, commit) if path.endswith("/") else self._moved_file(path, commit)
-        return Fate(commit, path)
-
-    def _loss(self, path: str) -> Revision | None:
-        history = self.codebase.history
-        files = [file for file in history.by_path if file.startswith(path)] if path.endswith("/") else [path]
-        return min(filter(None, map(history.loss, files)), default=None)
-
-    def _moved_file(self, path: str, commit: str) -> str:
-        changes = self.codebase.hop(commit).changes
-        new, blob = next((change[2:] for change in changes if change.old_path == path), ("", ""))
-        # Git pairs files with equal content at random, and misses one that was also rewritten.
-        if new and _stem(new) != _stem(path) and sum(change.new_blob == blob for change in changes) > 1:
-            new = ""
-        namesakes = [c.new_path for c in changes if not c.old_path and _stem(c.new_path) == _stem(path)]
-        like = [
-            other
-            for other in namesakes
-            if posixpath.dirname(other) == posixpath.dirname(path)
-            or (_name_of(other) == _name_of(path) and _is_distinctive(path))
-        ]
-        return new or (like[0] if len(like) == 1 else "")
-
-    def _moved_folder(self, path: str, commit: str) -> str:
-        hop = self.codebase.hop(commit)
-        inside = {old[len(path) :]: blob for old, blob, _, _ in hop.changes if old.startswith(path)}
-        start = Trail(folder_version(Target(Shape.FOLDER, path), inside))
-        place = advance_folder(start, hop.commit, hop.changes).trail.place
-        return place.path if place else ""
 
     def _check_lines(
         self, found: Occurrence, reading: Reading, path: str, then: _Tree, renamed: Drift | None = None
@@ -229,6 +192,9 @@ class _Checker:
             return renamed
         today = follow_range(codebase.source(reading.path, old), codebase.source(path, new), first, last)
         slack = 0 if mention.kind is MentionKind.LINK else _NEAR_LINES
+        # Where little of a range is left, a reader needs more than new numbers.
+        if today and 2 * (today[1] - today[0] + 1) < last - first + 1:
+            today = None
         if today and abs(today[0] - first) <= slack:
             return renamed
         losses = (codebase.history.loss(file, lambda blob: lines_in(blob) == lines) for file in (path, reading.path))
@@ -237,7 +203,7 @@ class _Checker:
             return renamed
         whole = found.spelled(mention.written + written)
         if today is None:
-            return whole.drift(DriftKind.GONE, commit, "the lines were deleted")
+            return whole.drift(DriftKind.GONE, commit, "those lines were deleted or rewritten")
         ends = iter(today)
         now = (renamed and renamed.now) or mention.written
         now += re.sub(r"(?<![=\d])\d+", lambda _: str(next(ends)), written)
@@ -323,14 +289,5 @@ def _name_of(path: str) -> str:
     return posixpath.basename(path.rstrip("/"))
 
 
-def _stem(path: str) -> str:
-    return posixpath.splitext(_name_of(path))[0]
-
-
 def _is_bare(mention: DocumentMention) -> bool:
     return "/" not in mention.target.strip("/")
-
-
-def _is_distinctive(name: str) -> bool:
-    """Return whether a file's name has several words, unlike `app.py` and `config.json`, which any project may have."""
-    return bool(re.search(r"[^\W_][-_][^\W_]|[a-z][A-Z]", _stem(name)))

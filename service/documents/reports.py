@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from posixpath import basename
 from zlib import crc32
 
 from msgspec import Struct
@@ -18,6 +20,7 @@ from ..staleness.ancestry import changes_between
 from . import tasks
 from .checking import Checked, cache_of, check_documents, document_paths, documents_in, in_order
 from .store import Table
+from .touches import names_touched
 
 _REPORTS_KEPT = 100
 _ANCESTORS_TRIED = 500
@@ -61,7 +64,7 @@ def report_on(checked: Checked, progress: Progress = silent) -> Report:
 def summed_up(checked: Checked, documents: Mapping[str, Document], findings: list[Drift]) -> Report:
     """Return the report of the findings in some of a commit's documents."""
     mentions = sum(len(passage.mentions) for document in documents.values() for passage in document.passages)
-    notices = [_SHALLOW] if mentions and _shallow_ends(checked) else []
+    notices = [_SHALLOW] if mentions and checked.shallow_ends else []
     if problem := checked.files.settings_problem:
         notices.append(f"{SETTINGS_FILE}: {problem}")
     notices += (f"{path} is not checked: {found.problem}" for path, found in documents.items() if found.problem)
@@ -81,7 +84,7 @@ def caused_since(checked: Checked, base: str) -> list[Drift]:
     if not found:
         return []
     before, names = Checked(checked.home, checked.repository, base), {finding.names for finding in found}
-    naming = _narrowed(documents_in(before), lambda _, passage: any(m.written in names for m in passage.mentions))
+    naming = _narrowed(documents_in(before), lambda _, passage: any(name in passage.text for name in names))
     earlier = check_documents(before, naming)
     # Those in the same document are paired first, and the rest may have moved.
     for key in (lambda finding: (finding.path, _fault(finding))), _fault:
@@ -99,27 +102,39 @@ class _Touched(Struct):
 def _touched(checked: Checked, base: str, documents: Mapping[str, Document], known: Iterable[Drift] = ()) -> _Touched:
     """Return the passages whose findings may differ from those at `base`, which has the `known` ones."""
     changes = changes_between(checked.objects, base, checked.commit) or []
-    sides = [side for change in changes for side in change.sides]
-    paths = {path for path, _ in sides}
+    paths = {path for change in changes for path, _ in change.sides}
     if any(path == SETTINGS_FILE or path.endswith(".gitignore") for path in paths):
         return _Touched(dict(documents), documents)
     # A name that was renamed is now about its successor.
-    successors = {(finding.path, finding.line): finding.now for finding in known if finding.now}
+    successors: dict[str, list[Drift]] = {}
+    for finding in known:
+        successors.setdefault(finding.path, []).append(finding)
 
     def names_in(path: str, passage: Passage) -> set[str]:
+        own = (found for found in successors.get(path, ()) if passage.line <= found.line <= passage.end_line)
         names = {name for found in passage.mentions for name in (found.target, found.within)}
-        names |= {successors.get((path, found.line), "") for found in passage.mentions}
-        return names - {""}
+        return {name for name in (*names, *(finding.now for finding in own)) if name}
 
+    edited = {basename(path) for path in paths}
     names = {name for path, found in documents.items() for p in found.passages for name in names_in(path, p)}
-    hit = checked.home.pool.submit(tasks.run, tasks.names_touched, checked.job, sides, names).result()
-    narrowed = _narrowed(documents, lambda path, passage: path in paths or not hit.isdisjoint(names_in(path, passage)))
-    return _Touched(narrowed, paths)
+    hit = checked.home.pool.submit(tasks.run, names_touched, checked.job, changes, names).result()
+
+    def is_touched(path: str, passage: Passage) -> bool:
+        # Any edit to a file may move its lines.
+        has_lines = any(found.fragment[:1] == "L" for found in passage.mentions)
+        own = names_in(path, passage)
+        is_shifted = has_lines and any(basename(re.split("[#:]", name)[0]) in edited for name in own)
+        return path in paths or is_shifted or not hit.isdisjoint(own)
+
+    return _Touched(_narrowed(documents, is_touched), paths)
 
 
 def _narrowed(documents: Mapping[str, Document], keeps: Callable[[str, Passage], bool]) -> dict[str, Document]:
     return {
-        path: replace(document, passages=tuple(passage for passage in document.passages if keeps(path, passage)))
+        path: replace(
+            document,
+            passages=tuple(passage for passage in document.passages if passage.mentions and keeps(path, passage)),
+        )
         for path, document in documents.items()
     }
 
@@ -127,10 +142,10 @@ def _narrowed(documents: Mapping[str, Document], keeps: Callable[[str, Passage],
 def _outside(findings: Iterable[Drift], documents: Collection[str], touched: _Touched) -> list[Drift]:
     """Return the findings that still stand, because nothing in their passage is touched."""
     lines = {
-        (path, mention.line)
+        (path, line)
         for path, document in touched.documents.items()
         for passage in document.passages
-        for mention in passage.mentions
+        for line in range(passage.line, passage.end_line + 1)
     }
     standing = (finding for finding in findings if finding.path in documents and finding.path not in touched.paths)
     return [finding for finding in standing if (finding.path, finding.line) not in lines]
@@ -169,9 +184,5 @@ def _nearest_report(checked: Checked, table: Table[Report]) -> tuple[str, Report
 def _key(checked: Checked, commit: str, head: str = "") -> str:
     """Return the key of a commit's report, which also depends on the server's patterns and on the history at hand."""
     settings = checked.home.settings
-    conditions = (settings.include, settings.exclude, _shallow_ends(checked), head not in ("", commit))
+    conditions = (settings.include, settings.exclude, sorted(checked.shallow_ends), head not in ("", commit))
     return f"{commit} {crc32(ascii(conditions).encode())}"
-
-
-def _shallow_ends(checked: Checked) -> list[str]:
-    return sorted(checked.home.mirror(checked.repository).shallow_ends())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from ...anchors.documents.model import Drift, DriftKind, MentionKind
@@ -71,10 +71,13 @@ class _Checker:
     def __init__(self, codebase: Codebase, runner: Runner) -> None:
         self.codebase = codebase
         self.runner = runner
-        paths = {*codebase.files, *codebase.history.by_path}
-        named = (path for path in paths if runner.manifest.fullmatch(posixpath.basename(path)))
-        self.manifests = sorted(filter(codebase.is_code, named), key=lambda path: (path.count("/"), path))
+        self.today = self._manifests(codebase.files)
         self.scripts = cache(self._read)
+
+    @cached_property
+    def manifests(self) -> list[str]:
+        """The manifests of today and of the past."""
+        return self._manifests({*self.today, *self.codebase.history.by_path})
 
     def check(self, occurrences: Sequence[Occurrence]) -> Iterator[Drift]:
         suspects: dict[str, list[Occurrence]] = {}
@@ -105,7 +108,11 @@ class _Checker:
         return found.drift(DriftKind.RENAMED, commit, f"it is now {name}", name)
 
     def _exists(self, name: str) -> bool:
-        return any(self._has(path, self.codebase.files.get(path, ""), name) for path in self.manifests)
+        return any(self._has(path, self.codebase.files[path], name) for path in self.today)
+
+    def _manifests(self, paths: Iterable[str]) -> list[str]:
+        named = (path for path in paths if self.runner.manifest.fullmatch(posixpath.basename(path)))
+        return sorted(filter(self.codebase.is_code, named), key=lambda path: (path.count("/"), path))
 
     def _has(self, path: str, blob: str, name: str) -> bool:
         """Return whether a manifest defines a script. One that cannot be read is taken to, if it holds the name."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import lru_cache
 from typing import TypeVar
 
 from ...anchors.documents.model import Document, Drift, MentionKind, Passage
@@ -12,7 +13,7 @@ from ...anchors.documents.reading import read_document
 from ...core import limits
 from ...indexer.languages import language_of
 from ...indexer.text import clean_source
-from .codebase import Codebase, File, Job, Occurrence, hashes_of
+from .codebase import Codebase, File, Job, Occurrence
 from .names import check_names
 from .paths import check_paths
 from .scripts import check_scripts
@@ -27,7 +28,7 @@ CHECKERS: tuple[tuple[Checker, ...], ...] = ((check_names,), (check_paths, check
 
 
 def run(task: Callable[..., T], job: Job, *arguments: object) -> T:
-    with closing(Codebase(job)) as codebase:
+    with closing(_codebase(job)) as codebase:
         return task(codebase, *arguments)
 
 
@@ -77,19 +78,10 @@ def read_definitions(codebase: Codebase, files: Sequence[File]) -> list[None]:
     return []
 
 
-def names_touched(codebase: Codebase, changed: Sequence[File], names: Iterable[str]) -> set[str]:
-    """Return the names, paths and scripts that a change to some files may bear on, given both sides of each."""
-    words = codebase.words(blob for path, blob in changed if codebase.is_code(path))
-    in_code = set[int]().union(*words.values())
-    in_paths = hashes_of(" ".join(path for path, _ in changed))
-
-    def is_touched(name: str) -> bool:
-        # Removing a class takes its members along, and those may be defined in other files.
-        parts = [hashes_of(part) for part in name.split(".")] if "/" not in name else []
-        own = hashes_of(name.rstrip("/").rpartition("/")[2])
-        return own <= in_paths or any(part and (part <= in_code or part <= in_paths) for part in parts[-2:])
-
-    return set(filter(is_touched, names))
+@lru_cache(maxsize=1)
+def _codebase(job: Job) -> Codebase:
+    """Open a codebase. The last is kept, since one check is several tasks."""
+    return Codebase(job)
 
 
 def _occurrences(passages: Passages) -> list[Occurrence]:

@@ -1,0 +1,55 @@
+"""Which mentioned names a diff may bear on. This parses, so it belongs in a child process."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rapidfuzz.distance import Indel
+
+from ...indexer.languages import language_of
+from ..staleness.ancestry import FileChange
+from .codebase import Codebase, hashes_of
+
+# Past this many, parsing the changed files costs more than it saves.
+_FILES_PARSED = 50
+
+
+def names_touched(codebase: Codebase, changes: Sequence[FileChange], names: Iterable[str]) -> set[str]:
+    """Return the names, paths and scripts whose findings the changes may alter."""
+    in_code = _words_touched(codebase, [change for change in changes if codebase.is_code(change.sides[0][0])])
+    in_paths = hashes_of(" ".join(change.sides[0][0] for change in changes if len(change.sides) == 1))
+
+    def is_touched(name: str) -> bool:
+        # A member depends on its class or its module too.
+        parts = [hashes_of(part) for part in name.split(".")[-2:]] if "/" not in name else []
+        own = hashes_of(name.rstrip("/").rpartition("/")[2])
+        return own <= in_paths or any(part and (part <= in_code or part <= in_paths) for part in parts)
+
+    return set(filter(is_touched, names))
+
+
+def _words_touched(codebase: Codebase, changes: Sequence[FileChange]) -> set[int]:
+    """Return the words of edited lines and of the definitions around them, or else all the words of a changed file."""
+    edits = [change for change in changes if len(change.sides) == 2 and language_of(change.new_path)]
+    edits = edits if len(edits) <= _FILES_PARSED else []
+    words = codebase.words(blob for change in changes for _, blob in change.sides)
+    parsed = {change for change in edits if words[change.old_blob] and words[change.new_blob]}
+    whole = (words[blob] for change in changes if change not in parsed for _, blob in change.sides)
+    return set[int]().union(*whole, hashes_of(" ".join(text for edit in parsed for text in _edited(codebase, edit))))
+
+
+def _edited(codebase: Codebase, change: FileChange) -> Iterator[str]:
+    """Yield the edited lines of a source file, and the names of the definitions that they are in, came or went."""
+    lines = [codebase.text(blob).split("\n") for _, blob in change.sides]
+    blocks = [block for block in Indel.opcodes(*lines) if block.tag != "equal"]
+    spans = [(block.src_start, block.src_end) for block in blocks], [(b.dest_start, b.dest_end) for b in blocks]
+    defined = codebase.definitions(change.sides)
+    for side, own_lines, own_spans in zip(change.sides, lines, spans, strict=True):
+        edited = bytearray(len(own_lines) + 1)
+        for start, end in own_spans:
+            yield from own_lines[start:end]
+            edited[start:end] = b"\1" * (end - start)
+        yield from (place.name for place in defined[side] if 1 in edited[place.start_line - 1 : place.end_line])
+    before, after = (Counter(place.qualified for place in defined[side]) for side in change.sides)
+    yield from (before - after) + (after - before)
