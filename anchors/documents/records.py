@@ -14,7 +14,9 @@ _INSTRUCTIONS = re.compile(
 
 # The patterns below read names as `_slug` spells them.
 _DATE = re.compile(r"(?<!\d)(?:20\d\d-(?:0[1-9]|1[0-2]|q[1-4])|20\d\d[01]\d[0-3]\d|[0-3]\d-[0-3]\d-20\d\d)(?!\d)")
-_VERSION = re.compile(r"(?:docs?-)?(?:v|version-)\d+(?:-\d+|-x)*(?:-docs)?|\d+(?:-\d+|-x)+")
+_VERSION = re.compile(
+    r"(?:(?:docs?-)?(?:v|version-)\d+|\d+(?=-[\dx]))(?:-\d+|-x)*(?:-(?:docs|final|alpha|beta|rc)\d*)?"
+)
 _MANUAL = re.compile(r"docs?|documentation|content|site|website|manual|versions")
 _DECISIONS = re.compile(r"(?:.*-)?(?:adrs?|decisions?|decision-records)")
 # Not even an instruction file in one of these is about the project as it is.
@@ -31,7 +33,7 @@ _RECORD_FOLDER = re.compile(
 # Code has folders with these names too, so their README is checked.
 _LIKELY_RECORD_FOLDER = re.compile(
     r"changes|releases|history|migration|migrating|upgrade|upgrading|plan|specs?|rfc|tasks|todos?|issues|tickets"
-    r"|reports?|results|research|analysis|audits?|reviews|legacy"
+    r"|reports?|results|research|analysis|audits?|reviews|legacy|designs|design-(?:notes|docs)"
 )
 _RECORD_NAME = re.compile(
     r"(?:^|-)(?:change-?logs?|release-?notes?|relnotes|what-?s-?new|breaking-changes|roadmap|post-?mortem|retrospective"
@@ -41,7 +43,8 @@ _RECORD_NAME = re.compile(
     r"|^(?:changes|history|news|releases|migration|migrating|upgrade|upgrading|deprecated|deprecations|todos?|backlog"
     r"|findings|v?\d+-\d+-\d+|v\d+-\d+|(?:changes|release|history|news)-(?:in-)?v?\d[-\dx]*)$"
     r"|^(?:plan|announcing)-|^(?:spec|rfc)-\d|^(?:task|issue|pr|phase|sprint|story)-\d"
-    r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template)$"
+    r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template|announcement|redesign)$"
+    r"|^(?!step|tip)[a-z]{1,3}[ei]p-\d+(?:-|$)"  # An enhancement proposal, such as PEP 8.
 )
 # In lower case, these are as often a manual's page on a feature.
 _CAPITAL_RECORD_NAME = re.compile(r"(?:^|/)(?:PLAN|PROGRESS|RESULTS|REPORT|TASKS|SPEC)(?:[-_][^/]*)?\.\w+$")

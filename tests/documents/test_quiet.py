@@ -11,12 +11,13 @@ CHANGELOG.md HISTORY.rst NEWS.md pkg/CHANGES.rst docs/ReleaseNotes.md docs/whats
 UPGRADING.md docs/blog/hello.mdx _posts/hello.md docs/audit-2025-03-04.md notes/2024/cache.md docs/reports/load.md
 .claude/plans/cache.md docs/exec-plans/cache.md docs/CACHE_PLAN.md PLAN.md ROADMAP.md specs/001-login/tasks.md
 rfcs/0001-cache.md docs/archive/AGENTS.md website/versioned_docs/version-1.0/intro.md docs/v1/intro.md docs/2.x/api.md
+docs/3.0-announcement.md docs/1_0_0_Final/api.md peps/pep-0008.rst design_notes/cache.md
 tests/fixtures/app/README.md pkg/testdata/a.md templates/CLAUDE.md .github/ISSUE_TEMPLATE/bug.md
 """
 CHECKED = """
 README.md CONTRIBUTING.md RELEASING.md docs/ARCHITECTURE.md docs/team-vision.md docs/database-migrations.md
 docs/results.md docs/templates.md docs/exchanges.md docs/planner.md src/tasks/README.md spec/README.md api/v1/README.md
-docs/adr/0003-keep-a-changelog.md docs/decisions/20240101-use-redis.md
+docs/step-1.md docs/adr/0003-keep-a-changelog.md docs/decisions/20240101-use-redis.md
 """
 INSTRUCTIONS = """
 AGENTS.md src/plans/CLAUDE.md CLAUDE.local.md .github/copilot-instructions.md .github/instructions/go.instructions.md
