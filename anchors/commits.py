@@ -40,6 +40,12 @@ class CommitChanges:
         pair = own.successors.get(unit) or own.predecessors.get(unit)
         return own if _is_certain(pair) else self._wide_matching(change)
 
+    def successor_of(self, old: Unit) -> Pair | None:
+        """Return what became of one definition. This parses only the files related to it, not to its neighbours."""
+        change = self._change_of(old.file)
+        pair = self._matching([change]).successors.get(old)
+        return pair if _is_certain(pair) else self._matching([change, *self._related_files(old)]).successors.get(old)
+
     def renames(self, pair: Pair) -> list[Rename]:
         """Return the names in the pair's code that changed because their definitions were renamed or moved."""
         old, new = pair.old, pair.new

@@ -14,6 +14,7 @@ from ...core import limits
 from ...indexer.languages import language_of
 from ...indexer.text import clean_source
 from .codebase import Codebase, File, Job, Occurrence
+from .modules import module_start
 from .names import check_names
 from .paths import check_paths
 from .scripts import check_scripts
@@ -36,6 +37,8 @@ def check(codebase: Codebase, checkers: Sequence[Checker], passages: Passages) -
     """Return what the checkers find in the passages, unless the words around a mention excuse it."""
     occurrences = _occurrences(passages)
     at = {(found.path, found.mention.line, found.mention.column): found[1:] for found in occurrences}
+    # The module of an import is no mention itself.
+    at |= {(found.path, *start): found[1:] for found in occurrences if (start := module_start(found))}
     findings = (finding for checker in checkers for finding in checker(codebase, occurrences))
     return [finding for finding in findings if not is_excused(*at[finding.path, finding.line, finding.column])]
 

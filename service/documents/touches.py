@@ -10,6 +10,8 @@ from rapidfuzz.distance import Indel
 from ...indexer.languages import language_of
 from ..staleness.ancestry import FileChange
 from .codebase import Codebase, hashes_of
+from .referents import is_compound
+from .survivors import spellings
 
 # Past this many, parsing the changed files costs more than it saves.
 _FILES_PARSED = 50
@@ -23,6 +25,8 @@ def names_touched(codebase: Codebase, changes: Sequence[FileChange], names: Iter
     def is_touched(name: str) -> bool:
         # A member depends on its class or its module too.
         parts = [hashes_of(part) for part in name.split(".")[-2:]] if "/" not in name else []
+        # Code may read a key by another spelling.
+        parts += map(hashes_of, spellings(name.rpartition(".")[2])) if parts and is_compound(name) else ()
         own = hashes_of(name.rstrip("/").rpartition("/")[2])
         return own <= in_paths or any(part and (part <= in_code or part <= in_paths) for part in parts)
 

@@ -1,0 +1,262 @@
+"""Whether today's code still offers a name whose definition is gone, or only has leftovers of it.
+
+Comments, messages, tests and the callers that were not updated are leftovers. Any other occurrence counts as an offer:
+an alias, a dependency's name, a macro's argument, a string on the wire, or a file that does not parse.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from ...anchors.code import NAME
+from ...anchors.documents.quiet import is_record
+from ...anchors.model import Place, Shape
+from ...anchors.parts.formats import reader_of
+from ...anchors.source_files import CONTAINER_KINDS, SourceFile, Unit
+from ...core.code import SymbolKind
+from ...indexer.extraction.expressions import Imported
+from ...indexer.extraction.facts import WILDCARD
+from ...indexer.languages import language_of
+from ...indexer.selection import is_test
+from .codebase import Codebase, File
+from .history import Revision
+from .past import Past, sides_at, sides_of, starts_of
+from .referents import is_aside, is_compound, is_member, loose, module_of, named_in, owners_of
+
+_Filter = Callable[[File, str, int], bool]
+"""A test of an occurrence, by its file, the text before it in its line, and that line's number."""
+
+MOST_HOLDERS = 50
+_MOST_BASES = 20
+_COMMENT = re.compile(r"^\s*(?:#|//|/\*|\*\s|--\s|;|<!--)|\s(?:#|//)\s")
+_PROSE = re.compile(r"(?i)\.(?:txt|adoc|org|log|patch|diff|snap|svg)$|(?:^|/)(?:change\w*|news|history|todo|readme)$")
+_LOGGING = re.compile(r"(?i)\b(?:log\w*|print\w*|console|warn\w*|debug|info|trace|__all__)\b[^()]*[(\[]")
+_IMPORTING = re.compile(r"\s*(?:from|import|(?:pub )?use|using|export)\b")
+_STRING = re.compile(r"string|heredoc|encapsed")
+_OWN_RECEIVER = re.compile(r"(?:self|this|cls|Self)(?:\.|->|::)$")
+
+
+class Survivors:
+    """The occurrences of lost names in today's code."""
+
+    def __init__(self, codebase: Codebase, past: Past) -> None:
+        self._codebase, self._past = codebase, past
+        self._holders: dict[str, list[File]] = {}
+
+    def look_for(self, names: set[str]) -> None:
+        """Find the files that hold each of some names. Asking for many at once is far quicker."""
+        if unknown := names.difference(self._holders):
+            self._holders |= self._codebase.holders(unknown)
+
+    def holders(self, name: str) -> list[File]:
+        self.look_for({name})
+        return self._holders[name]
+
+    def offers(self, place: Place, loss: Revision, files: list[File] | None = None) -> bool:
+        """Return whether any of today's files, or of `files`, offers the name that a place had before a loss."""
+        name = place.name
+        files = [file for file in (self.holders(name) if files is None else files) if not _is_prose(file[0])]
+        files = [file for file in files if not is_aside(file[0]) or file[0] == place.path or self._shows(file, name)]
+        if len(files) > MOST_HOLDERS or (not is_member(place) and self._gained_wildcard(loss)):
+            return True
+        return any(self._offers(file, place, loss) for file in files)
+
+    def is_read(self, key: Place, target: str) -> bool:
+        """Return whether the product may still read a key that a mention spells as `target`."""
+        *outer, _ = target.split(".")
+        own = key.name.rpartition(".")[2]
+        for name in spellings(own) if is_compound(own) else [own]:
+            for path, blob in self.holders(" ".join([*outer[-1:], name]) if not is_compound(name) else name):
+                if _is_prose(path) or is_aside(path):
+                    continue
+                for before, after in sides_of(name, self._past.text(blob)):
+                    is_other_key = reader_of(path) and re.match(r"""["']?\s*[:=]""", after) and self._has_keys(path)
+                    if not (is_other_key or _COMMENT.search(before)):
+                        return True
+        return False
+
+    def owner_offers(self, place: Place, loss: Revision) -> bool:
+        """Return whether a member's class still has it: by a base, an attribute, an alias, or a syntax error."""
+        owner, name = owners_of(place)[-1], place.name
+        units = list(self._classes(owner))
+        bases = self._bases(units)
+        others = named_in(self._codebase, name, self.holders(name))
+        if any(bases.intersection(owners_of(found.place)[-1:]) for found in others):
+            return True
+        before = self._codebase.source(place.path, loss.before[0])
+        old = before.by_qualified.get(place.qualified, [])
+        has_foreign_base = any(not any(self._classes(base)) for base in bases)
+        if has_foreign_base and any(re.search(rb"\b(?:super|base|parent|[Oo]verride)\b", unit.text) for unit in old):
+            return True
+        headers = [_header(unit) for unit in before.units if unit.name == owner]
+        gained = set[str]().union(*(_header(unit) for unit in units if unit.name == owner)).difference(*headers)
+        if headers and any(not any(self._classes(word)) for word in gained):
+            return True
+        if units and self._gained_hook(before, units):
+            return True
+        qualified = re.compile(rf"\b{re.escape(owner)}(?:\.prototype)?(?:\.|::|, ?[\"'])$")
+        files = {(unit.file.path, unit.file.blob) for unit in units} | set(self.holders(f"{owner} {name}"))
+
+        def is_about_it(file: File, before: str, line: int) -> bool:
+            inside = (unit.place for unit in units if unit.file.path == file[0])
+            is_own = not before.endswith((".", "->", "::")) or _OWN_RECEIVER.search(before)
+            is_inside = any(found.start_line <= line <= found.end_line for found in inside)
+            return bool(qualified.search(before) or (is_own and is_inside))
+
+        files = sorted(file for file in files if not is_aside(file[0]) and language_of(file[0]))
+        return any(self._offers(file, place, loss, is_about_it) for file in files[:MOST_HOLDERS])
+
+    def is_alias(self, place: Place, loss: Revision) -> bool:
+        """Return whether the name of a member's class now stands for something that is defined elsewhere."""
+        owner = owners_of(place)[-1]
+        if units := list(self._classes(owner)):
+            return not any(unit.members or unit.kind in CONTAINER_KINDS for unit in units)
+        before = self._codebase.definitions([(place.path, loss.before[0])])[place.path, loss.before[0]]
+        return any(self.offers(found, loss) for found in before if found.name == owner)
+
+    def _offers(self, file: File, place: Place, loss: Revision, counts: _Filter | None = None) -> bool:
+        path, blob = file
+        name, text = place.name, self._past.text(blob)
+        if not language_of(path, text[:100].encode()):
+            return any(not _COMMENT.search(before) for before, _ in sides_of(name, text))
+        source = self._codebase.source(*file)
+        earlier = self._past.text(self._before(path, loss))
+        old_lines = {(before + after).strip() for before, after in sides_of(name, earlier)}
+        for start in starts_of(name, text):
+            before, after = sides_at(text, start, start + len(name))
+            line = text.count("\n", 0, start) + 1
+            if _COMMENT.match(before) and not re.match(r"\s*#(?:\w|\[|$)", before):
+                continue
+            if source.facts.skipped or (source.is_damaged and self._is_definition(before + name + after, place, loss)):
+                return True
+            if counts and not counts(file, before, line):
+                continue
+            kind, content = _node_at(source, len(text[:start].encode()))
+            if kind == "string":
+                if not re.search(r"\w\s+\w", content) and not _LOGGING.search(before):
+                    return True
+                # A field's name is also a column's, a tag's or a template's.
+                if place.kind is SymbolKind.FIELD and re.search(r"""["'`{]$""", before):
+                    return True
+            elif kind == "code":
+                is_old = (before + after).strip() in old_lines or _is_plain_use(before, after, old_lines)
+                if not (is_old and _is_stale_use(source, place, before, after)):
+                    return True
+        return False
+
+    def _is_definition(self, line: str, place: Place, loss: Revision) -> bool:
+        """Return whether a line starts as that of a lost definition did."""
+        start = line.partition(place.name)[0].strip()
+        before = self._codebase.definitions([(place.path, loss.before[0])])[place.path, loss.before[0]]
+        lines = self._past.text(loss.before[0]).split("\n")
+        own = (lines[found.line - 1] for found in before if found.qualified == place.qualified)
+        return any(old.partition(place.name)[0].strip() == start for old in own)
+
+    def _shows(self, file: File, name: str) -> bool:
+        return not is_test(file[0]) and bool(named_in(self._codebase, name, [file]))
+
+    def _before(self, path: str, loss: Revision) -> str:
+        """Return the blob that one of today's paths had just before a loss."""
+        later = [found for found in self._codebase.history.by_path.get(path, ()) if found.age <= loss.age]
+        return "".join(later[-1].before[:1]) if later else self._codebase.files[path]
+
+    def _gained_wildcard(self, loss: Revision) -> bool:
+        """Return whether the file of a loss now imports everything from a module that is not the project's."""
+        today = self._codebase.files.get(loss.path, "")
+        if not re.search(r"(?:import|export) \*|::\*", self._past.text(today)):
+            return False
+        now, then = (wildcards(self._codebase.source(loss.path, blob)) for blob in (today, loss.before[0]))
+        return any(not module.startswith(".") for module in now - then)
+
+    def _gained_hook(self, before: SourceFile, units: list[Unit]) -> bool:
+        """Return whether a class has gained a method that answers for missing ones."""
+        hooks = {"__getattr__", "method_missing", "__call", "__get"}.difference(unit.name for unit in before.units)
+        return any(member.name in hooks for unit in units for member in unit.members)
+
+    def _has_keys(self, path: str) -> bool:
+        file = path, self._codebase.files[path]
+        return bool(self._codebase.definitions([file])[file])
+
+    def _classes(self, name: str) -> Iterator[Unit]:
+        """Yield today's definitions of a name outside tests, with the blocks that implement something for it."""
+        files = [file for file in self.holders(name) if language_of(file[0]) and not is_test(file[0])]
+        definitions = self._codebase.definitions(files).items()
+        defining = [file for file, places in definitions if any(p.name.split()[-1:] == [name] for p in places)]
+        for file in defining[:_MOST_BASES]:
+            yield from (unit for unit in self._codebase.source(*file).units if unit.name.split()[-1:] == [name])
+
+    def _bases(self, units: list[Unit]) -> set[str]:
+        """Return the names of all the bases of some classes."""
+        bases, waiting = set[str](), list(units)
+        while waiting and len(bases) < _MOST_BASES:
+            for name in sorted(set(re.findall(r"name='(\w+)'", repr(waiting.pop().definition.bases))) - bases):
+                bases.add(name)
+                waiting += self._classes(name)
+        return bases
+
+
+def spellings(key: str) -> set[str]:
+    """Return the names by which code may read a key. That of an environment variable may lose its prefix."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", key)]
+    found = {key}
+    for kept in [words, words[1:]] if key.isupper() and len(words) > 2 else [words] if words else []:
+        pascal = "".join(map(str.title, kept))
+        found |= {"_".join(kept), pascal, pascal[0].lower() + pascal[1:]}
+    return found
+
+
+def wildcards(file: SourceFile) -> set[str]:
+    """Return the modules from which a file imports everything."""
+    bindings = [binding for scope in file.facts.scopes[:1] for binding in scope.names.get(WILDCARD, ())]
+    return {found.value.module if isinstance(found.value, Imported) else repr(found.value) for found in bindings}
+
+
+def _is_prose(path: str) -> bool:
+    return not language_of(path) and bool(_PROSE.search(path) or (not reader_of(path) and is_record(path)))
+
+
+def _header(unit: Unit) -> set[str]:
+    return set(NAME.findall(unit.text[: unit.definition.body_start - unit.span.start].decode(errors="replace")))
+
+
+def _node_at(file: SourceFile, byte: int) -> tuple[str, str]:
+    """Return whether a byte is in a "comment", a "string" or "code", with the text of the token there."""
+    node = file.tree.root_node.descendant_for_byte_range(byte, byte + 1) if file.tree else None
+    if node is None:
+        return "code", ""
+    text = (file.source or b"")[node.start_byte : node.end_byte].decode(errors="replace")
+    if "comment" in node.type or (node.parent and "comment" in node.parent.type):
+        return "comment", text
+    return "string" if _STRING.search(node.type) else "code", text
+
+
+def _is_plain_use(before: str, after: str, old_lines: set[str]) -> bool:
+    """Return whether an edited line calls a name in a file that used it before."""
+    return bool(old_lines) and after.startswith("(") and not before.endswith((".", "::", "->"))
+
+
+def _is_stale_use(file: SourceFile, place: Place, before: str, after: str) -> bool:
+    """Return whether an occurrence in code can be a use of the lost definition, and of nothing else."""
+    name = place.name
+    if re.match(r"\s*\??(?::(?!:)|=(?![=>]))", after) and not name[0].isupper():
+        return False
+    *folders, stem = module_of(place.path)
+    homes = {stem, *folders[-1:], *owners_of(place)}
+    for scope in file.facts.scopes:
+        for binding in scope.names.get(name, ()):
+            value = binding.value
+            if not isinstance(value, Imported):
+                if not _IMPORTING.match(before) and scope.parent >= 0:
+                    return False
+            elif not value.module.startswith((".", "@/", "~/")):
+                first, *rest = NAME.findall(value.module) or [""]
+                if first not in [*folders, stem] and homes.isdisjoint(rest[-1:]):
+                    return False
+    if receiver := re.search(r"(\w*)\)?(?:\??\.|::|->)$", before):
+        is_own = _OWN_RECEIVER.search(before) or loose(receiver[1]) in map(loose, homes)
+        if not is_own and not (is_member(place) and is_compound(name) and place.kind is not SymbolKind.FIELD):
+            return False
+    elif place.kind is SymbolKind.FIELD or place.shape is Shape.KEY:
+        return False
+    return module_of(file.path)[:-1] == folders or any(home in file.text for home in homes)
