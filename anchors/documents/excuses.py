@@ -13,6 +13,8 @@ from .records import DECISION_TITLE
 
 _REACH = 400
 """How many characters count on each side of a mention."""
+_HEADING_WORDS = 4
+"""A lead-in no longer than this stands for a heading."""
 _CODE = re.compile(r"(?<!`)(`{1,2})[^`]{1,300}\1|(?<=\])\([^()\s]{1,300}\)")
 _COMMENT_ABOVE = re.compile(r"^ *(?:#|//)(.*)\n.*\Z", re.M)
 _COMMENT_BESIDE = re.compile(r".*? (?:#|//)(.*)")
@@ -47,6 +49,7 @@ _SAID_OF_IT = _any_of(
     rf"(?:^\W*|\b(?:you can|safely|please) )(?:remove|delete|drop) {_ADJECTIVE}{_OBJECT}(?: from| if| once)",
     rf"\b(?:old|older|former|legacy|previous|original|obsolete|defunct|{_REMOVED}) {_ADJECTIVE}{_OBJECT}",
     rf"\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|successor \w+|replacement for) {_OBJECT}",
+    rf"\bprefer [^;§]{{1,80}} (?:over|to) {_OBJECT}",
     rf"\b(?:{_CHANGED}|migrating|upgrading|switched) from {_OBJECT}",
     rf"(?:\bthere(?: is| are|'s) no|[(,] ?(?:was|not)) {_OBJECT}",
     rf"\b(?:do not|don't|never) (?:use|create|add) {_OBJECT}(?! directly)",
@@ -85,7 +88,8 @@ _PAST_HEADING = _any_of(
     rf"(?<!\bis )(?<!\bare )\b(?:{_REMOVED}|legacy|historical|obsolete)\W*$",
     r"^[\W\d]*(?:history|migration|upgrading|changes|fixed|before(?: \(.*|\W+(?:and\W+)?after)?|alternatives)\W*$",
     r"\b(?:change ?log|release notes|what'?s new|what(?:'s| has)? changed|no longer|roadmap|implementation plan)",
-    r"\b(?:(?:breaking|recent|api|notable) (?:changes?|updates)|(?:version|release|revision|change|audit) history)",
+    r"\b(?:(?:breaking|recent|api|notable) (?:changes?|updates)|what (?:was|got) (?:built|done))",
+    r"\b(?:version|release|revision|change|audit|migration) history",
     r"\b(?:migrat|upgrad)(?:e|ing|ion) (?:from|to|guide|notes|path|v?\d)|alternatives considered|considered options",
     rf"\b(?:changes|changed|new|{_REMOVED}) (?:in|since|from) {_RELEASE}",
     r"^\W*(?:(?:v|version |release )\d+\.\d|\d+\.\d+\.\d+(?:\W*$| ?[-–(]))|\b20\d\d-\d\d-\d\d\b",
@@ -108,6 +112,7 @@ _MADE_LATER = re.compile(
 )
 _QUOTED_EXAMPLE = re.compile(r'\b(?:e\.g\.|for example|such as|like|example)[,:]? ["“][^"”]* [^"”]*§')
 _PLACEHOLDER = re.compile(r"(?:^|[/._-])(?:foo|bar|baz|xxx|[Mm]y|[Yy]our)(?:$|[/._-]|[A-Z][a-z])|path/to/")
+_PLACEHOLDER_TREE = re.compile(r"(?: *[`~]{3}.*\n)?[ <~/]*(?:my|your|example|sample)[-_][\w>-]+/? *(?:#.*)?\n *[├└|+`]")
 
 
 def is_excused(passage: Passage, mention: DocumentMention) -> bool:
@@ -127,6 +132,7 @@ def is_excused(passage: Passage, mention: DocumentMention) -> bool:
         or (header and _is_past_row(before, after, header))
         or _QUOTED_EXAMPLE.search(sentence)
         or _PLACEHOLDER.search(mention.written)
+        or (passage.is_example and _PLACEHOLDER_TREE.match(passage.text))
         or (mention.kind in (MentionKind.PATH, MentionKind.SCRIPT) and _is_readers_own(sentence, lead_in, headings))
     )
 
@@ -142,7 +148,8 @@ def _speaks_of_past(sentence: str, following: str) -> bool:
 
 def _introduces_past(lead_in: str) -> bool:
     lead_in = _SIDE_CLAUSE.sub("", lead_in)
-    return bool(_PAST.search(lead_in) or _INTRODUCES_REMOVALS.search(lead_in))
+    is_heading = lead_in.count(" ") < _HEADING_WORDS and _PAST_HEADING.search(lead_in)
+    return bool(is_heading or _PAST.search(lead_in) or _INTRODUCES_REMOVALS.search(lead_in))
 
 
 def _is_past_section(headings: list[str]) -> bool:

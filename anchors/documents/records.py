@@ -43,7 +43,7 @@ _RECORD_NAME = re.compile(
     r"|^(?:changes|history|news|releases|migration|migrating|upgrade|upgrading|deprecated|deprecations|todos?|backlog"
     r"|findings|v?\d+-\d+-\d+|v\d+-\d+|(?:changes|release|history|news)-(?:in-)?v?\d[-\dx]*)$"
     r"|^(?:plan|announcing)-|^(?:spec|rfc)-\d|^(?:task|issue|pr|phase|sprint|story)-\d"
-    r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template|announcement|redesign)$"
+    r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template|announcement|redesign|benchmark)$"
     r"|^(?!step|tip)[a-z]{1,3}[ei]p-\d+(?:-|$)"  # An enhancement proposal, such as PEP 8.
 )
 # In lower case, these are as often a manual's page on a feature.
@@ -70,6 +70,7 @@ _BANNER = re.compile(
     r"|^\W{0,8}(?:superseded|archived|obsolete|historical)(?: by| document| note|[*_]*[:.])|^superseded.by: *[\w\[]",
     re.I | re.M,
 )
+_REPORT_TITLE = re.compile(r"\b(?:review|audit|analysis|investigation|report|plan|spike|rfc|incident):", re.I)
 DECISION_TITLE = re.compile(r"\W*(?:adr\b|adr\d|decision\b|\d+\. )", re.I)
 
 
@@ -107,8 +108,10 @@ def reads_as_record(document: Document) -> bool:
     title = _title(document)
     if _IN_FORCE.match(status) or DECISION_TITLE.match(title):
         return False
+    if _REPORT_TITLE.search(title) or _RECORD_NAME.search(_slug(title)):
+        return True
     # A date in the front matter proves nothing, since site generators put one on every page.
-    return bool(_WORK_STATUS.match(status) or _DATED.search(opening) or _RECORD_NAME.search(_slug(title)))
+    return bool(_WORK_STATUS.match(status) or _DATED.search(opening))
 
 
 def _title(document: Document) -> str:

@@ -49,6 +49,9 @@ EXCUSED = [
     "**Do NOT use:**\n\n- `old_name`",
     "These were removed:\n\n| Name | Job |\n|---|---|\n| `old_name` | Adding |",
     'Update each pointer (e.g., "See the total in `src/old.py`").',
+    "Prefer `new_name` over `old_name`.",
+    "**Version history**:\n\n- Second: `old_name`",
+    "```\nmy-app/\n├── old.py\n└── new.py\n```",
     "Before v3, call `old_name`.",
     "- Removed `old_name`",
     "- `old_name` (removed)",
@@ -97,6 +100,7 @@ REPORTED = [
     "| v1 | v2 |\n|---|---|\n| `other` | `old_name` |",
     "`src/old.py` preserves legacy fields.",
     "They are found by generated loaders in `src/old.py`.",
+    "```\nexamples/\n├── old.py\n└── new.py\n```",
     "Register your provider in `src/old.py`.",
 ]
 
@@ -118,6 +122,7 @@ def test_paths_tell_records_and_instructions():
         ("# Cache\n\n**Status**: ✅ Complete", True),
         ("# Load test\n\n**Date:** 4 March 2025", True),
         ("# Cache\n\n> This document is historical.", True),
+        ("# Full review: the cache\n\nText.", True),
         ("# Cache: implementation plan\n\nText.", True),
         ("---\ntitle: Cache\ndate: 2024-01-01\n---\nText.", False),
         ("# Cache\n\nLast updated: 2025-01-01\n\nStatus codes are kept.", False),
