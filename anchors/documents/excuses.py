@@ -27,6 +27,7 @@ _SIDE_CLAUSE = re.compile(
 
 _REMOVED = r"(?:removed|deleted|dropped|renamed|replaced|retired|superseded|deprecated|discontinued|eliminated)"
 _CHANGED = rf"(?:{_REMOVED}|moved|merged|split|folded|inlined|consolidated|extracted|ported|migrated|reverted)"
+_MADE = r"(?:added|introduced|written|designed|built|created|made|chosen)"
 _RELEASE = r"(?:v\d|version \d|release \d|\d+\.[\dx]|20\d\d|#\d|pr #?\d|commit )"
 _AND = r"(?:,|,? and|,? or|,? nor| ?/) ?(?:the )?"
 # The mention, as one of a list that follows a phrase or leads up to one.
@@ -40,7 +41,12 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _SAID_OF_IT = _any_of(
-    rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:was|were|had|became|(?:do|does|did)(?: not|n't) exist)\b",
+    rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:was|were|had|became)\b(?! {_MADE})",
+    rf"{_SUBJECT}(?: \w+){{0,2}} (?:(?:do|does|did)(?: not|n't) exist|went away|ha(?:s|ve) gone)",
+    rf"{_SUBJECT} {_CHANGED} (?:in)?to ¤",
+    rf"\b(?:got rid of|(?:was|were) (?:called|named)|there (?:was|were)|you used|plans? to add) {_OBJECT}",
+    rf"\b(?:release|version|\d\.[\dx]+) (?:removes|drops|deletes|renames) {_OBJECT}",
+    rf"\b(?:replace|rename) (?:\w+ ){{0,3}}{_SUBJECT} (?:with|by|to) ¤",
     rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:is|are) (?:now |also |long )?(?:gone|obsolete|deprecated)\b",
     rf"{_SUBJECT} (?:is|are) (?:now (?:{_REMOVED}|(?:called |named )?¤)|{_REMOVED}(?:\W*$|[,;:]| (?:by|to|with) ¤))",
     rf"{_SUBJECT}[-–—:(,| ]+(?:now |since )?(?:{_REMOVED}|gone|obsolete|legacy)(?: ?[).;,|]| ?$| (?:in|to|by|with) )",
@@ -58,7 +64,8 @@ _PAST = _any_of(
     rf"\b(?:was|were|been|got|since|we|we've|i|has|have|will be)(?: \w+ly| later| also| all| both| now)? {_CHANGED}",
     rf"\b{_CHANGED} (?:in|since|as of|after) {_RELEASE}|\b{_RELEASE}[\w.]* {_CHANGED}|\b{_REMOVED} in favou?r",
     rf"^[^\w§¤]*(?:previously|{_CHANGED})\b(?!(?: \w+){{1,2}} (?:are|is|can|will|go|stay|remain)\b)",
-    r"\b(?:no longer|anymore|formerly|historically|originally|in the past|at one point)\b",
+    r"\b(?:no longer|any ?more(?! \w)|anymore|it(?:'s| is) gone)\b",
+    r"\b(?:formerly|historically|originally|in the past|at one point)\b",
     r"\b(?:old|original|earlier|previous|first) (?:design|implementation|approach|code|version) (?:\w+ed|had|was)\b",
     r"\b(?:removal|deletion|rename|renaming) of (?:the )?[§¤]",
     r"(?<!\bis )(?<!\bare )\bused to (?:be|live|have|exist)\b|\b(?:we|it|this|they|you) used to\b",
@@ -70,8 +77,9 @@ _PAST = _any_of(
     r"已被?(?:移除|删除|刪除|废弃|弃用|重命名)|不再|削除され(?:まし)?た|廃止|(?:제거|삭제)되었|더 이상",
     r"\b(?:eliminad[oa]|removid[oa]|supprimé|entfernt|удал[её]н|ya no\b|nicht mehr)",
 )
-# What took the place of the removed code is said to exist.
-_SUCCESSOR = _any_of(
+# Even in a sentence about the past, such as the code that took the place of what was removed.
+_SAID_TO_EXIST = _any_of(
+    r"§ no longer (?!exist|work|ship|appl|live|is)\w+s\b|§ (?!is|was|has|does|as|class)\w+s [^,;:.]*no longer",
     rf"(?:[;:—–(]|, so|, please| -) ?(?:use|see|call|prefer) {_OBJECT}|§ instead\b(?! of)",
     rf"\b(?:in favou?r of|{_CHANGED} (?:by|with|to|into)|now(?: \w+){{0,2}}) {_OBJECT}",
 )
@@ -102,7 +110,7 @@ _PAST_CELL = re.compile(rf"\|\W*(?:{_REMOVED}|gone|obsolete)(?:\W*\|| (?:in|to|b
 
 _USERS_PROJECT = _any_of(
     r"\b(?:your|user'?s'?|(?:consumer|consuming|target|downstream|generated|scaffolded)(?:'s)?) (?:[\w.-]+ ){0,2}"
-    r"(?:projects?|apps?|applications?|repos?|repository|codebase|workspace|home|site|machine)\b",
+    r"(?:projects?|apps?|applications?|repos?|repository|codebase|workspace|home|site)\b",
     r"\byour (?:own )?§",
 )
 _MADE_LATER = re.compile(
@@ -143,7 +151,7 @@ def _speaks_of_past(sentence: str, following: str) -> bool:
         return True
     if _PRONOUN.match(following) and _PAST.search(_SIDE_CLAUSE.sub("", following[1:])):
         return True
-    return bool(_PAST.search(sentence)) and not _SUCCESSOR.search(sentence)
+    return bool(_PAST.search(sentence)) and not _SAID_TO_EXIST.search(sentence)
 
 
 def _introduces_past(lead_in: str) -> bool:

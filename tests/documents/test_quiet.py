@@ -52,6 +52,10 @@ EXCUSED = [
     "Prefer `new_name` over `old_name`.",
     "**Version history**:\n\n- Second: `old_name`",
     "```\nmy-app/\n├── old.py\n└── new.py\n```",
+    "In 1.x this was called `old_name`.",
+    "This release drops `old_name`.",
+    "Replace calls to `old_name` with `total`.",
+    "`src/old.py` moved to `src/new.py`.",
     "Before v3, call `old_name`.",
     "- Removed `old_name`",
     "- `old_name` (removed)",
@@ -101,6 +105,9 @@ REPORTED = [
     "`src/old.py` preserves legacy fields.",
     "They are found by generated loaders in `src/old.py`.",
     "```\nexamples/\n├── old.py\n└── new.py\n```",
+    "`old_name` was added in 2.0.",
+    "`old_name` no longer rounds.",
+    "`old_name` lists files no longer in use.",
     "Register your provider in `src/old.py`.",
 ]
 
