@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -177,12 +177,15 @@ class Codebase:
         found = self.holders_at({self.commit: names})
         return {name: found[self.commit, name] for name in names}
 
-    def holders_at(self, names: Mapping[str, Collection[str]]) -> dict[tuple[str, str], list[File]]:
-        """Return what `holders` would at some commits, each with the names to look for, by commit and name."""
+    def holders_at(
+        self, names: Mapping[str, Collection[str]], keeps: Callable[[str], bool] = bool
+    ) -> dict[tuple[str, str], list[File]]:
+        """Return what `holders` would at some commits, by commit and name. Only the paths that it `keeps` are read."""
         hashes = {name: hashes_of(name) for asked in names.values() for name in asked}
         wanted = frozenset[int]().union(*hashes.values())
         steps = [(self.commit, self.code), *self._steps(names)]
-        steps = [(at, {path: blob for path, blob in step.items() if self.is_code(path)}) for at, step in steps]
+        kept = {path for path in set[str]().union(*(step for _, step in steps)) if keeps(path) and self.is_code(path)}
+        steps = [(at, {path: blob for path, blob in step.items() if path in kept}) for at, step in steps]
         words = self.words(blob for _, step in steps for blob in step.values() if blob)
         held = {blob: wanted.intersection(found) for blob, found in words.items()}
         files: dict[str, str] = {}

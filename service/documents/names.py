@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,17 +17,20 @@ from ...anchors.parts.formats import reader_of
 from ...core.code import CALLABLE_KINDS, SymbolKind
 from ...indexer.languages import language_of
 from ...indexer.selection import is_test
+from ..staleness.following_tasks import blobs_at
 from .codebase import Codebase, File, Occurrence
 from .history import Origin, Revision
 from .modules import Module, Modules, module_start, respelled, with_parts
 from .past import Past, starts_of
 from .referents import (
     Referent,
+    can_define,
     fits,
     is_aside,
     is_at,
     is_compound,
     is_member,
+    is_product,
     key_path,
     likeliest,
     loose,
@@ -44,6 +48,10 @@ _FOREIGN_FILE = re.compile(
     r"(?:^|/)(?:\.(?!env)[^/]+/|\.(?:gitlab-ci|travis|pre-commit|goreleaser)|go\.mod$|[^/]*[.-]lock\b|azure-pipelines)"
 )
 _FOREIGN_KEY = re.compile(r"(?i)(?:dependenc(?:ies|y-groups)|overrides|resolutions|catalogs?|libraries|sources)\.")
+_DEPENDENCY = re.compile(r"\b[a-z]\w+(?:-\w+)+")
+_MANIFESTS = ("go.mod", "package.json", "pyproject.toml", "Cargo.toml", "composer.json", "build.gradle.kts")
+_EXAMPLE_FOLDER = re.compile(r"(?:^|/)(?:example|sample|demo|test|bench)\w*/")
+_OPTION = re.compile(r"(?<![\w-])--[a-z]")
 _TEST_CASE = re.compile(r"(?i:test|bench|fuzz)|.*(?:Tests?|Spec|IT)$")
 
 
@@ -106,18 +114,18 @@ class _Checker:
 
     def check(self, occurrences: list[Occurrence]) -> Iterator[Drift]:
         claims = {found: list(self._claims(found)) for found in occurrences}
-        names = (name for listed in claims.values() for claim in listed for name in (claim.name, " ".join(claim.parts)))
-        self.survivors.look_for(set(names))
+        self.survivors.look_for({part for listed in claims.values() for claim in listed for part in claim.parts})
         lost = {found: finding for found in occurrences if (finding := self._check_module(found))}
         claims = {found: listed for found, listed in claims.items() if found not in lost}
         doubted = [
             claim
             for found, listed in claims.items()
-            if listed and not self._stands(listed[0]) and not is_excused(found.passage, found.mention)
+            if listed and self._is_doubted(listed[0]) and not is_excused(found.passage, found.mention)
             for claim in listed
-            if not (self._stands(claim) or self._is_everywhere(claim))
+            if self._is_doubted(claim)
         ]
         meant = self._meant(doubted)
+        self.survivors.prepare(found.place for listed in meant.values() for found in listed)
         chosen = {found: next(filter(meant.get, listed), None) for found, listed in claims.items()}
         judged = [(found, claim) for found, claim in chosen.items() if claim]
         # Those that one commit took away come together, so that it is read once.
@@ -156,23 +164,23 @@ class _Checker:
 
     def _named_today(self, name: str) -> list[Referent]:
         if name not in self._today:
-            self._today[name] = named_in(self.codebase, name, self.survivors.holders(name))
+            own = (file for file in self.survivors.holders(name) if not is_aside(file[0]))
+            self._today[name] = named_in(self.codebase, name, own)
         return self._today[name]
 
+    def _is_doubted(self, claim: Claim) -> bool:
+        return not (self._is_everywhere(claim) or self._stands(claim))
+
     def _stands(self, claim: Claim) -> bool:
-        fitting = [found.place.path for found in self._named_today(claim.name) if claim.fits(found.place)]
         if claim.file and self._has_left(claim):
             return False
-        if claim.file and any(is_at(path, claim.file) for path in fitting):
-            return True
-        return any(not is_aside(path) for path in fitting)
+        return any(claim.fits(found.place) for found in self._named_today(claim.name))
 
     def _is_everywhere(self, claim: Claim) -> bool:
         """Return whether a name is too widespread today to have only leftovers, which spares looking at its past."""
         if claim.module or claim.file or (claim.parts[1:] and claim.parts[-2][0].isupper()):
             return False
-        name = " ".join(claim.parts)
-        holders = sum(not is_aside(path) for path, _ in self.survivors.holders(name))
+        holders = sum(not is_aside(path) for path, _ in self.survivors.holders(*claim.parts))
         return holders > (MOST_HOLDERS if is_compound(claim.name) else _MOST_HOLDERS_OF_A_WORD)
 
     def _has_left(self, claim: Claim) -> bool:
@@ -190,13 +198,21 @@ class _Checker:
             return {}
         found = self.past.origins({(claim.found.path, claim.wording) for claim in claims})
         origins = {claim: found[claim.found.path, claim.wording] for claim in claims}
+        files = self._holders_then(origins, is_product)
+        meant = {claim: self._meant_in(claim, files[claim]) for claim in claims}
+        # Most of a project's past is that of its tests, so that is read only for the names that may be theirs.
+        aside = {claim: origins[claim] for claim in claims if not meant[claim] and _may_be_aside(claim)}
+        files = self._holders_then(aside, lambda path: can_define(path) and is_aside(path))
+        meant |= {claim: self._meant_in(claim, files[claim]) for claim in aside}
+        unknown = {claim: origins[claim] for claim in claims if not meant[claim] and self._is_telling(claim)}
+        return meant | self._meant_elsewhere(unknown) if unknown else meant
+
+    def _holders_then(self, origins: dict[Claim, Origin], keeps: Callable[[str], bool]) -> dict[Claim, list[File]]:
         asked: dict[str, set[str]] = {}
         for claim, origin in origins.items():
             asked.setdefault(origin.commit, set()).add(claim.name)
-        then = self.codebase.holders_at(asked)
-        meant = {claim: self._meant_in(claim, then[origins[claim].commit, claim.name]) for claim in claims}
-        unknown = {claim: origins[claim] for claim in claims if not meant[claim] and self._is_telling(claim)}
-        return meant | self._meant_elsewhere(unknown) if unknown else meant
+        then = self.codebase.holders_at(asked, keeps) if asked else {}
+        return {claim: then[origin.commit, claim.name] for claim, origin in origins.items()}
 
     def _is_telling(self, claim: Claim) -> bool:
         """Return whether a name is too unusual for the project to have had it by chance, at whatever time."""
@@ -216,6 +232,8 @@ class _Checker:
         fitting = [found for found in named if claim.fits(found.place) or self._is_instance(claim, found.place)]
         if claim.module and not claim.module.package:
             fitting = [found for found in fitting if self.all_modules.contains(claim.module, found.place.path)]
+        # What a cluster is told is in another project's terms.
+        fitting = [at for at in fitting if claim.file or "apiVersion:" not in self.past.text(at.blob)[:2_000]]
         fitting = likeliest(claim.found.mention, [found for found in fitting if _is_meant(claim, found.place)])
         distinct = {(found.place.path, found.place.qualified): found for found in fitting}
         is_common = len(distinct) > _MOST_NAMESAKES and not is_compound(name)
@@ -245,13 +263,14 @@ class _Checker:
 
     def _is_offered(self, claim: Claim, place: Place, loss: Revision) -> bool:
         survivors, mention = self.survivors, claim.found.mention
-        namesakes = [found.place for found in self._named_today(claim.name)]
-        if is_aside(place.path) and any(map(claim.fits, namesakes)) and not claim.file:
-            return True
-        if claim.file and any(map(claim.fits, namesakes)):
-            return not is_at(place.path, claim.file)
+        named = self._named_today(claim.name)
+        if is_aside(place.path):
+            named = named_in(self.codebase, claim.name, survivors.holders(claim.name))
+        namesakes = [found.place for found in named]
+        if any(map(claim.fits, namesakes)):
+            return not (claim.file and is_at(place.path, claim.file) and self._has_left(claim))
         if place.shape is Shape.KEY:
-            return survivors.is_read(place, ".".join(claim.parts))
+            return survivors.is_read(claim.parts)
         if not (mention.is_code or mention.is_called or "_" in claim.name or claim.parts[1:]):
             # It may be a product's name, as GitHub is.
             return any(not is_aside(path) for path, _ in survivors.holders(claim.name)) or survivors.offers(place, loss)
@@ -276,6 +295,8 @@ class _Checker:
     def _finding(self, claim: Claim, old: Place, fate: Fate) -> Drift | None:
         found, new = claim.found, fate.place
         if new is None:
+            if self.survivors.is_respelled(old) or self._went_to_dependency(found, old, fate.commit):
+                return None
             return found.drift(DriftKind.GONE, fate.commit, f"it was removed from {old.path}")
         parts = _new_parts(claim, old, new)
         if parts == claim.parts:
@@ -293,6 +314,18 @@ class _Checker:
             return found.drift(DriftKind.RENAMED, fate.commit, f"it is now {now}", now)
         what = "" if new.qualified == old.qualified else f"{new.qualified} "
         return found.drift(DriftKind.GONE, fate.commit, f"it is now {what}in {new.path}")
+
+    def _went_to_dependency(self, found: Occurrence, place: Place, commit: str) -> bool:
+        """Return whether the subject of a removal names a dependency, as the document does: the code may live there."""
+        words = set(_DEPENDENCY.findall(self.codebase.hop(commit).commit.subject))
+        document = self.past.text(self.codebase.files[found.path])
+        if not (words := {word for word in words if word in document and word not in self.modules.packages}):
+            return False
+        folders = {"/".join(place.path.split("/")[:depth]) for depth in range(place.path.count("/") + 1)}
+        paths = [posixpath.join(folder, name) for folder in sorted(folders) for name in _MANIFESTS]
+        manifests = [self.past.text(blob) for _, blob in blobs_at(self.codebase.objects, commit, paths)]
+        pinned = re.compile(rf"""[\s"'/:](?:{"|".join(words)})["']?[\s:=<>~]+["^~=v]*\d""")
+        return any(map(pinned.search, manifests))
 
     def _left_file(self, claim: Claim, new: Place, commit: str) -> Drift:
         """Return the finding on a name that has moved out of the file that it is said to be in."""
@@ -364,7 +397,7 @@ class _Checker:
         loss = codebase.history.loss(today.path, lambda blob: self._binds(today.path, blob, name))
         if loss is None:
             return None
-        homes = {found.place.path for found in self._named_today(name) if not is_aside(found.place.path)}
+        homes = {found.place.path for found in self._named_today(name)}
         where = f", and it is in {min(homes)}" if len(homes) == 1 else ""
         return claim.found.drift(DriftKind.GONE, loss.commit, f"{claim.found.mention.within} no longer has it{where}")
 
@@ -391,6 +424,12 @@ def _shares_folder(path: str) -> bool:
     return language is None or language.global_names
 
 
+def _may_be_aside(claim: Claim) -> bool:
+    """Return whether a name may be that of a test case, or of something in an example that its document describes."""
+    is_nearby = _EXAMPLE_FOLDER.search(claim.found.path)
+    return is_aside(claim.file) or (is_compound(claim.name) and bool(is_nearby or _TEST_CASE.match(claim.name)))
+
+
 def _may_mean(claim: Claim, path: str) -> bool:
     """Return whether a mention may speak of something in a file, going by its path."""
     name, document = claim.name, claim.found.path
@@ -400,9 +439,8 @@ def _may_mean(claim: Claim, path: str) -> bool:
         is_particular = bool(claim.parts[1:]) or is_compound(name)
         return is_particular and not (claim.is_import or is_aside(path) or _FOREIGN_FILE.search(path))
     if is_aside(path):
-        is_beside = is_aside(document) and path.startswith(document.rpartition("/")[0] + "/")
-        is_case = is_test(path) and _TEST_CASE.match(name)
-        return is_compound(name) and bool(is_case or (is_beside and claim.found.mention.is_code))
+        is_beside = path.startswith(document.rpartition("/")[0] + "/") and claim.found.mention.is_code
+        return bool(is_beside or (is_test(path) and _TEST_CASE.match(name)))
     return True
 
 
@@ -419,6 +457,8 @@ def _is_meant(claim: Claim, place: Place) -> bool:
         return True
     if is_member(place) or place.kind is SymbolKind.NAMESPACE:
         return place.kind is SymbolKind.METHOD
+    if name.isupper() and (f"`{name}" not in claim.found.passage.text or _OPTION.search(claim.found.passage.text)):
+        return False  # It may stand for an option's value.
     return place.kind in CALLABLE_KINDS or mention.is_called or name[0].isupper()
 
 

@@ -14,7 +14,7 @@ from ...core.caching import LruCache
 from ...core.limits import MIB
 from .codebase import Codebase, File, hashes_of
 from .history import Origin
-from .referents import Referent, can_define, named_in
+from .referents import Referent, can_define, is_product, named_in
 
 _TEXT_CHARS = 64 * MIB
 _LONGEST_LINE = 500
@@ -109,7 +109,7 @@ class Past:
             commits.discard(origin.commit)
             for commit in commits:
                 asked.setdefault(commit, set()).add(name)
-        then = codebase.holders_at(asked) if asked else {}
+        then = codebase.holders_at(asked, is_product) if asked else {}
         return {
             (name, origin): sorted({*near[origin.commit, name]}.union(*(then[commit, name] for commit in commits)))
             for (name, origin), commits in earlier.items()
@@ -139,7 +139,7 @@ class Past:
             for other in reached:
                 revisions = history.by_commit.get(other, ())
                 for found in revisions if other == commit or len(revisions) <= _FILES_OF_NEAR_COMMIT else ():
-                    if can_define(found.path) and self._codebase.is_code(found.path):
+                    if is_product(found.path) and self._codebase.is_code(found.path):
                         blobs = [found.after] if links is children else found.before
                         yield from ((found.path, blob) for blob in blobs if blob)
 

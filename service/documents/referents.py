@@ -129,6 +129,11 @@ def is_aside(path: str) -> bool:
     return is_test(path) or bool(_ASIDE.search(re.sub(r"/(?:com|org)/example/", "/", path)))
 
 
+def is_product(path: str) -> bool:
+    """Return whether a file is code or configuration of the product itself."""
+    return can_define(path) and not is_aside(path)
+
+
 def is_compound(name: str) -> bool:
     """Return whether a name has several words, as `max_wait`, `maxWait` and `HTTPServer` have."""
     return bool(_COMPOUND.search(name))

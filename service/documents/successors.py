@@ -120,6 +120,7 @@ def _is_same(pair: Pair) -> bool:
     has_sign = REDIRECTED in pair.evidence or not _words(old.name).isdisjoint(_words(new.name))
     if old.family[0] == "value" or (not old.members and old.profile.is_trivial):
         return has_sign and pair.likeness >= _ALIKE
+    has_sign = has_sign and len(old.definition.parameters) == len(new.definition.parameters)
     return pair.likeness >= (_ALIKE_WITH_SIGN if has_sign else _ALIKE)
 
 

@@ -7,7 +7,7 @@ an alias, a dependency's name, a macro's argument, a string on the wire, or a fi
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ...anchors.code import NAME
 from ...anchors.documents.quiet import is_record
@@ -49,39 +49,49 @@ class Survivors:
         if unknown := names.difference(self._holders):
             self._holders |= self._codebase.holders(unknown)
 
-    def holders(self, name: str) -> list[File]:
-        self.look_for({name})
-        return self._holders[name]
+    def prepare(self, places: Iterable[Place]) -> None:
+        """Look for the names that questions about some places will need."""
+        self.look_for({name for place in places for name in (*owners_of(place)[-1:], *spellings(place.name))})
+
+    def holders(self, *names: str) -> list[File]:
+        """Return the files that hold all of some names."""
+        self.look_for(set(names))
+        first, *others = sorted((self._holders[name] for name in names), key=len)
+        return sorted(set(first).intersection(*others)) if others else first
 
     def offers(self, place: Place, loss: Revision, files: list[File] | None = None) -> bool:
         """Return whether any of today's files, or of `files`, offers the name that a place had before a loss."""
-        name = place.name
-        files = [file for file in (self.holders(name) if files is None else files) if not _is_prose(file[0])]
-        files = [file for file in files if not is_aside(file[0]) or file[0] == place.path or self._shows(file, name)]
+        files = [file for file in (self.holders(place.name) if files is None else files) if not _is_prose(file[0])]
+        files = [file for file in files if self._counts(file, place)]
         if len(files) > MOST_HOLDERS or (not is_member(place) and self._gained_wildcard(loss)):
             return True
         return any(self._offers(file, place, loss) for file in files)
 
-    def is_read(self, key: Place, target: str) -> bool:
-        """Return whether the product may still read a key that a mention spells as `target`."""
-        *outer, _ = target.split(".")
-        own = key.name.rpartition(".")[2]
-        for name in spellings(own) if is_compound(own) else [own]:
-            for path, blob in self.holders(" ".join([*outer[-1:], name]) if not is_compound(name) else name):
-                if _is_prose(path) or is_aside(path):
-                    continue
-                for before, after in sides_of(name, self._past.text(blob)):
-                    is_other_key = reader_of(path) and re.match(r"""["']?\s*[:=]""", after) and self._has_keys(path)
-                    if not (is_other_key or _COMMENT.search(before)):
-                        return True
+    def is_read(self, parts: Sequence[str]) -> bool:
+        """Return whether the product may still read a key, which is given after the tables around it."""
+        name = parts[-1]
+        for path, blob in self.holders(name) if is_compound(name) else self.holders(*parts[-2:]):
+            if _is_prose(path) or is_aside(path):
+                continue
+            for before, after in sides_of(name, self._past.text(blob)):
+                is_other_key = reader_of(path) and re.match(r"""["']?\s*[:=]""", after) and self._has_keys(path)
+                if not (is_other_key or _COMMENT.search(before)):
+                    return True
         return False
+
+    def is_respelled(self, place: Place) -> bool:
+        """Return whether a key or a field lives on in another style, such as that of an option."""
+        names = spellings(place.name) - {place.name} if is_compound(place.name) else set[str]()
+        if place.shape is not Shape.KEY:
+            names = {name for name in names if "-" in name and place.kind is SymbolKind.FIELD}
+        return any(self.is_read([name]) for name in sorted(names))
 
     def owner_offers(self, place: Place, loss: Revision) -> bool:
         """Return whether a member's class still has it: by a base, an attribute, an alias, or a syntax error."""
         owner, name = owners_of(place)[-1], place.name
         units = list(self._classes(owner))
         bases = self._bases(units)
-        others = named_in(self._codebase, name, self.holders(name))
+        others = [found for base in bases for found in named_in(self._codebase, name, self.holders(base, name))]
         if any(bases.intersection(owners_of(found.place)[-1:]) for found in others):
             return True
         before = self._codebase.source(place.path, loss.before[0])
@@ -89,14 +99,16 @@ class Survivors:
         has_foreign_base = any(not any(self._classes(base)) for base in bases)
         if has_foreign_base and any(re.search(rb"\b(?:super|base|parent|[Oo]verride)\b", unit.text) for unit in old):
             return True
-        headers = [_header(unit) for unit in before.units if unit.name == owner]
-        gained = set[str]().union(*(_header(unit) for unit in units if unit.name == owner)).difference(*headers)
-        if headers and any(not any(self._classes(word)) for word in gained):
+        # What the class gained with the loss may stand in for the member.
+        later = self._codebase.source(place.path, loss.after).units if loss.after else []
+        then, now = ([unit for unit in found if unit.name == owner] for found in (before.units, later))
+        gained = _suppliers(now or units) - _suppliers(then)
+        if then and any(not any(self._classes(word)) for word in gained):
             return True
         if units and self._gained_hook(before, units):
             return True
         qualified = re.compile(rf"\b{re.escape(owner)}(?:\.prototype)?(?:\.|::|, ?[\"'])$")
-        files = {(unit.file.path, unit.file.blob) for unit in units} | set(self.holders(f"{owner} {name}"))
+        files = {(unit.file.path, unit.file.blob) for unit in units} | set(self.holders(owner, name))
 
         def is_about_it(file: File, before: str, line: int) -> bool:
             inside = (unit.place for unit in units if unit.file.path == file[0])
@@ -153,8 +165,11 @@ class Survivors:
         own = (lines[found.line - 1] for found in before if found.qualified == place.qualified)
         return any(old.partition(place.name)[0].strip() == start for old in own)
 
-    def _shows(self, file: File, name: str) -> bool:
-        return not is_test(file[0]) and bool(named_in(self._codebase, name, [file]))
+    def _counts(self, file: File, place: Place) -> bool:
+        """Return whether a file can offer a name. An example can if it defines it, or if it was an example's."""
+        if is_test(file[0]) or not is_aside(file[0]):
+            return not is_test(file[0]) or file[0] == place.path
+        return is_aside(place.path) or bool(self._past.named(place.name, file))
 
     def _before(self, path: str, loss: Revision) -> str:
         """Return the blob that one of today's paths had just before a loss."""
@@ -179,8 +194,8 @@ class Survivors:
         return bool(self._codebase.definitions([file])[file])
 
     def _classes(self, name: str) -> Iterator[Unit]:
-        """Yield today's definitions of a name outside tests, with the blocks that implement something for it."""
-        files = [file for file in self.holders(name) if language_of(file[0]) and not is_test(file[0])]
+        """Yield today's definitions of a name in the product, with the blocks that implement something for it."""
+        files = [file for file in self.holders(name) if language_of(file[0]) and not is_aside(file[0])]
         definitions = self._codebase.definitions(files).items()
         defining = [file for file, places in definitions if any(p.name.split()[-1:] == [name] for p in places)]
         for file in defining[:_MOST_BASES]:
@@ -190,7 +205,7 @@ class Survivors:
         """Return the names of all the bases of some classes."""
         bases, waiting = set[str](), list(units)
         while waiting and len(bases) < _MOST_BASES:
-            for name in sorted(set(re.findall(r"name='(\w+)'", repr(waiting.pop().definition.bases))) - bases):
+            for name in sorted(set(_base_names(waiting.pop())) - bases):
                 bases.add(name)
                 waiting += self._classes(name)
         return bases
@@ -202,7 +217,7 @@ def spellings(key: str) -> set[str]:
     found = {key}
     for kept in [words, words[1:]] if key.isupper() and len(words) > 2 else [words] if words else []:
         pascal = "".join(map(str.title, kept))
-        found |= {"_".join(kept), pascal, pascal[0].lower() + pascal[1:]}
+        found |= {"_".join(kept), "-".join(kept), pascal, pascal[0].lower() + pascal[1:]}
     return found
 
 
@@ -216,8 +231,15 @@ def _is_prose(path: str) -> bool:
     return not language_of(path) and bool(_PROSE.search(path) or (not reader_of(path) and is_record(path)))
 
 
-def _header(unit: Unit) -> set[str]:
-    return set(NAME.findall(unit.text[: unit.definition.body_start - unit.span.start].decode(errors="replace")))
+def _base_names(unit: Unit) -> list[str]:
+    return re.findall(r"name='(\w+)'", repr(unit.definition.bases))
+
+
+def _suppliers(units: list[Unit]) -> set[str]:
+    """Return the names in the bases and the attributes of some classes."""
+    heads = (unit.text[: unit.definition.name_start - unit.span.start].decode(errors="replace") for unit in units)
+    attributes = " ".join(re.findall(r"@[\w.]+|\[.*]", "\n".join(heads)))
+    return set(NAME.findall(attributes)).union(*map(_base_names, units))
 
 
 def _node_at(file: SourceFile, byte: int) -> tuple[str, str]:

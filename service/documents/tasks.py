@@ -17,6 +17,7 @@ from .codebase import Codebase, File, Job, Occurrence
 from .modules import module_start
 from .names import check_names
 from .paths import check_paths
+from .referents import is_aside
 from .scripts import check_scripts
 
 T = TypeVar("T")
@@ -67,13 +68,14 @@ def read_words(codebase: Codebase, blobs: Sequence[str]) -> list[None]:
 
 
 def unparsed_files(codebase: Codebase, passages: Passages) -> list[File]:
-    """Return the source files of today that hold a mentioned name, and whose definitions are not cached."""
+    """Return the product's source files that hold a mentioned name, and whose definitions are not cached."""
     mentions = (found.mention for found in _occurrences(passages))
     names = {
         found.target.rpartition(".")[2] for found in mentions if found.kind in (MentionKind.NAME, MentionKind.IMPORT)
     }
     files = {file for holders in codebase.holders(names).values() for file in holders}
-    return codebase.without_definitions(file for file in sorted(files) if language_of(file[0]))
+    own = (file for file in sorted(files) if language_of(file[0]) and not is_aside(file[0]))
+    return codebase.without_definitions(own)
 
 
 def read_definitions(codebase: Codebase, files: Sequence[File]) -> list[None]:
