@@ -24,18 +24,17 @@ _FILES_OF_NEAR_COMMIT = 200
 _OTHER_DOCUMENTS = 3
 _EARLIER_REVISIONS = 50
 # The shapes of lines, in any language. They only spare parsing: the parser decides what is defined.
-_NOT_CODE = re.compile(
-    r"""^\s*(?://|/\*.(?!.*\*/)|\* |#(?!\s*define|\[|$)|--|from\s|import\s)|^[^"]*"[^"]*$|\s(?://|#)\s"""
-)
+_NOT_CODE = re.compile(r"^\s*(?://|/\*.(?!.*\*/)|\* |#(?!\s*define|\[|$)|--|from\s|import\s)|\s(?://|#)\s")
 _DECLARING = re.compile(
     r"\b(?:def|class|function|func|fun|fn|struct|enum|interface|trait|define|object|module|record)\b"
-    r"(?:\s*\([^()]*\)\s+|[\s*]+(?:[\w<>]+[.:])*)$"
+    r"(?:\s*\([^()]*\)\s+|[\s*]+(?:[\w<>]+[.:])*)$|\brecord \w+\(|[(,]\s*(?:\w+ )*(?:va[lr]|readonly|private|public) $"
 )
 _USING = re.compile(r"(?:\b(?:return|new|await|in|if|not|and|or|raise|throw|extends)|[=!+|(\[]|&&|->|\w:)\s*$")
 _CONTAINER = re.compile(
     r"\s*(?:[\w@]+ )*(?:class|struct|interface|enum|impl|trait|object|namespace|module|type|record|extension"
-    r"|protocol|mod|union|typedef|extern|template|actor)\b|(?:export )?(?:default|const|var|let|local) |module\."
+    r"|protocol|mod|union|typedef|extern|template|actor)\b"
 )
+_VALUE = re.compile(r"(?:export )?(?:default|const|var|let|local) |module\.")
 _OWN_RECEIVER = re.compile(r"(?:\b(?:self|this|exports|prototype)|^[\w.]+)\.$")
 _KEY_END = re.compile(r"""["']?\s*[:=\].]""")
 
@@ -170,7 +169,7 @@ class Past:
                 if not (_KEY_END.match(after) if is_key else _may_define(before, after)):
                     continue
                 above = blob if is_key else _line_above(text, start - len(before), before)
-                if is_key or _is_outside_functions(above, before):
+                if is_key or _is_outside_functions(above, before, after):
                     number, counted = number + text.count("\n", counted, start), start
                     lines[number] = f"{above}\n{before}{name}{after}"
         return self._lines[name, blob]
@@ -209,14 +208,17 @@ def _line_above(text: str, start: int, line: str) -> str:
 
 
 def _may_define(before: str, after: str) -> bool:
-    if _NOT_CODE.search(before):
+    if len(before) + len(after) >= _LONGEST_LINE or before.count('"') % 2 or _NOT_CODE.search(before):
         return False
     if _DECLARING.search(before):
         return True
     if before.endswith("."):
         return bool(_OWN_RECEIVER.search(before) and re.match(r"\s*[:=]", after))
-    return not (_USING.search(before) or after.startswith("."))
+    is_inside = before.endswith(("'", "-", "/")) or before.count("`") % 2 or before.count("(") > before.count(")")
+    return not (is_inside or _USING.search(before) or re.match(r"[-.']| \w+ (?:struct|interface|= )", after))
 
 
-def _is_outside_functions(above: str, before: str) -> bool:
-    return not above or before.endswith((".", "@")) or bool(_CONTAINER.match(above) or _DECLARING.search(before))
+def _is_outside_functions(above: str, before: str, after: str) -> bool:
+    if not above or before.endswith((".", "@")) or _DECLARING.search(before) or _CONTAINER.match(above):
+        return True
+    return bool(_VALUE.match(above)) and not re.match(r":(?!.*(?:=>|function))", after)
