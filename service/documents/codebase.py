@@ -102,6 +102,7 @@ class Codebase:
         self._known_definitions: dict[str, list[Place]] = {}
         self._hops: dict[str, Hop] = {}
         self._wordings: LruCache[str, bytes] = LruCache(_WORDING_BYTES)
+        self._texts: LruCache[str, str] = LruCache(_WORDING_BYTES)
 
     def close(self) -> None:
         """Close what is open. It opens again on the next use."""
@@ -137,7 +138,7 @@ class Codebase:
 
     def text(self, blob: str) -> str:
         """Return a blob's text, or an empty string if it is binary, too large or missing from a partial clone."""
-        return clean_text(self.objects.blob(blob))
+        return self._texts.get(blob, lambda blob: clean_text(self.objects.blob(blob)))
 
     def source(self, path: str, blob: str) -> SourceFile:
         return self.sources.read([(path, blob)])[path, blob]
@@ -176,6 +177,16 @@ class Codebase:
         """Return the files of today's code that hold all the words of each name, in comments and strings too."""
         found = self.holders_at({self.commit: names})
         return {name: found[self.commit, name] for name in names}
+
+    def holders_of(self, word: str) -> list[File]:
+        """Return the files of today's code that may hold one word. This is for words that turn up one by one."""
+        packed = array("I", hashes_of(word)).tobytes()
+        return [file for file, words in self._packed_words if packed in words]
+
+    @cached_property
+    def _packed_words(self) -> list[tuple[File, bytes]]:
+        words = self.words(self.code.values())
+        return [((path, blob), words[blob].tobytes()) for path, blob in sorted(self.code.items())]
 
     def holders_at(
         self, names: Mapping[str, Collection[str]], keeps: Callable[[str], bool] = bool
@@ -217,7 +228,11 @@ class Codebase:
     def origin(self, path: str, text: str) -> Origin:
         """Return where some text of one of today's documents was written. Wrapping, markup and moves do not count."""
         wording = b" %s " % b" ".join(words_of(text))
-        return self.history.origin(path, self.files[path], lambda blob: wording in self._wordings.get(blob, self._read))
+        return self.history.origin(path, self.files[path], lambda blob: wording in self.wording(blob))
+
+    def wording(self, blob: str) -> bytes:
+        """Return a blob's words, each with one space on either side."""
+        return self._wordings.get(blob, self._read)
 
     def hop(self, commit: str) -> Hop:
         """Return what an ancestor changed from its first parent, with git's renames if it has the blobs for that."""

@@ -19,13 +19,14 @@ from .names import check_names
 from .paths import check_paths
 from .referents import is_aside
 from .scripts import check_scripts
+from .values import check_values
 
 T = TypeVar("T")
 Passages = Mapping[str, Sequence[Passage]]
 """Passages by the path of their document."""
 Checker = Callable[[Codebase, Sequence[Occurrence]], Iterable[Drift]]
 
-CHECKERS: tuple[tuple[Checker, ...], ...] = ((check_names,), (check_paths, check_scripts))
+CHECKERS: tuple[tuple[Checker, ...], ...] = ((check_names,), (check_paths, check_scripts, check_values))
 """The checkers, in groups that each get a process."""
 
 

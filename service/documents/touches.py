@@ -10,6 +10,7 @@ from rapidfuzz.distance import Indel
 from ...indexer.languages import language_of
 from ..staleness.ancestry import FileChange
 from .codebase import Codebase, hashes_of
+from .constants import BINDING_LINES, VALUE_KINDS, shared_in, uses_of
 from .referents import is_compound
 from .survivors import spellings
 
@@ -40,7 +41,20 @@ def _words_touched(codebase: Codebase, changes: Sequence[FileChange]) -> set[int
     words = codebase.words(blob for change in changes for _, blob in change.sides)
     parsed = {change for change in edits if words[change.old_blob] and words[change.new_blob]}
     whole = (words[blob] for change in changes if change not in parsed for _, blob in change.sides)
-    return set[int]().union(*whole, hashes_of(" ".join(text for edit in parsed for text in _edited(codebase, edit))))
+    edited = [text for edit in parsed for text in _edited(codebase, edit)]
+    constants = (found for change in changes for found in _constants_edited(codebase, change, change in parsed))
+    return set[int]().union(*whole, hashes_of(" ".join([*edited, *uses_of(codebase, constants)])))
+
+
+def _constants_edited(codebase: Codebase, change: FileChange, is_parsed: bool) -> Iterator[tuple[str, str]]:
+    """Yield the path and name of each constant whose value may differ. A passage about its users may state that."""
+    if language_of(path := change.new_path):
+        old, new = (codebase.text(blob).split("\n") if blob else [] for blob in (change.old_blob, change.new_blob))
+        kept = set(old)
+        yield from ((path, name) for name in shared_in({*new} - kept))
+        for place in codebase.definitions([change[2:]])[change[2:]] if is_parsed else ():
+            if place.kind in VALUE_KINDS and not kept.issuperset(new[place.start_line - 1 : place.end_line]):
+                yield path, place.name
 
 
 def _edited(codebase: Codebase, change: FileChange) -> Iterator[str]:
@@ -52,7 +66,7 @@ def _edited(codebase: Codebase, change: FileChange) -> Iterator[str]:
     for side, own_lines, own_spans in zip(change.sides, lines, spans, strict=True):
         edited = bytearray(len(own_lines) + 1)
         for start, end in own_spans:
-            yield from own_lines[start:end]
+            yield from own_lines[max(start + 1 - BINDING_LINES, 0) : end]
             edited[start:end] = b"\1" * (end - start)
         yield from (place.name for place in defined[side] if 1 in edited[place.start_line - 1 : place.end_line])
     before, after = (Counter(place.qualified for place in defined[side]) for side in change.sides)

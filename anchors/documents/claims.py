@@ -1,0 +1,272 @@
+"""What a passage says of each name in it: the values that it gives the name, and the words that describe it."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
+
+from ..concern.wording import read_note
+from .expressions import Sort, Value, literal
+from .model import DocumentMention, MentionKind, Passage
+
+_LONGEST_PASSAGE = 4_000
+_REACH = 120
+_SPAN = re.compile(r"(?<!`)(`{1,2})([^`]{1,300})\1|(?<=])\([^()\s]{1,300}\)|\w+://[^\s)|]+|<!--.*?-->")
+_MARKUP = re.compile(r"[*\[\]]|:\w+:(?=`)|</?\w{1,9}/?>|^[ \t>]*(?:(?:[-+]|\d{1,3}[.)])(?= ))?|\\\|", re.MULTILINE)
+_NUMBER_WORD = r"(?:two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|twenty|thirty|forty|fifty|sixty|twice)"
+_IN_PROSE = re.compile(
+    r"""(?<!\w)(?:"(?P<quoted>[^"\n`]{1,80})"|'(?P<single>[^'\s`]{1,80})')(?!\w)"""
+    r"|(?<![\w.#/-])(?:(?P<version>\d+(?:\.\d+){2,3}|\d+\.[1-9]0(?!\d))"
+    rf"|(?P<number>(?:0x[\da-f]+|-?\d[\d_]*(?:,\d{{3}})*(?:\.\d+)?|{_NUMBER_WORD}\b"
+    r"|(?:an?|one)(?= (?:minute|hour|day)\b))(?:[ -]?[a-z%]+)?)|(?P<word>(?:true|false)\b)"
+    r"|(?P<switch>(?:enabled|disabled|on|off)(?= by default)|(?<=default: )(?:enabled|disabled|on|off)\b))",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?](?=\s)|\|")
+_NOUN = (
+    r"(?:\s+(?:function|method|constant|key|setting|option|field|parameter|argument|flag|property|helper|class"
+    r"|(?:env(?:ironment)? )?var(?:iable)?))?"
+)
+_CLAUSE_START = re.compile(
+    r"(?:^|[;:,|—–]|\s-|\b(?:and|while|but|whereas|so|that|because|by default))"
+    r"\s*(?:the\s+)?$",
+    re.I,
+)
+_IN_LIST = re.compile(r"\s*(?:[,/]|,?\s*(?:and|or))\s*")
+_QUALIFYING = re.compile(r"\b(?:of|in|for|on)\s+(?:the\s+)?$")
+_DEFAULTS_TO = r"(?:default(?:s|ing)?(?:\s+value)?(?:\s+(?:is|to|of))?[\s:=,]*)"
+_ATTACHES = re.compile(
+    rf"{_NOUN}[\s,(]*(?:which\s+)?(?:[(=:—–]|-\s|(?:is|are|equals)(?:\s+(?:set|fixed)\s+(?:to|at))?"
+    rf"|of|(?=currently|default))\s*(?:currently\s+|now\s+)?{_DEFAULTS_TO}?"
+)
+_ATTACHES_BACK = re.compile(r"(?:\s+[a-z]+){0,3}\s*\(\s*(?:see\s+|the\s+)?")
+_DEFAULT_BEFORE = re.compile(rf"(?<!by )\b{_DEFAULTS_TO}$|\bdefault(?:\s+[\w`]+){{1,3}}(?:\s+(?:is|of)|:)\s+$", re.I)
+_DEFAULT_AFTER = re.compile(r"\s*(?:\(\s*(?:the\s+)?default\s*\)|by default|is the default|,\s*the default)", re.I)
+_SUPPOSES = re.compile(
+    r"\b(?:set(?:ting)?(?<!is set)(?! by| in)|(?:use|call|run)(?!\s+`+\s+to\b)|pass(?:ing)?|try"
+    r"|(?:if|when|unless)(?!.*,)|e\.g|example|such as"
+    r"|like|say|between|recommend\w*|raise|lower|increase|change|specify|with(?=\s*`)"
+    r"|was|were|one of|either|options|values|since|until)\b",
+    re.IGNORECASE,
+)
+_IN_CONDITION = re.compile(r"\b(?:if|when|unless)\b[^,]*$", re.IGNORECASE)
+_GOES_ON = re.compile(r"\s*\(?(?:its?|this|by default|(?:the )?(?:default|value))", re.IGNORECASE)
+_ENDS = re.compile(r"\s*(?:$|[.;)|(]|,(?!\s*(?:`|\"|or\b))|(?:and|so|in|by|unless)\b(?!\s*[`\"]))")
+_VERB = re.compile(
+    rf"{_NOUN}\s+(?:\w+ly\s+|also\s+|first\s+|then\s+)?(?:(?!(?:as|was|its|this|is|has)\b)[a-z]+s|will|never|always|doesn't)\b"
+)
+_EXPLAINS = re.compile(r"\s*(?:[:|—–]|--?\s)\s*\w+\s+\S+\s+\S")
+_PLACEHOLDER = re.compile(r"(?i)\byour|\bmy[-_]|example|<\w|xxx|\.\.\.|path/to")
+_VALUE_COLUMN = re.compile(r"default|^\W*(?:current )?value\W*$", re.IGNORECASE)
+_OTHER_COLUMN = re.compile(r"example|\bmin|\bmax|since|version|added|required|optional|type|values|range|recomm", re.I)
+
+
+class Stated(NamedTuple):
+    value: Value
+    is_firm: bool
+    """Whether it is said to be the name's value or default, and does not just stand in a sentence about it."""
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it cannot be just one of the choices, as any word or switch in a sentence may be."""
+        return self.is_firm or self.value.is_particular
+
+
+@dataclass
+class Claim:
+    """What is said of one mention."""
+
+    text: str = ""
+    """The words that are about it."""
+    values: list[Stated] = field(default_factory=list)
+    arguments: str = ""
+    """What follows the opening bracket, if it is written as a call or a signature."""
+    is_usage: bool = False
+    """Whether it stands in an instruction or an example."""
+    describes: bool = False
+    """Whether `text` says what it does."""
+
+    def states(self, value: Value) -> bool:
+        return any(said.value.equals(value) for said in self.values)
+
+
+@dataclass
+class _Name:
+    start: int
+    end: int
+    claim: Claim
+    is_subject: bool = False
+    fellows: list[_Name] = field(default_factory=list)
+    """The list of names that it is in, with itself."""
+
+
+def claims_in(passage: Passage) -> dict[DocumentMention, Claim]:
+    """Return what a passage says of the names in it, leaving out those that it only mentions."""
+    has_names = any(mention.kind is MentionKind.NAME for mention in passage.mentions)
+    if passage.is_example or not has_names or len(passage.text) > _LONGEST_PASSAGE:
+        return {}
+    claims = _Reader(passage).claims.items()
+    return {mention: claim for mention, claim in claims if claim.values or claim.describes or claim.arguments}
+
+
+class _Reader:
+    def __init__(self, passage: Passage) -> None:
+        self.claims: dict[DocumentMention, Claim] = {}
+        self._text = passage.text
+        self._spans = [found for found in _SPAN.finditer(passage.text) if found[1]]
+        # Code is filled with backticks and markup is blanked, so that every character keeps its place.
+        masked = _SPAN.sub(lambda found: ("`" if found[1] else " ") * len(found[0]), passage.text)
+        self._prose = _MARKUP.sub(lambda found: " " * len(found[0]), masked).replace("\n", " ")
+        header = passage.lead_in.rpartition("\n")[2]
+        self._columns = header.split("|") if "|" in header and "|" in self._prose else []
+        self._sentences = [0, *(found.end() for found in _SENTENCE_END.finditer(self._prose)), len(self._prose) + 1]
+        self._names = list(self._read_names(passage))
+        first = self._names[0] if self._names else None
+        is_entry = first and not self._prose[: first.start].strip(" |")
+        is_entry = is_entry and re.match(r"\s*[:|(—–-]", self._prose[first.fellows[-1].end :]) if first else False
+        self._entry = first.fellows if first and is_entry else []
+        """The names that the whole passage explains, as a row or an item of a reference does."""
+        for start, end, value in sorted(self._read_values(), key=lambda found: found[0]):
+            self._attribute(start, end, value)
+        for name in self._names:
+            self._describe(name)
+            name.claim.values = [stated for stated in name.claim.values if stated.is_firm] or name.claim.values
+
+    def _read_names(self, passage: Passage) -> Iterator[_Name]:
+        lines = [0, *accumulate(len(line) + 1 for line in passage.text.split("\n"))]
+        last: _Name | None = None
+        for mention in passage.mentions:
+            if mention.kind is not MentionKind.NAME or literal(mention.written).sort is not Sort.TEXT:
+                continue
+            at = lines[min(mention.line - passage.line, len(lines) - 1)] + mention.column
+            after = at + len(mention.written)
+            span = next((found for found in self._spans if found.start() <= at < found.end()), None)
+            start, end = span.span() if span else (at, after + 2 * self._text.startswith("()", after))
+            before = self._before(start)
+            is_value = _DEFAULT_BEFORE.search(before) and not re.match(rf"{_NOUN}\s+(?:is|of)\b", self._prose[end:])
+            if is_value or "default" in self._column(start).lower():
+                continue
+            name = _Name(start, end, Claim(is_usage=self._supposes(start)), bool(_CLAUSE_START.search(before)))
+            if last and _IN_LIST.fullmatch(self._prose, last.end, start):
+                name.fellows, name.is_subject = last.fellows, last.is_subject
+            name.fellows.append(name)
+            self._read_span(name, self._text[after : span.end(2)] if span else "")
+            self.claims[mention], last = name.claim, name
+            yield name
+
+    def _read_span(self, name: _Name, rest: str) -> None:
+        """Read what follows a name in its code span."""
+        if found := re.match(r"(?:<[^()]*>)?\(", rest):
+            name.claim.arguments = rest[found.end() :] if rest[found.end() :][:1] != ")" else ""
+        elif found := re.fullmatch(r"""["']?(?::[^=]*=|\s*[=:])\s*(["']?)(.+?)\1[;,]?""", rest):
+            value, after = literal(found[2]), self._prose[name.end :]
+            is_default = _DEFAULT_AFTER.match(after) or "default" in self._before(name.start).lower()
+            # "`debug: true` prints more" tells what a value does.
+            is_choice = re.match(r"\s+(?:to|for|will|[a-z]+s(?<!\bis))\b" if value.amounts else r"\s*[^\s.;,)]", after)
+            if (is_default or not (name.claim.is_usage or is_choice)) and not _PLACEHOLDER.search(value.text):
+                name.claim.values.append(Stated(value, True))
+
+    def _read_values(self) -> Iterator[tuple[int, int, Value]]:
+        for span in self._spans:
+            if "(" in span[2] or (re.search(r"\b(?:in|see)\s+$", self._before(span.start())) and "." in span[2]):
+                continue
+            yield *span.span(), literal(re.sub(r"""^(["'])(.*)\1$""", r"\2", span[2].strip()))
+        for found in _IN_PROSE.finditer(self._prose):
+            start, end = found.span()
+            if found["switch"]:
+                is_on = found[0].lower() in ("enabled", "on")
+                yield start, end, Value(Sort.TRUTH, str(is_on).lower())
+            elif not found["number"]:
+                yield start, end, literal(found[found.lastgroup or 0])
+            elif quantities := read_note(re.sub(r"(?<=\d)m$", " min", found[0])).quantities:
+                written, amounts, _, whole = quantities[0]
+                written = re.split(r"(?<=\d)(?=[^\d,._])|[ -]", written)[0] if len(amounts) > 1 else written
+                if found[0][0] == "-":
+                    written, amounts = f"-{written}", tuple(-amount for amount in amounts)
+                unit = found[0][len(written) :].strip(" -") if len(amounts) > 1 else ""
+                yield start, end if unit else start + len(whole), Value(Sort.NUMBER, written, amounts, unit)
+        # A bare word can be told from prose only where a default is given.
+        for found in re.finditer(
+            r"(?i)(?:(?<=\|)|(?<=default:)|(?<=defaults to))\s*([a-z][\w./:-]*?)\.?\s*(?=[|),]|$)", self._prose
+        ):
+            if self._prose[found.start() - 1] != "|" or _VALUE_COLUMN.search(self._column(found.start())):
+                yield *found.span(1), literal(found[1])
+
+    def _attribute(self, start: int, end: int, value: Value) -> None:
+        """Give a value to the names that it is said of, if any."""
+        column, after = self._column(start), self._prose[end : end + _REACH]
+        opening, closing = self._sentence(start)
+        own = next((name for name in self._names if name.start <= start < name.end), None)
+        is_default = _DEFAULT_BEFORE.search(self._before(start)) or _DEFAULT_AFTER.match(after)
+        is_firm = bool(is_default or _VALUE_COLUMN.search(column))
+        if _PLACEHOLDER.search(value.text):
+            return
+        if not is_firm and (self._supposes(start) or _OTHER_COLUMN.search(column)):
+            return
+        earlier = [name for name in self._names if opening <= name.start and name.end <= start]
+        later = [name for name in self._names if end <= name.start < closing]
+        subject = next((name for name in reversed(earlier) if name.is_subject), None)
+        if earlier and _ATTACHES.fullmatch(self._prose, earlier[-1].end, start):
+            owners = (
+                subject if subject and _QUALIFYING.search(self._before(earlier[-1].start)) else earlier[-1]
+            ).fellows
+            is_firm = is_firm or bool(value.amounts or _ENDS.match(after))
+        elif own and own.is_subject and not is_firm:
+            return
+        elif later and _ATTACHES_BACK.fullmatch(self._prose, end, later[0].start):
+            owners, is_firm = later[0].fellows, is_firm or not own
+        elif self._entry and (self._columns or is_default or not subject):
+            owners = self._entry
+        elif subject or earlier:
+            nearest = subject or earlier[-1]
+            owners = [] if _IN_CONDITION.search(self._before(nearest.start)) else nearest.fellows
+        elif later:
+            owners = later[0].fellows if len(later) == len(later[0].fellows) else []
+        else:
+            owners = self._topic(opening) if _GOES_ON.match(self._prose, opening) else []
+        if own and is_firm and own not in owners:
+            own.is_subject = False
+        for name in owners:
+            if name is not own:
+                name.claim.values.append(Stated(value, is_firm))
+
+    def _describe(self, name: _Name) -> None:
+        """Take the words from a name to the next subject, with the sentences that go on about it."""
+        if not (name.is_subject or name.claim.values):
+            return
+        opening, end = self._sentence(name.start)
+        last = name.fellows[-1].end
+        is_entry = name in self._entry
+        while end < len(self._prose) and (is_entry or _GOES_ON.match(self._prose, end)):
+            end = self._sentence(end)[1]
+        others = (other for other in self._names if other.start > last and other.is_subject)
+        end = next((o.start for o in others if o.start < end and _VERB.match(self._prose, o.fellows[-1].end)), end)
+        words = self._text[last:end] if name.is_subject else self._text[opening:end]
+        name.claim.text = " ".join(_SPAN.sub(lambda found: f"`{found[2]}`" if found[1] else "", words).split())
+        says = _VERB.match(self._prose, last) or (is_entry and _EXPLAINS.match(self._prose, last))
+        name.claim.describes = bool(says and name.is_subject and len(name.fellows) == 1)
+
+    def _topic(self, opening: int) -> list[_Name]:
+        """Return the names that the last sentence with any names is about."""
+        earlier = [name for name in self._names if name.end <= opening]
+        last = [name for name in earlier if name.start >= self._sentence(earlier[-1].start)[0]]
+        subjects = [name for name in last if name.is_subject] or last
+        return subjects[0].fellows if subjects and len(subjects) == len(subjects[0].fellows) else []
+
+    def _supposes(self, at: int) -> bool:
+        """Return whether the clause up to a place gives an instruction, a condition, an example or a choice."""
+        return bool(_SUPPOSES.search(re.split(r";|\)", self._before(at))[-1]))
+
+    def _sentence(self, at: int) -> tuple[int, int]:
+        index = bisect_right(self._sentences, at)
+        return self._sentences[index - 1], self._sentences[index]
+
+    def _before(self, at: int) -> str:
+        return self._prose[max(self._sentence(at)[0], at - _REACH) : at]
+
+    def _column(self, at: int) -> str:
+        return "".join(self._columns[self._prose.count("|", 0, at) :][:1])

@@ -1,0 +1,123 @@
+"""Finding what passages say of living code that the code no longer bears out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from ...anchors.documents.claims import Claim, claims_in
+from ...anchors.documents.model import Drift
+from ...anchors.model import Shape
+from ...core.code import CALLABLE_KINDS
+from ...indexer.languages import language_of
+from .codebase import Codebase, File, Occurrence
+from .comparing import Comparer
+from .constants import VALUE_KINDS, Constants, Site
+from .referents import Referent, is_aside, is_compound, likeliest, own_name, owners_of, referents_in
+from .vouching import Past, vouch_of
+
+_SETS_DEFAULTS = re.compile(r"default|config|settings|options|schema|^new|init|^constructor", re.IGNORECASE)
+# These files choose a value for one use, and do not give its default.
+_DEPLOYMENT = re.compile(r"(?:^|/)\.[\w-]+/|compose[\w.-]*\.ya?ml$")
+_MOST_FILES = 30
+_MOST_NAMESAKES = 3
+
+
+class _Suspect(NamedTuple):
+    """A claim that today's code does not plainly bear out."""
+
+    occurrence: Occurrence
+    claim: Claim
+    sites: list[Site]
+    """Where the name has values, none of which is the stated one."""
+    bodies: list[Referent]
+    """The function that the name means, with its overloads, or else the class or the table of values."""
+
+
+def check_values(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Iterator[Drift]:
+    """Yield the passages that state a value which has changed, or describe what a function no longer does."""
+    constants = Constants(codebase)
+    vouch = cache(lambda path, passage: vouch_of(codebase, path, passage))
+    by_commit: dict[str, list[_Suspect]] = {}
+    for suspect in _suspects(codebase, constants, occurrences):
+        by_commit.setdefault(vouch(*suspect.occurrence[:2]).commit, []).append(suspect)
+    by_commit.pop(codebase.commit, None)
+    for commit, files in codebase.snapshots(by_commit):
+        vouches = {vouch(*suspect.occurrence[:2]) for suspect in by_commit[commit]}
+        pasts = {found: Past(codebase, found, files) for found in vouches}
+        for found, claim, sites, bodies in by_commit[commit]:
+            comparer = Comparer(codebase, constants, pasts[vouch(*found[:2])], found, claim)
+            if finding := next(filter(None, map(comparer.compare_value, sites)), None) or comparer.compare_code(bodies):
+                yield finding
+
+
+def _suspects(codebase: Codebase, constants: Constants, occurrences: Sequence[Occurrence]) -> Iterator[_Suspect]:
+    read = cache(claims_in)
+    claims = [(found, claim) for found in occurrences if (claim := read(found.passage).get(found.mention))]
+    holders = codebase.holders({own_name(found.mention) for found, _ in claims})
+    meanings = {(found.mention.target, found.mention.within): found.mention for found, _ in claims}
+    meant = {key: likeliest(at, referents_in(codebase, at, holders[own_name(at)])) for key, at in meanings.items()}
+    for found, claim in claims:
+        files, referents = holders[own_name(found.mention)], meant[found.mention.target, found.mention.within]
+        has_value = not found.mention.is_called and any(said.is_sure for said in claim.values)
+        sites = _sites(codebase, constants, found, referents, files) if has_value else []
+        if any(claim.states(value) for site in sites for given in constants.read(site) for value in given.values[:1]):
+            sites = []
+        bodies = _bodies(constants, claim, _named_nearby(found, referents) or referents)
+        if sites or bodies:
+            yield _Suspect(found, claim, sites, bodies)
+
+
+def _sites(
+    codebase: Codebase, constants: Constants, found: Occurrence, referents: list[Referent], files: list[File]
+) -> list[Site]:
+    """Return the places of today whose value for a name the passage can be speaking of."""
+    name, is_qualified = own_name(found.mention), "." in found.mention.target
+    defined = [Site(at, name) for at in referents if at.place.kind in VALUE_KINDS]
+    keys = [Site(at, name) for at in referents if at.place.shape is Shape.KEY]
+    if not found.mention.within:
+        is_default = "default" in f"{found.passage.text} {found.passage.lead_in}".lower()
+        keys = [site for site in keys if not (is_default and _DEPLOYMENT.search(site.holder.place.path))]
+        keys = [site for site in keys if not is_aside(site.holder.place.path)] if len(keys) <= _MOST_NAMESAKES else []
+    own = [site for site in defined + keys if constants.has_value(site)]
+    if own and (is_qualified or found.mention.within or (name.isupper() and own[0] in defined)):
+        return own
+    files = [file for file in files if language_of(file[0]) and not is_aside(file[0])]
+    if len(files) > _MOST_FILES:
+        words, places = set[str]().union(*_contexts(found)) - {name}, codebase.definitions(files)
+        files = [file for file in files if any(place.name in words for place in places[file])][:_MOST_FILES]
+    held = (entry for file in files for entry in constants.sites(name, file))
+    defaults = [site for site, is_default in held if is_default or _SETS_DEFAULTS.search(site.holder.place.name)]
+    sites = list(filter(constants.has_value, dict.fromkeys([*own, *defaults])))
+    if nearby := _named_nearby(found, [site.holder for site in sites]):
+        return [site for site in sites if site.holder in nearby]
+    return sites if is_compound(name) or name.isupper() or (not is_qualified and len(sites) == 1) else []
+
+
+def _bodies(constants: Constants, claim: Claim, referents: list[Referent]) -> list[Referent]:
+    """Return the referents if they are forms of one definition, whose code has more to it than one value."""
+    if len({(found.place.path, found.place.qualified) for found in referents}) != 1:
+        return []
+    place = referents[0].place
+    if place.kind in VALUE_KINDS and (given := constants.read(Site(referents[0], place.name))):
+        return referents if claim.values and len(given[0].values) > 1 else []
+    is_claimed = place.kind in CALLABLE_KINDS or claim.values or claim.arguments
+    return referents if place.shape is Shape.SYMBOL and is_claimed else []
+
+
+def _contexts(found: Occurrence) -> list[set[str]]:
+    """Return the words around a mention, the nearest first."""
+    texts = (found.mention.target, found.passage.text, found.passage.lead_in, *reversed(found.passage.headings))
+    return [set(re.findall(r"\w+", text)) for text in texts]
+
+
+def _named_nearby(found: Occurrence, referents: Sequence[Referent]) -> list[Referent]:
+    """Return the referents whose function or class is named by the nearest words that name any."""
+    for words in _contexts(found) if referents else ():
+        words.discard(own_name(found.mention))
+        by_name = [at for at in referents if at.place.name in words]
+        if named := by_name or [at for at in referents if words.intersection(owners_of(at.place)[-1:])]:
+            return named
+    return []
