@@ -142,4 +142,6 @@ def _read_tree(finder: Finder, start: int, end: int) -> None:
             root = words[0].rstrip("/")
             is_root = is_path(root) and (words[0] != root or (len(words) == 1 and not is_file_name(root)))
             above = [(-1, "" if root == "." else f"{root.removeprefix('./')}/" if is_root else None)]
+            if is_root and "/" in root.removeprefix("./"):
+                finder.add(MentionKind.PATH, start + line.index(root), words[0], words[0])
         start += len(line) + 1

@@ -43,7 +43,8 @@ _MINIFIED_BYTES = 20_000
 _LONG_LINE = re.compile(rb"\n.{500,}")
 # A larger file of keys is data or a lock file, and holds no settings.
 _SETTINGS_CHARS = 60_000
-_WORDING_BYTES = 32 * MIB
+# Each passage walks all versions of its document, so they must fit together.
+_WORDING_BYTES = 256 * MIB
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ class Codebase:
         """Close what is open. It opens again on the next use."""
         self.sources.close()
         self.objects.close()
+        self._wordings.clear()
 
     @cached_property
     def files(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from posixpath import commonprefix
 from typing import NamedTuple
 
 from ...anchors.documents.reading import is_document
@@ -66,7 +67,7 @@ class History:
         """
         revisions = iter(self.by_path.get(path, ()))
         while revision := next((found for found in revisions if found.after == blob), None):
-            earlier = next((side for side in self._sources(revision) if holds(side[1])), None)
+            earlier = next((side for side in self._sources(revision, holds) if holds(side[1])), None)
             if earlier is None:
                 return Origin(revision.commit, path)
             if earlier[0] != path:
@@ -84,13 +85,17 @@ class History:
                 return revision
         return None
 
-    def _sources(self, revision: Revision) -> Iterator[tuple[str, str]]:
+    def _sources(self, revision: Revision, holds: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
         """Yield the path and blob of each document from which a revision may have taken text, its own first."""
         yield from ((revision.path, blob) for blob in revision.before if blob)
-        others = [other for other in self.by_commit[revision.commit] if other is not revision and any(other.before)]
-        name = revision.path.rpartition("/")[2]
-        others.sort(key=lambda other: (revision.after not in other.before, not other.path.endswith(name)))
-        yield from ((other.path, blob) for other in others if is_document(other.path) for blob in other.before if blob)
+        others = [other for other in self.by_commit[revision.commit] if any(other.before) and is_document(other.path)]
+
+        def distance(other: Revision) -> tuple[bool, int]:
+            return revision.after not in other.before, -len(commonprefix([revision.path[::-1], other.path[::-1]]))
+
+        for other in sorted(others, key=distance):
+            if other is not revision and not (other.after and holds(other.after)):
+                yield from ((other.path, blob) for blob in other.before if blob)
 
 
 def _read_changes(objects: GitObjects, lines: list[str]) -> dict[str, list[_Row]]:

@@ -14,6 +14,7 @@ from pathspec import GitIgnoreSpec
 from ...anchors.documents.model import DocumentMention, Drift, DriftKind, MentionKind
 from ...anchors.documents.reading import is_document
 from ...anchors.lines import follow_range
+from ...anchors.model import ROOT
 from ...anchors.parts.folders import with_folders
 from ...indexer.languages import language_of, suffix_of
 from .codebase import Codebase, Occurrence
@@ -33,6 +34,7 @@ _FOR_CONTRIBUTORS = re.compile(r"(?i:contribut|develop|hacking|architect|interna
 _SAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|docs?)/")
 # A line number in prose is only a hint, and a reader still finds the place from this near.
 _NEAR_LINES = 10
+_ENTRIES_SAMPLED = 20
 
 
 class Reading(NamedTuple):
@@ -102,6 +104,8 @@ class _Checker:
         reading = self._meant(found, origin, then)
         if reading is None or self._is_ignored(reading.path):
             return None
+        if _is_nested(mention) and not self._is_fault_of_entry(found, reading, origin, then):
+            return None
         fate = fate_of(self.codebase, reading.path)
         if fate is None or self._still_holds(found, reading, fate):
             return None
@@ -139,6 +143,14 @@ class _Checker:
         reading = _first(readings, self.ever) if "/" in mention.target.strip("./") and not inside else None
         return reading if reading and language_of(reading.path) else None
 
+    def _is_fault_of_entry(self, found: Occurrence, reading: Reading, origin: Origin, then: _Tree) -> bool:
+        """Return whether a lost entry of a drawn tree is of the project's own tree, and its folder is still there."""
+        if _given_folder(found.mention, reading.path) not in self.today:
+            return False
+        entries = [other for other in found.passage.mentions if _is_nested(other)][:_ENTRIES_SAMPLED]
+        known = [_first(_readings(entry, origin.path), then) or self._ending_in(entry, then) for entry in entries]
+        return 2 * sum(map(bool, known)) > len(entries)
+
     def _ending_in(self, mention: DocumentMention, paths: Container[str]) -> list[Reading]:
         """Return the paths of which the mention is the end, as `db/pool.py` is of `src/shop/db/pool.py`."""
         end = "/" + posixpath.normpath(mention.target)
@@ -150,7 +162,10 @@ class _Checker:
         """Return whether a path that the project has lost may well mean something else that exists."""
         mention = found.mention
         if mention.kind is MentionKind.LINK:
-            return False
+            # The settings of a site may redirect a page's old address.
+            address = re.compile(rf"""(?<![^\s"']){re.escape(mention.target)}/?(?![^\s"':])""")
+            holders = self.codebase.holders([mention.target])[mention.target] if mention.target.startswith("/") else ()
+            return any(address.search(self.codebase.text(blob)) for _, blob in holders)
         if not (suffix_of(reading.path) or reading.path.endswith("/") or self._was_text(reading.path)):
             return True  # A program that is built there.
         is_whole = not _is_bare(mention) and not reading.base
@@ -239,7 +254,7 @@ def _readings(mention: DocumentMention, document: str) -> list[Reading]:
     for folder in folders:
         path = posixpath.normpath(posixpath.join(folder, target.lstrip("/")))
         readings += [*(Reading(path + ending, folder, ending) for ending in endings), Reading(f"{path}/", folder)]
-    if mention.kind is MentionKind.PATH and mention.target != mention.written and "/" in target.strip("./"):
+    if _is_nested(mention):
         # The first line of a drawn tree, or a `cd`, may name the checkout itself.
         path = posixpath.normpath(target).partition("/")[2]
         readings += [Reading(path, ""), Reading(f"{path}/", "")]
@@ -253,9 +268,8 @@ def _first(readings: Sequence[Reading], paths: Container[str]) -> Reading | None
 def _spelling(mention: DocumentMention, reading: Reading, path: str) -> str | None:
     """Spell `path` in the way that the mention spelled the reading's. Return None if it cannot be spelled so."""
     written, is_link = mention.written, mention.kind is MentionKind.LINK
-    if not is_link and written.strip("./").count("/") < mention.target.strip("./").count("/"):
-        # A drawn tree or a `cd` gives the folder.
-        folder = reading.path.rstrip("/").removesuffix(written.removeprefix("./").rstrip("/"))
+    if _is_nested(mention):
+        folder = _given_folder(mention, reading.path).removeprefix(ROOT)
         if not path.startswith(folder):
             return None
         reading = Reading(reading.path, folder.rstrip("/"))
@@ -287,6 +301,17 @@ def _folders_above(path: str) -> list[str]:
 
 def _name_of(path: str) -> str:
     return posixpath.basename(path.rstrip("/"))
+
+
+def _is_nested(mention: DocumentMention) -> bool:
+    """Return whether a drawn tree or a `cd` gives the folder of a path."""
+    depths = (path.strip("./").count("/") for path in (mention.written, mention.target))
+    return mention.kind is MentionKind.PATH and next(depths) < next(depths)
+
+
+def _given_folder(mention: DocumentMention, path: str) -> str:
+    """Return the part of a nested mention's path that is not written in the mention itself."""
+    return path.rstrip("/").removesuffix(mention.written.removeprefix("./").rstrip("/")) or ROOT
 
 
 def _is_bare(mention: DocumentMention) -> bool:

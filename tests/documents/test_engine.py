@@ -66,6 +66,27 @@ Not ours: `src/never.py`, `dist/bundle.js`, `.shop/settings.json` and `app.py`. 
     ]
 
 
+def test_a_drawn_tree_is_wrong_only_where_it_needs_an_edit(repo, found):
+    own = "shop/\n├── jobs/\n│   ├── a.py\n│   └── b.py\n├── old.py\n└── cart.py\n"
+    other = "theirs/\n├── old.py\n├── one.py\n└── two.py\n"
+    jobs = {"jobs/a.py": code("first"), "jobs/b.py": code("second")}
+    repo.commit({"README.md": f"```\n{own}```\n\n```\n{other}```\n", "old.py": "x = 1\n", "cart.py": "y = 1\n", **jobs})
+    repo.commit({"old.py": None} | dict.fromkeys(jobs) | {f"tasks/{path[5:]}": text for path, text in jobs.items()})
+    assert found() == [("jobs/", "renamed", "tasks/"), ("old.py", "gone", None)]
+
+
+def test_documents_that_move_together_keep_their_own_meaning(repo, found):
+    def tool(folder, name, handler="handler.py"):
+        return {
+            f"{folder}/{name}/README.md": f"{folder}: see `handler.py`.\n",
+            f"{folder}/{name}/{handler}": code(name),
+        }
+
+    repo.commit(before := tool("tools", "events") | tool("tools", "issues"))
+    repo.commit(dict.fromkeys(before) | tool("more", "events", "events.py") | tool("more", "issues", "issues.py"))
+    assert [now for _, _, now in found()] == ["events.py", "issues.py"]
+
+
 def test_a_link_breaks_when_its_document_moves(repo, found):
     repo.commit({"guide.md": "A long guide to [the taxes](src/tax.py).\n", "docs/a.md": "[b](b.md)\n"})
     repo.commit({"src/tax.py": code("tax"), "docs/b.md": "# B\n"})
