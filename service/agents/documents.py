@@ -86,7 +86,7 @@ def _may_read(context: RequestContext, resolved: ResolvedCommit, commit: str) ->
 
 def _in_instructions(checked: Checked) -> list[Drift]:
     """Return the findings in the files that agents load, and in those that these import or are links to."""
-    from ...anchors.documents.quiet import is_instructions
+    from ...anchors.documents.records import is_instructions
     from ..documents.checking import check_documents, document_paths, documents_in
     from ..documents.reports import has_report, report_on
 

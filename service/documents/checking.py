@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from ...anchors.documents.model import Document, Drift, DriftKind
-from ...anchors.documents.quiet import is_instructions, is_record, reads_as_record
 from ...anchors.documents.reading import is_document, markup_of
+from ...anchors.documents.records import is_instructions, is_record, reads_as_record
 from ...core import limits
 from ...core.code import FileRole
 from ...core.errors import Unavailable

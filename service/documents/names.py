@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...anchors.documents.excuses import is_excused
 from ...anchors.documents.model import Drift, DriftKind, MentionKind
-from ...anchors.documents.quiet import is_excused
 from ...anchors.model import Place, Shape
 from ...anchors.parts.formats import reader_of
 from ...core.code import CALLABLE_KINDS, SymbolKind

@@ -89,7 +89,7 @@ def paragraphs_on(
     home: Home, revision: Revision, symbols: Iterable[tuple[GraphView, Symbol]], *, everything: bool
 ) -> DocumentFields:
     """List the paragraphs that speak of any of the symbols, each of which is in the graph beside it."""
-    from ...anchors.documents.quiet import is_instructions
+    from ...anchors.documents.records import is_instructions
     from .reports import Checked
 
     checked = Checked(home, revision.repository, revision.commit, revision.head)

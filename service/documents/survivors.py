@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ...anchors.code import NAME
-from ...anchors.documents.quiet import is_record
+from ...anchors.documents.records import is_record
 from ...anchors.model import Place, Shape
 from ...anchors.parts.formats import reader_of
 from ...anchors.source_files import CONTAINER_KINDS, SourceFile, Unit

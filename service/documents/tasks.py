@@ -7,8 +7,8 @@ from contextlib import closing
 from functools import lru_cache
 from typing import TypeVar
 
+from ...anchors.documents.excuses import is_excused
 from ...anchors.documents.model import Document, Drift, MentionKind, Passage
-from ...anchors.documents.quiet import is_excused
 from ...anchors.documents.reading import read_document
 from ...core import limits
 from ...indexer.languages import language_of

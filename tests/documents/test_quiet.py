@@ -1,8 +1,9 @@
 import random
 
 import pytest
-from anchorline.anchors.documents.quiet import is_excused, is_instructions, is_record, reads_as_record
+from anchorline.anchors.documents.excuses import is_excused
 from anchorline.anchors.documents.reading import read_document
+from anchorline.anchors.documents.records import is_instructions, is_record, reads_as_record
 from anchorline.indexer.selection import Selection
 
 RECORDS = """
