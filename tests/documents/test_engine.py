@@ -78,7 +78,7 @@ def test_a_drawn_tree_is_wrong_only_where_it_needs_an_edit(repo, found):
 def test_documents_that_move_together_keep_their_own_meaning(repo, found):
     def tool(folder, name, handler="handler.py"):
         return {
-            f"{folder}/{name}/README.md": f"{folder}: see `handler.py`.\n",
+            f"{folder}/{name}/README.md": f"{folder}: `handler.py`.\n",
             f"{folder}/{name}/{handler}": code(name),
         }
 
