@@ -105,11 +105,14 @@ def _losses(comparison: Comparison) -> Iterator[TakenBack]:
         for word, is_local in _words_for(cue, old)[:1]
         if word not in change.renamed
     ]
+    only_removes = not any(edit.new.indexes or edit.is_move for edit in change.edits if not comparison.is_idle(edit))
+    parameters = change.old_code.written[: change.old_code.body_index]
     for cue, word, is_local in lost:
         is_named = cue.written == word if is_local else stems_of(cue.written) == stems_of(word)
         # A call that only resembles the word counts if no other call came to stand in for it.
-        if (is_named and (cue.is_exact or not is_local)) or (word in before and after <= before):
-            yield TakenBack(cue.written, f'says "{cue.written}"; the code no longer has `{word}`', word)
+        if (is_named and (cue.is_exact or not is_local)) or only_removes or (word in before and after <= before):
+            reason = f'says "{cue.written}"; the code no longer has `{word}`'
+            yield TakenBack(cue.written, reason, "" if is_named and cue.is_exact and word in parameters else word)
     if len(lost) > 1 and 2 * comparison.new.total < comparison.old.total:
         cue, word, _ = lost[0]
         if is_rewrite(Profile(change.old_code), Profile(change.new_code)):

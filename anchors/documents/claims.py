@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -54,11 +55,14 @@ _SUPPOSES = re.compile(
     re.IGNORECASE,
 )
 _IN_CONDITION = re.compile(r"\b(?:if|when|unless)\b[^,]*$", re.IGNORECASE)
+_BY_WAY_OF = re.compile(r"(?:\(|\b(?:via|using|or|by) )$")
 _GOES_ON = re.compile(r"\s*\(?(?:its?|this|by default|(?:the )?(?:default|value))", re.IGNORECASE)
 _ENDS = re.compile(r"\s*(?:$|[.;)|(]|,(?!\s*(?:`|\"|or\b))|(?:and|so|in|by|unless)\b(?!\s*[`\"]))")
 _VERB = re.compile(
-    rf"{_NOUN}\s+(?:\w+ly\s+|also\s+|first\s+|then\s+)?(?:(?!(?:as|was|its|this|is|has)\b)[a-z]+s|will|never|always|doesn't)\b"
+    rf"{_NOUN}\s+(?:\w+ly\s+|also\s+|first\s+|then\s+)?(?:(?!(?:as|was|its|this|is|has)\b)[a-z]+s|will|never|always|doesn't"
+    r"|is(?= [a-z-]+(?:[.,;]| and| on| by)))\b"
 )
+_AGENT = re.compile(r"\b(?:[Uu]se|[Cc]all) § to |\b(?:is|are) \w+(?:ed|en)(?: \w+){0,3} by §")
 _EXPLAINS = re.compile(r"\s*(?:[:|—–]|--?\s)\s*\w+\s+\S+\s+\S")
 _PLACEHOLDER = re.compile(r"(?i)\byour|\bmy[-_]|example|<\w|xxx|\.\.\.|path/to")
 _VALUE_COLUMN = re.compile(r"default|^\W*(?:current )?value\W*$", re.IGNORECASE)
@@ -104,6 +108,7 @@ class _Name:
     """The list of names that it is in, with itself."""
 
 
+@lru_cache(maxsize=4_096)
 def claims_in(passage: Passage) -> dict[DocumentMention, Claim]:
     """Return what a passage says of the names in it, leaving out those that it only mentions."""
     has_names = any(mention.kind is MentionKind.NAME for mention in passage.mentions)
@@ -167,6 +172,7 @@ class _Reader:
             is_default = _DEFAULT_AFTER.match(after) or "default" in self._before(name.start).lower()
             # "`debug: true` prints more" tells what a value does.
             is_choice = re.match(r"\s+(?:to|for|will|[a-z]+s(?<!\bis))\b" if value.amounts else r"\s*[^\s.;,)]", after)
+            is_choice = is_choice or (not value.amounts and _BY_WAY_OF.search(self._before(name.start)))
             if (is_default or not (name.claim.is_usage or is_choice)) and not _PLACEHOLDER.search(value.text):
                 name.claim.values.append(Stated(value, True))
 
@@ -236,7 +242,9 @@ class _Reader:
 
     def _describe(self, name: _Name) -> None:
         """Take the words from a name to the next subject, with the sentences that go on about it."""
-        if not (name.is_subject or name.claim.values):
+        around = f"{self._before(name.start)}§{self._prose[name.end : name.end + _REACH]}"
+        is_agent = bool(_AGENT.search(around))
+        if not (name.is_subject or is_agent or name.claim.values):
             return
         opening, end = self._sentence(name.start)
         last = name.fellows[-1].end
@@ -248,7 +256,7 @@ class _Reader:
         words = self._text[last:end] if name.is_subject else self._text[opening:end]
         name.claim.text = " ".join(_SPAN.sub(lambda found: f"`{found[2]}`" if found[1] else "", words).split())
         says = _VERB.match(self._prose, last) or (is_entry and _EXPLAINS.match(self._prose, last))
-        name.claim.describes = bool(says and name.is_subject and len(name.fellows) == 1)
+        name.claim.describes = bool((is_agent or (says and name.is_subject)) and len(name.fellows) == 1)
 
     def _topic(self, opening: int) -> list[_Name]:
         """Return the names that the last sentence with any names is about."""

@@ -13,7 +13,8 @@ from ..concern.terms import value_of
 from ..concern.wording import read_note
 
 _TOKEN = re.compile(
-    r"""(?://|#\s|--\s).*|/\*(?s:.*?)\*/|(?:\b[rbuL])?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*+`)"""
+    r"""(?://|#\s|--\s).*|/\*(?s:.*?)(?:\*/|\Z)"""
+    r"""|(?<!\\)(?:\b[rbuL])?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*+`)"""
     r"|\d\w*+(?:\.\d\w*+)?(?:(?<=\de)-\d+)?|[\w$]++(?:(?:\.|::|->)(?!\d)[\w$]++)*|[=!<>]==?|:=|=>|\?[?:]|\|\||<<|\*\*|\n|\S"
 )
 _WORDS = {"true": "true", "false": "false"} | dict.fromkeys(("none", "null", "nil", "nullptr", "undefined"), "null")
@@ -219,7 +220,8 @@ def _first_item(tokens: Sequence[str]) -> tuple[str, ...]:
     depth = 0
     for at, token in enumerate(tokens):
         depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
-        goes_on = not item or item[-1] in ("=", *_PRODUCTS, *_FALLBACKS) or "".join(tokens[at + 1 : at + 2]) in ".??||"
+        following = "".join(tokens[at + 1 : at + 2])
+        goes_on = not item or item[-1] in ("=", *_PRODUCTS, *_FALLBACKS) or following in (".", *_FALLBACKS)
         if depth < 0 or (not depth and (token in (",", ";") or (token == "\n" and not goes_on))):
             break
         item += [token] if token != "\n" else []

@@ -114,6 +114,8 @@ def lost_parameter(claim: Claim, old: Unit, new: Unit) -> tuple[str, str] | None
     for name, value in written_parameters(claim).items():
         if name in before and name.strip("_").lower() not in remaining and (value or is_signature(claim, old)):
             successor = after[before.index(name)] if len(before) == len(after) else ""
+            if not value and _abbreviates(*sorted((name.lower(), successor.lower()), key=len)):
+                continue
             return name, "" if successor in before else successor
     return None
 
@@ -122,6 +124,11 @@ def claim_of_default(tokens: Sequence[str]) -> Claim:
     """Return the claim that a written signature makes about one parameter, given the tokens of its default."""
     values = read_expression(default_of(tokens)).values
     return Claim(values=[Stated(values[0], True)] if len(values) == 1 else [])
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    letters = iter(long)
+    return bool(short) and all(letter in letters for letter in short)
 
 
 def _tokens(statement: Statement) -> list[str]:

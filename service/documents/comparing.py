@@ -61,11 +61,12 @@ class Comparer:
         """Return a finding on what is said of a function's signature, of a value in its code, or of what it does."""
         if not bodies:
             return None
-        today, claim = bodies[-1], self.claim
+        today, claim = bodies[-1], replace(self.claim)
         old_text = self.codebase.text(self.past.blob(today.place.path) or today.blob)
         # A word in backticks is mostly another name. It counts as a string only if the file had it as one.
         quoted = [s for s in claim.values if s.is_sure or any(f"{q}{s.value.text}{q}" in old_text for q in "\"'")]
         claim.values = [said for said in quoted if said.value.sort in (Sort.NUMBER, Sort.TEXT)]
+        self.claim = claim
         is_same = all(self.constants.is_unchanged(body, self.past) for body in bodies)
         may_differ = not is_same and self._may_matter(today, old_text)
         if not (may_differ or claim.values or "=" in claim.arguments):
@@ -185,13 +186,12 @@ class Comparer:
 
         def holds_in(place: Place, blob: str) -> bool:
             # Most revisions of a file leave the definition alone, and need no parsing.
-            text = self.codebase.text(blob)
-            if not (known := next((seen for seen in verdicts if text.count(seen) == 1), "")):
+            if not (known := next((seen for seen in verdicts if self.constants.count(seen, blob) == 1), "")):
                 if not (found := self.past.within(place, blob)):
                     return False
-                if "\n" not in (known := self.constants.text(found)):
+                if found.place.start_line == found.place.end_line:
                     return holds(found)
-                verdicts[known := f"\n{known}\n"] = holds(found)
+                verdicts[known := self.constants.framed(found)] = holds(found)
             return verdicts[known]
 
         for place in dict.fromkeys([today.place, then.place]):

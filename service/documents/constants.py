@@ -66,8 +66,19 @@ class Constants:
         blob = past.blob(today.place.path)
         if blob in ("", today.blob) or today.place.shape is Shape.KEY:
             return blob == today.blob
-        text = f"\n{self.text(today)}\n"
-        return f"\n{self._codebase.text(blob)}\n".count(text) == f"\n{self._codebase.text(today.blob)}\n".count(text)
+        framed = self.framed(today)
+        return self.count(framed, blob) == self.count(framed, today.blob)
+
+    def framed(self, referent: Referent) -> str:
+        """Return a definition's text with enough around it to show that no decorator or last statement is missing."""
+        place, lines = referent.place, ["", *self._lines(referent.blob), "\0"]
+        if place.kind in VALUE_KINDS:
+            return f"\n{self.text(referent)}\n"
+        following = re.findall(r"^\s*\S", "\n".join(lines[place.end_line + 1 :]))[:1]
+        return "\n".join(["", *lines[place.start_line - 1 : place.end_line + 1], *following])
+
+    def count(self, framed: str, blob: str) -> int:
+        return f"\n\n{self._codebase.text(blob)}\n\0".count(framed)
 
     def has_value(self, site: Site) -> bool:
         return any(given.values for given in self.read(site))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from ...anchors.documents.claims import Claim, claims_in
@@ -39,7 +39,7 @@ class _Suspect(NamedTuple):
 def check_values(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Iterator[Drift]:
     """Yield the passages that state a value which has changed, or describe what a function no longer does."""
     constants = Constants(codebase)
-    vouch = cache(lambda path, passage: vouch_of(codebase, path, passage))
+    vouch = cache(partial(vouch_of, codebase))
     by_commit: dict[str, list[_Suspect]] = {}
     for suspect in _suspects(codebase, constants, occurrences):
         by_commit.setdefault(vouch(*suspect.occurrence[:2]).commit, []).append(suspect)
@@ -54,15 +54,14 @@ def check_values(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Itera
 
 
 def _suspects(codebase: Codebase, constants: Constants, occurrences: Sequence[Occurrence]) -> Iterator[_Suspect]:
-    read = cache(claims_in)
-    claims = [(found, claim) for found in occurrences if (claim := read(found.passage).get(found.mention))]
+    claims = [(found, claim) for found in occurrences if (claim := claims_in(found.passage).get(found.mention))]
     holders = codebase.holders({own_name(found.mention) for found, _ in claims})
     meanings = {(found.mention.target, found.mention.within): found.mention for found, _ in claims}
     meant = {key: likeliest(at, referents_in(codebase, at, holders[own_name(at)])) for key, at in meanings.items()}
     for found, claim in claims:
         files, referents = holders[own_name(found.mention)], meant[found.mention.target, found.mention.within]
         has_value = not found.mention.is_called and any(said.is_sure for said in claim.values)
-        sites = _sites(codebase, constants, found, referents, files) if has_value else []
+        sites = _sites(codebase, constants, found, claim, referents, files) if has_value else []
         if any(claim.states(value) for site in sites for given in constants.read(site) for value in given.values[:1]):
             sites = []
         bodies = _bodies(constants, claim, _named_nearby(found, referents) or referents)
@@ -71,7 +70,12 @@ def _suspects(codebase: Codebase, constants: Constants, occurrences: Sequence[Oc
 
 
 def _sites(
-    codebase: Codebase, constants: Constants, found: Occurrence, referents: list[Referent], files: list[File]
+    codebase: Codebase,
+    constants: Constants,
+    found: Occurrence,
+    claim: Claim,
+    referents: list[Referent],
+    files: list[File],
 ) -> list[Site]:
     """Return the places of today whose value for a name the passage can be speaking of."""
     name, is_qualified = own_name(found.mention), "." in found.mention.target
@@ -81,6 +85,8 @@ def _sites(
         is_default = "default" in f"{found.passage.text} {found.passage.lead_in}".lower()
         keys = [site for site in keys if not (is_default and _DEPLOYMENT.search(site.holder.place.path))]
         keys = [site for site in keys if not is_aside(site.holder.place.path)] if len(keys) <= _MOST_NAMESAKES else []
+        if is_default and keys and _is_spelled_in(codebase, claim, files):
+            keys = []
     own = [site for site in defined + keys if constants.has_value(site)]
     if own and (is_qualified or found.mention.within or (name.isupper() and own[0] in defined)):
         return own
@@ -94,6 +100,13 @@ def _sites(
     if nearby := _named_nearby(found, [site.holder for site in sites]):
         return [site for site in sites if site.holder in nearby]
     return sites if is_compound(name) or name.isupper() or (not is_qualified and len(sites) == 1) else []
+
+
+def _is_spelled_in(codebase: Codebase, claim: Claim, files: list[File]) -> bool:
+    """Return whether code that reads a key has the stated default, which the project's own file only overrides."""
+    pattern = "|".join(rf"(?<![\w.]){re.escape(said.value.text)}(?![\w.])" for said in claim.values)
+    code = [blob for path, blob in files if language_of(path) and not is_aside(path)]
+    return any(re.search(pattern, codebase.text(blob)) for blob in code[:_MOST_FILES])
 
 
 def _bodies(constants: Constants, claim: Claim, referents: list[Referent]) -> list[Referent]:

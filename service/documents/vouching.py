@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from ...anchors.documents.claims import claims_in
 from ...anchors.documents.model import Passage
 from ...anchors.model import Place
 from .codebase import Codebase, hashes_of, words_of
 from .history import Revision
-from .referents import Referent, can_define, named_in
+from .referents import Referent, can_define, is_compound, named_in
 
 _MOST_MOVES = 8
 _LONGEST_MENTION = 16
@@ -113,12 +114,19 @@ class Past:
 def _pieces(passage: Passage) -> tuple[list[bytes], list[bytes]]:
     """Split a passage's words into those between its mentions, and those of each run of mentions."""
     lines, prose, names = passage.text.split("\n"), [b" "], list[bytes]()
+    # A value in backticks is a mention too, but editing it changes what is said.
+    stated = [said for claim in claims_in(passage).values() for said in claim.values]
+    values = {said.value.text for said in stated if said.is_firm or not is_compound(said.value.text)}
     starts = [
         sum(map(len, lines[: found.line - passage.line])) + found.line - passage.line for found in passage.mentions
     ]
     position = 0
     for start, mention in zip(starts, passage.mentions, strict=True):
-        if (start := start + mention.column) >= position and (name := _spaced(mention.written)):
+        if (
+            (start := start + mention.column) >= position
+            and mention.written not in values
+            and (name := _spaced(mention.written))
+        ):
             prose[-1] += _spaced(passage.text[position:start])
             if prose[-1]:
                 names.append(b"")

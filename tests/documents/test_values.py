@@ -1,9 +1,13 @@
 """What passages say of living code: values that changed, and behaviour that was taken back."""
 
+import random
 import re
 from pathlib import Path
 
 import pytest
+from anchorline.anchors.documents.claims import claims_in
+from anchorline.anchors.documents.expressions import bindings_in, default_of, read_expression, tokens_of
+from anchorline.anchors.documents.reading import read_document
 from anchorline.service.documents import reports
 from anchorline.service.documents.checking import Checked, check_documents, documents_in
 from anchorline.service.requests import Where
@@ -52,6 +56,26 @@ def test_only_an_edit_to_its_own_words_vouches_for_a_passage(repo, found):
     repo.commit({"a.py": "PAGE_SIZE = 20\n"})
     repo.commit({"docs/pages.md": "On paper, the size of a page, `PAGE_SIZE`, is 30.\n"})
     assert found() == []
+
+
+def test_editing_a_value_in_backticks_vouches_for_it(repo, found):
+    for value in ("json", "yaml"):
+        repo.commit({"README.md": f"`FORMAT` is `{value}`.\n", "a.py": f"FORMAT = '{value}'\n"})
+    change = repo.commit({"a.py": "FORMAT = 'toml'\n"})
+    assert found() == [("FORMAT", "says yaml; the code says toml", "toml", change)]
+
+
+def test_any_text_can_be_read():
+    chance = random.Random(16)
+    pieces = (
+        "`a_b` `a_b=1` `f(x,` a_b ` | ( ) [ { * << - = : ?? . , ; \" ' ${ 0x 1e9 3.10 5m twice default is # //".split()
+    )
+    for _ in range(300):
+        text = "".join(chance.choice(pieces) + chance.choice(["", " ", " ", "\n"]) for _ in range(30))
+        for passage in read_document("a.md", text).passages:
+            assert claims_in(passage).keys() <= set(passage.mentions)
+        for tokens in (tokens_of(text), *(default_of(found.tokens) for found in bindings_in(text, "a_b"))):
+            assert all(value.equals(value) for value in read_expression(tokens).values)
 
 
 def test_a_value_is_compared_across_a_move_a_rename_and_its_fix(repo, found):
