@@ -19,7 +19,7 @@ from ...indexer.languages import language_of
 from ...indexer.selection import is_test
 from ..staleness.following_tasks import blobs_at
 from .codebase import Codebase, File, Occurrence
-from .history import Origin, Revision
+from .history import Revision
 from .modules import Module, Modules, module_start, respelled, with_parts
 from .past import Past, starts_of
 from .referents import (
@@ -41,7 +41,8 @@ from .successors import Fate, Successors
 from .survivors import MOST_HOLDERS, Survivors, wildcards
 
 _MOST_NAMESAKES = 4
-_MOST_LEFTOVERS = 2
+_REWRITES_FOLLOWED = 3
+_MOST_LEFTOVERS = 5
 _MOST_HOLDERS_OF_A_WORD = 8
 # The keys of these files, and those below these tables, are other projects' names or a pipeline's own.
 _FOREIGN_FILE = re.compile(
@@ -124,22 +125,15 @@ class _Checker:
             for claim in listed
             if self._is_doubted(claim)
         ]
-        meant = self._meant(doubted)
+        meant, findings = self._meant_last(self._meant(doubted)), dict[Occurrence, Drift | None]()
         self.survivors.prepare(found.place for listed in meant.values() for found in listed)
-        chosen = {found: next(filter(meant.get, listed), None) for found, listed in claims.items()}
-        judged = [(found, claim) for found, claim in chosen.items() if claim]
-        # Those that one commit took away come together, so that it is read once.
-        judged.sort(key=lambda pair: self._lost_at(meant[pair[1]][0]))
-        findings = {found: self._judge(claim, meant[claim]) for found, claim in judged}
         for found, listed in claims.items():
-            if listed and listed[0].is_import and not findings.get(found):
+            claim = next(filter(meant.get, listed), None)
+            findings[found] = claim and self._judge(claim, meant[claim])
+            if listed and listed[0].is_import and not findings[found]:
                 findings[found] = self._check_export(listed[0])
         yield from lost.values()
         yield from (self._on_module(found) or finding for found, finding in findings.items() if finding)
-
-    def _lost_at(self, referent: Referent) -> int:
-        loss = self.successors.loss(referent.place)
-        return -loss.age if loss else 0
 
     # What is claimed, and whether it stands today
 
@@ -198,21 +192,42 @@ class _Checker:
             return {}
         found = self.past.origins({(claim.found.path, claim.wording) for claim in claims})
         origins = {claim: found[claim.found.path, claim.wording] for claim in claims}
-        files = self._holders_then(origins, is_product)
-        meant = {claim: self._meant_in(claim, files[claim]) for claim in claims}
+        commits = {claim: origin.commit for claim, origin in origins.items()}
+        meant = self._meant_at(commits)
         # Most of a project's past is that of its tests, so that is read only for the names that may be theirs.
-        aside = {claim: origins[claim] for claim in claims if not meant[claim] and _may_be_aside(claim)}
-        files = self._holders_then(aside, lambda path: can_define(path) and is_aside(path))
-        meant |= {claim: self._meant_in(claim, files[claim]) for claim in aside}
-        unknown = {claim: origins[claim] for claim in claims if not meant[claim] and self._is_telling(claim)}
-        return meant | self._meant_elsewhere(unknown) if unknown else meant
+        aside = {claim: commits[claim] for claim in claims if not meant[claim] and _may_be_aside(claim)}
+        meant |= self._meant_at(aside, lambda path: can_define(path) and is_aside(path))
+        unknown = [claim for claim in claims if not meant[claim] and self._is_telling(claim)]
+        written = {claim: (claim.name, claim.found.path, origins[claim]) for claim in unknown}
+        files = self.past.elsewhere(set(written.values())) if written else {}
+        meant |= {claim: self._meant_in(claim, files[written[claim]]) for claim in unknown}
+        return {claim: referents for claim, referents in meant.items() if referents}
 
-    def _holders_then(self, origins: dict[Claim, Origin], keeps: Callable[[str], bool]) -> dict[Claim, list[File]]:
-        asked: dict[str, set[str]] = {}
-        for claim, origin in origins.items():
-            asked.setdefault(origin.commit, set()).add(claim.name)
-        then = self.codebase.holders_at(asked, keeps) if asked else {}
-        return {claim: then[origin.commit, claim.name] for claim, origin in origins.items()}
+    def _meant_at(
+        self, commits: dict[Claim, str], keeps: Callable[[str], bool] = is_product
+    ) -> dict[Claim, list[Referent]]:
+        then = self.past.holders(((commit, claim.name) for claim, commit in commits.items()), keeps)
+        return {claim: self._meant_in(claim, then[commit, claim.name]) for claim, commit in commits.items()}
+
+    def _meant_last(self, meant: dict[Claim, list[Referent]]) -> dict[Claim, list[Referent]]:
+        """Put in place of deleted referents the namesakes that outlived them, as a rewritten copy does."""
+        latest = meant
+        for _ in range(_REWRITES_FOLLOWED):
+            # Those that one commit took away come together, so that it is read once.
+            for referent in sorted({found for listed in latest.values() for found in listed}, key=self._lost_at):
+                self.successors.fate(referent)
+            ends = {}
+            for claim, referents in latest.items():
+                fates = [fate for fate in map(self.successors.fate, referents) if fate and fate.place is None]
+                if len(fates) == len(referents):
+                    ends[claim] = min(fate.losses[-1][1] for fate in fates).commit
+            latest = {claim: referents for claim, referents in self._meant_at(ends).items() if referents}
+            meant = meant | latest
+        return meant
+
+    def _lost_at(self, referent: Referent) -> tuple[int, str, str]:
+        loss = self.successors.loss(referent.place)
+        return -loss.age if loss else 0, referent.place.path, referent.place.qualified
 
     def _is_telling(self, claim: Claim) -> bool:
         """Return whether a name is too unusual for the project to have had it by chance, at whatever time."""
@@ -221,10 +236,6 @@ class _Checker:
         is_code = mention.is_code or mention.is_called or "_" in claim.name
         is_particular = is_compound(claim.name) or claim.module or (claim.parts[1:] and claim.parts[-2][0].isupper())
         return bool(is_rare and is_code and is_particular) and not self._named_today(claim.name)
-
-    def _meant_elsewhere(self, origins: dict[Claim, Origin]) -> dict[Claim, list[Referent]]:
-        files = self.past.elsewhere((claim.name, origin) for claim, origin in origins.items())
-        return {claim: self._meant_in(claim, files[claim.name, origin]) for claim, origin in origins.items()}
 
     def _meant_in(self, claim: Claim, files: list[File]) -> list[Referent]:
         name = claim.name
@@ -248,12 +259,20 @@ class _Checker:
     # What became of it
 
     def _judge(self, claim: Claim, referents: list[Referent]) -> Drift | None:
+        ends = []
         for referent in referents:
-            loss = self.successors.loss(referent.place)
-            if loss is None or self._is_offered(claim, referent.place, loss):
+            fate = self.successors.fate(referent)
+            if fate is None:
                 return None
-        fates = [(found.place, fate) for found in referents if (fate := self.successors.fate(found))]
-        findings = [self._finding(claim, *fate) for fate in sorted(fates, key=lambda fate: fate[1].loss.age)]
+            # A move that left the mention right does not count.
+            kept = [step for step in fate.losses if step[0].name == referent.place.name and claim.fits(step[0])]
+            kept = [step for step in kept if is_at(step[0].path, claim.file)] or kept
+            place, loss = (kept or fate.losses[:1])[-1]
+            if self._is_offered(claim, place, loss):
+                return None
+            ends.append((loss.age, place, fate))
+        fates = [end[1:] for end in sorted(ends, key=lambda end: end[0])]
+        findings = [self._finding(claim, *fate) for fate in fates]
         if not all(findings):
             return None
         renames = {finding.now: finding for finding in reversed(findings) if finding and finding.now}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 
@@ -15,6 +15,9 @@ from ...core.limits import MIB
 from .codebase import Codebase, File, hashes_of
 from .history import Origin
 from .referents import Referent, can_define, is_product, named_in
+
+Written = tuple[str, str, Origin]
+"""A name, the document that has it today, and where it was written."""
 
 _TEXT_CHARS = 64 * MIB
 _LONGEST_LINE = 500
@@ -36,6 +39,7 @@ _CONTAINER = re.compile(
 )
 _VALUE = re.compile(r"(?:export )?(?:default|const|var|let|local) |module\.")
 _OWN_RECEIVER = re.compile(r"(?:\b(?:self|this|exports|prototype)|^[\w.]+)\.$")
+_OPEN_CALL = re.compile(r"\((?!\*$)[^)]*$")
 _KEY_END = re.compile(r"""["']?\s*[:=\].]""")
 
 
@@ -89,37 +93,44 @@ class Past:
             for path, name in written
         }
 
-    def elsewhere(self, written: Iterable[tuple[str, Origin]]) -> dict[tuple[str, Origin], list[File]]:
-        """Return the files that held each name shortly before or after its origin, or when documents held it before."""
+    def elsewhere(self, written: Collection[Written]) -> dict[Written, list[File]]:
+        """Return the files that held each name shortly before or after its origin, or when a document also held it."""
         codebase, names = self._codebase, dict[str, set[str]]()
-        written = set(written)
-        for name, origin in written:
+        for name, _, origin in written:
             names.setdefault(origin.commit, set()).add(name)
-        earlier = {key: {*self._held_before(*key)} for key in written}
         documents = {
             commit: [file for file in files.items() if is_document(file[0])]
             for commit, files in codebase.snapshots(names)
         }
         copied, near = self._holders(names, documents), self._holders(names, self._near(names))
-        asked: dict[str, set[str]] = {}
-        for (name, origin), commits in earlier.items():
+        commits = {}
+        for name, path, origin in written:
             others = sorted(file for file in copied[origin.commit, name] if file[0] != origin.path)
-            commits.update(self._origin(name, file) for file in others[:_OTHER_DOCUMENTS])
-            commits.discard(origin.commit)
-            for commit in commits:
-                asked.setdefault(commit, set()).add(name)
-        then = codebase.holders_at(asked, is_product) if asked else {}
+            found = {self._origin(name, file) for file in others[:_OTHER_DOCUMENTS]}
+            commits[name, path, origin] = (found | self._also_held(name, path, origin)) - {origin.commit}
+        then = self.holders((commit, key[0]) for key in written for commit in commits[key])
         return {
-            (name, origin): sorted({*near[origin.commit, name]}.union(*(then[commit, name] for commit in commits)))
-            for (name, origin), commits in earlier.items()
+            key: sorted({*near[key[2].commit, key[0]]}.union(*(then[commit, key[0]] for commit in commits[key])))
+            for key in written
         }
 
-    def _held_before(self, name: str, origin: Origin) -> list[str]:
-        """Return the last and the first commit at which a document held a name, before it lost it for a while."""
+    def holders(
+        self, asked: Iterable[tuple[str, str]], keeps: Callable[[str], bool] = is_product
+    ) -> dict[tuple[str, str], list[File]]:
+        """Return the files that held a name at a commit, for some pairs of a commit and a name."""
+        names: dict[str, set[str]] = {}
+        for commit, name in asked:
+            names.setdefault(commit, set()).add(name)
+        return self._codebase.holders_at(names, keeps) if names else {}
+
+    def _also_held(self, name: str, path: str, origin: Origin) -> set[str]:
+        """Return a few other commits at which a document held a name: since its origin, and before a gap."""
         history = self._codebase.history
-        older = (found for found in history.by_path.get(origin.path, ()) if found.age > history.ages[origin.commit])
-        commits = [found.commit for found in islice(older, _EARLIER_REVISIONS) if name in self.text(found.after)]
-        return commits[:1] + commits[-1:]
+        age = history.ages[origin.commit]
+        older = islice((found for found in history.by_path.get(origin.path, ()) if found.age > age), _EARLIER_REVISIONS)
+        before = [found.commit for found in older if name in self.text(found.after)]
+        since = [found.commit for found in history.by_path.get(path, ()) if found.age < age]
+        return {*before[:1], *before[-1:], *since[:1], *since[-1:], *since[len(since) // 2 :][:1]}
 
     def _origin(self, name: str, file: File) -> str:
         return self._codebase.history.origin(*file, lambda blob: name in self.text(blob)).commit
@@ -214,7 +225,7 @@ def _may_define(before: str, after: str) -> bool:
         return True
     if before.endswith("."):
         return bool(_OWN_RECEIVER.search(before) and re.match(r"\s*[:=]", after))
-    is_inside = before.endswith(("'", "-", "/")) or before.count("`") % 2 or before.count("(") > before.count(")")
+    is_inside = before.endswith(("'", "-", "/")) or before.count("`") % 2 or _OPEN_CALL.search(before)
     return not (is_inside or _USING.search(before) or re.match(r"[-.']| \w+ (?:struct|interface|= )", after))
 
 

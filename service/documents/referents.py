@@ -125,8 +125,9 @@ def can_define(path: str) -> bool:
 @lru_cache(maxsize=50_000)
 def is_aside(path: str) -> bool:
     """Return whether a file is a test, an example or the like, and no part of the product."""
-    # Packages such as com.example hold real code.
-    return is_test(path) or bool(_ASIDE.search(re.sub(r"/(?:com|org)/example/", "/", path)))
+    # Packages such as com.example hold real code, and so does api_spec.py.
+    path = re.sub(r"/(?:com|org)/example(?=/)|_spec(?=\.(?:py|go|rs|[ch]|[ch]pp)$)", "", path)
+    return is_test(path) or bool(_ASIDE.search(path))
 
 
 def is_product(path: str) -> bool:

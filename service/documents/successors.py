@@ -28,8 +28,8 @@ _ALIKE_WITH_SIGN = 0.5
 class Fate(NamedTuple):
     """What became of a definition or a key."""
 
-    loss: Revision
-    """The change that first took it from its place."""
+    losses: list[tuple[Place, Revision]]
+    """Each place that it has had, with the change that took it from there. The oldest is first."""
     commit: str
     """The last commit that removed it, or else that changed its name, or else that moved it."""
     place: Place | None
@@ -54,20 +54,18 @@ class Successors:
         return self._losses[key]
 
     def fate(self, referent: Referent) -> Fate | None:
-        """Return what became of a referent, or None if it has no `loss`."""
-        place, first = referent.place, self.loss(referent.place)
-        if first is None:
-            return None
-        loss, commit, age = first, first.commit, first.age + 1
-        while loss and loss.age < age:
+        """Return what became of a referent, or None if it has no `loss`, or its trail goes round in a circle."""
+        place, commit, losses = referent.place, "", list[tuple[Place, Revision]]()
+        while (loss := self.loss(place)) and (not losses or loss.age < losses[-1][1].age):
+            losses.append((place, loss))
             if (key := (place.path, place.qualified)) not in self._steps:
                 self._steps[key] = self._step(place, loss)
             if (successor := self._steps[key]) is None:
-                return Fate(first, loss.commit, None)
+                return Fate(losses, loss.commit, None)
             if successor.qualified != place.qualified or place.qualified == referent.place.qualified:
                 commit = loss.commit
-            place, age, loss = successor, loss.age, self.loss(successor)
-        return Fate(first, commit, place if self._is_in(place, self._codebase.files.get(place.path, "")) else None)
+            place = successor
+        return Fate(losses, commit, place) if losses and not loss else None
 
     def _is_in(self, place: Place, blob: str) -> bool:
         found = self._past.named(place.name.rpartition(".")[2], (place.path, blob))

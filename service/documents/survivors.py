@@ -30,8 +30,8 @@ _Filter = Callable[[File, str, int], bool]
 MOST_HOLDERS = 50
 _MOST_BASES = 20
 _COMMENT = re.compile(r"^\s*(?:#|//|/\*|\*\s|--\s|;|<!--)|\s(?:#|//)\s")
-_PROSE = re.compile(r"(?i)\.(?:txt|adoc|org|log|patch|diff|snap|svg)$|(?:^|/)(?:change\w*|news|history|todo|readme)$")
-_LOGGING = re.compile(r"(?i)\b(?:log\w*|print\w*|console|warn\w*|debug|info|trace|__all__)\b[^()]*[(\[]")
+_PROSE = re.compile(r"(?i)\.(?:txt|adoc|org|log|patch|diff|snap|svg|api)$|\b(?:change\w*|news|history|todo|readme)$")
+_LOGGING = re.compile(r"(?i)\b(?:log\w*|print\w*|console|warn\w*|debug|info|trace)\b[^()]*[(\[]")
 _IMPORTING = re.compile(r"\s*(?:from|import|(?:pub )?use|using|export)\b")
 _STRING = re.compile(r"string|heredoc|encapsed")
 _OWN_RECEIVER = re.compile(r"(?:self|this|cls|Self)(?:\.|->|::)$")
@@ -146,7 +146,8 @@ class Survivors:
                 continue
             kind, content = _node_at(source, len(text[:start].encode()))
             if kind == "string":
-                if not re.search(r"\w\s+\w", content) and not _LOGGING.search(before):
+                is_listed = text.rfind("__all__", 0, start) > max(text.rfind(end, 0, start) for end in ")]")
+                if not (re.search(r"\w\s+\w", content) or _LOGGING.search(before) or is_listed):
                     return True
                 # A field's name is also a column's, a tag's or a template's.
                 if place.kind is SymbolKind.FIELD and re.search(r"""["'`{]$""", before):
@@ -167,9 +168,9 @@ class Survivors:
 
     def _counts(self, file: File, place: Place) -> bool:
         """Return whether a file can offer a name. An example can if it defines it, or if it was an example's."""
-        if is_test(file[0]) or not is_aside(file[0]):
-            return not is_test(file[0]) or file[0] == place.path
-        return is_aside(place.path) or bool(self._past.named(place.name, file))
+        if not is_aside(file[0]) or file[0] == place.path:
+            return True
+        return not is_test(file[0]) and (is_aside(place.path) or bool(self._past.named(place.name, file)))
 
     def _before(self, path: str, loss: Revision) -> str:
         """Return the blob that one of today's paths had just before a loss."""
@@ -261,7 +262,8 @@ def _is_plain_use(before: str, after: str, old_lines: set[str]) -> bool:
 def _is_stale_use(file: SourceFile, place: Place, before: str, after: str) -> bool:
     """Return whether an occurrence in code can be a use of the lost definition, and of nothing else."""
     name = place.name
-    if re.match(r"\s*\??(?::(?!:)|=(?![=>]))", after) and not name[0].isupper():
+    is_key = re.match(r"\??(?::(?!:|$)|\s*=(?![=>]))", after) and not before.endswith(".")
+    if is_key and not name[0].isupper():
         return False
     *folders, stem = module_of(place.path)
     homes = {stem, *folders[-1:], *owners_of(place)}
@@ -273,7 +275,7 @@ def _is_stale_use(file: SourceFile, place: Place, before: str, after: str) -> bo
                     return False
             elif not value.module.startswith((".", "@/", "~/")):
                 first, *rest = NAME.findall(value.module) or [""]
-                if first not in [*folders, stem] and homes.isdisjoint(rest[-1:]):
+                if first not in [*folders, stem, *homes] and homes.isdisjoint(rest[-1:]):
                     return False
     if receiver := re.search(r"(\w*)\)?(?:\??\.|::|->)$", before):
         is_own = _OWN_RECEIVER.search(before) or loose(receiver[1]) in map(loose, homes)
@@ -281,4 +283,5 @@ def _is_stale_use(file: SourceFile, place: Place, before: str, after: str) -> bo
             return False
     elif place.kind is SymbolKind.FIELD or place.shape is Shape.KEY:
         return False
-    return module_of(file.path)[:-1] == folders or any(home in file.text for home in homes)
+    is_bare = is_compound(name) and not receiver and language_of(file.path) is language_of(place.path)
+    return is_bare or module_of(file.path)[:-1] == folders or any(home in file.text for home in homes)

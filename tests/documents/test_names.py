@@ -73,6 +73,22 @@ CASES = {
         python_class("CacheZ", "get") + STORE,
     ),
     "a chain": ("`add_Z`", "`levy_Z`", {TAX: ADD}, {TAX: function("sum_Z")}, {TAX: "", "Z/b.py": function("levy_Z")}),
+    "a copy that outlived it": (
+        "`add_Z`",
+        "`sum_Z`",
+        {TAX: "def add_Z(): ...\n"},
+        {"shopZ/vat.py": ADD},
+        {TAX: None},
+        {"shopZ/vat.py": function("sum_Z")},
+    ),
+    "a caller after a move": (
+        "`add_Z`",
+        GONE,
+        {TAX: ADD},
+        {TAX: None, "shopZ/vat.py": ADD},
+        {"shopZ/__init__.py": 'from .vat import add_Z\n__all__ = [\n    "add_Z",\n]\n'},
+        {"shopZ/vat.py": ""},
+    ),
     "renamed and deleted": ("`add_Z`", GONE, {TAX: ADD}, {TAX: function("sum_Z")}, {TAX: None}),
     "other code in its place": removed("`add_Z`", GONE, after="def add_up_Z(rows):\n    return [*map(str, rows)]\n"),
     "another module": removed("`shopZ.tax.add_Z`", "`shopZ.vat.add_Z`", added={"shopZ/vat.py": ADD}),
@@ -214,6 +230,7 @@ CASES = {
     "a schema": removed("`add_Z`", QUIET, added={"Z/tax.proto": "service Tax { rpc add_Z(A) returns (B); }\n"}),
     "a tool's name": removed("`add_Z`", QUIET, after='@tool(name="add_Z")\n' + function("sum_Z")),
     "a parameter": removed("`max_Z`", QUIET, "class A:\n    max_Z = 1\n", "def run(max_Z=1): ...\n"),
+    "an option": removed("`max_lag`", QUIET, "class A:\n    max_lag = 1\n", 'run("--max-lag=1")\n'),
     "a syntax error": removed("`add_Z`", QUIET, after='x = """\n' + ADD.replace("):", "")),
 }
 
