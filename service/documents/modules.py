@@ -8,11 +8,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...anchors.documents.model import MentionKind
 from ...indexer.languages import language_of
-from .codebase import Codebase, Occurrence
+from .codebase import Codebase
 from .moves import fate_of
-from .past import starts_of
 from .referents import is_aside
 
 # The manifests that name a package whose folders do not, each with the pattern of that name.
@@ -159,20 +157,6 @@ def with_parts(written: str, old: Sequence[str], new: Sequence[str]) -> str | No
     separators = ["", *([filler] * len(new) + separators)[::-1][: len(new) - 1][::-1]]
     spelled = "".join(separator + part for separator, part in zip(separators, new, strict=True))
     return written[: found[-1].start()] + spelled + written[found[-1].end() :]
-
-
-def module_start(found: Occurrence) -> tuple[int, int] | None:
-    """Return the line and the column at which the module of an imported name is written."""
-    mention, passage = found.mention, found.passage
-    if mention.kind is not MentionKind.IMPORT or not mention.target:
-        return None
-    text, module = passage.text, mention.within
-    at = sum(len(line) + 1 for line in text.split("\n")[: mention.line - passage.line]) + mention.column
-    quoted = re.compile(rf"""[^{{}}]*}}[^"'{{}};]*["']({re.escape(module)})["']""").match(text, at)
-    start = quoted.start(1) if quoted else max(starts_of(module, text[:at]), default=-1)
-    if start < 0:
-        return None
-    return passage.line + text.count("\n", 0, start), start - text.rfind("\n", 0, start) - 1
 
 
 def _folder(path: str) -> tuple[str, ...]:

@@ -65,7 +65,7 @@ class Survivors:
         files = [file for file in files if self._counts(file, place)]
         if len(files) > MOST_HOLDERS or (not is_member(place) and self._gained_wildcard(loss)):
             return True
-        return any(self._offers(file, place, loss) for file in files)
+        return self._is_built(loss) or any(self._offers(file, place, loss) for file in files)
 
     def is_read(self, parts: Sequence[str]) -> bool:
         """Return whether the product may still read a key, which is given after the tables around it."""
@@ -184,6 +184,13 @@ class Survivors:
             return False
         now, then = (wildcards(self._codebase.source(loss.path, blob)) for blob in (today, loss.before[0]))
         return any(not module.startswith(".") for module in now - then)
+
+    def _is_built(self, loss: Revision) -> bool:
+        """Return whether a loss only stopped tracking a generated file, which a build still makes."""
+        revisions = self._codebase.history.by_commit[loss.commit]
+        if loss.after or not any(found.path.endswith(".gitignore") for found in revisions):
+            return False
+        return self._codebase.source(loss.path, loss.before[0]).facts.generated
 
     def _gained_hook(self, before: SourceFile, units: list[Unit]) -> bool:
         """Return whether a class has gained a method that answers for missing ones."""

@@ -8,13 +8,12 @@ from functools import lru_cache
 from typing import TypeVar
 
 from ...anchors.documents.excuses import is_excused
-from ...anchors.documents.model import Document, Drift, MentionKind, Passage
+from ...anchors.documents.model import Document, DocumentMention, Drift, MentionKind, Passage
 from ...anchors.documents.reading import read_document
 from ...core import limits
 from ...indexer.languages import language_of
 from ...indexer.text import clean_source
 from .codebase import Codebase, File, Job, Occurrence
-from .modules import module_start
 from .names import check_names
 from .paths import check_paths
 from .referents import is_aside
@@ -39,10 +38,16 @@ def check(codebase: Codebase, checkers: Sequence[Checker], passages: Passages) -
     """Return what the checkers find in the passages, unless the words around a mention excuse it."""
     occurrences = _occurrences(passages)
     at = {(found.path, found.mention.line, found.mention.column): found[1:] for found in occurrences}
-    # The module of an import is no mention itself.
-    at |= {(found.path, *start): found[1:] for found in occurrences if (start := module_start(found))}
+
+    def subject(finding: Drift) -> tuple[Passage, DocumentMention]:
+        # The module of an import is no mention itself, so a name that it imports stands for it.
+        imports = (found for found in occurrences if found.mention.within == finding.names)
+        key = finding.path, finding.line, finding.column
+        own = (found for found in imports if found.path == finding.path)
+        return at.get(key) or next(found[1:] for found in own if finding.line <= found.passage.end_line)
+
     findings = (finding for checker in checkers for finding in checker(codebase, occurrences))
-    return [finding for finding in findings if not is_excused(*at[finding.path, finding.line, finding.column])]
+    return [finding for finding in findings if not is_excused(*subject(finding))]
 
 
 def read_documents(codebase: Codebase, files: Sequence[File]) -> list[tuple[str, Document]]:
