@@ -82,6 +82,8 @@ class Client(Connection):
         baseline: models.Baseline | None = None,
         told: list[str] | None = None,
         unfinished: models.DocumentCheck | None = None,
+        arrived: str | None = None,
+        wait: float | None = None,
         **where: Unpack[models.Where],
     ) -> models.Briefing:
         """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""

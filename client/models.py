@@ -196,6 +196,8 @@ class Baseline(TypedDict):
     """Those of `stale` that the code contradicted."""
     commit: NotRequired[str | None]
     """The checkout, with its uncommitted edits."""
+    head: NotRequired[str | None]
+    """The same without them."""
 
 
 class Basis(TypedDict):
@@ -227,7 +229,7 @@ class Briefing(TypedDict):
     shown: list[str]
     """The notes in it."""
     baseline: Baseline | None
-    """After a prompt."""
+    """After a start or a prompt."""
     corrects: bool
     """Whether `draft_rule` would find a rule in the prompt."""
     told: list[str]
@@ -380,6 +382,8 @@ class DocumentCheck(TypedDict):
     head: str
     since: NotRequired[str | None]
     """The turn's start, or null for the instructions."""
+    arrived: NotRequired[str | None]
+    """The commit that the turn's last pull or switch brought."""
 
 
 class DocumentList(TypedDict):

@@ -121,7 +121,7 @@ PROMPT_TOKENS = 400
 HOOK_TOKENS = 800
 """Length of a hook's reply to any other event | Notes that do not fit wait for a later event."""
 HOOK_DOCUMENT_SECONDS = 0.8
-"""A hook's wait for a check of documents | The next hook reports the result."""
+"""Wait of `briefing` for a check of documents, if it is given no `wait` | A later one brings the result."""
 DOCUMENT_READING_SECONDS = 5
 """Wait of `show`, `impact` and `recall` for documents to be read | The answer has no paragraphs, and says so."""
 DOCUMENT_STATE_SECONDS = 1.5

@@ -30,7 +30,7 @@ class Pool:
 
     def __init__(self, size: int | None = None) -> None:
         self.size = size or _usable_cores()
-        self._started = False
+        self._loaded: set[str] = set()
         self._swapping = threading.Lock()
         self._processes, self._spare = _process_pool(self.size), _process_pool(1)
         self._unfinished_since: dict[Future[Any], tuple[int, float]] = {}
@@ -40,17 +40,17 @@ class Pool:
         with self._swapping:
             processes = self._spare if self._is_busy_with_other_threads() else self._processes
             future: Any = processes.schedule(function, list(arguments), timeout=seconds)  # pyright: ignore[reportArgumentType]
-            if processes is self._processes and function is not _load_indexer:
+            if processes is self._processes and function is not _load:
                 self._unfinished_since[future] = (threading.get_ident(), time.monotonic())
                 future.add_done_callback(self._unfinished_since.pop)
         return future
 
-    def start(self) -> None:
-        """Have the processes start and load the indexer, without waiting. They otherwise start with the first task."""
-        if not self._started:
-            self._started = True
+    def start(self, module: str = "anchorline.indexer.tasks") -> None:
+        """Have the processes start and load a module, without waiting. They otherwise start with the first task."""
+        if module not in self._loaded:
+            self._loaded.add(module)
             for _ in range(self.size):
-                self.submit(_load_indexer)
+                self.submit(_load, module)
 
     def restart(self) -> None:
         """Start new processes for later tasks, once the old ones have finished theirs."""
@@ -62,7 +62,7 @@ class Pool:
         with self._swapping:
             old = (self._processes, self._spare)
             self._processes, self._spare = _process_pool(self.size), _process_pool(1)
-        self._started = False
+        self._loaded = set()
         for processes in old:
             processes.close()
             processes.join()
@@ -135,8 +135,8 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _load_indexer() -> None:
-    importlib.import_module(".tasks", __package__)
+def _load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _prepare_child() -> None:

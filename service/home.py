@@ -9,7 +9,6 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,8 +66,6 @@ class RepositoryState:
     """The commit of each precise pass that runs or waits, by its processes."""
     used_at: dict[str, float] = field(default_factory=dict)
     """When each commit's graph was last asked for."""
-    document_checks: LruCache[str, Future[Any]] = field(default_factory=lambda: LruCache(8, size=lambda _: 1))
-    """The checks of documents that the inbox has started and not yet shown, by commit."""
     collected_at: float | None = None
     upkeep_lock: threading.Lock = field(default_factory=threading.Lock)
     repacked_at: float = -math.inf

@@ -13,7 +13,9 @@ from zlib import crc32
 
 from ...client import Client
 from ...core import limits, native
+from ...core.errors import InvalidInput
 from .events import HookEvent
+from .reflog import last_arrival
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ _KEPT_SECONDS = 30 * 86_400
 # A server that is down or busy must not cost the agent a second at every step.
 _MISSES_BEFORE_PAUSE = 3
 _PAUSE_SECONDS = 20
+# The time for an answer to be put together and to come back, once the server has stopped waiting.
+_ANSWER_SECONDS = 0.1
 
 DeferredWork = list["Callable[[], object]"]
 """Work that the agent need not wait for. It is done in the background after the hook has ended."""
@@ -51,6 +55,7 @@ class ConversationState:
         self.unfinished: dict[str, Any] | None = None
         """A check of documents that took too long for its hook. The next hooks ask for its result."""
         self.edited: list[str] = []
+        self.used_tool = False
         self.acted = False
         """Whether this turn has edited a file or run a command."""
         self.reminded = False
@@ -71,7 +76,8 @@ class ConversationState:
 
     def begin_turn(self) -> None:
         self.prompts += 1
-        self.baseline, self.edited, self.acted, self.reminded = None, [], False, False
+        self.baseline, self.edited = None, []
+        self.used_tool = self.acted = self.reminded = False
 
     def all_shown(self) -> list[str]:
         return list(dict.fromkeys(note for shown in self.shown.values() for note in shown))
@@ -90,13 +96,15 @@ def _delete_old_states(home: str) -> None:
             os.unlink(entry.path)
 
 
-def respond(client: Client, event: HookEvent, send_reply: Callable[[object], None], deferred: DeferredWork) -> None:
-    """Reply with what the agent should see. Work is added to `deferred` even if that fails."""
+def respond(
+    client: Client, event: HookEvent, send_reply: Callable[[object], None], deferred: DeferredWork, deadline: float = 0
+) -> None:
+    """Reply with what the agent should see by a monotonic `deadline`. `deferred` gets its work even if that fails."""
     if not (event.moment and event.conversation) or event.is_echo:
         return
     state = ConversationState(client.settings.home, event.conversation)
     try:
-        responder = _Responder(client, event, state, deferred)
+        responder = _Responder(client, event, state, deferred, deadline)
         if text := getattr(responder, event.moment)():
             send_reply(event.reply(text))
         state.save()
@@ -110,8 +118,11 @@ class _Responder:
     Changes made before asking the server are saved even if no answer comes. Shown notes are saved only once printed.
     """
 
-    def __init__(self, client: Client, event: HookEvent, state: ConversationState, deferred: DeferredWork) -> None:
+    def __init__(
+        self, client: Client, event: HookEvent, state: ConversationState, deferred: DeferredWork, deadline: float
+    ) -> None:
         self._deferred = deferred
+        self._deadline = deadline
         self._client = client
         self._event = event
         self._state = state
@@ -122,6 +133,8 @@ class _Responder:
         if self._event.context_cleared or not self._state.started:
             self._state.started = self._state.introduction_due = True
         self._count_miss()
+        if self._state.unfinished and not self._state.introduction_due:
+            return self._ask("tool", unfinished=self._state.unfinished, wait=self._seconds_left())["text"]
         return self._introduction()
 
     def prompt(self) -> str:
@@ -131,7 +144,7 @@ class _Responder:
         self._count_miss()
         # A cold server may have been too slow for the start.
         introduction = self._introduction()
-        answer = self._ask("prompt", prompt=event.prompt)
+        answer = self._ask("prompt", prompt=event.prompt, unfinished=state.unfinished)
         state.baseline, state.baseline_due = answer["baseline"], False
         if event.typed and not state.recorded:
             state.recorded = True
@@ -145,7 +158,7 @@ class _Responder:
         # A baseline that the prompt missed can be taken until something may have changed.
         state.baseline_due = state.baseline_due and not (state.acted or event.edits)
         may_have_changed = event.edits or (state.acted and bool(event.command))
-        state.acted = state.acted or event.edits or bool(event.command)
+        state.used_tool, state.acted = True, state.acted or event.edits or bool(event.command)
         if event.edits:
             state.edited = list(dict.fromkeys([*event.files, *state.edited]))[: limits.HOOK_PATHS]
         pausing = state.misses >= _MISSES_BEFORE_PAUSE and time.time() < state.missed_at + _PAUSE_SECONDS
@@ -158,21 +171,26 @@ class _Responder:
         folder = event.folder if event.command else _folder_of(event.files[0])
         if may_have_changed:
             # The server follows the edits now, while the model thinks, and not when the turn ends.
-            self._deferred.append(lambda: self._client.briefing("stop", checkout=folder, baseline=state.baseline))
-        answer = self._ask("tool", folder, event.files, command=event.command, lines=event.lines)
+            self._deferred.append(lambda: self._client.briefing("stop", checkout=folder, **self._turn_in(folder)))
+        unfinished = None if event.subagent else state.unfinished
+        answer = self._ask("tool", folder, event.files, command=event.command, lines=event.lines, unfinished=unfinished)
         return "\n".join(filter(None, (introduction, answer["text"])))
 
     def stop(self) -> str:
         event, state = self._event, self._state
         self._deferred += [self._record_run, self._send_transcript]
-        if state.reminded or not (state.acted and event.may_continue):
+        # Not every tool has a hook, so a turn in which none was seen may still have edited.
+        may_have_acted = state.acted or not (state.used_tool or state.baseline_due)
+        if state.reminded or not (may_have_acted and event.may_continue):
             return ""
         self._count_miss()
         folder = _folder_of(state.edited[0]) if state.edited else event.folder
         unchecked = [note for note in state.all_shown() if note not in state.checked] if state.edited else []
-        answer = self._ask("stop", folder, state.edited, shown=unchecked, baseline=state.baseline)
+        answer = self._ask(
+            "stop", folder, state.edited, shown=unchecked, wait=self._seconds_left(), **self._turn_in(folder)
+        )
         state.checked += answer["shown"]
-        state.reminded = True
+        state.reminded = bool(answer["text"])
         return answer["text"]
 
     def end(self) -> str:
@@ -182,11 +200,25 @@ class _Responder:
         return ""
 
     def _introduction(self) -> str:
-        if not self._state.introduction_due:
+        state, is_on_time = self._state, self._event.moment == "start"
+        if not state.introduction_due:
             return ""
-        text = self._ask("start")["text"]
-        self._state.introduction_due = False
-        return text
+        # A later hook has a question of its own to ask as well.
+        answer = self._ask("start", wait=self._seconds_left(1 if is_on_time else 0.5))
+        state.introduction_due = False
+        if is_on_time and not (state.baseline or state.acted):
+            state.baseline = answer["baseline"]
+        return answer["text"]
+
+    def _seconds_left(self, share: float = 1) -> float | None:
+        """Return how long the server may wait for a check of documents."""
+        return max(self._deadline - time.monotonic() - _ANSWER_SECONDS, 0) * share if self._deadline else None
+
+    def _turn_in(self, folder: str) -> dict[str, Any]:
+        """Return the fields by which the server tells what the turn did."""
+        baseline = self._state.baseline
+        head = baseline and baseline.get("head")
+        return {"baseline": baseline, "arrived": last_arrival(folder, head) if head else None}
 
     def _count_miss(self) -> None:
         """Save the state as if no answer came, in case the hook runs out of time. An answer resets the count."""
@@ -199,14 +231,18 @@ class _Responder:
         seen = shown.setdefault(self._event.subagent, [])
         paths = [os.path.relpath(file, folder) for file in files or ()]
         request = {"moment": moment, "checkout": folder, "paths": paths, "shown": seen} | fields
-        state, event = self._state, self._event
-        takes_over = moment == event.moment and moment in ("prompt", "tool") and not event.subagent
-        # An older server refuses these fields, but then it has given no value for them.
-        request |= {"told": state.told or None, "unfinished": state.unfinished if takes_over else None}
-        answer = self._client.call("briefing", **self._client.where(request))
+        state = self._state
+        request = self._client.where(request | {"told": state.told or None})
+        try:
+            answer = self._client.call("briefing", **request)
+        except InvalidInput:
+            # An older server refuses `wait`. The other new fields are sent only to one that gave a value for them.
+            if request.pop("wait", None) is None:
+                raise
+            answer = self._client.call("briefing", **request)
         shown[self._event.subagent] = list(dict.fromkeys(seen + answer["shown"]))[-limits.NOTES_AT_ONCE :]
         state.told = [*state.told, *answer.get("told", ())][-limits.NOTES_AT_ONCE :]
-        state.unfinished = answer.get("unfinished") or (None if takes_over else state.unfinished)
+        state.unfinished = answer.get("unfinished") or (None if "unfinished" in request else state.unfinished)
         state.misses = 0
         return answer
 

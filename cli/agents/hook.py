@@ -39,11 +39,13 @@ def run_hook(agent: str) -> NoReturn:
             os._exit(0)
 
     try:
-        _end_after(max(limits.HOOK_SECONDS - _SPARE_SECONDS - _process_age(), 0.001), finish)
+        seconds = max(limits.HOOK_SECONDS - _SPARE_SECONDS - _process_age(), 0.001)
+        deadline = time.monotonic() + seconds
+        _end_after(seconds, finish)
         event = HookEvent(agent, native.loads(sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")))
         client = Client(event.folder)
         client.kind = "cli"
-        respond(client, event, _print, deferred)
+        respond(client, event, _print, deferred, deadline)
     except BaseException as error:
         _log(repr(error))
     finish()

@@ -43,7 +43,7 @@ from ..staleness.review import branch_of, states_at
 from ..staleness.states import AnchorStates
 from . import triggers
 from .corrections import Prompt, correction_in
-from .documents import DocumentCheck, key_of, prepare_checks, start_check
+from .documents import Arrived, DocumentCheck, key_of, prepare_checks, start_check
 
 _CANDIDATES = 20
 _RECALLED = 6
@@ -64,6 +64,7 @@ class Baseline(Request):
     unrelated: Annotated[NoteIds, Meta(description="Those of `stale` that had only unrelated changes.")] = ()
     contradicted: Annotated[NoteIds, Meta(description="Those of `stale` that the code contradicted.")] = ()
     commit: Annotated[CommitId | None, Meta(description="The checkout, with its uncommitted edits.")] = None
+    head: Annotated[CommitId | None, Meta(description="The same without them.")] = None
 
 
 class BriefingRequest(Where, kw_only=True):
@@ -76,15 +77,17 @@ class BriefingRequest(Where, kw_only=True):
     ] = ()
     lines: Annotated[tuple[int, int] | None, Meta(description="The first and last that are read.")] = None
     command: Annotated[str, Meta(description="The command line that is run.", max_length=limits.NOTE_CHARS)] = ""
-    baseline: Annotated[Baseline | None, Meta(description="At `stop`: that of the turn's prompt.")] = None
+    baseline: Annotated[Baseline | None, Meta(description="At `stop`: that of the turn's beginning.")] = None
     told: Annotated[NoteIds, Meta(description="The `told` of earlier answers, to leave out at `stop`.")] = ()
     unfinished: Annotated[DocumentCheck | None, Meta(description="That of the last answer.")] = None
+    arrived: Arrived = None
+    wait: Annotated[float, Meta(ge=0, le=limits.HOOK_SECONDS, description="Seconds for documents.")] | None = None
 
 
 class Briefing(Struct):
     text: Annotated[str, Meta(description="For the agent. Empty when there is nothing to say.")]
     shown: Annotated[list[str], Meta(description="The notes in it.")]
-    baseline: Annotated[Baseline | None, Meta(description="After a prompt.")] = None
+    baseline: Annotated[Baseline | None, Meta(description="After a start or a prompt.")] = None
     corrects: Annotated[bool, Meta(description="Whether `draft_rule` would find a rule in the prompt.")] = False
     told: Annotated[tuple[str, ...], Meta(description="The findings in documents that it reports.")] = ()
     unfinished: Annotated[DocumentCheck | None, Meta(description="What took too long. Send it again.")] = None
@@ -95,10 +98,10 @@ def briefing(context: RequestContext, request: BriefingRequest) -> Briefing:
     builder = _BriefingBuilder(context, request)
     moments = {"start": builder.at_start, "prompt": builder.at_prompt, "tool": builder.at_tool, "stop": builder.at_stop}
     if request.unfinished:
-        builder.add_documents(request.unfinished, 0)
+        builder.add_documents(request.unfinished, usual_wait=0)
     moments[request.moment]()
     answer = Briefing(builder.text.render(), builder.text.shown, told=builder.told, unfinished=builder.unfinished)
-    if request.moment == "prompt":
+    if request.moment in ("start", "prompt"):
         answer.baseline, answer.corrects = builder.baseline(), bool(correction_in(request.prompt))
     return answer
 
@@ -122,7 +125,7 @@ class _BriefingBuilder:
         self.text.add_quotation("The index, memory.md:", index)
         stale = self._unshown(self._stale)
         if self._resolved:
-            self.add_documents(DocumentCheck.of(self._resolved), limits.HOOK_DOCUMENT_SECONDS)
+            self.add_documents(DocumentCheck.of(self._resolved), usual_wait=limits.HOOK_DOCUMENT_SECONDS)
         self._add_stale("These await review, because their code changed:", stale)
         self.text.add_unrelated(self._count_unrelated(stale))
 
@@ -184,7 +187,7 @@ class _BriefingBuilder:
                 if gravity(self._stale[anchor]) > before.get(note.public_id, 0)
             }
         if check := self._check_of_turn():
-            self.add_documents(check, limits.HOOK_DOCUMENT_SECONDS)
+            self.add_documents(check, usual_wait=limits.HOOK_DOCUMENT_SECONDS)
         self._add_stale("The code of these changed in this turn. review_note confirms, edits or retires each:", caused)
         earlier = rules.among(self._database, [note for note in self._request.shown if note not in self.text.shown])
         self._add_plain("These rules were shown earlier. Do this turn's edits keep to them?", earlier[:_CANDIDATES])
@@ -192,21 +195,20 @@ class _BriefingBuilder:
         if self.text.shown:
             self.text.add_unrelated(self._count_unrelated(caused))
 
-    def add_documents(self, check: DocumentCheck, seconds: float) -> None:
-        """Add the wrong lines that a check finds. If the request is `seconds` old first, leave it to a later hook."""
+    def add_documents(self, check: DocumentCheck, usual_wait: float) -> None:
+        """Add the wrong lines that a check finds. If the request cannot wait for them, leave it to a later hook."""
         if not self._resolved or check.repo != self._resolved.repository.name:
             self.unfinished = check
             return
         if not (lookup := start_check(self._context, self._resolved, check)):
             return
-        # A start that is asked for again must not miss the hook's deadline again.
-        waiting_since = self._started if check.since else min(self._started, lookup.started)
-        if (findings := lookup.result_by(waiting_since + seconds)) is None:
-            self.unfinished = None if lookup.has_failed() and not lookup.future.cancelled() else check
+        wait = usual_wait if self._request.wait is None else self._request.wait
+        if (findings := lookup.result_by(self._started + wait)) is None:
+            self.unfinished = None if lookup.is_failure_known else check
         elif check.since:
             findings = [finding for finding in findings if key_of(finding) not in self._request.told]
             self.told += tuple(dict.fromkeys(map(key_of, findings)))
-            self.text.add_findings("Your edits made these lines of documents wrong:", findings)
+            self.text.add_findings("The edits of this turn made these lines of documents wrong:", findings)
         else:
             self.text.add_findings("These lines of the repository's agent instructions are out of date:", findings)
 
@@ -219,20 +221,26 @@ class _BriefingBuilder:
         unrelated = tuple(note for note in stale if gravest[note] == Gravity.UNRELATED)
         contradicted = tuple(note for note in stale if gravest[note] == Gravity.CONTRADICTED)
         resolved = self._resolved
-        return resolved and Baseline(resolved.repository.name, stale, unrelated, contradicted, resolved.working())
+        if resolved is None:
+            return None
+        return Baseline(resolved.repository.name, stale, unrelated, contradicted, resolved.working(), resolved.head)
 
     def _check_of_turn(self) -> DocumentCheck | None:
         """Return the check of what the turn changed, if it changed anything.
 
-        Without a baseline for this repository, the uncommitted edits count if all are in files that the turn edited.
+        Without a baseline for this repository, the uncommitted edits count if all are in files that the turn edited,
+        or if nothing at all is known of the turn.
         """
-        resolved, baseline = self._resolved, self._request.baseline
+        resolved, baseline, files = self._resolved, self._request.baseline, self._files()
         if resolved is None:
             return None
-        since = baseline.commit if baseline and baseline.repo == resolved.repository.name else None
-        if since is None and changed_paths(resolved.objects, resolved.head, resolved.working()) <= self._files():
+        if baseline and baseline.commit and baseline.repo == resolved.repository.name:
+            since = baseline.commit
+        elif not (baseline or files) or changed_paths(resolved.objects, resolved.head, resolved.working()) <= files:
             since = resolved.head
-        return DocumentCheck.of(resolved, since) if since and since != resolved.working() else None
+        else:
+            return None
+        return DocumentCheck.of(resolved, since, self._request.arrived) if since != resolved.working() else None
 
     @cached_property
     def _committed(self) -> AnchorStates | None:

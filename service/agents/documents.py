@@ -14,6 +14,7 @@ from ...indexer.git.objects import SYMLINK
 from ..code.resolving import ResolvedCommit
 from ..context import RequestContext
 from ..documents.lookups import Lookup
+from ..documents.summary import has_documents
 from ..requests import CommitId, Request, text_field
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _CODE_SPAN = re.compile(r"`[^`]*`")
 # Claude Code follows imports this far.
 _IMPORT_STEPS = 5
 
+Arrived = Annotated[CommitId | None, Meta(description="The commit that the turn's last pull or switch brought.")]
+
 
 class DocumentCheck(Request):
     """A question about documents that a later hook can take up again."""
@@ -32,27 +35,31 @@ class DocumentCheck(Request):
     commit: Annotated[CommitId, Meta(description="The checkout, with its uncommitted edits.")]
     head: CommitId
     since: Annotated[CommitId | None, Meta(description="The turn's start, or null for the instructions.")] = None
+    arrived: Arrived = None
 
     @classmethod
-    def of(cls, resolved: ResolvedCommit, since: str | None = None) -> Self:
-        return cls(resolved.repository.name, resolved.working(), resolved.head, since)
+    def of(cls, resolved: ResolvedCommit, since: str | None = None, arrived: str | None = None) -> Self:
+        return cls(resolved.repository.name, resolved.working(), resolved.head, since, arrived)
 
 
 def start_check(context: RequestContext, resolved: ResolvedCommit, check: DocumentCheck) -> Lookup[list[Drift]] | None:
     """Start to look for the check's wrong lines. Return None if its commits have expired or are not the caller's."""
     home, repository = context.home, resolved.repository
-    if not all(_may_read(context, resolved, commit) for commit in (check.commit, check.head, check.since) if commit):
+    key = (check.since, check.arrived, check.commit, check.head)
+    if not all(_may_read(context, resolved, commit) for commit in key if commit):
         return None
 
     def wrong_lines() -> list[Drift]:
-        from ..documents.reports import Checked, caused_since
+        if not _start_processes(resolved, check.commit):
+            return []
+        from ..documents.checking import Checked
 
         checked = Checked(home, repository, check.commit, check.head)
-        found = caused_since(checked, check.since) if check.since else _in_instructions(checked)
+        found = _caused_by_turn(checked, check.since, check.arrived) if check.since else _in_instructions(checked)
         wrong = {(finding.path, finding.line, finding.names): finding for finding in found if finding.is_wrong}
         return sorted(wrong.values(), key=lambda finding: (finding.path.count("/"), finding.path, finding.line))
 
-    lookups, key = home.documents.briefings, (check.since, check.commit, check.head)
+    lookups = home.documents.briefings
     if check.since:
         # Each edit of a turn starts a check, and only the last one counts.
         lookups.drop_waiting(repository.id, lambda other: other[0] == check.since and other != key)
@@ -63,10 +70,10 @@ def prepare_checks(resolved: ResolvedCommit) -> None:
     """Fill the caches and start the processes that the end of a turn needs, in the background."""
 
     def prepare() -> None:
-        from ..documents.reports import Checked, report_on
+        if _start_processes(resolved, resolved.head):
+            from ..documents.reports import Checked, report_on
 
-        if report_on(Checked(resolved.home, resolved.repository, resolved.head)).mentions:
-            resolved.home.pool.start()
+            report_on(Checked(resolved.home, resolved.repository, resolved.head))
 
     resolved.home.documents.reports.start(resolved.repository.id, ("prepare", resolved.head), prepare)
 
@@ -82,6 +89,22 @@ def _may_read(context: RequestContext, resolved: ResolvedCommit, commit: str) ->
     if mirror.holds(commit) if is_admin else mirror.is_open_to(context.sender, commit):
         return True
     return bool(mirror.objects.present([commit])) and (is_admin or mirror.is_shared(commit, resolved.head))
+
+
+def _start_processes(resolved: ResolvedCommit, commit: str) -> bool:
+    """Tell whether a commit has documents. If so, have the children load the checkers while this process does."""
+    if found := has_documents(resolved, commit):
+        resolved.home.pool.start("anchorline.service.documents.tasks")
+    return found
+
+
+def _caused_by_turn(checked: Checked, since: str, arrived: str | None) -> list[Drift]:
+    """Return the findings that are new since a turn's start, and did not come with the commit that `arrived`."""
+    from ..documents.reports import caused_since
+
+    found = caused_since(checked, since)
+    own = set(caused_since(checked, arrived) if found and arrived else found)
+    return [finding for finding in found if finding in own]
 
 
 def _in_instructions(checked: Checked) -> list[Drift]:

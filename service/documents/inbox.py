@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
@@ -16,10 +15,10 @@ from ...core.errors import InvalidInput, NotFound
 from ...memory.repositories import repositories
 from ..code.resolving import ResolvedCommit, resolve_name
 from ..context import RequestContext
-from ..home import Home
 from ..requests import Request, Where, text_field
 from .checking import Checked
 from .lines import by_line, with_text
+from .lookups import Lookup
 from .reports import Report, has_report, report_on
 
 
@@ -51,52 +50,39 @@ class DriftList(Struct):
 
 def drift_list(context: RequestContext, request: DriftListRequest) -> DriftList:
     """List the documents' outdated lines, with their text and fixes. A slow check goes on in the background."""
-    home, commits = context.home, _commits(context, request)
+    resolved = _commits(context, request)
+    commits = {found.repository.name: Checked(context.home, found.repository, found.head) for found in resolved}
     answer = DriftList(lines=[], total=0, wrong=0, checking=[], failed=[], notices=[])
     found: list[tuple[str, list[Drift]]] = []
-    for name, check in _checks(home, commits).items():
-        if not check.done():
-            answer.checking.append(name)
-            continue
-        home.state(commits[name].repository).document_checks.discard(commits[name].head)
-        if check.cancelled() or check.exception():
-            answer.failed.append(name)
+    for name, check in {name: _start_check(checked) for name, checked in commits.items()}.items():
+        if report := check.result_within(limits.INBOX_WAIT_SECONDS):
+            found += [(name, group) for group in by_line(report.findings)]
+            answer.notices += [f"{name}: {notice}" for notice in report.notices]
         else:
-            found += [(name, group) for group in by_line(check.result().findings)]
-            answer.notices += [f"{name}: {notice}" for notice in check.result().notices]
+            (answer.failed if check.is_failure_known else answer.checking).append(name)
     found.sort(key=lambda item: not item[1][0].is_wrong)
     answer.total, answer.wrong = len(found), sum(group[0].is_wrong for _, group in found)
     for name, items in groupby(found[request.offset :][: request.limit or None], itemgetter(0)):
-        for line in with_text(commits[name].objects, commits[name].head, [group for _, group in items]):
+        for line in with_text(commits[name], [group for _, group in items]):
             answer.lines.append(OutdatedLineView(name, line.path, line.line, *line.excerpts(), line.findings))
     return answer
 
 
-def _commits(context: RequestContext, request: DriftListRequest) -> dict[str, ResolvedCommit]:
+def _commits(context: RequestContext, request: DriftListRequest) -> list[ResolvedCommit]:
     """Return the commit of each repository that was asked about, and that the caller may read."""
     if request.repo:
-        resolved = context.resolve(Where(repo=request.repo, branch=request.branch, at=request.at))
-        return {resolved.repository.name: resolved}
+        return [context.resolve(Where(repo=request.repo, branch=request.branch, at=request.at))]
     if request.branch or request.at:
         raise InvalidInput("A branch or a revision needs `repo`.")
-    commits = {}
+    commits = []
     for repository in repositories.every(context.database):
         with suppress(NotFound):  # It has no indexed branch.
-            commits[repository.name] = resolve_name(context.home, repository.name)
+            commits.append(resolve_name(context.home, repository.name))
     return commits
 
 
-def _checks(home: Home, commits: dict[str, ResolvedCommit]) -> dict[str, Future[Report]]:
-    """Return each commit's check. Start those that are not under way, and give them a moment to end."""
-    checks, started = {}, []
-    for name, resolved in commits.items():
-        repository, under_way = resolved.repository, home.state(resolved.repository).document_checks
-        if not (check := under_way.find(resolved.head)):
-            # First runs take turns, since one look at the inbox can ask for every repository's.
-            lane = repository.id if has_report(home, repository) else None
-            key = ("documents", lane, repository.id, resolved.head)
-            started.append(check := home.background.submit(key, report_on, Checked(home, repository, resolved.head)))
-            under_way.put(resolved.head, check)
-        checks[name] = check
-    wait(started, limits.INBOX_WAIT_SECONDS)
-    return checks
+def _start_check(checked: Checked) -> Lookup[Report]:
+    home, repository = checked.home, checked.repository
+    # First runs take turns, since one look at the inbox can ask for every repository's.
+    is_first, key = not has_report(home, repository), (checked.commit, checked.shallow_ends)
+    return home.documents.inbox.start(repository.id, key, lambda: report_on(checked), in_turn=is_first)

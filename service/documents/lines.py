@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from ...anchors.documents.model import Drift, DriftKind
 from ...anchors.documents.renames import apply_renames
 from ...core import limits
-from ...indexer.git.objects import GitObjects
 from ...indexer.text import clean_text
+from ...memory.masking import masking
 from ..staleness.ancestry import Tree
+from .checking import Checked
 
 _GRAVITY = list(DriftKind)
 
@@ -24,6 +25,8 @@ class OutdatedLine:
     text: str
     findings: list[Drift]
     """The gravest first."""
+    secret_patterns: Mapping[str, str] = field(default_factory=dict)
+    """The team's own patterns, to mask with."""
 
     @property
     def is_wrong(self) -> bool:
@@ -35,16 +38,20 @@ class OutdatedLine:
         fixed, applied = apply_renames(self.text, self.findings)
         return fixed if applied else ""
 
+    def masked(self, text: str) -> str:
+        return masking.mask_with(self.secret_patterns, text).text
+
     def excerpts(self) -> tuple[str, str]:
-        """Return `text` and `fixed`. A long line is cut to the part around its first finding."""
+        """Return `text` and `fixed` with secrets masked. A long line is cut to the part around its first finding."""
         most = limits.DOCUMENT_LINE_CHARS
         first = min(finding.column for finding in self.findings)
-        start = max(first - most // 4, 0) if len(self.text) > most else 0
+        shown = self.masked(self.text)
+        start = max(len(self.masked(self.text[:first])) - most // 4, 0) if len(shown) > most else 0
 
         def cut(text: str) -> str:
             return ("…" if start and text else "") + text[start : start + most] + ("…" if text[start + most :] else "")
 
-        return cut(self.text), cut(self.fixed)
+        return cut(shown), cut(self.masked(self.fixed))
 
 
 def by_line(findings: Iterable[Drift]) -> list[list[Drift]]:
@@ -55,13 +62,14 @@ def by_line(findings: Iterable[Drift]) -> list[list[Drift]]:
     return sorted(groups.values(), key=lambda group: (not group[0].is_wrong, group[0].path, group[0].line))
 
 
-def with_text(objects: GitObjects, commit: str, groups: list[list[Drift]]) -> list[OutdatedLine]:
-    """Return the lines that the groups of `by_line` are about, as `commit` has them."""
-    blobs = Tree(objects, commit).blobs({group[0].path for group in groups})
+def with_text(checked: Checked, groups: list[list[Drift]]) -> list[OutdatedLine]:
+    """Return the lines that the groups of `by_line` are about, as the commit has them."""
+    objects, patterns = checked.objects, masking.own_patterns(checked.home.database)
+    blobs = Tree(objects, checked.commit).blobs({group[0].path for group in groups})
     texts = {blob: clean_text(content).split("\n") for blob, content in objects.blobs(set(blobs.values()))}
     lines = []
     for group in groups:
         path, line = group[0].path, group[0].line
         document = texts[blobs[path]] if path in blobs else []
-        lines.append(OutdatedLine(path, line, "".join(document[line - 1 : line]), group))
+        lines.append(OutdatedLine(path, line, "".join(document[line - 1 : line]), group, patterns))
     return lines

@@ -14,7 +14,7 @@ from ..background import Background
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lookup(Generic[T]):
     """A background task whose result requests wait for."""
 
@@ -23,18 +23,21 @@ class Lookup(Generic[T]):
     future: Future[T]
     started: float
     """When it was asked for or, if it had to queue, when the first task ahead of it was. Times are monotonic."""
+    is_failure_known: bool = False
+    """Whether a request has seen it fail. The next one then tries again."""
 
     def result_within(self, seconds: float) -> T | None:
         """Wait until `seconds` after the start, so that a long task holds up only the first requests that meet it."""
         return self.result_by(self.started + seconds)
 
     def result_by(self, deadline: float) -> T | None:
-        """Return the result, or None if the task has failed or is not done by the deadline."""
+        """Return the result, or None if the task has failed, was cancelled or is not done by the deadline."""
         wait([self.future], max(deadline - time.monotonic(), 0))
-        return self.future.result() if self.future.done() and not self.has_failed() else None
+        self.is_failure_known = self.future.done() and not self.future.cancelled() and not self.has_succeeded()
+        return self.future.result() if self.has_succeeded() else None
 
-    def has_failed(self) -> bool:
-        return self.future.done() and (self.future.cancelled() or self.future.exception() is not None)
+    def has_succeeded(self) -> bool:
+        return self.future.done() and not (self.future.cancelled() or self.future.exception())
 
 
 class Lookups:
@@ -44,15 +47,16 @@ class Lookups:
         self._background, self._kind = background, kind
         self._held: LruCache[tuple[int, Hashable], Lookup[Any]] = LruCache(held, size=lambda _: 1)
 
-    def start(self, repository: int, key: Hashable, function: Callable[[], T]) -> Lookup[T]:
-        """Return the task with this key, starting it unless it is under way or has succeeded."""
+    def start(self, repository: int, key: Hashable, function: Callable[[], T], *, in_turn: bool = False) -> Lookup[T]:
+        """Return the task with this key, starting it if need be. Tasks `in_turn` also wait for other repositories'."""
 
         def submit(_: object) -> Lookup[T]:
             ahead = [other.started for other in self._of(repository) if not other.future.done()]
-            future = self._background.submit((self._kind, repository, key), function, urgent=True)
+            lane = None if in_turn else repository
+            future = self._background.submit((self._kind, lane, repository, key), function, urgent=True)
             return Lookup(repository, key, future, min(ahead, default=time.monotonic()))
 
-        if (held := self._held.find((repository, key))) and held.has_failed():
+        if (held := self._held.find((repository, key))) and (held.is_failure_known or held.future.cancelled()):
             self._held.discard((repository, key))
         return self._held.get((repository, key), submit)
 
@@ -64,7 +68,7 @@ class Lookups:
 
     def latest(self, repository: int) -> Any:
         """Return the result that was last asked for in a repository, or None."""
-        done = (other for other in reversed(self._of(repository)) if other.future.done() and not other.has_failed())
+        done = (other for other in reversed(self._of(repository)) if other.has_succeeded())
         return next((lookup.future.result() for lookup in done), None)
 
     def _of(self, repository: int) -> list[Lookup[Any]]:
@@ -79,3 +83,4 @@ class DocumentLookups:
         self.words = Lookups(background, "passage words", 4)
         self.reports = Lookups(background, "passage states", 16)
         self.briefings = Lookups(background, "briefing on documents", 64)
+        self.inbox = Lookups(background, "documents in the inbox", 256)

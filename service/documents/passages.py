@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, TypedDict
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from ...anchors.documents.model import Document, DocumentMention, Drift, DriftKind, Passage
+from ...anchors.documents.model import Document, DocumentMention, Drift, DriftKind, MentionKind, Passage
 from ...core import limits
 from ...core.code import Symbol
+from ...graph.queries.symbols import dotted
 from ...graph.store.view import GraphView
 from ...indexer.git.objects import changed_paths
+from ...memory.masking import masking
 from ..code.resolving import Revision
 from ..home import Home
 from ..quoting import count, quoted
@@ -32,6 +35,7 @@ _NAME_BYTES = 120
 _GRAVEST_FIRST = list(DriftKind)
 
 ParagraphState = Literal["gone", "renamed", "contradicted", "affected", "fresh", "pending", "unchecked"]
+_Mentioned = tuple[str, Passage, DocumentMention]
 
 
 class Paragraph(Struct, kw_only=True):
@@ -76,13 +80,7 @@ class PassageIndex:
 
     commit: str
     documents: Mapping[str, Document]
-    mentions: dict[str, list[tuple[str, Passage, DocumentMention]]] = field(default_factory=lambda: defaultdict(list))
-
-    def __post_init__(self) -> None:
-        for path, document in self.documents.items():
-            for passage in document.passages:
-                for mention in passage.mentions:
-                    self.mentions[last_name(mention)].append((path, passage, mention))
+    mentions: Mapping[str, list[_Mentioned]]
 
 
 def paragraphs_on(
@@ -95,13 +93,14 @@ def paragraphs_on(
     checked = Checked(home, revision.repository, revision.commit, revision.head)
     if (index := passage_index(checked)) is None:
         return DocumentFields(documents=[], more_documents=0, notices=[STILL_READING])
+    findings = findings_by_path(checked) if index.mentions else None
+    renamed = _by_name(_as_renamed(index.documents, findings or {}))
     found: dict[tuple[str, int], Located] = {}
     for graph, symbol in symbols:
         matcher = SymbolMatcher(graph, symbol, revision.repository.name)
-        for path, passage, mention in index.mentions.get(matcher.name, ()):
+        for path, passage, mention in (*index.mentions.get(matcher.name, ()), *renamed.get(matcher.name, ())):
             if (path, passage.line) not in found and matcher.is_meant(path, passage, mention):
                 found[path, passage.line] = Located(path, passage, mention.line, mention.column)
-    findings = findings_by_path(checked) if found else None
     instructions = set(filter(is_instructions, {path for path, _ in found}))
 
     def order(place: Located) -> tuple[object, ...]:
@@ -109,7 +108,7 @@ def paragraphs_on(
         return gravest, place.path not in instructions, place.path.count("/"), place.path, place.line
 
     listed = sorted(found.values(), key=order)[: None if everything else limits.LISTED_PARAGRAPHS]
-    documents = [paragraph_of(place, findings, _EXCERPT_CHARS) for place in listed]
+    documents = [paragraph_of(home, place, findings, _EXCERPT_CHARS) for place in listed]
     return DocumentFields(
         documents=documents, more_documents=len(found) - len(listed), notices=caveats(checked, documents)
     )
@@ -138,7 +137,7 @@ def findings_by_path(checked: Checked) -> Mapping[str, list[Drift]] | None:
     return lookup.result_within(limits.DOCUMENT_STATE_SECONDS)
 
 
-def paragraph_of(place: Located, findings: Mapping[str, list[Drift]] | None, longest: int) -> Paragraph:
+def paragraph_of(home: Home, place: Located, findings: Mapping[str, list[Drift]] | None, longest: int) -> Paragraph:
     """Return a passage with its state, and at most `longest` characters of its text."""
     passage, own = place.passage, sorted(_findings_in(place, findings), key=_gravity)
     state: ParagraphState = "unchecked" if not passage.mentions else "pending" if findings is None else "fresh"
@@ -146,7 +145,7 @@ def paragraph_of(place: Located, findings: Mapping[str, list[Drift]] | None, lon
         path=place.path,
         line=passage.line,
         end_line=passage.end_line,
-        text=_excerpt(place, longest),
+        text=_excerpt(home, place, longest),
         state=own[0].kind.value if own else state,
         findings=own,
     )
@@ -194,7 +193,28 @@ def _index_after(earlier: PassageIndex | None, checked: Checked) -> PassageIndex
         changed = changed_paths(mirror.objects, earlier.commit, checked.commit)
         if not any(is_document(path) or path.endswith((".anchorline.toml", ".gitattributes")) for path in changed):
             return earlier
-    return PassageIndex(checked.commit, documents_in(checked))
+    documents = documents_in(checked)
+    passages = ((path, passage) for path, document in documents.items() for passage in document.passages)
+    mentions = ((path, passage, mention) for path, passage in passages for mention in passage.mentions)
+    return PassageIndex(checked.commit, documents, _by_name(mentions))
+
+
+def _by_name(mentions: Iterable[_Mentioned]) -> dict[str, list[_Mentioned]]:
+    found = defaultdict(list)
+    for path, passage, mention in mentions:
+        found[last_name(mention)].append((path, passage, mention))
+    return found
+
+
+def _as_renamed(documents: Mapping[str, Document], findings: Mapping[str, list[Drift]]) -> Iterator[_Mentioned]:
+    """Yield the mentions of renamed code as they would read once fixed, since they speak of it still."""
+    for path in filter(documents.__contains__, findings):
+        now = {(found.line, found.column): found.now for found in findings[path] if found.kind is DriftKind.RENAMED}
+        for passage in documents[path].passages:
+            for mention in passage.mentions:
+                if name := now.get((mention.line, mention.column)):
+                    is_symbol = mention.kind in (MentionKind.NAME, MentionKind.IMPORT)
+                    yield path, passage, replace(mention, target=dotted(name) if is_symbol else name)
 
 
 def _findings_in(place: Located, findings: Mapping[str, list[Drift]] | None) -> list[Drift]:
@@ -206,10 +226,10 @@ def _gravity(finding: Drift) -> int:
     return _GRAVEST_FIRST.index(finding.kind)
 
 
-def _excerpt(place: Located, longest: int) -> str:
-    """Return the passage on one line, cut to the part around what it was found by."""
+def _excerpt(home: Home, place: Located, longest: int) -> str:
+    """Return the passage on one line with its secrets masked, cut to the part around what it was found by."""
     lines, row = place.passage.text.split("\n"), place.line - place.passage.line
     before = " ".join(" ".join([*lines[:row], "".join(lines[row : row + 1])[: place.column]]).split())
-    text = " ".join(place.passage.text.split())
+    text = " ".join(masking.mask(home.database, place.passage.text).split())
     start = max(min(len(before) - longest // 3, len(text) - longest), 0)
     return ("…" if start else "") + text[start : start + longest] + ("…" if text[start + longest :] else "")

@@ -17,8 +17,11 @@ from ..documents.reports import Checked
 _SHOWN_CHARS = 600
 # What a word counts for in the paragraph itself, and in its headings and what introduces it.
 _WEIGHTS = np.array([1, 0.5])
-# The share of the question that a paragraph must hold, and how much of the best paragraph's score it must reach.
-_LEAST_COVERAGE, _LEAST_OF_BEST = 0.65, 0.7
+# The share that a paragraph must hold of the question, and of those of its words that any paragraph holds. The two
+# differ most in small repositories, whose documents lack many a common word.
+_LEAST_COVERAGE, _LEAST_OF_KNOWN = 0.3, 0.6
+# How much of the best paragraph's score another must reach.
+_LEAST_OF_BEST = 0.7
 
 
 class _PassageWords:
@@ -39,7 +42,9 @@ class _PassageWords:
         """Return the passages that hold most of the question, best first, and each text only once."""
         matches = WordMatches(self, np.ones(len(self.length), bool), words)
         rows = np.unique(matches.every_score()[0] // 2)[:, None] * 2 + np.arange(2)
-        rows = rows[matches.coverage(rows) >= _LEAST_COVERAGE]
+        # A question about a name that no document has is not made easier by that.
+        known = 1 if matches.unknown_names else matches.coverage(rows.reshape(1, -1))[0]
+        rows = rows[matches.coverage(rows) >= max(_LEAST_COVERAGE, _LEAST_OF_KNOWN * known)]
         scores = matches.scores(rows, np.broadcast_to(_WEIGHTS, rows.shape))
         found: dict[str, Located] = {}
         for slot in np.argsort(-scores, kind="stable").tolist():
@@ -60,7 +65,7 @@ def paragraphs_about(checked: Checked, words: Sequence[QueryWord], wanted: int) 
         return None
     found = passage_words.best(words, wanted)
     findings = findings_by_path(checked) if any(place.passage.mentions for place in found) else None
-    return [paragraph_of(place, findings, _SHOWN_CHARS) for place in found]
+    return [paragraph_of(checked.home, place, findings, _SHOWN_CHARS) for place in found]
 
 
 def _terms_in(document: Document) -> tuple[list[Passage], list[bytes]]:

@@ -57,7 +57,7 @@ SPEAKS_OF = {
 
 @pytest.fixture(autouse=True)
 def patience(monkeypatch):
-    for name in ("HOOK_DOCUMENT_SECONDS", "DOCUMENT_READING_SECONDS", "DOCUMENT_STATE_SECONDS"):
+    for name in ("HOOK_DOCUMENT_SECONDS", "DOCUMENT_READING_SECONDS", "DOCUMENT_STATE_SECONDS", "INBOX_WAIT_SECONDS"):
         monkeypatch.setattr(limits, name, 60)
 
 
@@ -131,6 +131,20 @@ def test_paragraphs_come_with_a_state_that_is_true(call, service, make_repo, cap
     assert states(call("show", shop, symbol="send_mail")) == [("README.md", 2, "fresh")]
 
 
+def test_a_paragraph_follows_a_rename_and_shows_no_secret(call, make_repo):
+    readme = "Call `send_mail` with password=Zx81kLm02Qpw7 or ACME-4711.\n"
+    shop = make_repo(files=CODE | {"README.md": readme})
+    shop.commit({"shop/mail.py": SEND.replace("send_mail", "post_mail")})
+    call("redact", name="acme", pattern=r"ACME-\d+")
+    shown = call("show", shop, symbol="post_mail")
+    assert states(shown) == [("README.md", 1, "renamed")]
+    recalled = call("recall", shop, query="password", without=["meaning"])
+    (line,) = call("drift_list", "shop", at=shop.head)["lines"]
+    masked = "Call `send_mail` with password=[masked password] or [masked acme]."
+    assert shown["documents"][0]["text"] == recalled["documents"][0]["text"] == line["text"] == masked
+    assert line["fixed"] == masked.replace("send_mail", "post_mail")
+
+
 def test_recall_finds_paragraphs_without_any_note(call, make_repo, make_caller):
     guide = "# Deployment\n\nPush a tag on Fridays.\n\n# Money\n\nRefunds go through `refund_order`, by card only.\n"
     shop = make_repo(files=CODE | {"docs/guide.md": guide})
@@ -141,11 +155,13 @@ def test_recall_finds_paragraphs_without_any_note(call, make_repo, make_caller):
 
     answer = recall()
     assert (states(answer), answer["results"], answer["answerable"]) == ([("docs/guide.md", 7, "gone")], [], False)
-    assert states(recall("deployment")) == [("docs/guide.md", 3, "unchecked")]
+    for question in ("deployment", "how does deployment work?", "what happens if I push a tag too early?"):
+        assert states(recall(question)) == [("docs/guide.md", 3, "unchecked")], question
     assert recall(budget=answer["tokens"])["documents"] == answer["documents"]
     for fields in ({"budget": answer["tokens"] - 1}, {"kind": "rule"}, {"namespace": "*"}, {"as_of": "2020-01-01"}):
         assert recall(**fields)["documents"] == []
-    assert recall("which card unlocks the office door?")["documents"] == []
+    for question in ("which card unlocks the office door?", "what about deployment on Kubernetes?"):
+        assert recall(question)["documents"] == [], question
     assert call("recall", query="refunds", without=["meaning"])["documents"] == []
     with pytest.raises(NotFound):
         call("recall", "shop", by=make_caller(read=["*"]), query="refunds")
@@ -190,6 +206,39 @@ def test_the_end_of_a_turn_names_the_lines_that_it_made_wrong_once(make_repo, ma
     renamed = {"shop/mail.py": SEND.replace("send_mail", "post_mail")}
     assert turn(shop.commit, renamed) == ['README.md:3: "send_mail" is now "post_mail"']
     assert turn(shop.write, {"README.md": "# Shop\n\n" + (shop.path / "README.md").read_text()}) == []
+
+
+def test_the_end_of_a_turn_needs_no_hook_before_it(service, make_repo, make_agent):
+    shop = make_repo(files=CODE | {"README.md": "`refund_order` pays.\n\n`send_mail` posts.\n"})
+    agent, gone = make_agent(shop), ['README.md:1: "refund_order" is gone', 'README.md:3: "send_mail" is gone']
+
+    def stop(session):
+        return agent("Stop", session_id=session).splitlines()[3:-1]
+
+    shop.write({"shop/refunds.py": None})
+    with held_up(service, "briefing on documents", "HOOK_DOCUMENT_SECONDS"):
+        assert stop("alone") == []
+    assert [stop("alone"), stop("alone")] == [gone[:1], []]
+    for session in ("started", "reading"):
+        agent("SessionStart", session_id=session)
+    agent("PreToolUse", session_id="reading", tool_name="Read", tool_input={"file_path": "README.md"})
+    shop.commit({"shop/mail.py": None})
+    assert [stop("started"), stop("reading")] == [gone[1:], []]
+
+
+@pytest.mark.parametrize("arrival", ["checkout", "merge"])
+def test_what_git_brings_during_a_turn_is_not_its_work(make_repo, make_agent, arrival):
+    shop = make_repo(files=CODE | {"README.md": "`refund_order` pays.\n\n`send_mail` posts.\n\n`Nightly` runs.\n"})
+    shop.git("checkout", "-b", "theirs")
+    shop.commit({"shop/refunds.py": None})
+    shop.git("checkout", "main")
+    agent = make_agent(shop)
+    agent("UserPromptSubmit", prompt="Go on")
+    shop.git(arrival, "theirs")
+    shop.commit({"shop/mail.py": None})
+    shop.git("checkout", "-b", "mine")
+    shop.write({"shop/jobs.py": None})
+    assert agent("Stop").splitlines()[3:-1] == ['README.md:3: "send_mail" is gone', 'README.md:5: "Nightly" is gone']
 
 
 def test_only_the_last_edit_of_a_turn_is_checked(call, service, make_repo):

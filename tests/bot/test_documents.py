@@ -108,15 +108,15 @@ def test_a_rename_is_suggested_once_where_the_forge_can_take_it(shop, forge):
 
 
 def test_suggestions_are_limited_and_a_refused_one_fails_nothing(shop, forge):
-    items = f"- {FAR}\n" * (limits.SUGGESTIONS + 1)
+    items = "- Call `refund()` with password=Zx81kLm02Qpw7.\n" + f"- {FAR}\n" * (limits.SUGGESTIONS + 1)
     shop.land({"README.md": items})
     forge.interfere = lambda request: (422, {}, {}) if b"anchorline:fix" in request.body else None
     pull = shop.push(RENAMED | {"README.md": items.replace("- ", "* ")})
-    assert not pull.threads and "pay_back" in shop.body()
+    assert not pull.threads and "pay_back" in shop.body() and "Zx81" not in shop.body()
     forge.interfere = lambda request: None
     for _ in range(2):
         shop.run("pull_request", 1)
-        assert [line for _, line, _ in suggested(pull)] == list(range(1, limits.SUGGESTIONS + 1))
+        assert [line for _, line, _ in suggested(pull)] == list(range(2, limits.SUGGESTIONS + 2))
 
 
 def test_the_notes_are_posted_when_the_documents_cannot_be_checked(shop, forge, monkeypatch):

@@ -84,8 +84,8 @@ def find_effects(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, ba
 def effect_on_documents(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Documents:
     """Return the lines that the pull request outdates. A failure is returned, so that the notes are still posted."""
     try:
-        found = caused_since(Checked(home, bot.repository, pull.head), base)
-        lines = with_text(home.mirror(bot.repository).objects, pull.head, by_line(found))
+        checked = Checked(home, bot.repository, pull.head)
+        lines = with_text(checked, by_line(caused_since(checked, base)))
     except Exception as error:
         return Documents(failure=error)
     return Documents([(line, forge.line_url(pull, pull.head, line.path, line.line)) for line in lines])

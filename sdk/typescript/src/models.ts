@@ -88,12 +88,15 @@ export interface BriefingFields extends Where {
   lines?: unknown[] | null;
   /** The command line that is run. */
   command?: string;
-  /** At `stop`: that of the turn's prompt. */
+  /** At `stop`: that of the turn's beginning. */
   baseline?: Baseline | null;
   /** The `told` of earlier answers, to leave out at `stop`. */
   told?: string[];
   /** That of the last answer. */
   unfinished?: DocumentCheck | null;
+  /** The commit that the turn's last pull or switch brought. */
+  arrived?: string | null;
+  wait?: number | null;
 }
 
 export interface BrowserTicketFields {
@@ -1251,6 +1254,8 @@ export interface Baseline {
   contradicted?: string[];
   /** The checkout, with its uncommitted edits. */
   commit?: string | null;
+  /** The same without them. */
+  head?: string | null;
 }
 
 export interface Basis {
@@ -1281,7 +1286,7 @@ export interface Briefing {
   text: string;
   /** The notes in it. */
   shown: string[];
-  /** After a prompt. */
+  /** After a start or a prompt. */
   baseline: Baseline | null;
   /** Whether `draft_rule` would find a rule in the prompt. */
   corrects: boolean;
@@ -1485,6 +1490,8 @@ export interface DocumentCheck {
   head: string;
   /** The turn's start, or null for the instructions. */
   since?: string | null;
+  /** The commit that the turn's last pull or switch brought. */
+  arrived?: string | null;
 }
 
 export interface DocumentList {
