@@ -22,6 +22,7 @@ from ..similarity import Profile, is_rewrite
 from .claims import Claim
 
 _OUTCOME = re.compile(r"\b(return|raise|throw)s? (?:an? )?`?(?:\w+\.)*(\w+)([^;.]*)", re.IGNORECASE)
+_DENIAL = r"\b(?:never|does not|will not|doesn't|won't|without)"
 _FAILING = re.compile(r"raise|throw|panic|[Ee]rr(?:ors|orf)?|Err[A-Z]\w+")
 _NOTHING = frozenset(("not", "!", "len", "None", "null", "nil", "is_empty", "isEmpty"))
 # These say little of what the code does, or name what any code has.
@@ -122,8 +123,9 @@ def _losses(comparison: Comparison) -> Iterator[TakenBack]:
 def _denials(comparison: Comparison) -> Iterator[TakenBack]:
     """Yield what the claim rules out, and only the new code has."""
     for cue, old, new in zip(comparison.cues, comparison.old.hits, comparison.new.hits, strict=True):
-        denial = rf"(?:\bnever|\bdoes not|\bwill not|n't|\bwithout) (?:\w+ )?`?{re.escape(cue.written)}"
-        found = re.search(denial, comparison.text) if cue.is_denied and not old else None
+        # More words would rule out only some cases.
+        denial = rf"{_DENIAL} (?:\w+ )?`?{re.escape(cue.written)}(?=`?(?: the| an?)?(?: \w+)?(?:[.,;]|$))"
+        found = re.search(denial, comparison.text) if cue.is_denied and not (old or _is_vague(cue)) else None
         if found and not re.search(r"(?i)\b(?:if|when|unless|that|which)\b[^,.]*$", comparison.text[: found.start()]):
             for word, is_local in _words_for(cue, new)[:1]:
                 if not is_local and (stems_of(cue.written) == stems_of(word) or word in ("raise", "throw", "panic")):

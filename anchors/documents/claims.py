@@ -64,6 +64,7 @@ _VERB = re.compile(
 )
 _AGENT = re.compile(r"\b(?:[Uu]se|[Cc]all) § to |\b(?:is|are) \w+(?:ed|en)(?: \w+){0,3} by §")
 _EXPLAINS = re.compile(r"\s*(?:[:|—–]|--?\s)\s*\w+\s+\S+\s+\S")
+_IDENTIFIER = re.compile(r"(?=.*(?:[_.]|[a-z][A-Z]))[A-Za-z_.:]+")
 _PLACEHOLDER = re.compile(r"(?i)\byour|\bmy[-_]|example|<\w|xxx|\.\.\.|path/to")
 _VALUE_COLUMN = re.compile(r"default|^\W*(?:current )?value\W*$", re.IGNORECASE)
 _OTHER_COLUMN = re.compile(r"example|\bmin|\bmax|since|version|added|required|optional|type|values|range|recomm", re.I)
@@ -108,7 +109,7 @@ class _Name:
     """The list of names that it is in, with itself."""
 
 
-@lru_cache(maxsize=4_096)
+@lru_cache(maxsize=20_000)
 def claims_in(passage: Passage) -> dict[DocumentMention, Claim]:
     """Return what a passage says of the names in it, leaving out those that it only mentions."""
     has_names = any(mention.kind is MentionKind.NAME for mention in passage.mentions)
@@ -152,10 +153,11 @@ class _Reader:
             span = next((found for found in self._spans if found.start() <= at < found.end()), None)
             start, end = span.span() if span else (at, after + 2 * self._text.startswith("()", after))
             before = self._before(start)
-            is_value = _DEFAULT_BEFORE.search(before) and not re.match(rf"{_NOUN}\s+(?:is|of)\b", self._prose[end:])
+            is_value = self._follows_default(start) and not re.match(rf"{_NOUN}\s+(?:is|of)\b", self._prose[end:])
             if is_value or "default" in self._column(start).lower():
                 continue
-            name = _Name(start, end, Claim(is_usage=self._supposes(start)), bool(_CLAUSE_START.search(before)))
+            is_subject = bool(_CLAUSE_START.search(f"{before.rstrip()[-20:]} "))
+            name = _Name(start, end, Claim(is_usage=self._supposes(start)), is_subject)
             if last and _IN_LIST.fullmatch(self._prose, last.end, start):
                 name.fellows, name.is_subject = last.fellows, last.is_subject
             name.fellows.append(name)
@@ -207,8 +209,11 @@ class _Reader:
         column, after = self._column(start), self._prose[end : end + _REACH]
         opening, closing = self._sentence(start)
         own = next((name for name in self._names if name.start <= start < name.end), None)
-        is_default = _DEFAULT_BEFORE.search(self._before(start)) or _DEFAULT_AFTER.match(after)
+        is_default = self._follows_default(start) or _DEFAULT_AFTER.match(after)
         is_firm = bool(is_default or _VALUE_COLUMN.search(column))
+        # Unless something says so, what is spelled as a name is no value.
+        if own and not is_firm and _IDENTIFIER.fullmatch(value.text) and not self._before(start).endswith(" is "):
+            return
         if _PLACEHOLDER.search(value.text):
             return
         if not is_firm and (self._supposes(start) or _OTHER_COLUMN.search(column)):
@@ -264,6 +269,10 @@ class _Reader:
         last = [name for name in earlier if name.start >= self._sentence(earlier[-1].start)[0]]
         subjects = [name for name in last if name.is_subject] or last
         return subjects[0].fellows if subjects and len(subjects) == len(subjects[0].fellows) else []
+
+    def _follows_default(self, at: int) -> bool:
+        before = self._before(at)
+        return "default" in before.lower() and bool(_DEFAULT_BEFORE.search(before))
 
     def _supposes(self, at: int) -> bool:
         """Return whether the clause up to a place gives an instruction, a condition, an example or a choice."""

@@ -23,7 +23,7 @@ from ...indexer.languages import language_of
 from .codebase import Codebase, File, Occurrence
 from .constants import Constants, Site
 from .referents import Referent, is_aside, named_in
-from .vouching import Past
+from .vouching import VouchedCode
 
 Test = Callable[[Referent], bool]
 """Whether a claim holds of some version of a definition."""
@@ -35,7 +35,7 @@ _MOST_FILES = 30
 class Comparer:
     codebase: Codebase
     constants: Constants
-    past: Past
+    past: VouchedCode
     occurrence: Occurrence
     claim: Claim
 

@@ -26,7 +26,7 @@ from ...core.code import CALLABLE_KINDS, SymbolKind
 from ...indexer.languages import language_of
 from .codebase import Codebase, File
 from .referents import Referent, fits, is_aside
-from .vouching import Past
+from .vouching import VouchedCode
 
 VALUE_KINDS = (SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO)
 BINDING_LINES = 4
@@ -48,7 +48,7 @@ class Site(NamedTuple):
 
 
 class Constants:
-    """A reader of values, at today's commit or, given its `Past`, at an ancestor."""
+    """A reader of values, at today's commit or, given its `VouchedCode`, at an ancestor."""
 
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
@@ -61,7 +61,7 @@ class Constants:
     def text(self, referent: Referent) -> str:
         return "\n".join(self._lines(referent.blob)[referent.place.start_line - 1 : referent.place.end_line])
 
-    def is_unchanged(self, today: Referent, past: Past) -> bool:
+    def is_unchanged(self, today: Referent, past: VouchedCode) -> bool:
         """Return whether an ancestor has a definition's very text, which spares parsing the old file."""
         blob = past.blob(today.place.path)
         if blob in ("", today.blob) or today.place.shape is Shape.KEY:
@@ -83,10 +83,10 @@ class Constants:
     def has_value(self, site: Site) -> bool:
         return any(given.values for given in self.read(site))
 
-    def _values_in(self, body: Referent, past: Past | None = None) -> tuple[Value, ...]:
+    def _values_in(self, body: Referent, past: VouchedCode | None = None) -> tuple[Value, ...]:
         return read_expression(tokens_of(self.text(body)), self.resolver(body, past)).values
 
-    def _read(self, site: Site, past: Past | None = None, depth: int = 0) -> list[Expression]:
+    def _read(self, site: Site, past: VouchedCode | None = None, depth: int = 0) -> list[Expression]:
         """Return the values that a site gives its name."""
         holder, place = site.holder, site.holder.place
         if place.shape is Shape.KEY:
@@ -104,7 +104,7 @@ class Constants:
         resolve = self.resolver(holder, past, depth + 1)
         return [read_expression(default_of(tokens), resolve) for tokens in given]
 
-    def _read_then(self, site: Site, past: Past, depth: int = 0) -> list[Expression]:
+    def _read_then(self, site: Site, past: VouchedCode, depth: int = 0) -> list[Expression]:
         """Return the values that one of today's sites gave at an ancestor."""
         if self.is_unchanged(site.holder, past):
             return self.read(site, past, depth)
@@ -115,7 +115,7 @@ class Constants:
             Site(holder, past.former_name(name)), past, depth
         )
 
-    def _resolver(self, user: Referent, past: Past | None = None, depth: int = 0) -> Resolver:
+    def _resolver(self, user: Referent, past: VouchedCode | None = None, depth: int = 0) -> Resolver:
         """Return what gives the values of the constants that a definition names."""
 
         def resolve(spelling: str) -> Value | None:

@@ -8,15 +8,15 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ...anchors.documents.claims import Claim, claims_in
-from ...anchors.documents.model import Drift
+from ...anchors.documents.model import DocumentMention, Drift
 from ...anchors.model import Shape
 from ...core.code import CALLABLE_KINDS
 from ...indexer.languages import language_of
 from .codebase import Codebase, File, Occurrence
 from .comparing import Comparer
 from .constants import VALUE_KINDS, Constants, Site
-from .referents import Referent, is_aside, is_compound, likeliest, own_name, owners_of, referents_in
-from .vouching import Past, vouch_of
+from .referents import Referent, is_aside, is_at, is_compound, is_product, likeliest, own_name, owners_of, referents_in
+from .vouching import VouchedCode, vouch_of
 
 _SETS_DEFAULTS = re.compile(r"default|config|settings|options|schema|^new|init|^constructor", re.IGNORECASE)
 # These files choose a value for one use, and do not give its default.
@@ -46,7 +46,7 @@ def check_values(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Itera
     by_commit.pop(codebase.commit, None)
     for commit, files in codebase.snapshots(by_commit):
         vouches = {vouch(*suspect.occurrence[:2]) for suspect in by_commit[commit]}
-        pasts = {found: Past(codebase, found, files) for found in vouches}
+        pasts = {found: VouchedCode(codebase, found, files) for found in vouches}
         for found, claim, sites, bodies in by_commit[commit]:
             comparer = Comparer(codebase, constants, pasts[vouch(*found[:2])], found, claim)
             if finding := next(filter(None, map(comparer.compare_value, sites)), None) or comparer.compare_code(bodies):
@@ -57,7 +57,7 @@ def _suspects(codebase: Codebase, constants: Constants, occurrences: Sequence[Oc
     claims = [(found, claim) for found in occurrences if (claim := claims_in(found.passage).get(found.mention))]
     holders = codebase.holders({own_name(found.mention) for found, _ in claims})
     meanings = {(found.mention.target, found.mention.within): found.mention for found, _ in claims}
-    meant = {key: likeliest(at, referents_in(codebase, at, holders[own_name(at)])) for key, at in meanings.items()}
+    meant = {key: _referents(codebase, mention, holders[own_name(mention)]) for key, mention in meanings.items()}
     for found, claim in claims:
         files, referents = holders[own_name(found.mention)], meant[found.mention.target, found.mention.within]
         has_value = not found.mention.is_called and any(said.is_sure for said in claim.values)
@@ -67,6 +67,14 @@ def _suspects(codebase: Codebase, constants: Constants, occurrences: Sequence[Oc
         bodies = _bodies(constants, claim, _named_nearby(found, referents) or referents)
         if sites or bodies:
             yield _Suspect(found, claim, sites, bodies)
+
+
+def _referents(codebase: Codebase, mention: DocumentMention, files: list[File]) -> list[Referent]:
+    """Return what a mention can mean today. Tests and examples count only if they are named, or alone have the name."""
+    product = [file for file in files if is_product(file[0]) or (mention.within and is_at(file[0], mention.within))]
+    if not product and len(files) <= _MOST_NAMESAKES:
+        product = files
+    return likeliest(mention, referents_in(codebase, mention, product))
 
 
 def _sites(

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...anchors.documents.claims import claims_in
@@ -47,8 +48,8 @@ def vouch_of(codebase: Codebase, path: str, passage: Passage) -> Vouch:
     return Vouch(commit, frozenset((now, then) for now, then in pairs if now != then))
 
 
-class Past:
-    """The files of an ancestor."""
+class VouchedCode:
+    """The code that a passage vouched for."""
 
     def __init__(self, codebase: Codebase, vouch: Vouch, files: Mapping[str, str]) -> None:
         self._codebase, self._files, self._former = codebase, files, dict(vouch.former)
@@ -113,20 +114,14 @@ class Past:
 
 def _pieces(passage: Passage) -> tuple[list[bytes], list[bytes]]:
     """Split a passage's words into those between its mentions, and those of each run of mentions."""
-    lines, prose, names = passage.text.split("\n"), [b" "], list[bytes]()
+    lines = [0, *accumulate(len(line) + 1 for line in passage.text.split("\n"))]
     # A value in backticks is a mention too, but editing it changes what is said.
     stated = [said for claim in claims_in(passage).values() for said in claim.values]
     values = {said.value.text for said in stated if said.is_firm or not is_compound(said.value.text)}
-    starts = [
-        sum(map(len, lines[: found.line - passage.line])) + found.line - passage.line for found in passage.mentions
-    ]
-    position = 0
-    for start, mention in zip(starts, passage.mentions, strict=True):
-        if (
-            (start := start + mention.column) >= position
-            and mention.written not in values
-            and (name := _spaced(mention.written))
-        ):
+    prose, names, position = [b" "], list[bytes](), 0
+    for mention in passage.mentions:
+        start, name = lines[min(mention.line - passage.line, len(lines) - 1)] + mention.column, _spaced(mention.written)
+        if start >= position and name and mention.written not in values:
             prose[-1] += _spaced(passage.text[position:start])
             if prose[-1]:
                 names.append(b"")
