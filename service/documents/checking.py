@@ -27,6 +27,7 @@ from ...memory.repositories.repositories import Repository
 from ..home import Home
 from . import tasks
 from .codebase import Job
+from .secrets import without_secrets
 from .store import Table
 
 T = TypeVar("T")
@@ -114,6 +115,7 @@ def check_documents(checked: Checked, documents: Mapping[str, Document], progres
     except PROCESS_LOST:
         hint = "Name fewer documents, or leave out the files that `anchorline status` lists."
         raise Unavailable("A process died or ran out of time while checking the documents.", hint) from None
+    found = without_secrets(checked.home.database, documents, found)
     return _with_subjects(checked, _gravest(f for f in found if not checked.files.selection.ignores_name(f.names)))
 
 

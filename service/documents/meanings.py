@@ -1,4 +1,7 @@
-"""Whether a mention in a document can mean a given symbol."""
+"""Whether a mention in a document can mean a given symbol.
+
+Unlike `referents.py`, which has only the definitions of any commit, it asks a graph, which knows inherited members.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,10 @@ from ...core.caching import cached_property
 from ...core.code import FileRole, Symbol, SymbolKind
 from ...graph.queries.symbols import all_forms, dotted, symbols_named
 from ...graph.store.view import GraphView
+from .referents import is_at, is_compound, loose, own_name
 
 _PATH_KINDS = (MentionKind.PATH, MentionKind.LINK)
 _WORD = re.compile(r"\w+")
-# What tells a name from a word of prose: `max_wait`, `maxWait`, `HTTPServer`, `sha256`.
-_COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-zA-Z]\d")
 _MOST_NAMESAKES = 3
 
 
@@ -23,7 +25,7 @@ def last_name(mention: DocumentMention) -> str:
     """Return the name that the symbol or the file must have, or nothing if the mention can mean neither."""
     if mention.kind in _PATH_KINDS:
         return posixpath.basename(mention.target)
-    return "" if mention.kind is MentionKind.SCRIPT else mention.target.rpartition(".")[2]
+    return "" if mention.kind is MentionKind.SCRIPT else own_name(mention)
 
 
 class SymbolMatcher:
@@ -32,6 +34,7 @@ class SymbolMatcher:
     def __init__(self, graph: GraphView, symbol: Symbol, project: str) -> None:
         self.name = posixpath.basename(symbol.path) if symbol.kind is SymbolKind.FILE else symbol.name
         self._graph, self._symbol, self._project = graph, symbol, project
+        self._is_compound = is_compound(self.name)
         self._owners = dotted(symbol.qualified).split(".")[:-1]
         self._resolved: dict[str, list[Symbol]] = {}
 
@@ -43,12 +46,12 @@ class SymbolMatcher:
             return False
         if mention.kind is MentionKind.IMPORT:
             return self._is_imported(mention)
-        is_placed = bool(mention.within) and any(_ends_with(form.path, mention.within) for form in self._forms)
+        is_placed = bool(mention.within) and any(is_at(form.path, mention.within) for form in self._forms)
         if "." in mention.target:
             return self._is_qualified(mention.target, is_placed)
         if is_placed and not any(rival in self._paths for rival, _ in self._rivals):
             return True
-        if mention.within and any(_ends_with(rival, mention.within) for rival, _ in self._rivals) and not is_placed:
+        if mention.within and any(is_at(rival, mention.within) for rival, _ in self._rivals) and not is_placed:
             return False
         return self._is_bare(passage, mention)
 
@@ -56,7 +59,7 @@ class SymbolMatcher:
         nearby = posixpath.normpath(posixpath.join(posixpath.dirname(document), written))
         if exact := next(filter(self._graph.file, (nearby, posixpath.normpath(written).lstrip("/"))), None):
             return exact == self._symbol.path
-        return [path for path in self._files_so_named if _ends_with(path, written)] == [self._symbol.path]
+        return [path for path in self._files_so_named if is_at(path, written)] == [self._symbol.path]
 
     def _is_imported(self, mention: DocumentMention) -> bool:
         module = _WORD.findall(mention.within)
@@ -74,14 +77,13 @@ class SymbolMatcher:
         if receiver == self._owners[-1]:
             return self._holds(outer)
         # An instance is often called after its class. Any other leaves only the member's name to go by.
-        is_instance, is_compound = receiver[:1].islower(), bool(_COMPOUND.search(self.name))
-        if is_instance and _loose(receiver) == _loose(self._owners[-1]):
-            return is_compound or not outer
-        return is_instance and is_compound and not outer and not self._rivals
+        is_instance = receiver[:1].islower()
+        if is_instance and loose(receiver) == loose(self._owners[-1]):
+            return self._is_compound or not outer
+        return is_instance and self._is_compound and not outer and not self._rivals
 
     def _is_bare(self, passage: Passage, mention: DocumentMention) -> bool:
-        is_compound = bool(_COMPOUND.search(self.name))
-        if not (mention.is_code or mention.is_called or is_compound):
+        if not (mention.is_code or mention.is_called or self._is_compound):
             return False
         # The nearest words that name the class of any namesake decide between them.
         others = {owner for _, owner in self._rivals if owner}
@@ -90,9 +92,9 @@ class SymbolMatcher:
                 return True
             if others & words:
                 return False
-        if self._is_aside(self._symbol.path) and (self._rivals or not is_compound):
+        if self._is_aside(self._symbol.path) and (self._rivals or not self._is_compound):
             return False
-        if is_compound:
+        if self._is_compound:
             # A function is called by its bare name, so it comes before a member.
             is_outranked = self._is_member and any(not owner for _, owner in self._rivals)
             return len(self._rivals) < _MOST_NAMESAKES and not is_outranked
@@ -101,9 +103,9 @@ class SymbolMatcher:
     def _words_around(self, passage: Passage) -> Iterator[set[str]]:
         """Yield the words of the passage, then of each text above it. In prose, the project's name means no class."""
         yield {part for mention in passage.mentions if mention.is_code for part in mention.target.split(".")}
-        project = _loose(self._project.rpartition("/")[2].replace("-", ""))
+        project = loose(self._project.rpartition("/")[2])
         for text in (passage.text, passage.lead_in, *reversed(passage.headings)):
-            yield {word for word in _WORD.findall(text) if _loose(word) != project}
+            yield {word for word in _WORD.findall(text) if loose(word) != project}
 
     def _resolve(self, spelling: str) -> list[Symbol]:
         if spelling not in self._resolved:
@@ -145,7 +147,7 @@ class SymbolMatcher:
 
     @cached_property
     def _files_so_named(self) -> list[str]:
-        return [path for path in self._graph.files if _ends_with(path, self.name)]
+        return [path for path in self._graph.files if is_at(path, self.name)]
 
     @cached_property
     def _rivals(self) -> set[tuple[str, str]]:
@@ -160,11 +162,3 @@ class SymbolMatcher:
 
         self._graph.named(self.name, note)
         return found
-
-
-def _ends_with(path: str, ending: str) -> bool:
-    return f"/{path}".endswith(f"/{ending.removeprefix('./')}")
-
-
-def _loose(name: str) -> str:
-    return name.replace("_", "").lower()

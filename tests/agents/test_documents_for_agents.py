@@ -145,6 +145,16 @@ def test_a_paragraph_follows_a_rename_and_shows_no_secret(call, make_repo):
     assert line["fixed"] == masked.replace("send_mail", "post_mail")
 
 
+def test_a_finding_quotes_no_secret(call, make_repo):
+    old = {"DB_PASSWORD": '"Zx81kLm02Qpw7"', "HUB": '"ghp_aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"', "TOKEN_TTL": "81"}
+    code = "".join(f"{name} = {value}\n" for name, value in old.items())
+    shop = make_repo(files={"conf.py": code, "README.md": "".join(f"- `{name}` is `{old[name]}`.\n" for name in old)})
+    shop.commit({"conf.py": code.replace("81", "99").replace("aB3", "xY7")})
+    findings = call("drift", shop)["findings"]
+    assert [found["now"] for found in findings] == [None, None, "99"]
+    assert "kLm02" not in str(findings) and "ghp_" not in str(findings)
+
+
 def test_recall_finds_paragraphs_without_any_note(call, make_repo, make_caller):
     guide = "# Deployment\n\nPush a tag on Fridays.\n\n# Money\n\nRefunds go through `refund_order`, by card only.\n"
     shop = make_repo(files=CODE | {"docs/guide.md": guide})
