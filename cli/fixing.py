@@ -11,7 +11,7 @@ import msgspec
 
 from ..anchors.documents.model import Drift
 from ..anchors.documents.reading import is_document
-from ..anchors.documents.renames import apply_renames
+from ..anchors.documents.renames import apply_renames, at_each_place
 from ..core.disk import replacing
 from ..core.errors import InvalidInput
 from ..indexer.text import encoding_of
@@ -25,7 +25,7 @@ def fix_documents(root: Path, findings: list[Json]) -> tuple[list[Json], list[st
     renames: dict[str, list[Drift]] = {}
     for finding in findings:
         if finding["kind"] == "renamed":
-            renames.setdefault(finding["path"], []).append(msgspec.convert(finding, Drift))
+            renames.setdefault(finding["path"], []).extend(at_each_place(msgspec.convert(finding, Drift)))
     fixed, problems = [], []
     for path, found in renames.items():
         try:

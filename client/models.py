@@ -450,6 +450,8 @@ class Drift(TypedDict):
     """That commit's subject."""
     reason: str
     """A clause such as 'says 30; the code says 25'."""
+    uses: list[NameUse]
+    """Where an example uses the renamed name that it imports."""
 
 
 class DriftAnswer(TypedDict):
@@ -774,6 +776,11 @@ class MemoryFile(TypedDict):
     updated_at: str
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
+
+
+class NameUse(TypedDict):
+    line: int
+    column: int
 
 
 class Namespace(TypedDict):

@@ -75,6 +75,13 @@ class DriftKind(StrEnum):
     AFFECTED = "affected"
 
 
+class NameUse(Struct, frozen=True):
+    """A place in a document, counted as that of a finding is."""
+
+    line: int
+    column: int
+
+
 class Drift(Struct, frozen=True, kw_only=True):
     """A mention in a document that the code has left behind."""
 
@@ -87,6 +94,9 @@ class Drift(Struct, frozen=True, kw_only=True):
     commit: Annotated[str | None, Meta(description="The commit that did it, or null for an uncommitted edit.")] = None
     subject: Annotated[str, Meta(description="That commit's subject.")] = ""
     reason: Annotated[str, Meta(description='A clause such as "says 30; the code says 25".')] = ""
+    uses: Annotated[
+        tuple[NameUse, ...], Meta(description="Where an example uses the renamed name that it imports.")
+    ] = ()
 
     @property
     def is_wrong(self) -> bool:

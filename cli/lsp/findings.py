@@ -26,8 +26,8 @@ class PlacedFinding:
 
     finding: Drift
     range: types.Range
-    fix: types.TextEdit | None
-    """The edit that `drift --fix` would make."""
+    edits: list[types.TextEdit]
+    """Those that `drift --fix` would make."""
 
     def diagnostic(self) -> types.Diagnostic:
         finding = self.finding
@@ -49,8 +49,9 @@ def place_findings(snapshot: Snapshot, buffer: Buffer) -> Iterator[PlacedFinding
     for line, places in by_line.items():
         fixable = set(apply_renames(snapshot.lines[line], places)[1])
         for finding, place in places.items():
-            fix = types.TextEdit(place, finding.now) if finding.now and finding in fixable else None
-            yield PlacedFinding(finding, place, fix)
+            uses = filter(None, (buffer.find(use.line - 1, use.column, finding.names) for use in finding.uses))
+            edits = [types.TextEdit(old, finding.now) for old in (place, *uses) if finding.now and finding in fixable]
+            yield PlacedFinding(finding, place, edits)
 
 
 def finding_actions(
@@ -67,13 +68,13 @@ def finding_actions(
         return types.CodeAction(escape_controls(title), types.CodeActionKind.QuickFix, diagnostics, edit=edit_of(edits))
 
     near = [placed for placed in findings if placed.range.start.line in lines]
-    renames = [(placed, placed.fix) for placed in findings if placed.fix]
-    near_renames = [(placed, edit) for placed, edit in renames if placed.range.start.line in lines]
-    for placed, edit in near_renames:
-        yield action(f"Change {placed.finding.names} to {edit.new_text}", [placed], [edit])
+    renames, near_renames = ([placed for placed in among if placed.edits] for among in (findings, near))
+    for placed in near_renames:
+        yield action(f"Change {placed.finding.names} to {placed.finding.now}", [placed], placed.edits)
     if near_renames and renames[1:]:
-        mended, edits = [placed for placed, _ in renames], [edit for _, edit in renames]
-        yield action(f"Fix all {len(renames)} renames in this file", mended, edits)
+        # An example may import a name twice, and edits must not overlap.
+        edits = {str(edit.range): edit for placed in renames for edit in placed.edits}
+        yield action(f"Fix all {len(renames)} renames in this file", renames, list(edits.values()))
     if near and (silencing := silence(path, buffer, near[0].range.start.line, near[0].finding.names)):
         yield action(silencing[0], near[:1], [silencing[1]])
 

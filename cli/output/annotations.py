@@ -25,10 +25,10 @@ class Annotation:
     def __init__(self, rule: str, title: str, path: str, line: int, message: str) -> None:
         self.rule, self.title, self.path, self.line, self.message = rule, title, path, line, message
         self.is_advice = False
-        self.columns: tuple[int, int] | None = None
-        """The first character and the one after the last, counted from 1."""
+        self.spans: list[tuple[int, int, int]] = []
+        """The text that it is about, and then its repeats: a line, the first column and the one after the last."""
         self.replacement = ""
-        """The text that mends the line, in place of `columns`."""
+        """The text that mends the document, in place of each span."""
         self.sarif_fields: Json = {}
 
 
@@ -39,8 +39,9 @@ def print_annotations(form: str, annotations: list[Annotation], notices: list[tu
         return
     for annotation in annotations:
         properties = f"file={annotation.path.translate(_PROPERTY_ESCAPES)},line={annotation.line}"
-        if annotation.columns:
-            properties += f",col={annotation.columns[0]},endColumn={annotation.columns[1] - 1}"
+        if annotation.spans:
+            _, start, end = annotation.spans[0]
+            properties += f",col={start},endColumn={end - 1}"
         level = "notice" if annotation.is_advice else "warning"
         echo(f"::{level} {properties},title={annotation.title}::{annotation.message.translate(_DATA_ESCAPES)}")
     for title, text in notices:
@@ -64,9 +65,8 @@ def _sarif_result(annotation: Annotation) -> Json:
     from urllib.parse import quote  # Slow to load.
 
     file = {"uri": quote(annotation.path), "uriBaseId": "%SRCROOT%"}
-    region = {"startLine": max(annotation.line, 1)}
-    if annotation.columns:
-        region["startColumn"], region["endColumn"] = annotation.columns
+    regions = [{"startLine": line, "startColumn": start, "endColumn": end} for line, start, end in annotation.spans]
+    region = regions[0] if regions else {"startLine": max(annotation.line, 1)}
     result: Json = {
         "ruleId": annotation.rule,
         "level": "note" if annotation.is_advice else "warning",
@@ -74,8 +74,8 @@ def _sarif_result(annotation: Annotation) -> Json:
         "locations": [{"physicalLocation": {"artifactLocation": file, "region": region}}],
     }
     if annotation.replacement:
-        replacement = {"deletedRegion": region, "insertedContent": {"text": annotation.replacement}}
-        change = {"artifactLocation": file, "replacements": [replacement]}
+        replacements = [{"deletedRegion": old, "insertedContent": {"text": annotation.replacement}} for old in regions]
+        change = {"artifactLocation": file, "replacements": replacements}
         result["fixes"] = [{"description": _sarif_text(f"Write {annotation.replacement}"), "artifactChanges": [change]}]
     return result | annotation.sarif_fields
 

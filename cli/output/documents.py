@@ -93,7 +93,7 @@ def annotation(finding: Json) -> Annotation:
     title = "Document to reread" if kind == "affected" else "Outdated document"
     result = Annotation(f"document-{kind}", title, finding["path"], finding["line"], "\n".join(lines))
     result.is_advice = kind == "affected"
-    result.columns = finding["column"] + 1, finding["column"] + 1 + len(names)
+    result.spans = [(at["line"], at["column"] + 1, at["column"] + 1 + len(names)) for at in (finding, *finding["uses"])]
     result.replacement = finding["now"] if kind == "renamed" else ""
     return result
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 from ...anchors.documents.excuses import is_excused
 from ...anchors.documents.model import Document, DocumentMention, Drift, MentionKind, Passage
 from ...anchors.documents.reading import read_document
+from ...anchors.documents.renames import with_uses
 from ...core import limits
 from ...indexer.languages import language_of
 from ...indexer.text import clean_source
@@ -47,7 +48,7 @@ def check(codebase: Codebase, checkers: Sequence[Checker], passages: Passages) -
         return at.get(key) or next(found[1:] for found in own if finding.line <= found.passage.end_line)
 
     findings = (finding for checker in checkers for finding in checker(codebase, occurrences))
-    return [finding for finding in findings if not is_excused(*subject(finding))]
+    return [with_uses(found, *subject(found)) for found in findings if not is_excused(*subject(found))]
 
 
 def read_documents(codebase: Codebase, files: Sequence[File]) -> list[tuple[str, Document]]:

@@ -1,8 +1,12 @@
 """`drift --fix` changes the old name and no other byte, and only in the checkout's own documents."""
 
 import random
+import re
 
 import pytest
+from anchorline.anchors.documents.model import Drift, DriftKind
+from anchorline.anchors.documents.reading import read_document
+from anchorline.anchors.documents.renames import apply_renames, at_each_place, with_uses
 from anchorline.cli.fixing import fix_documents
 from anchorline.indexer.text import clean_text
 
@@ -82,3 +86,24 @@ def test_a_name_that_the_encoding_cannot_hold_leaves_the_document_alone(tmp_path
     (file := tmp_path / "a.md").write_bytes(content := LATIN.encode("cp1252"))
     fixed, (problem,) = fix_documents(tmp_path, [finding | {"now": "送る"} for finding in renames_in(content)])
     assert fixed == [] and "cannot hold" in problem and file.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "python\nfrom a import «send»\n«send»(send=«send», b=c.send, d={'send': resend})  # send it\nif «send»:",
+        "python\nimport «a.send»\n«a.send».now(b.a.send)",
+        "python\nfrom a import «send» as post\npost(send)",
+        "js\nimport { «send» } from './send'\nimport { b } from './b'\n«send»({ send: «send» }) // send",
+        "rust\nuse a::«send»;\nfn b<'c>(d: &'c E) { «send»::now(f::send) }",
+    ],
+)
+def test_a_renamed_import_has_the_uses_in_its_example(example):
+    text = f"```{example}\n```\n"
+    (passage,) = read_document("a.md", plain := text.replace("«", "").replace("»", "")).passages
+    mention = passage.mentions[0]
+    found = Drift(**rename(line=mention.line, column=mention.column, names=mention.written, kind=DriftKind.RENAMED))
+    places = at_each_place(with_uses(found, passage, mention))
+    lines = enumerate(plain.split("\n"), 1)
+    fixed = [apply_renames(line, [at for at in places if at.line == number])[0] for number, line in lines]
+    assert "\n".join(fixed) == re.sub("«.*?»", "deliver", text)

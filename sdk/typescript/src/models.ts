@@ -1558,6 +1558,8 @@ export interface Drift {
   subject: string;
   /** A clause such as "says 30; the code says 25". */
   reason: string;
+  /** Where an example uses the renamed name that it imports. */
+  uses: NameUse[];
 }
 
 export interface DriftAnswer {
@@ -1941,6 +1943,11 @@ export interface MemoryFile {
   updated_at: string;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
+}
+
+export interface NameUse {
+  line: number;
+  column: number;
 }
 
 export interface Namespace {
