@@ -22,7 +22,7 @@ from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
 from ..context import RequestContext, basis_of
-from ..documents.summary import DocumentSummary, summary_of
+from ..documents.summary import DocumentSummary, first_summary
 from ..repositories.twins import ensure_sampled
 from ..repositories.watching import WatchView, watch_of
 from ..requests import Basis, Request, SentCheckout, Where, text_field
@@ -127,7 +127,6 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
     if precise != resolved.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
         repository = repositories.set_precise(context.database, resolved.repository, precise)
         resolved = replace(resolved, repository=repository)
-    is_first = not (resolved.private or repositories.branches(context.database, resolved.repository))
     rebuilt = branches.rebuild(resolved, progress) if request.full else None
     revision, built = branches.index_branch(resolved, progress)
     if precise:
@@ -147,7 +146,7 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         precise=precise_status(context.home, revision),
         seconds=round(time.monotonic() - started, 3),
         private=resolved.private,
-        documents=summary_of(resolved, progress) if is_first else None,
+        documents=first_summary(resolved, progress),
     )
 
 

@@ -30,9 +30,14 @@ def has_documents(resolved: ResolvedCommit, commit: str) -> bool:
     return any(map(is_document, commit_files(resolved.home.source(resolved.repository), commit).entries))
 
 
-def summary_of(resolved: ResolvedCommit, progress: Progress) -> DocumentSummary | None:
-    """Check the commit's documents if that is quick. Return None if there are none, or if checking them fails."""
+def first_summary(resolved: ResolvedCommit, progress: Progress) -> DocumentSummary | None:
+    """Check the documents at a repository's first `index`. Return None later, if there are none, or if it fails."""
+    # A question or a hook may have built the index already, so that is no sign.
+    marker = resolved.home.folder(resolved.repository) / "summarized"
+    if resolved.private or marker.exists():
+        return None
     try:
+        marker.touch()
         return _summary(resolved, progress) if has_documents(resolved, resolved.head) else None
     except Exception:
         _log.exception("The documents of %s could not be checked", resolved.repository.name)

@@ -56,6 +56,19 @@ def test_a_change_is_checked_reported_and_fixed(cli, shop):
         assert cli(shop, "drift", "--fix", *option, ok=False).status == 2
 
 
+def test_a_fix_mends_a_whole_example_and_hides_no_contradiction(cli, make_repo):
+    text = "`WAIT_SECONDS` is 30.\n\n```python\nfrom mail import send_mail\nsend_mail('send_mail')\n```\n"
+    repo = make_repo(files=mail(send("send_mail")) | {"waits.py": "WAIT_SECONDS = 30\n", "README.md": text})
+    repo.commit(mail(send("queue_mail")) | {"waits.py": "PAUSE_SECONDS = 30\n"})
+    repo.commit({"waits.py": "PAUSE_SECONDS = 25\n"})
+    _, imported = cli(repo, "drift", "--format", "sarif", ok=False).json["runs"][0]["results"]
+    replacements = imported["fixes"][0]["artifactChanges"][0]["replacements"]
+    assert [replaced["deletedRegion"]["startLine"] for replaced in replacements] == [4, 5]
+    left = cli(repo, "drift", "--fix", "--json", ok=False)
+    assert (left.status, places(left.json["findings"])) == (3, [("README.md", 1, "contradicted", "25")])
+    assert (repo.path / "README.md").read_text() == text.replace("WAIT", "PAUSE").replace("send_", "queue_", 2)
+
+
 def test_a_remote_server_finds_what_the_client_fixes(served_cli, cli, shop, tmp_path):
     served_cli("/", "index", (origin := shop.clone(tmp_path / "origin.git", "--bare")).path.as_uri())
     checkout = origin.clone(tmp_path / "checkout")
@@ -67,7 +80,7 @@ def test_a_remote_server_finds_what_the_client_fixes(served_cli, cli, shop, tmp_
 
 def test_advice_fails_nothing_and_a_documents_text_stays_text(capsys):
     odd = "\x1b[2J\n::error::no"
-    finding = {"path": f"a{odd}.md", "line": 1, "column": 0, "names": odd, "now": odd, "commit": "0" * 40}
+    finding = {"path": f"a{odd}.md", "line": 1, "column": 0, "names": odd, "now": odd, "commit": "0" * 40, "uses": []}
     findings = [finding | {"kind": kind, "subject": odd, "reason": odd} for kind in ("renamed", "gone", "affected")]
     assert documents.wrong(findings) == findings[:2]
     documents.print_findings(findings)
@@ -89,6 +102,7 @@ def test_the_advice_on_silencing_works_in_each_markup(suffix, capsys):
 
 def test_only_the_first_index_tells_of_documents(call, shop, make_repo, capsys):
     shop.commit(mail(send("send_mail")))
+    call("callers", shop, symbol="send_mail")
     documents.print_summary(call("index", shop)["documents"], "anchorline drift")
     heading, finding, next_step = capsys.readouterr().out.splitlines()
     assert heading == "  2 documents checked. Out of date: 1 line in 1 document."
