@@ -244,7 +244,7 @@ class NoteContext:
 
 
 def changed_since_seen(what: str) -> Conflict:
-    return Conflict(f"{what} changed since this page was loaded.", "Reload it, and look again.")
+    return Conflict(f"{what} changed since you last looked.", "Reload it, and look again.")
 
 
 def saved_note(saved: Saved) -> Note:

@@ -68,7 +68,7 @@ def test_a_note_is_reviewed_by_keys_and_each_step_is_undone(page, site, shop, se
     shop.commit({"pay.py": CODE.format(9)})
     site.call("index", checkout=shop)
     page.keyboard.press("o")
-    expect(page.get_by_role("status")).to_contain_text("has changed since this page was loaded")
+    expect(page.get_by_role("status")).to_contain_text("has changed since you last looked")
     assert site.call("note_show", repo="shop", id=shop.note)["state"] == "changed"
 
 
@@ -261,7 +261,7 @@ def test_a_conflict_is_not_settled_for_text_that_nobody_saw(page, site, refusals
     site.call("note_edit", id=first, text="The pool size is 64")
     refusals.append(409)
     page.get_by_role("button", name="Keep this one").click()
-    expect(page.get_by_role("status")).to_contain_text("has changed since this page was loaded")
+    expect(page.get_by_role("status")).to_contain_text("has changed since you last looked")
     assert site.call("note_show", id=second)["superseded_at"] is None
     page.reload()
     page.keyboard.press("e")
