@@ -66,7 +66,7 @@ def mcp(run: CommandRun) -> None:
 
 @command("lsp", "Serve LSP over stdio, for an editor", flag("--stdio", "ignored; some editors add it"))
 def lsp(run: CommandRun) -> None:
-    """It shows what is out of date in the open documents, and the notes on the open code. It writes no file."""
+    """It shows what is out of date in the workspace, and the notes on the open code. It writes no file."""
     from ..lsp.server import server
 
     server.start_io()

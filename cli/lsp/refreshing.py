@@ -1,12 +1,14 @@
-"""Asking the server about the open files of a checkout, again whenever its code changes."""
+"""Asking the server about the files of a checkout, again whenever its code changes."""
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -71,10 +73,18 @@ class Refresher(threading.Thread):
         super().__init__(daemon=True)
         self.checkout = checkout
         self.paths: frozenset[str] = frozenset()
-        """The open files. The thread ends when there are none."""
+        """The open files."""
+        self.in_workspace = False
+        """Whether the other files are wanted too."""
+        self._outdated: set[str] = set()
         self._deliver, self._complain = deliver, complain
         self._woken = threading.Event()
         self._refreshed_at = time.monotonic()
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether it has anything to watch. The thread ends when it has not."""
+        return bool(self.paths) or self.in_workspace
 
     def client(self) -> Client:
         client = Client(self.checkout.root)
@@ -91,7 +101,7 @@ class Refresher(threading.Thread):
     def run(self) -> None:
         known, pause, is_failing = None, _POLL_SECONDS, False
         with closing(TreeWatcher(self.checkout)) as watcher:
-            while self.paths:
+            while self.is_needed:
                 is_woken = self._woken.wait(pause)
                 if is_woken:
                     time.sleep(_DEBOUNCE_SECONDS)
@@ -102,11 +112,12 @@ class Refresher(threading.Thread):
                     head = self.checkout.head()
                     stamps = {path: file_stamp(self.checkout.root / path) for path in (*watcher.paths, *paths)}
                     polling = time.monotonic() - started
-                    if paths and head.commit and (is_woken or is_failing or (head, stamps) != known):
+                    if self.is_needed and head.commit and (is_woken or is_failing or (head, stamps) != known):
                         self._refreshed_at = started
                         for snapshot in self._snapshots(paths):
                             # If it was saved meanwhile, the answer may be about either text. The next poll asks again.
-                            if file_stamp(self.checkout.root / snapshot.path) == stamps[snapshot.path]:
+                            stamp = file_stamp(self.checkout.root / snapshot.path)
+                            if stamp == stamps.get(snapshot.path, stamp):
                                 self._deliver(snapshot)
                     known, pause, problem = (head, stamps), max(_POLL_SECONDS, polling / _POLL_SHARE), ""
                 except (AnchorlineError, OSError) as error:
@@ -116,16 +127,48 @@ class Refresher(threading.Thread):
                     self._complain(problem)
 
     def _snapshots(self, paths: Collection[str]) -> Iterator[Snapshot]:
-        """Yield each file's snapshot. Documents come last, because a repository's first `drift` takes long."""
-        client, drift = self.client(), {}
+        """Yield each file's snapshot. Open code comes first, because a repository's first `drift` takes long."""
+        client = self.client()
+        drift = cache(lambda: client.call("drift", **client.where({})))
+
+        @cache
+        def findings() -> dict[str, list[Drift]]:
+            by_path: dict[str, list[Drift]] = {}
+            for finding in msgspec.convert(drift()["findings"], list[Drift]):
+                by_path.setdefault(finding.path, []).append(finding)
+            return by_path
+
+        def snapshot(path: str, notes: list[Json]) -> Snapshot:
+            found, notices = (findings().get(path, []), drift()["notices"]) if is_document(path) else ([], [])
+            lines = read_lines(self.checkout.root / path) if notes or found else [""]
+            return Snapshot(path, lines, notes, found, notices)
+
         page = client.call("note_list", **client.where({"limit": _FEW_NOTES}))
+        every = None if page["next_offset"] else page["notes"]
         for path in sorted(paths, key=is_document):
-            notes = _notes_in(client, path, None if page["next_offset"] else page["notes"])
-            if is_document(path) and not drift:
-                drift = client.call("drift", **client.where({}))
-            findings = [msgspec.convert(found, Drift) for found in drift.get("findings", ()) if found["path"] == path]
-            lines = read_lines(self.checkout.root / path) if notes or findings else [""]
-            yield Snapshot(path, lines, notes, findings, drift.get("notices", []))
+            yield snapshot(path, _notes_in(client, path, every))
+        # If the user has opened or saved a file meanwhile, that comes first.
+        if not self.in_workspace or self._woken.is_set():
+            return
+        if every is None:
+            page = client.call("note_list", **client.where({"stale": True, "limit": _FEW_NOTES}))
+        raised = _raised_by_file(page["notes"])
+        outdated = {path for path in (*raised, *findings()) if (self.checkout.root / path).is_file()}
+        for path in sorted((outdated | self._outdated).difference(paths)):
+            yield snapshot(path, raised.get(path, [])) if path in outdated else Snapshot(path)
+        self._outdated = outdated
+
+
+def _raised_by_file(notes: list[Json]) -> dict[str, list[Json]]:
+    raised: dict[str, list[Json]] = {}
+    for note in notes:
+        for path in {_file_of(anchor) for anchor in note["anchors"] if is_raised(anchor)}:
+            raised.setdefault(path, []).append(note)
+    return raised
+
+
+def _file_of(anchor: Json) -> str:
+    return anchor["symbol"]["path"] if anchor["symbol"] else re.split("[:#]", anchor["on"])[0]
 
 
 def _notes_in(client: Client, path: str, every: list[Json] | None) -> list[Json]:

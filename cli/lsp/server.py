@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from lsprotocol import types
 from pygls.capabilities import get_capability  # pyright: ignore[reportPrivateImportUsage]
@@ -71,45 +71,44 @@ class OpenFile:
 
 
 class Server(LanguageServer):
-    """The open files, and a refresher for each checkout that they are in, whatever the workspace's folders are."""
+    """The open files and the workspace's folders, with a refresher for each checkout that they are in."""
 
     def __init__(self) -> None:
         # To apply a partial change, pygls also ends lines at characters such as a form feed.
         super().__init__("anchorline", version(), types.TextDocumentSyncKind.Full)
         self.files: dict[str, OpenFile] = {}
+        self._folders: dict[str, tuple[Checkout, Path]] = {}
+        """The checkout and the real path of each folder, by its URI."""
+        self._marked: dict[Path, str] = {}
+        """The URI of each file that has diagnostics and is not open."""
         self._refreshers: dict[Checkout, Refresher] = {}
         self._problems: dict[Checkout, str] = {}
         self._notices: set[str] = set()
 
+    def read_folders(self) -> None:
+        uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri or ""]
+        self._folders = {uri: found for uri in uris if (found := _locate(uri))}
+        for file in list(self._marked):
+            self._unmark(file)
+        for checkout in {*self._refreshers, *(checkout for checkout, _ in self._folders.values())}:
+            self._refresh(checkout)
+
     def open(self, item: types.TextDocumentItem) -> None:
-        parts = urlsplit(item.uri)
-        if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in unquote(parts.path):
+        if not (found := _locate(item.uri)):
             return
-        real = Path(os.path.realpath(unquote(parts.path)))
-        checkout = find_checkout(real.parent)
-        if checkout is None or real.is_relative_to(checkout.git_folder):
-            return
-        loop = asyncio.get_running_loop()
-        if is_new := checkout not in self._refreshers:
-            deliver, complain = (partial(_post, loop, method, checkout) for method in (self._receive, self._complain))
-            self._refreshers[checkout] = Refresher(checkout, deliver, complain)
-        refresher, path = self._refreshers[checkout], real.relative_to(checkout.root).as_posix()
-        codec = self.workspace.position_codec
+        (checkout, real), codec = found, self.workspace.position_codec
+        if self._marked.get(real) == item.uri:
+            del self._marked[real]
+        self._unmark(real)  # The editor spells its URI another way.
+        refresher, path = self._refresher(checkout), real.relative_to(checkout.root).as_posix()
         self.files[item.uri] = file = OpenFile(item.uri, refresher, path, item.text, item.version, codec)
-        loop.call_later(_FIRST_LENSES_SECONDS, file.answered.set)
-        refresher.paths |= {path}
-        refresher.wake()
-        if is_new:
-            refresher.start()
+        asyncio.get_running_loop().call_later(_FIRST_LENSES_SECONDS, file.answered.set)
+        self._refresh(checkout)
 
     def close(self, uri: str) -> None:
         if file := self.files.pop(uri, None):
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
-            refresher = file.refresher
-            refresher.paths = frozenset(other.path for other in self.files_of(refresher.checkout))
-            if not refresher.paths:
-                del self._refreshers[refresher.checkout]
-                self._problems.pop(refresher.checkout, None)
+            self._refresh(file.refresher.checkout)
 
     def files_of(self, checkout: Checkout) -> list[OpenFile]:
         return [file for file in self.files.values() if file.refresher.checkout == checkout]
@@ -124,20 +123,58 @@ class Server(LanguageServer):
         # VS Code makes links of Markdown's syntax even here, and a link can run a command.
         self.window_show_message(types.ShowMessageParams(kind, message.replace("](", "] (")))
 
+    def _refresher(self, checkout: Checkout) -> Refresher:
+        if checkout not in self._refreshers:
+            loop = asyncio.get_running_loop()
+            deliver, complain = (partial(_post, loop, method, checkout) for method in (self._receive, self._complain))
+            self._refreshers[checkout] = Refresher(checkout, deliver, complain)
+        return self._refreshers[checkout]
+
+    def _refresh(self, checkout: Checkout) -> None:
+        """Tell a checkout's refresher what to watch now, which may start or end it."""
+        refresher = self._refresher(checkout)
+        refresher.paths = frozenset(file.path for file in self.files_of(checkout))
+        refresher.in_workspace = any(checkout == other for other, _ in self._folders.values())
+        refresher.wake()
+        if not refresher.is_needed:
+            del self._refreshers[checkout]
+            self._problems.pop(checkout, None)
+        elif refresher.ident is None:
+            refresher.start()
+
     def _receive(self, checkout: Checkout, snapshot: Snapshot) -> None:
         for notice in set(snapshot.notices) - self._notices:
             self._notices.add(notice)
             self.tell(f"Anchorline: {notice}")
-        for file in self.files_of(checkout):
-            if file.path == snapshot.path:
-                file.answered.set()
-            if file.path == snapshot.path and file.snapshot != snapshot:
-                had_notes, file.snapshot = file.snapshot.notes, snapshot
-                file.forget_view()
-                self.publish(file)
-                can_refresh = get_capability(self.client_capabilities, "workspace.code_lens.refresh_support")
-                if can_refresh and (had_notes or snapshot.notes):
-                    self.workspace_code_lens_refresh(None)
+        showing = [file for file in self.files_of(checkout) if file.path == snapshot.path]
+        if not showing:
+            self._mark(checkout.root / snapshot.path, snapshot)
+        for file in showing:
+            are_lenses_old = file.snapshot != snapshot and (file.snapshot.notes or snapshot.notes)
+            file.snapshot = snapshot
+            file.forget_view()
+            file.answered.set()
+            self.publish(file)
+            if are_lenses_old and get_capability(self.client_capabilities, "workspace.code_lens.refresh_support"):
+                self.workspace_code_lens_refresh(None)
+
+    def _mark(self, file: Path, snapshot: Snapshot) -> None:
+        """Publish the diagnostics of a file that is not open, if it is in a folder of the workspace."""
+        uris = (
+            f"{uri.removesuffix('/')}/{quote(os.fsencode(file.relative_to(folder)))}"
+            for uri, (_, folder) in self._folders.items()
+            if file.is_relative_to(folder)
+        )
+        diagnostics = View(snapshot, "\n".join(snapshot.lines), self.workspace.position_codec).diagnostics()
+        if diagnostics and (uri := next(uris, None)):
+            self._marked[file] = uri
+            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics))
+        else:
+            self._unmark(file)
+
+    def _unmark(self, file: Path) -> None:
+        if uri := self._marked.pop(file, None):
+            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def _complain(self, checkout: Checkout, problem: str) -> None:
         """Show a checkout's problem, unless it is already known. An empty one means that the last is over."""
@@ -146,12 +183,32 @@ class Server(LanguageServer):
         self._problems[checkout] = problem
 
 
+def _locate(uri: str) -> tuple[Checkout, Path] | None:
+    """Return the checkout and the real path of a file or a folder, if it is in a working tree on this machine."""
+    parts = urlsplit(uri)
+    if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in unquote(parts.path):
+        return None
+    real = Path(os.path.realpath(unquote(parts.path)))
+    checkout = find_checkout(real)
+    return None if checkout is None or real.is_relative_to(checkout.git_folder) else (checkout, real)
+
+
 def _post(loop: asyncio.AbstractEventLoop, method: Callable[..., None], *arguments: object) -> None:
     with suppress(RuntimeError):  # The editor has quit, and the loop is closed.
         loop.call_soon_threadsafe(method, *arguments)
 
 
 server = Server()
+
+
+@server.feature(types.INITIALIZED)
+def initialized(_: types.InitializedParams) -> None:
+    server.read_folders()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+def did_change_folders(_: types.DidChangeWorkspaceFoldersParams) -> None:
+    server.read_folders()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
