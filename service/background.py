@@ -5,7 +5,7 @@ the notes database (`service/jobs.py`), which a loop of `worker/queue/scheduler.
 
 Tasks and requests take locks in this order, and never the other way round:
 
-1. a checkout's locks, then a repository's `precise_lock` or `first_build_lock`;
+1. a checkout's locks, then a repository's `precise_lock`, `first_build_lock` or `first_report_lock`;
 2. `Home.lock(repository)`, for two repositories the lower id first;
 3. the notes database's write transaction;
 4. the private lock of one object, under which none of the above is taken.

@@ -60,6 +60,8 @@ class RepositoryState:
     )
     first_build_lock: threading.Lock = field(default_factory=threading.Lock)
     """Keeps branches that arrive together from each being built from nothing by a worker."""
+    first_report_lock: threading.Lock = field(default_factory=threading.Lock)
+    """Keeps `index`, hooks and questions from each checking the documents from nothing."""
     precise_lock: threading.Lock = field(default_factory=threading.Lock)
     """Makes precise passes take turns, because they share a folder."""
     precise_runs: dict[Pool, str] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import nullcontext
 from posixpath import basename
 from zlib import crc32
 
@@ -40,12 +41,18 @@ class Report(Struct, frozen=True):
 
 
 def report_on(checked: Checked, progress: Progress = silent) -> Report:
-    """Return the findings in all of a commit's documents."""
+    """Return the findings in all of a commit's documents. Callers that meet a repository's first check wait for it."""
+    home, repository = checked.home, checked.repository
+    with nullcontext() if has_report(home, repository) else home.state(repository).first_report_lock:
+        return _report_on(checked, progress)
+
+
+def _report_on(checked: Checked, progress: Progress) -> Report:
     table, key = _reports(checked.home, checked.repository), _key(checked, checked.commit, checked.head)
     if stored := table.get([key]).get(key):
         return stored
     if checked.head not in ("", checked.commit):
-        earlier = checked.head, report_on(Checked(checked.home, checked.repository, checked.head), progress)
+        earlier = checked.head, _report_on(Checked(checked.home, checked.repository, checked.head), progress)
     else:
         earlier = _nearest_report(checked, table)
     documents = documents_in(checked)

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -12,6 +13,8 @@ from anchorline.cli.output.code import print_paragraphs
 from anchorline.client import Client
 from anchorline.core import limits
 from anchorline.core.errors import NotFound
+from anchorline.service.documents import reports
+from anchorline.service.documents.checking import check_documents
 
 JOBS = """\
 class Job:
@@ -153,6 +156,14 @@ def test_a_finding_quotes_no_secret(call, make_repo):
     findings = call("drift", shop)["findings"]
     assert [found["now"] for found in findings] == [None, None, "99"]
     assert "kLm02" not in str(findings) and "ghp_" not in str(findings)
+
+
+def test_callers_that_come_together_share_the_first_check(call, make_repo, monkeypatch):
+    shop, checks = make_repo(files=CODE | {"README.md": "`send_mail` posts.\n"}), []
+    monkeypatch.setattr(reports, "check_documents", lambda *given: checks.append(given) or check_documents(*given))
+    with ThreadPoolExecutor() as threads:
+        assert [answer["mentions"] for answer in threads.map(call, ["drift"] * 3, [shop] * 3)] == [1] * 3
+    assert len(checks) == 1
 
 
 def test_recall_finds_paragraphs_without_any_note(call, make_repo, make_caller):
