@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -12,7 +13,7 @@ from anchorline.cli.agents.events import HookEvent
 from anchorline.cli.output.code import print_paragraphs
 from anchorline.client import Client
 from anchorline.core import limits
-from anchorline.core.errors import NotFound
+from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.service.documents import reports
 from anchorline.service.documents.checking import check_documents
 
@@ -105,7 +106,9 @@ def test_a_paragraph_speaks_only_of_what_it_can_mean(call, make_repo):
 
 def test_paragraphs_come_with_a_state_that_is_true(call, service, make_repo, capsys):
     readme = "# Shop\n\n`send_mail` follows\n`refund_order`.\n\n`send_mail` stamps.\n"
-    shop = make_repo(files=CODE | {"README.md": readme, "docs/many.md": "- `total` adds.\n" * 12})
+    most = limits.LISTED_PARAGRAPHS
+    many = "".join(f"- `total` adds column {number}.\n" for number in range(most + 2))
+    shop = make_repo(files=CODE | {"README.md": readme, "docs/many.md": many})
     shop.commit({"shop/refunds.py": None})
     with held_up(service, "passage states", "DOCUMENT_STATE_SECONDS"):
         assert states(call("show", shop, symbol="send_mail")) == [
@@ -118,7 +121,8 @@ def test_paragraphs_come_with_a_state_that_is_true(call, service, make_repo, cap
     assert "README.md:3-4 gone\n    `send_mail` follows `refund_order`.\n    refund_order: " in capsys.readouterr().out
     assert states(call("impact", shop, diff="HEAD~1..HEAD")) == [("README.md", 3, "gone")]
     pages = [call("show", shop, symbol="total", limit=limit) for limit in (300, 0)]
-    assert [(len(page["documents"]), page["more_documents"]) for page in pages] == [(10, 2), (12, 0)]
+    assert [(len(page["documents"]), page["more_documents"]) for page in pages] == [(most, 2), (most + 2, 0)]
+    assert len(call("recall", shop, query="column", without=["meaning"])["documents"]) == limits.RECALLED_PARAGRAPHS
 
     def tool(name, **arguments):
         return call_tool(service, TOOLS[name], arguments, {"checkout": str(shop.path)})["content"][0]["text"]
@@ -289,6 +293,21 @@ def test_a_command_makes_up_for_the_hooks_that_got_no_answer(make_repo, make_age
     assert "AGENTS.md:1:" in agent("PreToolUse", tool_name="Bash", tool_input={"command": "rm shop/mail.py"})
     shop.commit({"shop/mail.py": None})
     assert agent("Stop").splitlines()[3:-1] == ['AGENTS.md:3: "send_mail" is gone']
+
+
+def test_a_hook_says_how_long_it_can_wait_unless_the_server_is_too_old(call, service, make_repo):
+    shop, waits = make_repo(files=CODE), []
+
+    class Older(Client):
+        def call(self, operation, **fields):
+            waits.append(fields.get("wait"))
+            if "wait" in fields:
+                raise InvalidInput("There is no field `wait`.")
+            return call(operation, **fields)
+
+    event = HookEvent("claude", {"hook_event_name": "SessionStart", "session_id": "old", "cwd": str(shop.path)})
+    respond(Older(shop, home=service.home.path), event, print, [], time.monotonic() + 600)
+    assert waits == [pytest.approx(600, abs=300), None]
 
 
 def test_a_check_cannot_name_the_unpushed_work_of_another(call, make_repo, make_caller):
