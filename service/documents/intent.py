@@ -34,6 +34,7 @@ _FOREIGN_FILE = re.compile(
     r"(?:^|/)(?:\.(?!env)[^/]+/|\.(?:gitlab-ci|travis|pre-commit|goreleaser)|go\.mod$|[^/]*[.-]lock\b|azure-pipelines)"
 )
 _FOREIGN_KEY = re.compile(r"(?i)(?:dependenc(?:ies|y-groups)|overrides|resolutions|catalogs?|libraries|sources)\.")
+_SETTINGS_FILE = re.compile(r"(?:^|/)(?:config|settings|defaults|application|\.env)\b[^/]*$")
 _EXAMPLE_FOLDER = re.compile(r"(?:^|/)(?:example|sample|demo|test|bench)\w*/")
 _OPTION = re.compile(r"(?<![\w-])--[a-z]")
 _TEST_CASE = re.compile(r"(?i:test|bench|fuzz)|.*(?:Tests?|Spec|IT)$")
@@ -100,7 +101,7 @@ class Intent:
     def _meant_in(self, claim: Claim, files: list[File]) -> list[Referent]:
         name = claim.name
         named = [found for file in files if _may_mean(claim, file[0]) for found in self.past.named(name, file)]
-        fitting = [found for found in named if claim.fits(found.place) or self._is_instance(claim, found.place)]
+        fitting = [found for found in named if claim.fits(found.place) or self._is_member_of(claim, found.place)]
         if claim.module and not claim.module.package:
             fitting = [found for found in fitting if self.claims.all_modules.contains(claim.module, found.place.path)]
         # What a cluster is told is in another project's terms.
@@ -110,11 +111,14 @@ class Intent:
         is_common = len(distinct) > _MOST_NAMESAKES and not is_compound(name)
         return [] if is_common else list(distinct.values())[:_MOST_NAMESAKES]
 
-    def _is_instance(self, claim: Claim, place: Place) -> bool:
-        """Return whether a member's qualifier is a variable that is called after part of its class's name."""
-        if len(claim.parts) != 2 or claim.module or not (is_member(place) and is_compound(claim.name)):
+    def _is_member_of(self, claim: Claim, place: Place) -> bool:
+        """Return whether a member's qualifier is a subclass, or a variable called after part of its class's name."""
+        if len(claim.parts) != 2 or not is_member(place):
             return False
-        return claim.parts[0][0].islower() and loose(claim.parts[0]) in loose("".join(owners_of(place)[-1:]))
+        qualifier, owner = claim.parts[0], "".join(owners_of(place)[-1:])
+        if qualifier[0].isupper():
+            return not self.claims.named_today(claim.name) and self.claims.survivors.inherits(qualifier, owner)
+        return not claim.module and is_compound(claim.name) and loose(qualifier) in loose(owner)
 
 
 def _may_be_aside(claim: Claim) -> bool:
@@ -129,7 +133,7 @@ def _may_mean(claim: Claim, path: str) -> bool:
     if claim.file and is_at(path, claim.file):
         return True
     if reader_of(path):
-        is_particular = bool(claim.parts[1:]) or is_compound(name)
+        is_particular = bool(claim.parts[1:] or _SETTINGS_FILE.search(path)) or is_compound(name)
         return is_particular and not (claim.is_import or is_aside(path) or _FOREIGN_FILE.search(path))
     if is_aside(path):
         is_beside = path.startswith(document.rpartition("/")[0] + "/") and claim.found.mention.is_code

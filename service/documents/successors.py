@@ -23,6 +23,7 @@ _FILES_COMPARED = 300
 # The likeness at which a new name is taken for a rename: by itself, and with another sign of that.
 _ALIKE = 0.8
 _ALIKE_WITH_SIGN = 0.5
+_PARTICULAR = re.compile(rb"""\b(?:\d\d|[2-9]|\d\.\d)|["'][^"']{3}""")
 
 
 class Fate(NamedTuple):
@@ -117,7 +118,10 @@ def _is_same(pair: Pair) -> bool:
         return True
     has_sign = REDIRECTED in pair.evidence or not _words(old.name).isdisjoint(_words(new.name))
     if old.family[0] == "value" or (not old.members and old.profile.is_trivial):
-        return has_sign and pair.likeness >= _ALIKE
+        # Anything may be `true`, or a field of the same type.
+        body = old.text[old.definition.body_start - old.span.start :]
+        is_particular = pair.likeness == 1 and (old.family[0] != "value" or bool(_PARTICULAR.search(body)))
+        return is_particular or (has_sign and pair.likeness >= _ALIKE)
     has_sign = has_sign and len(old.definition.parameters) == len(new.definition.parameters)
     return pair.likeness >= (_ALIKE_WITH_SIGN if has_sign else _ALIKE)
 

@@ -119,6 +119,10 @@ class Survivors:
         files = sorted(file for file in files if not is_aside(file[0]) and language_of(file[0]))
         return any(self._offers(file, place, loss, is_about_it) for file in files[:MOST_HOLDERS])
 
+    def inherits(self, name: str, base: str) -> bool:
+        """Return whether a class of today has a base of some name."""
+        return base in self._bases(list(self._classes(name)))
+
     def is_alias(self, place: Place, loss: Revision) -> bool:
         """Return whether the name of a member's class now stands for something that is defined elsewhere."""
         owner = owners_of(place)[-1]
@@ -147,7 +151,7 @@ class Survivors:
             kind, content = _node_at(source, len(text[:start].encode()))
             if kind == "string":
                 is_listed = text.rfind("__all__", 0, start) > max(text.rfind(end, 0, start) for end in ")]")
-                if not (re.search(r"\w\s+\w", content) or _LOGGING.search(before) or is_listed):
+                if not (re.search(r"\s", content) or _LOGGING.search(before) or is_listed):
                     return True
                 # A field's name is also a column's, a tag's or a template's.
                 if place.kind is SymbolKind.FIELD and re.search(r"""["'`{]$""", before):

@@ -32,6 +32,7 @@ def example(code, label="python"):
 ADD = function("add_Z")
 CALLER = "from shopZ.tax import add_Z\n\ndef pay_Z(cart):\n    return add_Z(cart.total, cart)\n"
 STORE = python_class("StoreZ", "load", "save")
+SUBCLASS = python_class("CacheZ(StoreZ)")
 PACKAGE = {"shopZ/__init__.py": ""}
 NODE = {"Z/package.json": '{\n  "name": "@shop/Z"\n}'}
 TS = "export function addZ(total: number, item: Item) { BODY; return roundZ(total, item.digitsZ); }\n"
@@ -51,7 +52,9 @@ def renamed_in(path, code, text="`addZ`"):
 CASES = {
     "a comment": removed("`add_Z`", GONE, after="# add_Z was here\nx = 1  # see add_Z()\n"),
     "a docstring": removed("`add_Z`", GONE, after='def other():\n    """Like add_Z but slower."""\n'),
-    "a log message": removed("`add_Z`", GONE, after='log.info("calling add_Z now")\nprint("add_Z")\n'),
+    "a log message": removed("`add_Z`", GONE, after='log.info("add_Z")\nx = f"add_Z: {x}"\n'),
+        "`add_Z`", GONE, after='log.info("calling add_Z now")\nprint("add_Z")\nx = f"add_Z: {x}"\n'
+    ),
     "a changelog": removed("`add_Z`", GONE, added={"Z/CHANGES.txt": "add_Z\n", "Z/NEWS": "add_Z\n"}),
     "a caller": removed("`add_Z`", GONE, others={"appZ/pay.py": CALLER}),
     "a test": removed("`add_Z()`", GONE, others={"tests/test_Z.py": CALLER + function("add_Z")}),
@@ -63,8 +66,16 @@ CASES = {
         "`CacheZ.save`", GONE, python_class("CacheZ", "save") + STORE, python_class("CacheZ") + STORE
     ),
     "the class of an unknown member": removed("`TillZ.from_dict`", GONE, python_class("TillZ", "ring")),
+    "an inherited method": removed(
+        "`CacheZ.sortZ`", GONE, python_class("StoreZ", "sortZ") + SUBCLASS, python_class("StoreZ") + SUBCLASS
+    ),
     "a renamed class": removed("`StoreZ.save()`", "`DepotZ.save()`", STORE, STORE.replace("StoreZ", "DepotZ")),
     "a renamed method": removed("`StoreZ#save`", "`StoreZ#keep`", STORE, STORE.replace("def save", "def keep")),
+    "a renamed constant": removed("`MAX_TRIES`", "`PATIENCE`", "MAX_TRIES = 37\n", "PATIENCE = 37\n"),
+    "another flag": removed("`IS_QUICK`", GONE, "IS_QUICK = True\n", "HAS_COLOUR = True\n"),
+    "a short function": removed(
+        "`gross()`", "`with_vat()`", "def gross(x):\n    return x * 1.2\n", "def with_vat(x):\n    return x * 1.2\n"
+    ),
     "a member of self": removed("`self.add_Z`", "`self.sum_Z`", after=function("sum_Z")),
     "a moved method": removed(
         "`CacheZ.save`",
@@ -176,6 +187,7 @@ CASES = {
     "a key": ("`retry.max_Z`", GONE, {"Z/app.toml": "[retry]\nmax_Z = 3\n"}, {"Z/app.toml": "[other]\nmax_Z = 4\n"}),
     "a renamed key": renamed_in("Z/app.yaml", "server:\n  addZ: 8080\n", "`server.addZ`"),
     "a renamed table": renamed_in("Z/app.json", '{"addZ": {"portZ": 8080, "host": "a"}}', "`addZ.portZ`"),
+    "a plain setting": ("`lanes`", GONE, {"Z/config.yml": "lanes: 3\nb: 1\n"}, {"Z/config.yml": "b: 1\n"}),
     "a variable": ("`KEY_Z`", GONE, {"Z/.env.example": "KEY_Z=\nA=1\n"}, {"Z/.env.example": "A=1\n"}),
     "a key that is read": ("`max_Z`", QUIET, {"Z/a.ini": "max_Z=3\n", TAX: 'get("max_Z")\n'}, {"Z/a.ini": ""}),
     "a variable that is a field": (
