@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...core.errors import AnchorlineError
 from .. import output
 from ..command import CommandRun, argument, command, flag
 from ..output import Json, count, documents, echo, notes, styled
@@ -27,7 +28,13 @@ def check(run: CommandRun) -> int:
     """
     # A server of an earlier release neither takes nor gives `documents`.
     fields = run.fields("base", "staged", "strict") | ({"documents": False} if run.args.no_documents else {})
-    answer = run.query("check", **fields)
+    try:
+        answer = run.query("check", **fields)
+    except AnchorlineError:
+        if not (run.args.staged and output_format(run) == "text" and _has_no_commit(run)):
+            raise
+        echo("This is the first commit, so it makes nothing stale.")  # A pre-commit hook must let it through.
+        return 0
     drifted = answer.setdefault("documents", [])
     if (form := output_format(run)) == "json":
         output.print_json(answer)
@@ -40,6 +47,13 @@ def check(run: CommandRun) -> int:
         problem = f"The notes of {output.join_some(twins)}, with the same history, were not checked."
         output.warn(styled(f"{problem} `anchorline repo join` joins them, or keeps them apart.", "yellow"))
     return STALE_STATUS if (answer["stale"] or documents.wrong(drifted)) and not run.args.exit_zero else 0
+
+
+def _has_no_commit(run: CommandRun) -> bool:
+    from ...indexer.git.checkout import find_checkout  # Slow to load.
+
+    checkout = find_checkout(run.folder)
+    return checkout is not None and not checkout.head().commit and not run.args.repo
 
 
 def _print_findings(answer: Json) -> None:

@@ -69,6 +69,12 @@ def test_a_fix_mends_a_whole_example_and_hides_no_contradiction(cli, make_repo):
     assert (repo.path / "README.md").read_text() == text.replace("WAIT", "PAUSE").replace("send_", "queue_", 2)
 
 
+def test_the_pre_commit_hook_lets_the_first_commit_through(cli, repo):
+    repo.write(DOCUMENTS)
+    assert "first commit" in cli(repo, "check", "--staged").out
+    assert cli(repo, "check", ok=False).status == 1
+
+
 def test_a_remote_server_finds_what_the_client_fixes(served_cli, cli, shop, tmp_path):
     served_cli("/", "index", (origin := shop.clone(tmp_path / "origin.git", "--bare")).path.as_uri())
     checkout = origin.clone(tmp_path / "checkout")
