@@ -71,9 +71,11 @@ def test_advice_and_older_faults_start_no_comment_and_block_nothing(shop, forge,
 
 @on_both
 def test_a_rename_is_suggested_once_where_the_forge_can_take_it(shop, forge):
-    shop.land({"README.md": README, "AGENTS.md": f"{FAR}\n", "dos.md": f"{FAR}\r\n"})
+    example = "```python\nfrom mail import refund\nrefund()\n```\n"
+    shop.land({"README.md": README, "AGENTS.md": f"{FAR}\n", "dos.md": f"{FAR}\r\n", "use.md": example})
     edited = README.replace("# Shop", "# The shop\n\nWelcome.")
-    pull = shop.propose(RENAMED | {"README.md": edited, "dos.md": f"{FAR}\r\n\r\nMore.\r\n"})
+    longer = {"dos.md": f"{FAR}\r\n\r\nMore.\r\n", "use.md": f"{example}More.\n"}
+    pull = shop.propose(RENAMED | {"README.md": edited} | longer)
 
     def lose_reply(request):
         if b"anchorline:fix" in request.body:
@@ -88,7 +90,7 @@ def test_a_rename_is_suggested_once_where_the_forge_can_take_it(shop, forge):
     expected = [("README.md", 5, "Ask @all to call `send_mail()` and `pay_back()`.")]
     expected += [("README.md", 17, "Money goes back through `pay_back()`.")] if forge.name == "gitlab" else []
     assert suggested(pull) == expected and len(forge.statuses) == 1
-    assert "AGENTS.md:1" in shop.body() and "dos.md:1" in shop.body()
+    assert all(place in shop.body() for place in ("AGENTS.md:1", "dos.md:1", "use.md:2"))
 
     # A push that moves the lines adds none. A stranger's copy counts for nothing.
     first = pull.threads[0]

@@ -54,8 +54,10 @@ def _suggestions(
     """Yield the marker, the place and the text of each suggestion that the forge can take."""
     fixable: dict[str, list[OutdatedLine]] = defaultdict(list)
     for line in lines:
+        # An example would no longer run if only its import were renamed.
+        is_whole_fix = line.fixed and not any(finding.uses for finding in line.findings)
         # A comment outlives the commit that leaked a secret, and is sent by mail.
-        if line.fixed and line.masked(line.fixed) == line.fixed:
+        if is_whole_fix and line.masked(line.fixed) == line.fixed:
             fixable[line.path].append(line)
     for change in hop_between(objects, base, head).changes if fixable else ():
         if change.new_path not in fixable or change.old_blob == change.new_blob:
