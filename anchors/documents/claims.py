@@ -17,6 +17,8 @@ from .model import DocumentMention, MentionKind, Passage
 _LONGEST_PASSAGE = 4_000
 _REACH = 120
 _SPAN = re.compile(r"(?<!`)(`{1,2})([^`]{1,300})\1|(?<=])\([^()\s]{1,300}\)|\w+://[^\s)|]+|<!--.*?-->")
+_ENGLISH = re.compile(r"\b(?:[Tt]he|is|are|and|of|to|by|with|for|[Dd]efault)\b")
+_IN_ANY_LANGUAGE = re.compile(r"[\s`=(|]\d|\w\(\w+[,=]")
 _MARKUP = re.compile(r"[*\[\]]|:\w+:(?=`)|</?\w{1,9}/?>|^[ \t>]*(?:(?:[-+]|\d{1,3}[.)])(?= ))?|\\\|", re.MULTILINE)
 _NUMBER_WORD = r"(?:two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|twenty|thirty|forty|fifty|sixty|twice)"
 _IN_PROSE = re.compile(
@@ -114,6 +116,10 @@ def claims_in(passage: Passage) -> dict[DocumentMention, Claim]:
     """Return what a passage says of the names in it, leaving out those that it only mentions."""
     has_names = any(mention.kind is MentionKind.NAME for mention in passage.mentions)
     if passage.is_example or not has_names or len(passage.text) > _LONGEST_PASSAGE:
+        return {}
+    # In another language, only figures and signatures can be read. This spares most of a translated manual.
+    is_english = len(passage.text) < _REACH or _ENGLISH.search(passage.text)
+    if not (is_english or _IN_ANY_LANGUAGE.search(passage.text)):
         return {}
     claims = _Reader(passage).claims.items()
     return {mention: claim for mention, claim in claims if claim.values or claim.describes or claim.arguments}
