@@ -49,13 +49,7 @@ _RUNNERS: dict[str, tuple[str, str | None]] = {
     "composer": ("run run-script", f"{_PACKAGE_COMMANDS} require dump-autoload create-project show validate"),
     "deno": ("task", None),
     "pdm": ("run", None),
-    "pipenv": ("run", None),
-    "hatch": ("run", None),
-    "pixi": ("run", None),
-    "mise": ("run", None),
-    "tox": ("-e", None),
-    "nox": ("-s --session", None),
-    **dict.fromkeys(("make", "just", "task", "poe", "rake"), ("", "")),
+    **dict.fromkeys(("make", "just", "task", "poe"), ("", "")),
 }
 
 
@@ -104,6 +98,17 @@ def read_commands(finder: Finder, start: int, end: int, is_shell: bool = True, i
         elif folder is not None:
             script = _read_script(finder, words, folder) if program in _RUNNERS else None
             _read_paths(finder, [word for word in words if word != script], folder)
+
+
+def spell_script(program: str, before: str, name: str) -> str:
+    """Return the words that run a script in place of another, which follows the text `before`.
+
+    `npm test` needs no `run`, but `npm unit` does, and `yarn publish` would run a command of yarn's own.
+    """
+    verbs, own = _RUNNERS[program]
+    is_command = (program, name) not in _NPM_SCRIPTS if own is None else name in own.split()
+    lacks_verb = re.search(rf"\b{program}\s++(?:-\S++\s++(?:(?!run|task)[^\s-]\S*+\s++)?)*+\Z", before)
+    return f"{verbs.split()[0]} {name}" if is_command and lacks_verb else name
 
 
 def _commands(code: str, start: int, prompts: set[int]) -> Iterator[tuple[list[Word], bool, bool, bool]]:
@@ -161,14 +166,12 @@ def _read_script(finder: Finder, words: list[Word], folder: str | None) -> Word 
         if option in _FOLDER_OPTIONS:
             folder = _enter(folder, value or next(rest, (0, "?"))[1])
         elif word in verbs.split() and not (after_verb or scripts):
-            after_verb, is_over = True, False
+            after_verb = True
         elif word[0] == "-" or value or word.isdigit() or is_over:
             continue
         elif after_verb or (own is not None and word not in own.split()) or (program, word) in _NPM_SCRIPTS:
-            scripts += [(at + part.start(), part[0]) for part in re.finditer("[^,]+", word)]
+            scripts.append((at, word))
             is_over = program != "make"
-        elif verbs.startswith("-"):
-            continue
         else:
             return None
     first = None

@@ -21,11 +21,14 @@ _COMMENT_BESIDE = re.compile(r".*? (?:#|//)(.*)")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?] |[。！？]")
 # In "`purge` drops rows that were deleted", the removal is the code's work.
 _SIDE_CLAUSE = re.compile(
-    r"(?<!note )(?<!§ )(?<!§, )(?<!§ \()\b(?:that|which|whose|when(?:ever)?|if|after|once|whether|until|unless)"
-    r" [^,;:§()|—]*+(?!§)"
+    r"(?<!note |back )(?<!§ )(?<!§, )(?<!§ \()\b(?:that|which|whose|when(?:ever)?|if|after|once|whether|until|unless)"
+    r" (?!v?\d+\.[\dx]|v\d|version \d|you(?: are|'re) (?:upgrad|migrat|com)ing)[^,;:§()|—]*+(?!§)"
 )
 
-_REMOVED = r"(?:removed|deleted|dropped|renamed|replaced|retired|superseded|deprecated|discontinued|eliminated)"
+_REMOVED = (
+    r"(?:removed|deleted|dropped|renamed|replaced|retired|superseded|deprecated|discontinued|eliminated|scrapped"
+    r"|sunset)"
+)
 _CHANGED = rf"(?:{_REMOVED}|moved|merged|split|folded|inlined|consolidated|extracted|ported|migrated|reverted)"
 _MADE = r"(?:added|introduced|written|designed|built|created|made|chosen)"
 _RELEASE = r"(?:v\d|version \d|release \d|\d+\.[\dx]|20\d\d|#\d|pr #?\d|commit )"
@@ -41,33 +44,38 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _SAID_OF_IT = _any_of(
-    rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:was|were|had|became)\b(?! {_MADE})",
+    rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:was|were|had|became|lived|existed)\b(?! {_MADE})",
     rf"{_SUBJECT}(?: \w+){{0,2}} (?:(?:do|does|did)(?: not|n't) exist|went away|ha(?:s|ve) gone)",
     rf"{_SUBJECT} {_CHANGED} (?:in)?to ¤",
-    rf"\b(?:got rid of|(?:was|were) (?:called|named)|there (?:was|were)|you used|plans? to add) {_OBJECT}",
-    rf"\b(?:release|version|\d\.[\dx]+) (?:removes|drops|deletes|renames) {_OBJECT}",
+    rf"\b(?:got rid of|killed|(?:was|were) (?:called|named|in)|there (?:was|were)|you used|plans? to add) {_OBJECT}",
+    rf"\b(?:release|version|\d\.[\dx]+) (?:removes|drops|deletes|renames) (?:support for )?{_OBJECT}",
     rf"\b(?:replace|rename) (?:\w+ ){{0,3}}{_SUBJECT} (?:with|by|to) ¤",
     rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:is|are) (?:now |also |long )?(?:gone|obsolete|deprecated)\b",
+    rf"{_SUBJECT} (?:is|are) no more\b(?! than)|\bsupport for {_OBJECT} (?:has )?ended",
+    r"^\W*§ ?(?:→|->|=>) ?¤\W*$",
+    rf"\b(?:if|you) (?:\w+ ){{0,2}}still (?:\w+ ){{1,2}}{_OBJECT}|\bstop (?:calling|using|importing) {_OBJECT}",
     rf"{_SUBJECT} (?:is|are) (?:now (?:{_REMOVED}|(?:called |named )?¤)|{_REMOVED}(?:\W*$|[,;:]| (?:by|to|with) ¤))",
     rf"{_SUBJECT}[-–—:(,| ]+(?:now |since )?(?:{_REMOVED}|gone|obsolete|legacy)(?: ?[).;,|]| ?$| (?:in|to|by|with) )",
     r"§ used to |§,? \(?now ¤|§ \w+[^e]ed (?:the|an?|all|each|every|its) ",
     rf"\bthe {_REMOVED} [^,;:§]{{1,60}} (?:and|or) {_OBJECT}",
     rf"(?:^\W*|\b(?:you can|safely|please) )(?:remove|delete|drop) {_ADJECTIVE}{_OBJECT}(?: from| if| once)",
-    rf"\b(?:old|older|former|legacy|previous|original|obsolete|defunct|{_REMOVED}) {_ADJECTIVE}{_OBJECT}",
+    rf"\b(?:old|older|earlier|former|legacy|previous|original|obsolete|defunct|{_REMOVED}) {_ADJECTIVE}{_OBJECT}",
     rf"\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|successor \w+|replacement for) {_OBJECT}",
     rf"\bprefer [^;§]{{1,80}} (?:over|to) {_OBJECT}",
     rf"\b(?:{_CHANGED}|migrating|upgrading|switched) from {_OBJECT}",
     rf"(?:\bthere(?: is| are|'s) no|[(,] ?(?:was|not)) {_OBJECT}",
-    rf"\b(?:do not|don't|never) (?:use|create|add) {_OBJECT}(?! directly)",
+    rf"\b(?:do not|don't|never) (?:use|create|add) {_OBJECT}(?! (?:directly|without|inside|outside|in an?|unless)\b)",
 )
 _PAST = _any_of(
     rf"\b(?:was|were|been|got|since|we|we've|i|has|have|will be)(?: \w+ly| later| also| all| both| now)? {_CHANGED}",
     rf"\b{_CHANGED} (?:in|since|as of|after) {_RELEASE}|\b{_RELEASE}[\w.]* {_CHANGED}|\b{_REMOVED} in favou?r",
-    rf"^[^\w§¤]*(?:previously|{_CHANGED})\b(?!(?: \w+){{1,2}} (?:are|is|can|will|go|stay|remain)\b)",
+    rf"^[^\w§¤]*(?:previously|{_CHANGED})\b(?!(?: \w+){{1,2}} (?:are|is|can|will|go|stay|remain|use|keep)\b)",
     r"\b(?:no longer|any ?more(?! \w)|anymore|it(?:'s| is) gone)\b",
-    r"\b(?:formerly|historically|originally|in the past|at one point)\b",
+    r"\b(?:formerly|historically|originally|in the past|at one point|back when)\b",
+    r"\b(?:before|prior to|until) the (?:\w+ )?(?:rewrite|refactor(?:ing)?|rename|redesign|reorgani[sz]ation)\b",
     r"\b(?:old|original|earlier|previous|first) (?:design|implementation|approach|code|version) (?:\w+ed|had|was)\b",
-    r"\b(?:removal|deletion|rename|renaming) of (?:the )?[§¤]",
+    r"\b(?:(?:removal|deletion|rename|renaming) of|(?:after|since) (?:removing|deleting|renaming)) (?:the )?[§¤]",
+    rf"\b(?:upgrading|migrating|coming) from {_RELEASE}",
     r"(?<!\bis )(?<!\bare )\bused to (?:be|live|have|exist)\b|\b(?:we|it|this|they|you) used to\b",
     r"\b(?:re-?introduce|not re-?add|(?:bring|add)(?: \S+)? back)\b",
     r"\b(?:was|were) previously|\bpreviously(?:[,:]| [§¤]| (?:called|named|known)| (?:\w+ )?(?:by|in|as|at)\b)",
@@ -79,16 +87,19 @@ _PAST = _any_of(
 )
 # Even in a sentence about the past, such as the code that took the place of what was removed.
 _SAID_TO_EXIST = _any_of(
+    r"^[^\w¤]*§[-–—: ]+(?!(?:is|was|has|as|plus|across) )\w+s (?:the|an?|all|each|every|older|previous) ",
     r"§ no longer (?!exist|work|ship|appl|live|is)\w+s\b|§ (?!is|was|has|does|as|class)\w+s [^,;:.]*no longer",
     rf"(?:[;:—–(]|, so|, please| -) ?(?:use|see|call|prefer) {_OBJECT}|§ instead\b(?! of)",
     rf"\b(?:in favou?r of|{_CHANGED} (?:by|with|to|into)|now(?: \w+){{0,2}}) {_OBJECT}",
 )
+_STILL_THERE = re.compile(r"§ (?:is|was|has been) deprecated\W+(?:but|though|although|yet|and) (?:it |is ){0,2}still")
 _PRONOUN = re.compile(r"(?:it|they|both|all|this|that|these|those)\b")
 _LABEL = _any_of(
-    rf"\W*(?:\d+\. )?(?:{_REMOVED}|old|before|legacy|previously|history|historical(?: \w+)?|planned|future|todo"
+    rf"\W*(?:\d+\. )?(?:{_REMOVED}|gone|old|before|legacy|previously|history|historical(?: \w+)?|planned|future|todo"
     r"|bad(?: example)?|(?:do not|don't|never) use|breaking(?: changes?)?|migration(?: note)?)(?: \([^)]*\))?(?::|$)",
-    r"\W*(?:x |version(?:changed|removed)::)",  # A ticked box, or a Sphinx directive.
+    r"\W*version(?:changed|removed)::",  # Sphinx's directives.
 )
+_TICKED = re.compile(r"[\W\d]{0,40}\[[xX]] ")
 _INTRODUCES_REMOVALS = re.compile(rf"\b(?:{_REMOVED}|gone|obsolete)\W*$|\b(?:old|{_REMOVED}) (?:[\w-]+ )?\w+:\W*$")
 _PAST_HEADING = _any_of(
     rf"^[\W\d]*(?:{_REMOVED}|removals?|deprecations?|obsolete|legacy|old|former|previous(?:ly)?|historical)\b",
@@ -102,6 +113,8 @@ _PAST_HEADING = _any_of(
     rf"\b(?:changes|changed|new|{_REMOVED}) (?:in|since|from) {_RELEASE}",
     r"^\W*(?:(?:v|version |release )\d+\.\d|\d+\.\d+\.\d+(?:\W*$| ?[-–(]))|\b20\d\d-\d\d-\d\d\b",
 )
+_HOW_TO = re.compile(r"[\W\d]*(?:how to|(?:updat|writ|mak|avoid|generat|maintain|edit|handl)(?:e|ing)?)\b")
+_CLEANING = re.compile(r"\b(?:remove|delete|clean|clear|purge|prune|drop)\b")
 _BEFORE_A_DECISION = re.compile(r"\W*(?:context|background|problem|motivation|options)")
 _PAST_COLUMN = re.compile(rf"\W*(?:old|before|was|former|previous|legacy|original|instead of|replaces|{_REMOVED})")
 _RELEASE_COLUMN = re.compile(r"\W*(?:v\d|\d+\.[\dx])")
@@ -109,9 +122,10 @@ _SUCCESSOR_COLUMN = re.compile(r"\W*(?:removed|renamed|replace(?:ment|d)|new nam
 _PAST_CELL = re.compile(rf"\|\W*(?:{_REMOVED}|gone|obsolete)(?:\W*\|| (?:in|to|by|with|since) |[;,.:(]| [-–—(])")
 
 _USERS_PROJECT = _any_of(
-    r"\b(?:your|user'?s'?|(?:consumer|consuming|target|downstream|generated|scaffolded)(?:'s)?) (?:[\w.-]+ ){0,2}"
+    r"\b(?:your|user'?s'?|(?:consumer|consuming|target|downstream|generated|scaffolded)(?:'s)?) "
+    r"(?!local |fork|clone|checkout)(?:[\w.-]+ ){0,2}"
     r"(?:projects?|apps?|applications?|repos?|repository|codebase|workspace|home|site)\b",
-    r"\byour (?:own )?§",
+    r"\byour (?:own )?§|\b(?:to|in) your package\.json",
 )
 _MADE_LATER = re.compile(
     r"\b(?:creates?|creating|generates?|writes?|produces?|scaffolds?|(?:file|folder|directory) (?:called|named)"
@@ -134,8 +148,9 @@ def is_excused(passage: Passage, mention: DocumentMention) -> bool:
     lead_in = _SENTENCE_END.split(_prose(" ".join(leads)).rstrip(". "))[-1]
     return bool(
         _speaks_of_past(sentence, later[0] if later else "")
-        or any(_LABEL.match(_prose(text[:_REACH])) for text in (passage.text, before, *leads))
-        or _introduces_past(lead_in)
+        or any(_LABEL.match(_prose(text[:_REACH])) for text in (before if passage.is_example else passage.text, *leads))
+        or any(map(_TICKED.match, (passage.text, *leads)))
+        or _introduces_past(lead_in, mention)
         or _is_past_section(headings)
         or (header and _is_past_row(before, after, header))
         or _QUOTED_EXAMPLE.search(sentence)
@@ -147,6 +162,8 @@ def is_excused(passage: Passage, mention: DocumentMention) -> bool:
 
 def _speaks_of_past(sentence: str, following: str) -> bool:
     sentence = _SIDE_CLAUSE.sub("", sentence)
+    if _STILL_THERE.search(sentence):
+        return False
     if _SAID_OF_IT.search(sentence):
         return True
     if _PRONOUN.match(following) and _PAST.search(_SIDE_CLAUSE.sub("", following[1:])):
@@ -154,14 +171,20 @@ def _speaks_of_past(sentence: str, following: str) -> bool:
     return bool(_PAST.search(sentence)) and not _SAID_TO_EXIST.search(sentence)
 
 
-def _introduces_past(lead_in: str) -> bool:
+def _introduces_past(lead_in: str, mention: DocumentMention) -> bool:
+    if mention.kind is MentionKind.SCRIPT and _CLEANING.search(lead_in):
+        return False  # In "To remove old rows:", the removal is the command's work.
     lead_in = _SIDE_CLAUSE.sub("", lead_in)
-    is_heading = lead_in.count(" ") < _HEADING_WORDS and _PAST_HEADING.search(lead_in)
+    is_heading = lead_in.count(" ") < _HEADING_WORDS and _is_past_heading(lead_in)
     return bool(is_heading or _PAST.search(lead_in) or _INTRODUCES_REMOVALS.search(lead_in))
 
 
+def _is_past_heading(heading: str) -> bool:
+    return bool(_PAST_HEADING.search(heading)) and "still" not in heading and not _HOW_TO.match(heading)
+
+
 def _is_past_section(headings: list[str]) -> bool:
-    if any(_PAST_HEADING.search(heading) and "still" not in heading for heading in headings[1:] or headings):
+    if any(map(_is_past_heading, headings[1:] or headings)):
         return True
     return bool(headings and DECISION_TITLE.match(headings[0])) and any(map(_BEFORE_A_DECISION.match, headings))
 
@@ -191,7 +214,7 @@ def _sides(passage: Passage, mention: DocumentMention) -> tuple[str, str]:
     before, after = masked[max(start - _REACH, 0) : start], masked[end : end + _REACH]
     if passage.is_example:
         above, beside = _COMMENT_ABOVE.search(before), _COMMENT_BESIDE.match(after)
-        return f"{_prose(above[1]) if above else ''} ", f" {_prose(beside[1]) if beside else ''}"
+        return f"{_prose(above[1])}: " if above else "", f" {_prose(beside[1]) if beside else ''}"
     if masked[start : start + 1] == "\0":
         before = before.rstrip("\0").removesuffix("¤")
     return _plain(before), _plain(after)

@@ -29,7 +29,7 @@ _INLINE = regex(
     r"|~~(?=[^\s~])(?:[^~]|~(?!~))++~~|<(?P<struck>del|s|strike)>.*?(?:</(?P=struck)>|\Z)"
     r"|<(?:code|tt|kbd)>(?P<code>[^<]*+)"
     r"|]\(\s*+(?:<(?P<angled>[^<>\n]*+)>|(?P<link>(?:[^\s()]++|\([^\s()]*+\))*+))|]\[(?P<label>[^][]*+)]"
-    rf"|(?P<tag>{_TAG})|https?://[^\s<>`\])]*+)",
+    rf"|(?P<tag>{_TAG})|(?P<url>https?://[^\s<>`\])]*+))",
     re.DOTALL,
 )
 _ATTRIBUTE = regex(r"""\s(?:href|src|srcset)=["']([^"'\s]++)""")
@@ -119,6 +119,8 @@ def _read_inline(finder: Finder, start: int, end: int) -> None:
             read_span(finder, *found.span(kind))
         elif kind in ("link", "angled"):
             finder.link(found.start(kind), found[kind])
+        elif kind == "url":
+            finder.link(found.start(), found[0].rstrip(".,;:!?*'\""))
         elif kind == "content":
             read_role(finder, found["role"], *found.span(kind))
         elif kind == "label" and _CROSS_REFERENCE.fullmatch(found[kind]) and not is_file_name(found[kind]):

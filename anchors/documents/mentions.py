@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
@@ -44,12 +45,17 @@ _LINK = regex(
     r"(?!//|~|[A-Za-z][\w+.-]*+:(?!\d)|www\.)([^#?{}<>$*|`\n]+?)"
     r"(?::(\d{1,9})(?:-(\d{1,9}))?)?(?:\?[^#]*)?(?:#(.*))?"
 )
+_FILE_URL = regex(
+    r"https?://(?:raw\.githubusercontent\.com/(?P<raw>[^/]++/[^/]++)/(?:refs/heads/)?"
+    r"|(?P<remote>\S+?)/(?:-/)?(?:blob|tree|raw)/)(?:main|master|HEAD)/"
+)
 _GAP = r"\s,;|\[\]\"“”‘—–←-⇿\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
 # The pattern skips ordinary words itself, which is several times as quick as a loop.
 _ODD_WORD = regex(rf"(?<![^{_GAP}])(?![*(]*+[A-Za-z][a-z'-]*+[.:!?)*]*+(?![^{_GAP}]))[^{_GAP}]{{3,}}+")
 _BARE_NAME = regex(rf"({_SYMBOL})(\((?!e?s\)).*)?")
 # Abbreviations, escapes, bold words, and reStructuredText's references.
 _NO_NAME = regex(r"(?:\w\.)+\w|[A-Z]+s|.*\\.*|_+|[^_].*_|__[a-z]+__")
+_CALLED_A_SCRIPT = regex(r"`++\s++(?:(?P<make>[Mm]ake(?:file)?\s++target)|(?:npm\s++)?script)\b")
 _LISTED = regex(r"[\s`*]*+(?:[,/]|,?\s*(?:and|or))[\s`*]*+")
 _NAME_THEN_FILE = regex(
     r"[\s`*]*+(?:(?:function|method|class|constant|key|setting|option|type|interface|helper|field)e?s?\s++)?"
@@ -61,8 +67,9 @@ _FILE_THEN_NAME = regex(r"[`*]*+(?:['’]s\s|\s++(?:\(|(?:defines|exports|declar
 class Finder:
     """A collector of the mentions and comments in one text. Its methods take offsets in that text."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, remotes: Sequence[str] = ()) -> None:
         self.text = text
+        self.remotes = {remote.lower() for remote in remotes}
         self.lines = text.split("\n")
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self.comments: list[tuple[int, str]] = []
@@ -107,6 +114,8 @@ class Finder:
         end = start + len(content)
         if self.path(start, content):
             return True
+        if called := _CALLED_A_SCRIPT.match(self.text, end):
+            self.add(MentionKind.SCRIPT, start, content, content, within="make" if called["make"] else "npm")
         if found := _VARIABLE.fullmatch(content) or _NAMED.fullmatch(content):
             self.name(start + found.start("name"), found["name"], end, is_called=found.lastgroup == "call")
         elif found := _KEY.fullmatch(content):
@@ -134,15 +143,20 @@ class Finder:
         return True
 
     def link(self, start: int, destination: str) -> None:
-        """Read the target of a link. A link within the page, or with a scheme, mentions nothing."""
-        # Cursor's links start from the project's root, as paths do.
-        scheme = 4 * destination.startswith("mdc:")
-        if len(destination) <= limits.MENTION_CHARS and (found := _LINK.fullmatch(destination, scheme)):
+        """Read the target of a link. A link within the page, or to another site, mentions nothing."""
+        if len(destination) > limits.MENTION_CHARS:
+            return
+        kind, skipped, root = MentionKind.LINK, 0, ""
+        url = _FILE_URL.match(destination)
+        if destination.startswith("mdc:"):
+            kind, skipped = MentionKind.PATH, len("mdc:")  # Cursor's links start from the root, as paths do.
+        elif url and (url["remote"] or f"github.com/{url['raw']}").lower() in self.remotes:
+            skipped, root = url.end(), "/"
+        if found := _LINK.fullmatch(destination, skipped):
             target = unquote(re.sub(r"\\(\W|_)", r"\1", found[1])).replace("&amp;", "&")
             fragment = _lines(found[2], found[3]) or unquote(found[4] or "")
             if target.strip("./ ") and target.isprintable():
-                kind = MentionKind.PATH if scheme else MentionKind.LINK
-                self.add(kind, start + scheme, found[1], target, fragment=fragment)
+                self.add(kind, start + skipped, found[1], root + target, fragment=fragment)
 
     def words(self, start: int, end: int) -> None:
         """Read prose with no markup but emphasis, for the words that are spelled as code."""

@@ -14,7 +14,7 @@ class MentionKind(StrEnum):
     PATH = "path"
     """A file or a folder. Some, such as `cache.json`, may turn out to be names."""
     LINK = "link"
-    """The target of a link, an image or an include, with no scheme."""
+    """The target of a link, an image or an include, in the repository."""
     SCRIPT = "script"
     """A script or a target that a command runs."""
     IMPORT = "import"

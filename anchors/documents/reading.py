@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from posixpath import basename
 from typing import TYPE_CHECKING
 
@@ -38,15 +38,15 @@ def is_document(path: str) -> bool:
     return markup_of(path) is not None
 
 
-def read_document(path: str, text: str) -> Document:
-    """Return the passages of a document's text, as `clean_text` gives it."""
+def read_document(path: str, text: str, remotes: Sequence[str] = ()) -> Document:
+    """Return the passages of a document's text, as `clean_text` gives it. A URL under `remotes` is a link to a file."""
     # These are slow to load, and many callers only ask which files are documents.
     from ..parts.sections import FRONT_MATTER
     from .markdown import read_markdown
     from .mentions import Finder
     from .restructured import read_restructured
 
-    markup, finder = markup_of(path), Finder(text.replace("\r", " "))
+    markup, finder = markup_of(path), Finder(text.replace("\r", " "), remotes)
     if markup == "txt" and not _RESTRUCTURED.search(text):
         return Document()
     is_markdown = markup not in ("rst", "txt")

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from pathlib import PurePosixPath
+from posixpath import dirname
 
 from .model import Document
 
@@ -13,7 +17,9 @@ _INSTRUCTIONS = re.compile(
 )
 
 # The patterns below read names as `_slug` spells them.
-_DATE = re.compile(r"(?<!\d)(?:20\d\d-(?:0[1-9]|1[0-2]|q[1-4])|20\d\d[01]\d[0-3]\d|[0-3]\d-[0-3]\d-20\d\d)(?!\d)")
+_DATE = re.compile(
+    r"(?<!\d)(?:20\d\d-(?:0[1-9]|1[0-2]|q[1-4])|q[1-4]-20\d\d|20\d\d[01]\d[0-3]\d|[0-3]\d-[0-3]\d-20\d\d)(?!\d)"
+)
 _VERSION = re.compile(
     r"(?:(?:docs?-)?(?:v|version-)\d+|\d+(?=-[\dx]))(?:-\d+|-x)*(?:-(?:docs|final|alpha|beta|rc)\d*)?"
 )
@@ -30,22 +36,28 @@ _RECORD_FOLDER = re.compile(
     r"|planning|roadmaps?|backlog|drafts|completed|done|old|deprecated|historical|rejected|epics|sprints|retros"
     r"|incidents|meetings?|meeting-notes|journal|devlogs?|worklogs?|handovers?|bug-?fixes|migration-guides?|20\d\d"
 )
-# Code has folders with these names too, so their README is checked.
+# Code has folders with the names in these two patterns too, so their README is checked.
+_UPGRADE_FOLDER = re.compile(r"releases|migration|migrating|upgrade|upgrading|rfc|legacy")
 _LIKELY_RECORD_FOLDER = re.compile(
-    r"changes|releases|history|migration|migrating|upgrade|upgrading|plan|specs?|rfc|tasks|todos?|issues|tickets"
-    r"|reports?|results|research|analysis|audits?|reviews|legacy|designs|design-(?:notes|docs)"
+    r"changes|history|plan|specs?|tasks|todos?|issues|tickets|reports?|results|research|analysis|audits?|reviews"
+    r"|designs|design-(?:notes|docs)"
 )
 _RECORD_NAME = re.compile(
     r"(?:^|-)(?:change-?logs?|release-?notes?|relnotes|what-?s-?new|breaking-changes|roadmap|post-?mortem|retrospective"
     r"|proposal|prd|(?:migration|upgrade|upgrading)-(?:guide|notes)|(?:implementation|migration|refactor(?:ing)?)-plan"
     r"|(?:migrat|upgrad)(?:e|ing|ion)-(?:from|to|v?\d+)|v\d+-(?:migration|upgrade)|to-\w+-migration|^migration-\w+-to|lessons-learned"
     r"|(?:version|release|revision)-history|implementation-(?:summary|status|complete)|superseded)(?:-|$)"
-    r"|^(?:changes|history|news|releases|migration|migrating|upgrade|upgrading|deprecated|deprecations|todos?|backlog"
-    r"|findings|v?\d+-\d+-\d+|v\d+-\d+|(?:changes|release|history|news)-(?:in-)?v?\d[-\dx]*)$"
-    r"|^(?:plan|announcing)-|^(?:spec|rfc)-\d|^(?:task|issue|pr|phase|sprint|story)-\d"
-    r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template|announcement|redesign|benchmark)$"
+    r"|^(?:migration|migrating|upgrade|upgrading|deprecated|deprecations"
+    r"|v?\d+-\d+-\d+|v\d+-\d+|(?:changes|release|history|news)-(?:in-)?v?\d[-\dx]*)$"
+    r"|^announcing-|^(?:spec|rfc|task|issue|pr|phase|sprint|story)-\d"
     r"|^(?!step|tip)[a-z]{1,3}[ei]p-\d+(?:-|$)"  # An enhancement proposal, such as PEP 8.
 )
+_LIKELY_RECORD_NAME = re.compile(
+    r"^(?:changes|history|news|releases|todos?|backlog|findings)$|^plan-"
+    r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template|announcement|redesign|benchmark)$"
+)
+# In such a part of a manual, a page on tasks, plans or history is about a feature.
+_FEATURE_FOLDER = re.compile(r"(?:.*-)?(?:api|reference|guides?)|features|concepts|commands|how-?tos?|tutorials|usage")
 # In lower case, these are as often a manual's page on a feature.
 _CAPITAL_RECORD_NAME = re.compile(r"(?:^|/)(?:PLAN|PROGRESS|RESULTS|REPORT|TASKS|SPEC)(?:[-_][^/]*)?\.\w+$")
 
@@ -67,10 +79,13 @@ _BANNER = re.compile(
     r"\bthis (?:\w+ ){0,2}(?:document|doc|page|guide|file|plan|design|proposal|spec|note|record|decision|adr|rfc)"
     r" (?:is|was|has been) (?:now |an? )?(?:historical|archived|superseded|obsolete|outdated|out of date|deprecated"
     r"|no longer|proposal|snapshot|point-in-time)|\b(?:for|as an?) historical (?:reference|record|context|purposes)"
-    r"|^\W{0,8}(?:superseded|archived|obsolete|historical)(?: by| document| note|[*_]*[:.])|^superseded.by: *[\w\[]",
+    r"|^\W{0,8}(?:superseded|archived|obsolete|historical)(?: by| document| note|[*_]*[:.])|^superseded.by: *[\w\[]"
+    r"|^\W{0,8}(?:deprecated|outdated|legacy)\W{1,6}(?:this|these) (?:doc|page|guide)",
     re.I | re.M,
 )
-_REPORT_TITLE = re.compile(r"\b(?:review|audit|analysis|investigation|report|plan|spike|rfc|incident):", re.I)
+_REPORT_TITLE = re.compile(
+    r"\b(?:review|audit|analysis|investigation|report|plan|spike|rfc|incident)(?::|\b.*\b20\d\d\b)", re.I
+)
 DECISION_TITLE = re.compile(r"\W*(?:adr\b|adr\d|decision\b|\d+\. )", re.I)
 
 
@@ -79,53 +94,90 @@ def is_instructions(path: str) -> bool:
     return bool(_INSTRUCTIONS.search(path))
 
 
-def is_record(path: str) -> bool:
-    """Tell by its path whether a document records the past or a plan, or is not about this project."""
+def is_record(path: str, current: Container[str] = ()) -> bool:
+    """Tell by its path whether a document records the past or a plan, or is not about this project.
+
+    `current` has the folders of `current_versions`.
+    """
     *folders, name = map(_slug, path.rpartition(".")[0].split("/"))
     if any(map(_FOREIGN_FOLDER.fullmatch, folders)):
         return True
     if is_instructions(path):
         return False
-    if any(map(_RECORD_FOLDER.fullmatch, folders)) or _is_versioned(folders):
+    if any(map(_RECORD_FOLDER.fullmatch, folders)):
+        return True
+    if (version := version_folder(path)) and version not in current:
         return True
     if any(map(_DECISIONS.fullmatch, folders)):
         return False  # Its status tells, whatever its subject and its date.
+    telling = folders[:-1] if name == "readme" else folders
+    before_features = telling[: _features_start(folders)]
     return (
-        any(map(_LIKELY_RECORD_FOLDER.fullmatch, folders[:-1] if name == "readme" else folders))
+        any(map(_UPGRADE_FOLDER.fullmatch, telling))
+        or any(map(_LIKELY_RECORD_FOLDER.fullmatch, before_features))
         or any(map(_DATE.search, (*folders, name)))
-        or bool(_RECORD_NAME.search(name) or _CAPITAL_RECORD_NAME.search(path))
+        or _names_record(name, path)
+        or bool(_CAPITAL_RECORD_NAME.search(path))
     )
 
 
-def reads_as_record(document: Document) -> bool:
+def reads_as_record(path: str, document: Document) -> bool:
     """Tell by its title, status, date or a banner whether a document records the past or a plan."""
+    # The title of a project's front page is its name, which may well be `pip-audit` or `changelog-cli`.
+    if is_instructions(path) or path.lower().startswith(("readme.", "contributing.")):
+        return False
     passages = [passage for passage in document.passages[:_OPENING_PASSAGES] if not passage.is_example]
     opening = "\n".join(passage.text[:_OPENING_CHARACTERS] for passage in passages)
     both = f"{document.front_matter}\n{opening}"
     status = found[1] if (found := _STATUS.search(both)) else ""
     if _NOT_IN_FORCE.search(status) or _BANNER.search(both):
         return True
-    title = _title(document)
+    title = _title(document)[:_OPENING_CHARACTERS]
     if _IN_FORCE.match(status) or DECISION_TITLE.match(title):
         return False
-    if _REPORT_TITLE.search(title) or _RECORD_NAME.search(_slug(title)):
+    if _REPORT_TITLE.search(title) or _names_record(_slug(title), path):
         return True
     # A date in the front matter proves nothing, since site generators put one on every page.
     return bool(_WORK_STATUS.match(status) or _DATED.search(opening))
+
+
+def version_folder(path: str) -> str:
+    """Return the folder for one version of a manual that holds a path, if any. Code has such folders too."""
+    folders = path.split("/")[:-1]
+    names = [_slug(folder) for folder in folders]
+    for depth, name in enumerate(names):
+        if _VERSION.fullmatch(name) and ("doc" in name or any(map(_MANUAL.fullmatch, names[:depth]))):
+            return "/".join(folders[: depth + 1])
+    return ""
+
+
+def current_versions(documents: Sequence[str]) -> set[str]:
+    """Return the folder of each manual's newest version, unless the manual proper stands beside the versions."""
+    folders = {path: version_folder(path) for path in documents}
+    sizes = Counter(filter(None, folders.values()))
+    in_order = sorted(sizes, key=lambda folder: [int(number) for number in re.findall(r"\d{1,9}", folder)])
+    newest = {dirname(folder): folder for folder in in_order}
+    unversioned = (PurePosixPath(path) for path, folder in folders.items() if newest and not folder)
+    beside = Counter(str(above) for path in unversioned for above in path.parents)
+    return {folder for parent, folder in newest.items() if sizes[folder] > 2 * beside[parent or "."]}
+
+
+def _names_record(name: str, path: str) -> bool:
+    """Tell whether the name or the title of the document at `path` is that of a record."""
+    is_on_feature = _features_start([_slug(folder) for folder in path.split("/")[:-1]]) is not None
+    return bool(_RECORD_NAME.search(name) or (_LIKELY_RECORD_NAME.search(name) and not is_on_feature))
+
+
+def _features_start(folders: list[str]) -> int | None:
+    """Return the depth of a manual's part on features. Outside a manual, `api/` is a package with its own records."""
+    in_manual = (depth for depth in range(len(folders)) if any(map(_MANUAL.fullmatch, folders[:depth])))
+    return next((depth for depth in in_manual if _FEATURE_FOLDER.fullmatch(folders[depth])), None)
 
 
 def _title(document: Document) -> str:
     if found := re.search(r"^title *[:=](.*)", document.front_matter, re.M):
         return found[1]
     return next((passage.headings[0] for passage in document.passages[:_OPENING_PASSAGES] if passage.headings), "")
-
-
-def _is_versioned(folders: list[str]) -> bool:
-    """Tell whether a manual has a folder for the version. Code has such folders for its current interfaces."""
-    return any(
-        _VERSION.fullmatch(folder) and ("doc" in folder or any(map(_MANUAL.fullmatch, folders[:depth])))
-        for depth, folder in enumerate(folders)
-    )
 
 
 def _slug(name: str) -> str:

@@ -18,7 +18,7 @@ _BORDER = regex(r"\+[-=][-=+]*+\s*$|=++(?: ++=++)++\s*$")
 _OPTION = regex(r"\s++:([\w-]++):")
 _INLINE = regex(
     r"``(?P<literal>(?:[^`]++|`(?!`))++)``|(?::(?:\w{1,20}+:)?(?P<role>[\w-]{1,30}+):)?`(?P<text>[^`]++)`(?P<link>__?)?"
-    r"|https?://[^\s<>`]*+"
+    r"|(?P<url>https?://[^\s<>`]*+)"
 )
 _MEMBER = regex(r"[\w.]+")
 _TITLED = regex(r"<([^<>]++)>$")
@@ -201,6 +201,8 @@ class _Reader:
             start = found.end()
             if found["literal"]:
                 read_span(finder, *found.span("literal"))
+            elif found["url"]:
+                finder.link(found.start(), found[0].rstrip(".,;:!?*'\")"))
             elif found["link"]:
                 at, target = _untitled(found.start("text"), found["text"])
                 if target != found["text"] and not target.endswith("_"):

@@ -110,6 +110,8 @@ class Mirror:
         """Copy a commit and its history from a repository on this machine."""
         if not self.exists():
             self.create(commit)
+            if _is_filtered(checkout):
+                (self.folder / "partial").touch()
             self._link(checkout)
         elif read_text(checkout.common_folder / "shallow") or self.shallow_ends():
             self._link(checkout)
@@ -125,9 +127,17 @@ class Mirror:
             self.keep(commit)
 
     def deepen(self, checkout: Checkout) -> None:
-        """Take the older commits that a checkout has gained since a shallow copy was made of it."""
-        if self.shallow_ends().difference(read_text(checkout.common_folder / "shallow").split()):
+        """Take the history that a checkout has gained since a shallow or partial copy was made of it."""
+        ends = read_text(checkout.common_folder / "shallow").split()
+        if self.is_partial() and not ends and not _is_filtered(checkout):
             self._link(checkout)
+            (self.folder / "partial").unlink(missing_ok=True)
+        elif self.shallow_ends().difference(ends):
+            self._link(checkout)
+
+    def is_partial(self) -> bool:
+        """Return whether it was copied from a partial clone, and so lacks old versions of files."""
+        return (self.folder / "partial").exists()
 
     def shallow_ends(self) -> set[str]:
         """Return the commits whose parents are missing."""
@@ -327,6 +337,10 @@ def _object_ids(objects: GitObjects, pack: bytes) -> set[str]:
         objects.run("index-pack", str(file))
         listing = objects.run("show-index", stdin=file.with_suffix(".idx").read_bytes())
     return {row.split()[1] for row in listing.decode().splitlines()}
+
+
+def _is_filtered(checkout: Checkout) -> bool:
+    return "partialclonefilter" in read_text(checkout.common_folder / "config").lower()
 
 
 def _link_objects(source: Path, target: Path) -> None:

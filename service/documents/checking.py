@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,16 +13,17 @@ from msgspec.structs import replace
 
 from ...anchors.documents.model import Document, Drift, DriftKind
 from ...anchors.documents.reading import is_document, markup_of
-from ...anchors.documents.records import is_instructions, is_record, reads_as_record
+from ...anchors.documents.records import current_versions, is_instructions, is_record, reads_as_record
 from ...core import limits
 from ...core.code import FileRole
-from ...core.errors import Unavailable
+from ...core.errors import GitError, Unavailable
 from ...core.progress import Progress, silent
 from ...indexer.cache import delete_database
 from ...indexer.git.objects import GitObjects, as_lines
 from ...indexer.pool import PROCESS_LOST, even_batches
 from ...indexer.source import CommitFiles, commit_files
 from ...indexer.version import documents_version
+from ...memory.repositories import addresses
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from . import tasks
@@ -64,10 +65,22 @@ class Checked:
     def shallow_ends(self) -> frozenset[str]:
         return frozenset(self.home.mirror(self.repository).shallow_ends())
 
+    @property
+    def is_partial(self) -> bool:
+        return self.home.mirror(self.repository).is_partial()
+
+    @cached_property
+    def remotes(self) -> tuple[str, ...]:
+        """The repository's own addresses, such as `github.com/acme/shop`."""
+        known = addresses.of(self.home.database, self.repository.id)
+        return tuple(found.address for found in known if not found.fork and not Path(found.address).is_absolute())
+
 
 def cache_of(home: Home, repository: Repository) -> Path:
     """Return the file of the repository's cache. One of another version, or too large, is deleted."""
-    file = home.folder(repository) / f"documents-{documents_version()}.sqlite"
+    # What was worked out without the old files is wrong once they are there.
+    ending = "-partial" if home.mirror(repository).is_partial() else ""
+    file = home.folder(repository) / f"documents-{documents_version()}{ending}.sqlite"
     for found in file.parent.glob("documents-*.sqlite"):
         if found != file or found.stat().st_size > limits.DRIFT_CACHE_BYTES:
             delete_database(found)
@@ -79,7 +92,8 @@ def document_paths(checked: Checked) -> list[str]:
     files = checked.files
     paths = [path for path in files.entries if is_document(path) and path not in files.refused]
     own = (path for path in paths if files.selection.role(path, False) not in (FileRole.VENDORED, FileRole.GENERATED))
-    return [path for path in own if not _is_ignored(checked, path, is_record(path))]
+    current = current_versions(paths)
+    return [path for path in own if not _is_ignored(checked, path, is_record(path, current))]
 
 
 def documents_in(checked: Checked, paths: Iterable[str] | None = None) -> dict[str, Document]:
@@ -88,16 +102,16 @@ def documents_in(checked: Checked, paths: Iterable[str] | None = None) -> dict[s
     blobs = {path: checked.files.entries[path].blob for path in paths}
     if not blobs:
         return {}
-    keys = {path: f"{blob} {markup_of(path)}" for path, blob in blobs.items()}
+    keys = {path: f"{blob} {markup_of(path)} {checked.remotes}" for path, blob in blobs.items()}
     table = Table[Document](checked.job.cache, "document", Document)
     known = table.get(keys.values())
     unread = list({key: (path, blobs[path]) for path, key in keys.items() if key not in known}.values())
-    read = {keys[path]: document for path, document in _in_batches(checked, tasks.read_documents, unread)}
+    task = partial(tasks.read_documents, remotes=checked.remotes)
+    read = {keys[path]: document for path, document in _in_batches(checked, task, unread)}
     table.put(read)
     known |= read
     found = {path: known[key] for path, key in keys.items() if key in known}
-    records = {path for path, document in found.items() if not is_instructions(path) and reads_as_record(document)}
-    return {path: document for path, document in found.items() if not _is_ignored(checked, path, path in records)}
+    return {path: read for path, read in found.items() if not _is_ignored(checked, path, reads_as_record(path, read))}
 
 
 def check_documents(checked: Checked, documents: Mapping[str, Document], progress: Progress = silent) -> list[Drift]:
@@ -115,6 +129,10 @@ def check_documents(checked: Checked, documents: Mapping[str, Document], progres
     except PROCESS_LOST:
         hint = "Name fewer documents, or leave out the files that `anchorline status` lists."
         raise Unavailable("A process died or ran out of time while checking the documents.", hint) from None
+    except GitError:
+        if checked.is_partial:
+            return []  # It lacks the old folders too, so nothing can be known.
+        raise
     found = without_secrets(checked.home.database, documents, found)
     return _with_subjects(checked, _gravest(f for f in found if not checked.files.selection.ignores_name(f.names)))
 

@@ -45,7 +45,8 @@ class DriftAnswer(Struct):
 def drift(context: RequestContext, request: DriftRequest) -> DriftAnswer:
     """Find the lines of the repository's documents and agent instructions that its code has left behind."""
     resolved = context.resolve(request)
-    if resolved.checkout and (mirror := context.home.mirror(resolved.repository)).shallow_ends():
+    mirror = context.home.mirror(resolved.repository)
+    if resolved.checkout and (mirror.shallow_ends() or mirror.is_partial()):
         with context.home.lock(resolved.repository):
             mirror.deepen(resolved.checkout)
     commit = resolved.head if request.committed else resolved.staged() if request.staged else resolved.working()

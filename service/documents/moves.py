@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from posixpath import basename, dirname, splitext
+from posixpath import basename, commonprefix, dirname, splitext
 from typing import NamedTuple
 
 from ...anchors.model import Shape, Target, Trail
@@ -48,9 +48,15 @@ def _moved_file(codebase: Codebase, path: str, commit: str) -> str:
     own = next((change for change in changes if change.old_path == path), None)
     if own is None:
         return ""
-    # Git pairs files with equal content at random.
-    if own.new_path and (_stem(own.new_path) == _stem(path) or sum(c.new_blob == own.new_blob for c in changes) == 1):
-        return own.new_path
+    if own.new_path:
+        # Git pairs files with equal content at random, so their names must decide.
+        twins = [c.new_path for c in changes if c.new_blob == own.new_blob and c.new_path != c.old_path]
+        if len(twins) == 1 and codebase.objects.blob(own.new_blob) != b"":
+            return own.new_path
+        shared = {twin: len(commonprefix([twin.split("/")[::-1], path.split("/")[::-1]])) for twin in twins}
+        most = max(shared.values(), default=0)
+        if len(nearest := [twin for twin in twins if shared[twin] == most]) == 1 and most:
+            return nearest[0]
     # It also misses a file that was much edited as it moved.
     added = [change for change in changes if not change.old_path]
     siblings = [change for change in added if dirname(change.new_path) == dirname(path)]

@@ -18,6 +18,7 @@ from ...anchors.model import ROOT
 from ...anchors.parts.folders import with_folders
 from ...indexer.languages import language_of, suffix_of
 from .codebase import Codebase, Occurrence
+from .headings import check_heading, lacks_heading
 from .history import Origin
 from .moves import Fate, fate_of, is_distinctive
 
@@ -25,12 +26,20 @@ from .moves import Fate, fate_of, is_distinctive
 _PAGE_ENDINGS = (".md", ".mdx", ".rst", "/index.md", "/index.mdx", "/index.rst")
 _LINES = re.compile(r"L(\d{1,9})(?:-L?(\d{1,9}))?")
 _WRITTEN_LINES = re.compile(r"(?:\?plain=1)?(?:#L|:L?)\d+(?:[-–]L?\d+)?")
-# Any project may have these, so a manual often means its readers' own.
-_CONVENTIONAL = re.compile(
-    r"(?:app|main|index|server|client|config|settings|setup|script|test|example|requirements|package|pom|build)\.[\w.]+"
-    r"|[\w.-]+\.(?:config\.\w+|lock|json|ya?ml|toml|ini|cfg|txt|log)|\.[\w.-]+|\w+file(?:\.\w+)?|[\w-]+"
+# Tools give these to every project, so even a README often means its readers' own.
+_STANDARD = re.compile(
+    r"(?:index|setup|requirements|package(?:-lock)?|pom|build|pyproject|[jt]sconfig|composer|Cargo|go|deno|tox"
+    r"|docker-compose)\.[\w.]+|[\w.-]+\.(?:config\.\w+|lock|gradle|kts|log)|\.[\w.-]+(?<!example)|\w+file(?:\.\w+)?"
+    r"|src|lib|app|dist|build|out|bin|public|static|tests?|docs|vendor|node_modules|CMakeLists\.txt"
 )
-_FOR_CONTRIBUTORS = re.compile(r"(?i:contribut|develop|hacking|architect|internal|instructions)|AGENTS\.|CLAUDE\.")
+# Any project may have these too, so a manual's page often means its readers' own.
+_CONVENTIONAL = re.compile(
+    r"(?:app|main|server|client|config|settings|script|test|example)\.[\w.]+|[\w.-]+\.(?:json|ya?ml|toml|ini|cfg|txt)"
+    r"|[\w-]+"
+)
+_FOR_CONTRIBUTORS = re.compile(
+    r"(?i:contribut|develop|hacking|architect|internal|instructions)|(?:AGENTS|CLAUDE|GEMINI)\.|^\.[\w/]*rules\b"
+)
 _SAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|docs?)/")
 # A line number in prose is only a hint, and a reader still finds the place from this near.
 _NEAR_LINES = 10
@@ -54,7 +63,8 @@ def check_paths(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Iterat
     suspects: dict[str, list[tuple[Occurrence, Origin]]] = {}
     for found in occurrences:
         if found.mention.kind in (MentionKind.PATH, MentionKind.LINK) and checker.is_suspect(found):
-            origin = codebase.origin(found.path, f"{found.mention.written} {_written_lines(found)}")
+            text = found.mention.written + (_written_lines(found) or f"#{found.mention.fragment}")
+            origin = codebase.origin(found.path, text)
             suspects.setdefault(origin.commit, []).append((found, origin))
     for commit, files in codebase.snapshots(suspects):
         then = _Tree(files)
@@ -91,29 +101,35 @@ class _Checker:
         return found
 
     def is_suspect(self, found: Occurrence) -> bool:
-        """Return whether a mention needs its history: it has line numbers, or leads only to what once was."""
-        if _first(_readings(found.mention, found.path), self.today):
-            return bool(_LINES.fullmatch(found.mention.fragment))
+        """Return whether a mention needs its history: it has line numbers, or leads only to what is not there."""
+        if standing := _first(_readings(found.mention, found.path), self.today):
+            fragment = found.mention.fragment
+            return bool(_LINES.fullmatch(fragment)) or lacks_heading(self.codebase, standing.path, fragment)
         name = _name_of(found.mention.target)
         return any(name + ending in self.by_name for ending in ("", *_PAGE_ENDINGS))
 
     def check(self, found: Occurrence, origin: Origin, then: _Tree) -> Drift | None:
         mention = found.mention
         if standing := _first(_readings(mention, found.path), self.today):
-            return self._check_lines(found, standing, standing.path, then)
+            if _LINES.fullmatch(mention.fragment):
+                return self._check_lines(found, standing, standing.path, then)
+            return check_heading(self.codebase, found, standing.path, then.files.get(standing.path, ""))
         reading = self._meant(found, origin, then)
         if reading is None or self._is_ignored(reading.path):
             return None
+        if any(folder in self.codebase.files for folder in _folders_above(reading.path)):
+            return None  # A symbolic link or a submodule has taken its folder's place.
         if _is_nested(mention) and not self._is_fault_of_entry(found, reading, origin, then):
             return None
         fate = fate_of(self.codebase, reading.path)
-        if fate is None or self._still_holds(found, reading, fate):
+        if fate is None or self._still_holds(found, reading, fate, then):
             return None
         kind = "folder" if reading.path.endswith("/") else "file"
         if not fate.path:
             where = "" if reading.path.strip("./") == mention.written.strip("./") else f" {reading.path}"
             return found.drift(DriftKind.GONE, fate.commit, f"the {kind}{where} was deleted")
-        if reading.base == posixpath.dirname(origin.path) and (reading.base or mention.kind is MentionKind.LINK):
+        is_relative = not mention.target.startswith("/") if mention.kind is MentionKind.LINK else bool(reading.base)
+        if is_relative and reading.base == posixpath.dirname(origin.path):
             reading = reading._replace(base=posixpath.dirname(found.path))
         now = _spelling(mention, reading, fate.path)
         if now is None:
@@ -158,18 +174,22 @@ class _Checker:
         own = (path for path in found if not self.codebase.is_vendored(path))
         return [Reading(path, path.rstrip("/").removesuffix(end)) for path in own if path in paths]
 
-    def _still_holds(self, found: Occurrence, reading: Reading, fate: Fate) -> bool:
+    def _still_holds(self, found: Occurrence, reading: Reading, fate: Fate, then: _Tree) -> bool:
         """Return whether a path that the project has lost may well mean something else that exists."""
         mention = found.mention
         if mention.kind is MentionKind.LINK:
             # The settings of a site may redirect a page's old address.
             address = re.compile(rf"""(?<![^\s"']){re.escape(mention.target)}/?(?![^\s"':])""")
-            holders = self.codebase.holders([mention.target])[mention.target] if mention.target.startswith("/") else ()
+            holders = self.codebase.holders([mention.target])[mention.target] if mention.written.startswith("/") else ()
             return any(address.search(self.codebase.text(blob)) for _, blob in holders)
         if not (suffix_of(reading.path) or reading.path.endswith("/") or self._was_text(reading.path)):
             return True  # A program that is built there.
         is_whole = not _is_bare(mention) and not reading.base
-        if self._ending_in(mention, self.today) and not (is_whole and fate.path):
+        namesakes = self._ending_in(mention, self.today)
+        if found.path.startswith(package := f"{reading.base}/"):
+            # A package's document means its own file, and not those that other packages had all along.
+            namesakes = [other for other in namesakes if other.path.startswith(package) or other.path not in then]
+        if namesakes and not (is_whole and fate.path):
             return True
         if is_whole and language_of(reading.path):
             return False
@@ -181,9 +201,10 @@ class _Checker:
             return True
         if not _is_bare(mention) or (reading.base and reading.base == posixpath.dirname(found.path)):
             return False
-        if _CONVENTIONAL.fullmatch(name):
+        is_at_root = not reading.base and "/" not in found.path
+        if _STANDARD.fullmatch(name) or (_CONVENTIONAL.fullmatch(name) and not is_at_root):
             return not _FOR_CONTRIBUTORS.search(found.path)
-        return bool(_SAMPLES.search(reading.path)) and not is_distinctive(name)
+        return bool(_SAMPLES.search(f"{reading.base}/")) and not is_distinctive(name)
 
     def _was_text(self, path: str) -> bool:
         loss = self.codebase.history.loss(path)

@@ -6,13 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import nullcontext
-from posixpath import basename
+from posixpath import basename, dirname, splitext
 from zlib import crc32
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ...anchors.documents.model import Document, Drift, DriftKind, Passage
+from ...anchors.documents.reading import is_document
+from ...anchors.documents.records import version_folder
 from ...core.progress import Progress, silent
 from ...indexer.selection import SETTINGS_FILE
 from ...memory.repositories.repositories import Repository
@@ -28,6 +30,10 @@ _ANCESTORS_TRIED = 500
 _SHALLOW = (
     "This clone is shallow, so what was removed or changed before its first commit cannot be found."
     " `git fetch --unshallow` fetches the rest."
+)
+_PARTIAL = (
+    "This clone is partial, so most of what was removed or changed cannot be found."
+    " `git config --unset remote.origin.partialCloneFilter && git fetch --refetch` fetches the old files."
 )
 
 
@@ -72,6 +78,8 @@ def summed_up(checked: Checked, documents: Mapping[str, Document], findings: lis
     """Return the report of the findings in some of a commit's documents."""
     mentions = sum(len(passage.mentions) for document in documents.values() for passage in document.passages)
     notices = [_SHALLOW] if mentions and checked.shallow_ends else []
+    if mentions and checked.is_partial:
+        notices.append(_PARTIAL)
     if problem := checked.files.settings_problem:
         notices.append(f"{SETTINGS_FILE}: {problem}")
     notices += (f"{path} is not checked: {found.problem}" for path, found in documents.items() if found.problem)
@@ -112,25 +120,28 @@ def _touched(checked: Checked, base: str, documents: Mapping[str, Document], kno
     paths = {path for change in changes for path, _ in change.sides}
     if any(path == SETTINGS_FILE or path.endswith(".gitignore") for path in paths):
         return _Touched(dict(documents), documents)
+    if any(len(change.sides) == 1 and is_document(change.sides[0][0]) for change in changes):
+        paths.update(filter(version_folder, documents))  # Another version may have been the current one.
     # A name that was renamed is now about its successor.
-    successors: dict[str, list[Drift]] = {}
+    successors: dict[tuple[str, int], list[str]] = {}
     for finding in known:
-        successors.setdefault(finding.path, []).append(finding)
+        successors.setdefault((finding.path, finding.line), []).append(finding.now or "")
 
     def names_in(path: str, passage: Passage) -> set[str]:
-        own = (found for found in successors.get(path, ()) if passage.line <= found.line <= passage.end_line)
         names = {name for found in passage.mentions for name in (found.target, found.within)}
-        return {name for name in (*names, *(finding.now for finding in own)) if name}
+        for line in {found.line for found in passage.mentions}:
+            names.update(successors.get((path, line), ()))
+        return names - {""}
 
-    edited = {basename(path) for path in paths}
+    edited = {name for path in paths for name in (basename(path), splitext(basename(path))[0], basename(dirname(path)))}
     names = {name for path, found in documents.items() for p in found.passages for name in names_in(path, p)}
     hit = checked.home.pool.submit(tasks.run, names_touched, checked.job, changes, names).result()
 
     def is_touched(path: str, passage: Passage) -> bool:
-        # Any edit to a file may move its lines.
-        has_lines = any(found.fragment[:1] == "L" for found in passage.mentions)
+        # Any edit to a file may move its lines or change its headings.
+        has_fragment = any(found.fragment for found in passage.mentions)
         own = names_in(path, passage)
-        is_shifted = has_lines and any(basename(re.split("[#:]", name)[0]) in edited for name in own)
+        is_shifted = has_fragment and any(basename(re.split("[#:]", name)[0].rstrip("/")) in edited for name in own)
         return path in paths or is_shifted or not hit.isdisjoint(own)
 
     return _Touched(_narrowed(documents, is_touched), paths)
@@ -190,6 +201,6 @@ def _nearest_report(checked: Checked, table: Table[Report]) -> tuple[str, Report
 
 def _key(checked: Checked, commit: str, head: str = "") -> str:
     """Return the key of a commit's report, which also depends on the server's patterns and on the history at hand."""
-    settings = checked.home.settings
-    conditions = (settings.include, settings.exclude, sorted(checked.shallow_ends), head not in ("", commit))
+    settings, is_edited = checked.home.settings, head not in ("", commit)
+    conditions = (settings.include, settings.exclude, sorted(checked.shallow_ends), checked.remotes, is_edited)
     return f"{commit} {crc32(ascii(conditions).encode())}"

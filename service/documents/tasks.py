@@ -51,12 +51,13 @@ def check(codebase: Codebase, checkers: Sequence[Checker], passages: Passages) -
     return [with_uses(found, *subject(found)) for found in findings if not is_excused(*subject(found))]
 
 
-def read_documents(codebase: Codebase, files: Sequence[File]) -> list[tuple[str, Document]]:
+def read_documents(codebase: Codebase, files: Sequence[File], remotes: Sequence[str]) -> list[tuple[str, Document]]:
     def read(path: str, content: bytes | None) -> Document:
         if content is None or len(content) > limits.DRIFT_DOCUMENT_BYTES:
             return Document(problem=f"it is larger than {limits.DRIFT_DOCUMENT_BYTES // limits.MIB} MiB.")
-        source = clean_source(content)
-        return Document(problem="it is not text.") if source is None else read_document(path, source.decode())
+        if (source := clean_source(content)) is None:
+            return Document(problem="it is not text.")
+        return read_document(path, source.decode(), remotes)
 
     return [(path, read(path, codebase.objects.blob(blob))) for path, blob in files]
 

@@ -29,6 +29,8 @@ def names_touched(codebase: Codebase, changes: Sequence[FileChange], names: Iter
         # Code may read a key by another spelling.
         parts += map(hashes_of, spellings(name.rpartition(".")[2])) if parts and is_compound(name) else ()
         own = hashes_of(name.rstrip("/").rpartition("/")[2])
+        # Code that names a lost path keeps it from being a finding.
+        parts = parts or [hashes_of(name)]
         return own <= in_paths or any(part and (part <= in_code or part <= in_paths) for part in parts)
 
     return set(filter(is_touched, names))

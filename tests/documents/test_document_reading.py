@@ -69,6 +69,7 @@ PROSE = [
     ("[a](../a%20b.md#Top) ![b](/i.png 'T') [c](<c d.md>)", "link ../a%20b.md>../a b.md#Top; link /i.png; link c d.md"),
     ("[a](a.py#L1-L2) [b](#top) [c](mailto:a@b.c) [d](//x.org/a) [e]({{ url }})", "link a.py#L1-L2"),
     ("[`run`](mdc:src/a.py)", "name run; path src/a.py"),
+    ("the `seed` make target, the `lint` script", "script seed@make; name seed; script lint@npm; name lint"),
     ("[a][the_label]\n\n[the_label]: docs/a.md\n[b]: https://x.org", "link docs/a.md"),
     ('<a href="a.md"><img\n src="b.png"></a> <code>run()</code>', "link a.md; link b.png; name run()"),
     ("~~`a`~~ <del>`b`</del> <!-- `c` --> \\`d\\` `` e ``", "name e"),
@@ -97,8 +98,8 @@ EXAMPLES = [
     ),
     (
         "sh",
-        "uv run poe a; tox -p -e b,c\nnox -s d | deno task e",
-        "script a@poe; script b@tox; script c@tox; script d@nox; script e@deno",
+        "uv run poe a; tox -e b\npdm run d | deno task e",
+        "script a@poe; script d@pdm; script e@deno",
     ),
     (
         "sh",

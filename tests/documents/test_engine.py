@@ -111,6 +111,86 @@ def test_scripts_and_targets(repo, found):
     assert found() == [*expected, ("ship", "gone", None)]
 
 
+def test_a_new_name_that_is_no_shorthand_gets_its_verb(repo, found):
+    commands = "`npm test`, `npm run test`, `yarn ship`, `yarn lint`, `make html`\n"
+    repo.commit({"README.md": commands, "package.json": manifest(test="a", ship="b", lint="c"), "Makefile": "html:\n"})
+    repo.commit({"package.json": manifest(unit="a", publish="b", style="c"), "Makefile": "%: Makefile\n\tsphinx $@\n"})
+    assert [(names, now) for names, _, now in found()] == [
+        ("test", "run unit"),
+        ("test", "unit"),
+        ("ship", "run publish"),
+        ("lint", "style"),
+    ]
+
+
+def test_a_readme_means_the_files_beside_it_unless_every_project_has_them(repo, found):
+    text = "See `jobs/`, `app.py` and `pom.xml`.\n"
+    files = {"jobs/a.py": code("first"), "app.py": code("app"), "pom.xml": "<project/>\n"}
+    repo.commit({"README.md": text, "docs/start.md": text, **files})
+    repo.commit(dict.fromkeys(files))
+    assert found() == [("jobs/", "gone", None), ("app.py", "gone", None)]
+
+
+def test_files_with_equal_content_are_told_apart_by_their_names(repo, found):
+    old = dict.fromkeys(["src/a/__init__.py", "src/b/__init__.py", "src/c/empty.py"], "")
+    repo.commit({"README.md": " ".join(f"`{path}`" for path in old), **old})
+    repo.commit(dict.fromkeys(old) | dict.fromkeys(["x/b/__init__.py", "y/a/__init__.py", "z/.gitkeep"], ""))
+    assert [now for _, _, now in found()] == ["y/a/__init__.py", "x/b/__init__.py", None]
+
+
+def test_a_package_means_its_own_files_and_scripts(repo, found):
+    def package(name):
+        return {
+            f"{name}/README.md": "See `src/rules.py`, and run `npm run lint`.\n\nIn web, run `npm run lint`.\n",
+            f"{name}/src/rules.py": code(name),
+            f"{name}/package.json": manifest(lint=name),
+        }
+
+    repo.commit(package("api") | package("web"))
+    repo.commit({"api/src/rules.py": None, "api/package.json": manifest()})
+    assert found() == [("src/rules.py", "gone", None), ("lint", "gone", None)]
+
+
+def test_a_path_through_a_symbolic_link_is_not_gone(repo, found):
+    repo.commit({"README.md": "See `rules/tax.py`.\n", "rules/tax.py": code("tax")})
+    repo.git("mv", "rules", "shared")
+    (repo.path / "rules").symlink_to("shared")
+    repo.commit({})
+    assert found() == []
+
+
+def test_links_to_headings_follow_the_headings(repo, found):
+    links = " ".join(f"[a](guide.md#{name})" for name in ("set-up", "tips", "usage", "kept", "never"))
+    repo.commit({"README.md": links, "guide.md": "## Set-up\n\nRun it.\n\n## Tips\n\nA.\n\n## Usage\n\n## Kept\n"})
+    assert found() == []
+    repo.commit({"guide.md": '## Install\n\nRun it.\n\n## Usage\n\n## Other <a id="kept"></a>\n'})
+    assert found() == [("guide.md#set-up", "renamed", "guide.md#install"), ("guide.md#tips", "gone", None)]
+
+
+def test_a_url_of_the_main_branch_is_a_link_to_a_file(repo, found):
+    repo.git("remote", "add", "origin", "git@github.com:Acme/shop.git")
+    pages = ("acme/shop/blob/main", "acme/shop/blob/v1", "other/shop/blob/main")
+    text = "".join(f"See https://github.com/{page}/src/tax.py.\n" for page in pages)
+    text += "[a](https://raw.githubusercontent.com/acme/shop/main/src/old.py)\n"
+    repo.commit({"README.md": text, "src/tax.py": code("tax"), "src/old.py": "x = 1\n"})
+    repo.commit({"README.md": None, "docs/a.md": text})
+    repo.commit({"src/tax.py": None, "lib/tax.py": code("tax"), "src/old.py": None})
+    assert found() == [("src/tax.py", "renamed", "lib/tax.py"), ("src/old.py", "gone", None)]
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_clone_is_told_what_it_lacks_and_gets_the_rest_when_filled(repo, call, found, tmp_path, left_out):
+    repo.commit({"README.md": "Call `add_tax`.\n", "tax.py": code("add_tax") + "RATE = 1\n"})
+    repo.commit({"tax.py": "RATE = 1\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.clone(tmp_path / "clone", f"--filter={left_out}")
+    assert "partial" in call("drift", clone)["notices"][0]
+    clone.git("config", "--unset", "remote.origin.partialCloneFilter")
+    clone.git("fetch", "-q", "--refetch")
+    assert found(clone) == [("add_tax", "gone", None)]
+    assert call("drift", clone)["notices"] == []
+
+
 def test_no_edit_wrapping_or_move_clears_a_gone_name(repo, call):
     repo.commit({"README.md": "Prices go through `add_tax` first.\n", "tax.py": code("add_tax") + "RATE = 1\n"})
     removal = repo.commit({"tax.py": "RATE = 1\n"}, "Drop the tax")

@@ -3,7 +3,7 @@ import random
 import pytest
 from anchorline.anchors.documents.excuses import is_excused
 from anchorline.anchors.documents.reading import read_document
-from anchorline.anchors.documents.records import is_instructions, is_record, reads_as_record
+from anchorline.anchors.documents.records import current_versions, is_instructions, is_record, reads_as_record
 from anchorline.indexer.selection import Selection
 
 RECORDS = """
@@ -12,13 +12,15 @@ CHANGELOG.md HISTORY.rst NEWS.md pkg/CHANGES.rst docs/ReleaseNotes.md docs/whats
 UPGRADING.md docs/blog/hello.mdx _posts/hello.md docs/audit-2025-03-04.md notes/2024/cache.md docs/reports/load.md
 .claude/plans/cache.md docs/exec-plans/cache.md docs/CACHE_PLAN.md PLAN.md ROADMAP.md specs/001-login/tasks.md
 rfcs/0001-cache.md docs/archive/AGENTS.md website/versioned_docs/version-1.0/intro.md docs/v1/intro.md docs/2.x/api.md
-docs/3.0-announcement.md docs/1_0_0_Final/api.md peps/pep-0008.rst design_notes/cache.md
+docs/3.0-announcement.md docs/1_0_0_Final/api.md peps/pep-0008.rst design_notes/cache.md docs/retro-q3-2024.md
+api/HISTORY.md docs/guides/upgrading.md docs/reference/changelog.md docs/plans/api/cache.md
 tests/fixtures/app/README.md pkg/testdata/a.md templates/CLAUDE.md .github/ISSUE_TEMPLATE/bug.md
 """
 CHECKED = """
 README.md CONTRIBUTING.md RELEASING.md docs/ARCHITECTURE.md docs/team-vision.md docs/database-migrations.md
 docs/results.md docs/templates.md docs/exchanges.md docs/planner.md src/tasks/README.md spec/README.md api/v1/README.md
-docs/step-1.md docs/adr/0003-keep-a-changelog.md docs/decisions/20240101-use-redis.md
+docs/step-1.md docs/adr/0003-keep-a-changelog.md docs/decisions/20240101-use-redis.md docs/tasks.md
+docs/api/history.md docs/features/reports/export.md docs/concepts/query-plan.md
 """
 INSTRUCTIONS = """
 AGENTS.md src/plans/CLAUDE.md CLAUDE.local.md .github/copilot-instructions.md .github/instructions/go.instructions.md
@@ -78,6 +80,12 @@ EXCUSED = [
     "Put the settings in `src/old.py` in your project.",
     "Create a file called `src/old.py`.",
     "In your app:\n\n- `src/old.py` holds the settings",
+    "- `old_name` → `total`",
+    "Until 2.4, rows went through `old_name`.",
+    "If you still call `old_name`, switch to `total`.",
+    "If you are upgrading from 1.x, look for `old_name`.",
+    "Before the rewrite, `old_name` did this.",
+    "The rules were in `src/old.py`.",
 ]
 REPORTED = [
     "`old_name` deletes the old row.",
@@ -110,6 +118,15 @@ REPORTED = [
     "`old_name` no longer rounds.",
     "`old_name` lists files no longer in use.",
     "Register your provider in `src/old.py`.",
+    "`old_name` is deprecated, but still works.",
+    "`old_name` keeps older versions of each row.",
+    "Before `old_name` runs, lock the rows.",
+    "Never use `old_name` without a lock.",
+    "In your local repository, open `src/old.py`.",
+    "| Name | Async |\n|---|---|\n| `old_name` | x |",
+    "# Guide\n\n## Updating the changelog\n\nRun `make old`.",
+    "To remove old rows:\n\n```sh\nmake old\n```",
+    "```sh\n# Remove old rows\nmake old\n```",
 ]
 
 
@@ -117,6 +134,18 @@ def test_paths_tell_records_and_instructions():
     paths = (RECORDS + CHECKED + INSTRUCTIONS).split()
     assert [path for path in paths if is_record(path)] == RECORDS.split()
     assert [path for path in (CHECKED + INSTRUCTIONS).split() if is_instructions(path)] == INSTRUCTIONS.split()
+
+
+def test_the_newest_version_is_checked_unless_the_manual_stands_beside_it():
+    versions = [f"docs/{version}/{page}.md" for version in ("v9", "v10") for page in "abc"]
+    current = current_versions([*versions, "docs/index.md"])
+    assert [path for path in versions if not is_record(path, current)] == versions[3:]
+    assert current_versions([*versions, "docs/a.md", "docs/guide/b.md"]) == set()
+
+
+def test_a_front_page_is_no_record_whatever_its_title():
+    page = read_document("a.md", "# pip-audit\n\nText.")
+    assert [reads_as_record(path, page) for path in ("README.md", "notes/a.md")] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +166,7 @@ def test_paths_tell_records_and_instructions():
     ],
 )
 def test_an_opening_tells_a_record(text, expected):
-    assert reads_as_record(read_document("a.md", text)) is expected
+    assert reads_as_record("a.md", read_document("a.md", text)) is expected
 
 
 def verdicts(text):
