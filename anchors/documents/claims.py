@@ -160,14 +160,15 @@ class _Reader:
             start, end = span.span() if span else (at, after + 2 * self._text.startswith("()", after))
             before = self._before(start)
             is_value = self._follows_default(start) and not re.match(rf"{_NOUN}\s+(?:is|of)\b", self._prose[end:])
-            if is_value or "default" in self._column(start).lower():
+            rest = self._text[after : span.end(2)] if span else ""
+            if (is_value and not rest) or "default" in self._column(start).lower():
                 continue
             is_subject = bool(_CLAUSE_START.search(f"{before.rstrip()[-20:]} "))
             name = _Name(start, end, Claim(is_usage=self._supposes(start)), is_subject)
             if last and _IN_LIST.fullmatch(self._prose, last.end, start):
                 name.fellows, name.is_subject = last.fellows, last.is_subject
             name.fellows.append(name)
-            self._read_span(name, self._text[after : span.end(2)] if span else "")
+            self._read_span(name, rest)
             self.claims[mention], last = name.claim, name
             yield name
 
@@ -186,7 +187,8 @@ class _Reader:
 
     def _read_values(self) -> Iterator[tuple[int, int, Value]]:
         for span in self._spans:
-            if "(" in span[2] or (re.search(r"\b(?:in|see)\s+$", self._before(span.start())) and "." in span[2]):
+            is_place = "." in span[2] and re.search(r"\b(?:in|see)\s+$", self._before(span.start()))
+            if is_place or re.match(r"[\w.:]+ ?[(=]", span[2]):
                 continue
             yield *span.span(), literal(re.sub(r"""^(["'])(.*)\1$""", r"\2", span[2].strip()))
         for found in _IN_PROSE.finditer(self._prose):
