@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
-from pathlib import PurePosixPath
 from posixpath import dirname
 
 from .model import Document
@@ -157,9 +156,9 @@ def current_versions(documents: Sequence[str]) -> set[str]:
     sizes = Counter(filter(None, folders.values()))
     in_order = sorted(sizes, key=lambda folder: [int(number) for number in re.findall(r"\d{1,9}", folder)])
     newest = {dirname(folder): folder for folder in in_order}
-    unversioned = (PurePosixPath(path) for path, folder in folders.items() if newest and not folder)
-    beside = Counter(str(above) for path in unversioned for above in path.parents)
-    return {folder for parent, folder in newest.items() if sizes[folder] > 2 * beside[parent or "."]}
+    unversioned = (path.split("/") for path, folder in folders.items() if newest and not folder)
+    beside = Counter("/".join(names[:depth]) for names in unversioned for depth in range(len(names)))
+    return {folder for parent, folder in newest.items() if sizes[folder] > 2 * beside[parent]}
 
 
 def _names_record(name: str, path: str) -> bool:

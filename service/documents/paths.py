@@ -67,7 +67,7 @@ def check_paths(codebase: Codebase, occurrences: Sequence[Occurrence]) -> Iterat
             origin = codebase.origin(found.path, text)
             suspects.setdefault(origin.commit, []).append((found, origin))
     for commit, files in codebase.snapshots(suspects):
-        then = _Tree(files)
+        then = _Tree(files, checker.ever)
         for found, origin in suspects[commit]:
             if finding := checker.check(found, origin, then):
                 yield finding
@@ -77,10 +77,14 @@ class _Tree(NamedTuple):
     """The files and folders of a commit."""
 
     files: Mapping[str, str]
+    ever: Container[str]
+    """The paths of all commits, which saves searching the files for a folder that never was."""
 
     def __contains__(self, path: object) -> bool:
         assert isinstance(path, str)
-        return any(file.startswith(path) for file in self.files) if path.endswith("/") else path in self.files
+        if not path.endswith("/"):
+            return path in self.files
+        return path in self.ever and any(file.startswith(path) for file in self.files)
 
 
 class _Checker:
