@@ -53,8 +53,6 @@ CASES = {
     "a comment": removed("`add_Z`", GONE, after="# add_Z was here\nx = 1  # see add_Z()\n"),
     "a docstring": removed("`add_Z`", GONE, after='def other():\n    """Like add_Z but slower."""\n'),
     "a log message": removed("`add_Z`", GONE, after='log.info("add_Z")\nx = f"add_Z: {x}"\n'),
-        "`add_Z`", GONE, after='log.info("calling add_Z now")\nprint("add_Z")\nx = f"add_Z: {x}"\n'
-    ),
     "a changelog": removed("`add_Z`", GONE, added={"Z/CHANGES.txt": "add_Z\n", "Z/NEWS": "add_Z\n"}),
     "a caller": removed("`add_Z`", GONE, others={"appZ/pay.py": CALLER}),
     "a test": removed("`add_Z()`", GONE, others={"tests/test_Z.py": CALLER + function("add_Z")}),
