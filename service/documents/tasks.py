@@ -15,7 +15,7 @@ from ...core import limits
 from ...indexer.languages import language_of
 from ...indexer.text import clean_source
 from .codebase import Codebase, File, Job, Occurrence
-from .names import check_names
+from .names.checker import check_names
 from .paths import check_paths
 from .referents import is_aside
 from .scripts import check_scripts

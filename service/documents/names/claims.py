@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ...anchors.documents.model import MentionKind
-from ...anchors.model import Place, Shape
-from .codebase import Codebase, Occurrence
-from .modules import Module, Modules
-from .referents import (
+from ....anchors.documents.model import MentionKind
+from ....anchors.model import Place, Shape
+from ..codebase import Codebase, Occurrence
+from ..referents import (
     Referent,
     fits,
     is_aside,
@@ -20,6 +19,7 @@ from .referents import (
     is_member,
     named_in,
 )
+from .modules import Module, Modules
 from .survivors import MOST_HOLDERS, Survivors
 
 _MOST_HOLDERS_OF_A_WORD = 8

@@ -6,16 +6,16 @@ import re
 
 from msgspec.structs import replace
 
-from ...anchors.documents.model import Drift, DriftKind, MentionKind
-from ...indexer.languages import language_of
-from .claims import Claim, Claims
-from .codebase import Occurrence
-from .modules import Module, respelled, with_parts
-from .past import Past, starts_of
-from .referents import (
+from ....anchors.documents.model import Drift, DriftKind, MentionKind
+from ....indexer.languages import language_of
+from ..codebase import Occurrence
+from ..referents import (
     is_aside,
     is_compound,
 )
+from .claims import Claim, Claims
+from .modules import Module, respelled, with_parts
+from .past import Past, starts_of
 from .survivors import wildcards
 
 _DOTTED_MODULES = (".py", ".pyi", ".java", ".kt", ".scala", ".cs", ".lua")

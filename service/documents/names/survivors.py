@@ -9,20 +9,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from ...anchors.code import NAME
-from ...anchors.documents.records import is_record
-from ...anchors.model import Place, Shape
-from ...anchors.parts.formats import reader_of
-from ...anchors.source_files import CONTAINER_KINDS, SourceFile, Unit
-from ...core.code import SymbolKind
-from ...indexer.extraction.expressions import Imported
-from ...indexer.extraction.facts import WILDCARD
-from ...indexer.languages import language_of
-from ...indexer.selection import is_test
-from .codebase import Codebase, File
-from .history import Revision
+from ....anchors.code import NAME
+from ....anchors.documents.records import is_record
+from ....anchors.model import Place, Shape
+from ....anchors.parts.formats import reader_of
+from ....anchors.source_files import CONTAINER_KINDS, SourceFile, Unit
+from ....core.code import SymbolKind
+from ....indexer.extraction.expressions import Imported
+from ....indexer.extraction.facts import WILDCARD
+from ....indexer.languages import language_of
+from ....indexer.selection import is_test
+from ..codebase import Codebase, File
+from ..history import Revision
+from ..referents import is_aside, is_compound, is_member, loose, module_of, named_in, owners_of
 from .past import Past, sides_at, sides_of, starts_of
-from .referents import is_aside, is_compound, is_member, loose, module_of, named_in, owners_of
 
 _Filter = Callable[[File, str, int], bool]
 """A test of an occurrence, by its file, the text before it in its line, and that line's number."""

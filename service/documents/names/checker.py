@@ -8,18 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ...anchors.documents.excuses import is_excused
-from ...anchors.documents.model import DocumentMention, Drift, DriftKind, MentionKind
-from ...anchors.model import Place, Shape
-from ..staleness.following_tasks import blobs_at
-from .claims import Claim, Claims
-from .codebase import Codebase, Occurrence
-from .history import Revision
-from .imports import ImportChecker, on_module
-from .intent import Intent
-from .modules import respelled, with_parts
-from .past import Past
-from .referents import (
+from ....anchors.documents.excuses import is_excused
+from ....anchors.documents.model import DocumentMention, Drift, DriftKind, MentionKind
+from ....anchors.model import Place, Shape
+from ...staleness.following_tasks import blobs_at
+from ..codebase import Codebase, Occurrence
+from ..history import Revision
+from ..referents import (
     Referent,
     fits,
     is_aside,
@@ -29,6 +24,11 @@ from .referents import (
     named_in,
     owners_of,
 )
+from .claims import Claim, Claims
+from .imports import ImportChecker, on_module
+from .modules import respelled, with_parts
+from .past import Past
+from .resolver import Resolver
 from .successors import Fate, Successors
 from .survivors import Survivors, wildcards
 
@@ -66,7 +66,7 @@ class _Checker:
             for claim in listed
             if self.claims.is_doubted(claim)
         ]
-        meant = Intent(self.claims, self.past, self.successors).referents(doubted)
+        meant = Resolver(self.claims, self.past, self.successors).referents(doubted)
         self.survivors.prepare(found.place for listed in meant.values() for found in listed)
         findings = {}
         for found, listed in claims.items():

@@ -7,14 +7,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 
-from ...anchors.documents.reading import is_document
-from ...anchors.model import Place
-from ...anchors.parts.formats import reader_of
-from ...core.caching import LruCache
-from ...core.limits import MIB
-from .codebase import Codebase, File, hashes_of
-from .history import Origin
-from .referents import Referent, can_define, is_product, named_in
+from ....anchors.documents.reading import is_document
+from ....anchors.model import Place
+from ....anchors.parts.formats import reader_of
+from ....core.caching import LruCache
+from ....core.limits import MIB
+from ..codebase import Codebase, File, hashes_of
+from ..history import Origin
+from ..referents import Referent, can_define, is_product, named_in
 
 Written = tuple[str, str, Origin]
 """A name, the document that has it today, and where it was written."""

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...indexer.languages import language_of
-from .codebase import Codebase
-from .moves import fate_of
-from .referents import is_aside
+from ....indexer.languages import language_of
+from ..codebase import Codebase
+from ..moves import fate_of
+from ..referents import is_aside
 
 # The manifests that name a package whose folders do not, each with the pattern of that name.
 _PACKAGE_NAMES = {

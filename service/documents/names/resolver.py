@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ...anchors.model import Place, Shape
-from ...anchors.parts.formats import reader_of
-from ...core.code import CALLABLE_KINDS, SymbolKind
-from ...indexer.selection import is_test
-from .claims import Claim, Claims
-from .codebase import File
-from .past import Past
-from .referents import (
+from ....anchors.model import Place, Shape
+from ....anchors.parts.formats import reader_of
+from ....core.code import CALLABLE_KINDS, SymbolKind
+from ....indexer.selection import is_test
+from ..codebase import File
+from ..referents import (
     Referent,
     can_define,
     is_aside,
@@ -24,6 +22,8 @@ from .referents import (
     loose,
     owners_of,
 )
+from .claims import Claim, Claims
+from .past import Past
 from .successors import Successors
 
 _MOST_NAMESAKES = 4
@@ -40,7 +40,7 @@ _OPTION = re.compile(r"(?<![\w-])--[a-z]")
 _TEST_CASE = re.compile(r"(?i:test|bench|fuzz)|.*(?:Tests?|Spec|IT)$")
 
 
-class Intent:
+class Resolver:
     """The search for referents in the past."""
 
     def __init__(self, claims: Claims, past: Past, successors: Successors) -> None:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...anchors.commits import CommitChanges
-from ...anchors.matching import REDIRECTED, FilePair, Pair
-from ...anchors.model import Place, Shape
-from ...anchors.parts.following import follow_part
-from ...anchors.parts.formats import reader_of
-from ...anchors.parts.versions import part_version, parts_of
-from ...core.caching import LruCache
-from ...indexer.languages import language_of
-from .codebase import Codebase
-from .history import Revision
+from ....anchors.commits import CommitChanges
+from ....anchors.matching import REDIRECTED, FilePair, Pair
+from ....anchors.model import Place, Shape
+from ....anchors.parts.following import follow_part
+from ....anchors.parts.formats import reader_of
+from ....anchors.parts.versions import part_version, parts_of
+from ....core.caching import LruCache
+from ....indexer.languages import language_of
+from ..codebase import Codebase
+from ..history import Revision
+from ..referents import Referent, is_aside
 from .past import Past
-from .referents import Referent, is_aside
 
 _COMMITS_KEPT = 4
 _FILES_COMPARED = 300

@@ -1,0 +1,1 @@
+"""The checker of the symbols, keys, modules and imports that documents name."""
