@@ -14,9 +14,11 @@ def main(lock: str, listener: str, route: str) -> None:
         os.set_inheritable(int(descriptor), False)
     settings = Settings()
     pool = Pool(settings.processes)
+    # The children import the parsers or the checkers while this process imports the rest.
     if route == "v1/index":
-        # The children import the parsers while this process imports the rest.
         pool.start()
+    elif route == "v1/drift":
+        pool.start("anchorline.service.documents.tasks")
 
     gc.disable()  # Importing makes many objects and no garbage.
     from pydantic import BaseModel
