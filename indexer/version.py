@@ -29,7 +29,7 @@ STORE_SOURCES = ("graph/store/*", "graph/cypher/databases.py")
 # What decides the entries of the search index, besides the symbols.
 SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "store", "tasks", "vectors", "words"))
 # What decides the findings in documents.
-DOCUMENT_SOURCES = ("anchors/*", "anchors/*/*", "service/documents/*", "service/documents/*/*", "core/limits.py")
+DOCUMENT_SOURCES = ("anchors/**/*", "service/documents/**/*", "core/limits.py")
 
 _ROOT = Path(__file__).parents[1]
 _SUFFIXES = (".py", ".scm", ".stub")

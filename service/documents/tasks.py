@@ -19,7 +19,7 @@ from .names.checker import check_names
 from .paths import check_paths
 from .referents import is_aside
 from .scripts import check_scripts
-from .values import check_values
+from .values.checker import check_values
 
 T = TypeVar("T")
 Passages = Mapping[str, Sequence[Passage]]

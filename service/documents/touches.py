@@ -10,9 +10,9 @@ from rapidfuzz.distance import Indel
 from ...indexer.languages import language_of
 from ..staleness.ancestry import FileChange
 from .codebase import Codebase, hashes_of
-from .constants import BINDING_LINES, VALUE_KINDS, shared_in, uses_of
 from .names.survivors import spellings
 from .referents import is_compound
+from .values.constants import BINDING_LINES, VALUE_KINDS, shared_in, uses_of
 
 # Past this many, parsing the changed files costs more than it saves.
 _FILES_PARSED = 50

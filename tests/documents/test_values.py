@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from anchorline.anchors.documents.claims import claims_in
-from anchorline.anchors.documents.expressions import bindings_in, default_of, read_expression, tokens_of
 from anchorline.anchors.documents.reading import read_document
+from anchorline.anchors.documents.values.claims import claims_in
+from anchorline.anchors.documents.values.expressions import bindings_in, default_of, read_expression, tokens_of
 from anchorline.service.documents import reports
 from anchorline.service.documents.checking import Checked, check_documents, documents_in
 from anchorline.service.requests import Where

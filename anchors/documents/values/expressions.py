@@ -8,9 +8,9 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from ..concern.relevance import computed_values
-from ..concern.terms import value_of
-from ..concern.wording import read_note
+from ...concern.relevance import computed_values
+from ...concern.terms import value_of
+from ...concern.wording import read_note
 
 _TOKEN = re.compile(
     r"""(?://|#\s|--\s).*|/\*(?s:.*?)(?:\*/|\Z)"""

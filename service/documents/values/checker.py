@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from ...anchors.documents.claims import Claim, claims_in
-from ...anchors.documents.model import DocumentMention, Drift
-from ...anchors.model import Shape
-from ...core.code import CALLABLE_KINDS
-from ...indexer.languages import language_of
-from .codebase import Codebase, File, Occurrence
+from ....anchors.documents.model import DocumentMention, Drift
+from ....anchors.documents.values.claims import Claim, claims_in
+from ....anchors.model import Shape
+from ....core.code import CALLABLE_KINDS
+from ....indexer.languages import language_of
+from ..codebase import Codebase, File, Occurrence
+from ..referents import Referent, is_aside, is_at, is_compound, is_product, likeliest, own_name, owners_of, referents_in
 from .comparing import Comparer
 from .constants import VALUE_KINDS, Constants, Site
-from .referents import Referent, is_aside, is_at, is_compound, is_product, likeliest, own_name, owners_of, referents_in
 from .vouching import VouchedCode, vouch_of
 
 _SETS_DEFAULTS = re.compile(r"default|config|settings|options|schema|^new|init|^constructor", re.IGNORECASE)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ...anchors.documents.expressions import (
+from ....anchors.documents.values.expressions import (
     Expression,
     Resolver,
     Value,
@@ -19,13 +19,13 @@ from ...anchors.documents.expressions import (
     read_expression,
     tokens_of,
 )
-from ...anchors.model import Place, Shape, Target
-from ...anchors.parts.keys import Key
-from ...anchors.parts.versions import pick_part
-from ...core.code import CALLABLE_KINDS, SymbolKind
-from ...indexer.languages import language_of
-from .codebase import Codebase, File
-from .referents import Referent, fits, is_aside
+from ....anchors.model import Place, Shape, Target
+from ....anchors.parts.keys import Key
+from ....anchors.parts.versions import pick_part
+from ....core.code import CALLABLE_KINDS, SymbolKind
+from ....indexer.languages import language_of
+from ..codebase import Codebase, File
+from ..referents import Referent, fits, is_aside
 from .vouching import VouchedCode
 
 VALUE_KINDS = (SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO)

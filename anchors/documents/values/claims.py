@@ -10,9 +10,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from ..concern.wording import read_note
+from ...concern.wording import read_note
+from ..model import DocumentMention, MentionKind, Passage
 from .expressions import Sort, Value, literal
-from .model import DocumentMention, MentionKind, Passage
 
 _LONGEST_PASSAGE = 4_000
 _REACH = 120

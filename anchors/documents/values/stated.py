@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..concern.comparison import Comparison
-from ..concern.edits import Change
-from ..concern.relevance import statement_terms
-from ..concern.statements import Statement
-from ..concern.terms import stems_of
-from ..source_files import Unit
+from ...concern.comparison import Comparison
+from ...concern.edits import Change
+from ...concern.relevance import statement_terms
+from ...concern.statements import Statement
+from ...concern.terms import stems_of
+from ...source_files import Unit
 from .claims import Claim, Stated
 from .expressions import Expression, Resolver, Sort, Value, default_of, items_of, read_expression, tokens_of
 

@@ -9,12 +9,12 @@ from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from ...anchors.documents.claims import claims_in
-from ...anchors.documents.model import Passage
-from ...anchors.model import Place
-from .codebase import Codebase, hashes_of, words_of
-from .history import Revision
-from .referents import Referent, can_define, is_compound, named_in
+from ....anchors.documents.model import Passage
+from ....anchors.documents.values.claims import claims_in
+from ....anchors.model import Place
+from ..codebase import Codebase, hashes_of, words_of
+from ..history import Revision
+from ..referents import Referent, can_define, is_compound, named_in
 
 _MOST_MOVES = 8
 _LONGEST_MENTION = 16

@@ -10,15 +10,15 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from ..concern.comparison import Comparison
-from ..concern.edits import Change, is_value
-from ..concern.lexicon import RELATED
-from ..concern.relevance import Cue, terms_of
-from ..concern.statements import Statement
-from ..concern.terms import stems_of
-from ..concern.wording import read_note
-from ..local_names import LOCAL
-from ..similarity import Profile, is_rewrite
+from ...concern.comparison import Comparison
+from ...concern.edits import Change, is_value
+from ...concern.lexicon import RELATED
+from ...concern.relevance import Cue, terms_of
+from ...concern.statements import Statement
+from ...concern.terms import stems_of
+from ...concern.wording import read_note
+from ...local_names import LOCAL
+from ...similarity import Profile, is_rewrite
 from .claims import Claim
 
 _OUTCOME = re.compile(r"\b(return|raise|throw)s? (?:an? )?`?(?:\w+\.)*(\w+)([^;.]*)", re.IGNORECASE)

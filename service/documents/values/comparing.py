@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
-from ...anchors.concern.edits import Change
-from ...anchors.documents import behaviour, stated
-from ...anchors.documents.claims import Claim
-from ...anchors.documents.expressions import Sort, Value, bindings_in, default_of, read_expression
-from ...anchors.documents.model import Drift, DriftKind
-from ...anchors.documents.stated import Replaced
-from ...anchors.model import Place, Target
-from ...anchors.source_files import Unit
-from ...anchors.versions import pick_unit
-from ...core import limits
-from ...core.code import CALLABLE_KINDS, SymbolKind
-from ...indexer.languages import language_of
-from .codebase import Codebase, File, Occurrence
+from ....anchors.concern.edits import Change
+from ....anchors.documents.model import Drift, DriftKind
+from ....anchors.documents.values import behaviour, stated
+from ....anchors.documents.values.claims import Claim
+from ....anchors.documents.values.expressions import Sort, Value, bindings_in, default_of, read_expression
+from ....anchors.documents.values.stated import Replaced
+from ....anchors.model import Place, Target
+from ....anchors.source_files import Unit
+from ....anchors.versions import pick_unit
+from ....core import limits
+from ....core.code import CALLABLE_KINDS, SymbolKind
+from ....indexer.languages import language_of
+from ..codebase import Codebase, File, Occurrence
+from ..referents import Referent, is_aside, named_in
 from .constants import Constants, Site
-from .referents import Referent, is_aside, named_in
 from .vouching import VouchedCode
 
 Test = Callable[[Referent], bool]

@@ -1,0 +1,1 @@
+"""The checker of what passages say of living code: `contradicted` and `affected`."""
