@@ -46,6 +46,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _SAID_OF_IT = _any_of(
     rf"{_SUBJECT}(?: \w+){{0,2}},? (?:which |that )?(?:was|were|had|became|lived|existed)\b(?! {_MADE})",
     rf"{_SUBJECT}(?: \w+){{0,2}} (?:(?:do|does|did)(?: not|n't) exist|went away|ha(?:s|ve) gone)",
+    rf"{_SUBJECT}(?: \w+)?(?: is| are| ha(?:s|ve) been)? (?:merged|folded|consolidated) into (?:\w+ ){{0,2}}¤",
     rf"{_SUBJECT} {_CHANGED} (?:in)?to ¤",
     rf"\b(?:got rid of|killed|(?:was|were) (?:called|named|in)|there (?:was|were)|you used|plans? to add) {_OBJECT}",
     rf"\b(?:release|version|\d\.[\dx]+) (?:removes|drops|deletes|renames) (?:support for )?{_OBJECT}",
@@ -63,7 +64,7 @@ _SAID_OF_IT = _any_of(
     rf"\b(?:instead of|rather than|in place of|replaces|replacing|supersedes|successor \w+|replacement for) {_OBJECT}",
     rf"\bprefer [^;§]{{1,80}} (?:over|to) {_OBJECT}",
     rf"\b(?:{_CHANGED}|migrating|upgrading|switched) from {_OBJECT}",
-    rf"(?:\bthere(?: is| are|'s) no|[(,] ?(?:was|not)) {_OBJECT}",
+    rf"(?:\b(?:there(?: is| are|'s)|has|ships) no|[(,] ?(?:was|not)) {_OBJECT}",
     rf"\b(?:do not|don't|never) (?:use|create|add) {_OBJECT}(?! (?:directly|without|inside|outside|in an?|unless)\b)",
 )
 _PAST = _any_of(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from .model import Document
 
@@ -34,6 +34,7 @@ _RECORD_FOLDER = re.compile(
     r"|changelog-d|changesets?|news(?:fragments|-d)?|release-?notes|relnotes|whats-?new|blogs?|posts|announcements"
     r"|planning|roadmaps?|backlog|drafts|completed|done|old|deprecated|historical|rejected|epics|sprints|retros"
     r"|incidents|meetings?|meeting-notes|journal|devlogs?|worklogs?|handovers?|bug-?fixes|migration-guides?|20\d\d"
+    r"|v\d+-notes|work-items|initiatives|explorations|brainstorms?|thoughts|scratch(?:pads?)?|handoffs?|prps"
 )
 # Code has folders with the names in these two patterns too, so their README is checked.
 _UPGRADE_FOLDER = re.compile(r"releases|migration|migrating|upgrade|upgrading|rfc|legacy")
@@ -52,13 +53,16 @@ _RECORD_NAME = re.compile(
     r"|^(?!step|tip)[a-z]{1,3}[ei]p-\d+(?:-|$)"  # An enhancement proposal, such as PEP 8.
 )
 _LIKELY_RECORD_NAME = re.compile(
-    r"^(?:changes|history|news|releases|todos?|backlog|findings)$|^plan-"
+    r"^(?:changes|history|news|updates|releases|todos?|backlog|findings)$|^plan-"
     r"|-(?:plan|todos?|report|audit|findings|investigation|evolution|template|announcement|redesign|benchmark)$"
 )
 # In such a part of a manual, a page on tasks, plans or history is about a feature.
 _FEATURE_FOLDER = re.compile(r"(?:.*-)?(?:api|reference|guides?)|features|concepts|commands|how-?tos?|tutorials|usage")
 # In lower case, these are as often a manual's page on a feature.
 _CAPITAL_RECORD_NAME = re.compile(r"(?:^|/)(?:PLAN|PROGRESS|RESULTS|REPORT|TASKS|SPEC)(?:[-_][^/]*)?\.\w+$")
+
+# What a team or an agent writes for each piece of work, in a folder of its own.
+_WORK_PAPER = re.compile(r"(?:plan|spec|tasks|proposal|prd|requirements|research|evidence)\.\w+", re.I)
 
 _OPENING_PASSAGES, _OPENING_CHARACTERS = 8, 600
 _FIELD = r"(?:^|\|)[^\w\n]{{0,8}}(?:{})(?:[*_ ]{{0,4}}[:|]|[*_]{{0,2}}\n)[\W_]{{0,16}}"
@@ -79,6 +83,7 @@ _BANNER = re.compile(
     r" (?:is|was|has been) (?:now |an? )?(?:historical|archived|superseded|obsolete|outdated|out of date|deprecated"
     r"|no longer|proposal|snapshot|point-in-time)|\b(?:for|as an?) historical (?:reference|record|context|purposes)"
     r"|^\W{0,8}(?:superseded|archived|obsolete|historical)(?: by| document| note|[*_]*[:.])|^superseded.by: *[\w\[]"
+    r"|\bthis (?:document|note) (?:captures|records|tracks|proposes) (?:\w+ )?(?:design decision|plan|chang|work)"
     r"|^\W{0,8}(?:deprecated|outdated|legacy)\W{1,6}(?:this|these) (?:doc|page|guide)",
     re.I | re.M,
 )
@@ -159,6 +164,13 @@ def current_versions(documents: Sequence[str]) -> set[str]:
     unversioned = (path.split("/") for path, folder in folders.items() if newest and not folder)
     beside = Counter("/".join(names[:depth]) for names in unversioned for depth in range(len(names)))
     return {folder for parent, folder in newest.items() if sizes[folder] > 2 * beside[parent]}
+
+
+def work_folders(documents: Sequence[str]) -> tuple[str, ...]:
+    """Return the folders that each hold the plan or the spec of one piece of work, and stand beside another such."""
+    folders = {dirname(path) for path in documents if _WORK_PAPER.fullmatch(basename(path)) and "/" in path}
+    parents = Counter(map(dirname, folders))
+    return tuple(f"{folder}/" for folder in sorted(folders) if "/" in folder and parents[dirname(folder)] > 1)
 
 
 def _names_record(name: str, path: str) -> bool:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ...anchors.documents.model import Document, Drift, DriftKind
 from ...anchors.documents.reading import is_document, markup_of
-from ...anchors.documents.records import current_versions, is_instructions, is_record, reads_as_record
+from ...anchors.documents.records import current_versions, is_instructions, is_record, reads_as_record, work_folders
 from ...core import limits
 from ...core.code import FileRole
 from ...core.errors import GitError, Unavailable
@@ -92,8 +92,8 @@ def document_paths(checked: Checked) -> list[str]:
     files = checked.files
     paths = [path for path in files.entries if is_document(path) and path not in files.refused]
     own = (path for path in paths if files.selection.role(path, False) not in (FileRole.VENDORED, FileRole.GENERATED))
-    current = current_versions(paths)
-    return [path for path in own if not _is_ignored(checked, path, is_record(path, current))]
+    current, work = current_versions(paths), work_folders(paths)
+    return [path for path in own if not _is_ignored(checked, path, is_record(path, current) or _is_in(work, path))]
 
 
 def documents_in(checked: Checked, paths: Iterable[str] | None = None) -> dict[str, Document]:
@@ -150,6 +150,10 @@ def _gravest(findings: Iterable[Drift]) -> list[Drift]:
         if not kept or (kept[-1].kind is finding.kind is DriftKind.RENAMED and kept[-1].column != finding.column):
             kept.append(finding)
     return in_order(finding for kept in on_name.values() for finding in kept)
+
+
+def _is_in(folders: tuple[str, ...], path: str) -> bool:
+    return path.startswith(folders) and not is_instructions(path)
 
 
 def _is_ignored(checked: Checked, path: str, by_default: bool) -> bool:

@@ -3,7 +3,13 @@ import random
 import pytest
 from anchorline.anchors.documents.excuses import is_excused
 from anchorline.anchors.documents.reading import read_document
-from anchorline.anchors.documents.records import current_versions, is_instructions, is_record, reads_as_record
+from anchorline.anchors.documents.records import (
+    current_versions,
+    is_instructions,
+    is_record,
+    reads_as_record,
+    work_folders,
+)
 from anchorline.indexer.selection import Selection
 
 RECORDS = """
@@ -141,6 +147,18 @@ def test_the_newest_version_is_checked_unless_the_manual_stands_beside_it():
     current = current_versions([*versions, "docs/index.md"])
     assert [path for path in versions if not is_record(path, current)] == versions[3:]
     assert current_versions([*versions, "docs/a.md", "docs/guide/b.md"]) == set()
+
+
+def test_folders_with_the_plan_of_one_piece_of_work_each():
+    paths = [
+        "work/a/plan.md",
+        "work/a/notes.md",
+        "work/b/spec.md",
+        "docs/tasks/tasks.md",
+        "docs/plan.md",
+        "api/spec.md",
+    ]
+    assert work_folders(paths) == ("work/a/", "work/b/")
 
 
 def test_a_front_page_is_no_record_whatever_its_title():
