@@ -284,6 +284,8 @@ DOCUMENT_DEPTH = 40
 """Nesting in a Markdown document, where a list counts twice | What follows may not be read."""
 DRIFT_DOCUMENT_BYTES = 1 * MIB
 """Size of a document | It is not checked, and `drift` says so."""
+CLAIM_PASSAGE_CHARS = 4_000
+"""Characters in a passage of a document | Its names are checked, but not what it says of them."""
 SUMMARY_FILES = 20_000
 """Files in a repository whose first `index` checks its documents | It only counts them, and `drift` checks them."""
 SUMMARY_SECONDS = 10

@@ -10,8 +10,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from ...code import STRING
 from ...concern.comparison import Comparison
-from ...concern.edits import Change, is_value
+from ...concern.edits import Change, Edit, is_value
 from ...concern.lexicon import RELATED
 from ...concern.relevance import Cue, terms_of
 from ...concern.statements import Statement
@@ -33,6 +34,16 @@ _VAGUE = frozenset(
         "error async await map key id"
     )
 )
+_OPPOSITES = [
+    {*pair.split("/")}
+    for pair in """
+    min/max floor/ceil lower/upper tolowercase/touppercase tolower/toupper to_lowercase/to_uppercase any/all some/every
+    first/last asc/desc startswith/endswith true/false and/or &&/|| +/- +=/-= ==/!= ===/!== </> </>= <=/> <=/>=
+    """.split()
+]
+_NEGATIONS = frozenset(("not", "!", "-", "reverse", "reversed", "rev"))
+_ORDERED = frozenset("- / < > <= >= cmp compare compareTo localeCompare".split())
+_FEW_STATEMENTS = 4
 _LONGEST_SHOWN = 60
 
 
@@ -57,6 +68,7 @@ def taken_back(claim: Claim, change: Change, qualified: str) -> Iterator[TakenBa
         yield from _reversals(comparison)
         yield from _losses(comparison)
         yield from _denials(comparison)
+        yield from _flips(comparison)
 
 
 def _reversals(comparison: Comparison) -> Iterator[TakenBack]:
@@ -114,10 +126,14 @@ def _losses(comparison: Comparison) -> Iterator[TakenBack]:
         if (is_named and (cue.is_exact or not is_local)) or only_removes or (word in before and after <= before):
             reason = f'says "{cue.written}"; the code no longer has `{word}`'
             yield TakenBack(cue.written, reason, "" if is_named and cue.is_exact and word in parameters else word)
-    if len(lost) > 1 and 2 * comparison.new.total < comparison.old.total:
-        cue, word, _ = lost[0]
-        if is_rewrite(Profile(change.old_code), Profile(change.new_code)):
+    is_short = len(change.old) <= _FEW_STATEMENTS
+    is_mostly_lost = len(lost) > 1 and 2 * comparison.new.total < comparison.old.total
+    if (is_mostly_lost or is_short) and is_rewrite(Profile(change.old_code), Profile(change.new_code)):
+        if lost:
+            cue, word, _ = lost[0]
             yield TakenBack(cue.written, f'says "{cue.written}"; the code that did so was rewritten', word)
+        elif before - after and not comparison.new.total:
+            yield TakenBack("", "the code that it describes was rewritten", min(before - after))
 
 
 def _denials(comparison: Comparison) -> Iterator[TakenBack]:
@@ -132,14 +148,35 @@ def _denials(comparison: Comparison) -> Iterator[TakenBack]:
                     yield TakenBack(cue.written, f'says "{found[0].replace("`", "")}"; the code now has `{word}`')
 
 
+def _flips(comparison: Comparison) -> Iterator[TakenBack]:
+    """Yield the only edit, if it turns round a statement that the claim has words of, or a very short function."""
+    edits = [edit for edit in comparison.change.edits if not comparison.is_idle(edit)]
+    is_short = len(comparison.change.old) <= _FEW_STATEMENTS
+    if len(edits) == 1 and _is_flip(edits[0]) and (is_short or comparison.touches(edits[0])):
+        yield TakenBack("", "the code that it describes was reversed")
+
+
+def _is_flip(edit: Edit) -> bool:
+    """Return whether an edit puts in a word's opposite, adds or drops a negation, or swaps two operands."""
+    if edit.is_move or not (edit.old.statements and edit.new.statements) or edit.old.statements[0].is_signature:
+        return False
+    old, new = ([word.lower() for word in side.words if word not in "(),.="] for side in (edit.old, edit.new))
+    if not (old and new):
+        changed = {*old, *new} - {"true"}
+        return len(changed) == 1 and changed <= _NEGATIONS
+    if sorted(old) == sorted(new):
+        return old != new and not _ORDERED.isdisjoint(edit.old.statements[0].words)
+    return len(old) == len(new) == 1 and {*old, *new} in _OPPOSITES
+
+
 def _words_for(cue: Cue, statements: Iterable[Statement]) -> list[tuple[str, bool]]:
     """Return the names in some statements that match a cue, and whether each is a local. The surest come first."""
     found = [
-        (statement.word(index), statement.code.words[index][:1] == LOCAL)
+        (word, statement.code.words[index][:1] == LOCAL)
         for statement in statements
         if not statement.is_logging
         for index in statement.acting
-        if statement.word(index).isidentifier() and cue.strength(terms_of(statement.word(index)))
+        if (word := statement.word(index).rpartition(STRING)[2]).isidentifier() and cue.strength(terms_of(word))
     ]
     return sorted(found, key=lambda word: (word[1], -cue.strength(terms_of(word[0]))))
 

@@ -10,23 +10,26 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from ....core import limits
 from ...concern.wording import read_note
 from ..model import DocumentMention, MentionKind, Passage
 from .expressions import Sort, Value, literal
 
-_LONGEST_PASSAGE = 4_000
 _REACH = 120
 _SPAN = re.compile(r"(?<!`)(`{1,2})([^`]{1,300})\1|(?<=])\([^()\s]{1,300}\)|\w+://[^\s)|]+|<!--.*?-->")
 _ENGLISH = re.compile(r"\b(?:[Tt]he|is|are|and|of|to|by|with|for|[Dd]efault)\b")
+_FOREIGN = re.compile(r"[^\W\x00-\x7fµ]")
 _IN_ANY_LANGUAGE = re.compile(r"[\s`=(|]\d|\w\(\w+[,=]")
 _MARKUP = re.compile(r"[*\[\]]|:\w+:(?=`)|</?\w{1,9}/?>|^[ \t>]*(?:(?:[-+]|\d{1,3}[.)])(?= ))?|\\\|", re.MULTILINE)
 _NUMBER_WORD = r"(?:two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|twenty|thirty|forty|fifty|sixty|twice)"
+_SWITCH = r"(?:enabled|disabled|on|off)"
 _IN_PROSE = re.compile(
     r"""(?<!\w)(?:"(?P<quoted>[^"\n`]{1,80})"|'(?P<single>[^'\s`]{1,80})')(?!\w)"""
     r"|(?<![\w.#/-])(?:(?P<version>\d+(?:\.\d+){2,3}|\d+\.[1-9]0(?!\d))"
     rf"|(?P<number>(?:0x[\da-f]+|-?\d[\d_]*(?:,\d{{3}})*(?:\.\d+)?|{_NUMBER_WORD}\b"
-    r"|(?:an?|one)(?= (?:minute|hour|day)\b))(?:[ -]?[a-z%]+)?)|(?P<word>(?:true|false)\b)"
-    r"|(?P<switch>(?:enabled|disabled|on|off)(?= by default)|(?<=default: )(?:enabled|disabled|on|off)\b))",
+    r"|(?:an?|one)(?= (?:minute|hour|day)\b))(?:[ -]?[a-z%]+)?)(?: an? (?:minute|hour|day)\b)?"
+    r"|(?P<word>(?:true|false)\b|[a-z][a-z-]{1,20}\d[a-z\d-]*+(?![\w/]|\.\w)|(?<=` is )(?-i:[A-Z]{3,})(?=[.,;]))"
+    rf"|(?P<switch>{_SWITCH}(?= by default)|(?<=default: ){_SWITCH}\b|(?<=` is ){_SWITCH}(?=\.|\s*$)))",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?](?=\s)|\|")
@@ -44,25 +47,29 @@ _QUALIFYING = re.compile(r"\b(?:of|in|for|on)\s+(?:the\s+)?$")
 _DEFAULTS_TO = r"(?:default(?:s|ing)?(?:\s+value)?(?:\s+(?:is|to|of))?[\s:=,]*)"
 _ATTACHES = re.compile(
     rf"{_NOUN}[\s,(]*(?:which\s+)?(?:[(=:—–]|-\s|(?:is|are|equals)(?:\s+(?:set|fixed)\s+(?:to|at))?"
-    rf"|of|(?=currently|default))\s*(?:currently\s+|now\s+)?{_DEFAULTS_TO}?"
+    rf"|of|set\s+to|(?=currently|default))\s*(?:currently\s+|now\s+)?{_DEFAULTS_TO}?"
 )
 _ATTACHES_BACK = re.compile(r"(?:\s+[a-z]+){0,3}\s*\(\s*(?:see\s+|the\s+)?")
 _DEFAULT_BEFORE = re.compile(rf"(?<!by )\b{_DEFAULTS_TO}$|\bdefault(?:\s+[\w`]+){{1,3}}(?:\s+(?:is|of)|:)\s+$", re.I)
 _DEFAULT_AFTER = re.compile(r"\s*(?:\(\s*(?:the\s+)?default\s*\)|by default|is the default|,\s*the default)", re.I)
 _SUPPOSES = re.compile(
-    r"\b(?:set(?:ting)?(?<!is set)(?! by| in)|(?:use|call|run)(?!\s+`+\s+to\b)|pass(?:ing)?|try"
+    r"\b(?:set(?:ting)?(?<!is set)(?<!`, set)(?! by| in)|(?:use|call|run)(?!\s+`+\s+to\b)|pass(?:ing)?|try"
     r"|(?:if|when|unless)(?!.*,)|e\.g|example|such as"
     r"|like|say|between|recommend\w*|raise|lower|increase|change|specify|with(?=\s*`)"
     r"|was|were|one of|either|options|values|since|until)\b",
     re.IGNORECASE,
 )
 _IN_CONDITION = re.compile(r"\b(?:if|when|unless)\b[^,]*$", re.IGNORECASE)
+_IS_AT = re.compile(r"\b(?:is|are)(?: at| in)? $")
+_ASIDE = re.compile(r"\s*\(\s*(?:currently\s+|now\s+)?")
+_BOUNDS = re.compile(r"\s+(?:is|(?:must|should) be) at (?:least|most)\s+")
+_THRESHOLD = re.compile(r"\s*(?:if|when)\b(?!.*\byou)[^`,]*\b(?:than|exceeds?|over|under|reach(?:es)?)\s+", re.I)
 _BY_WAY_OF = re.compile(r"(?:\(|\b(?:via|using|or|by) )$")
 _GOES_ON = re.compile(r"\s*\(?(?:its?|this|by default|(?:the )?(?:default|value))", re.IGNORECASE)
 _ENDS = re.compile(r"\s*(?:$|[.;)|(]|,(?!\s*(?:`|\"|or\b))|(?:and|so|in|by|unless)\b(?!\s*[`\"]))")
 _VERB = re.compile(
-    rf"{_NOUN}\s+(?:\w+ly\s+|also\s+|first\s+|then\s+)?(?:(?!(?:as|was|its|this|is|has)\b)[a-z]+s|will|never|always|doesn't"
-    r"|is(?= [a-z-]+(?:[.,;]| and| on| by)))\b"
+    rf"{_NOUN}\s+(?:\w+ly\s+|also\s+|first\s+|then\s+|just\s+)?(?:(?!(?:as|was|its|this|is|has)\b)[a-z]+s|will|never|always|doesn't"
+    r"|is(?= [a-z-]+(?:[.,;]| and| on| by| when| if)))\b"
 )
 _AGENT = re.compile(r"\b(?:[Uu]se|[Cc]all) § to |\b(?:is|are) \w+(?:ed|en)(?: \w+){0,3} by §")
 _EXPLAINS = re.compile(r"\s*(?:[:|—–]|--?\s)\s*\w+\s+\S+\s+\S")
@@ -115,10 +122,10 @@ class _Name:
 def claims_in(passage: Passage) -> dict[DocumentMention, Claim]:
     """Return what a passage says of the names in it, leaving out those that it only mentions."""
     has_names = any(mention.kind is MentionKind.NAME for mention in passage.mentions)
-    if passage.is_example or not has_names or len(passage.text) > _LONGEST_PASSAGE:
+    if passage.is_example or not has_names or len(passage.text) > limits.CLAIM_PASSAGE_CHARS:
         return {}
     # In another language, only figures and signatures can be read. This spares most of a translated manual.
-    is_english = len(passage.text) < _REACH or _ENGLISH.search(passage.text)
+    is_english = _ENGLISH.search(passage.text) or (len(passage.text) < _REACH and not _FOREIGN.search(passage.text))
     if not (is_english or _IN_ANY_LANGUAGE.search(passage.text)):
         return {}
     claims = _Reader(passage).claims.items()
@@ -198,13 +205,17 @@ class _Reader:
                 yield start, end, Value(Sort.TRUTH, str(is_on).lower())
             elif not found["number"]:
                 yield start, end, literal(found[found.lastgroup or 0])
-            elif quantities := read_note(re.sub(r"(?<=\d)m$", " min", found[0])).quantities:
+            elif quantities := read_note(re.sub(r"(?<=\d)m$", " min", found["number"])).quantities:
                 written, amounts, _, whole = quantities[0]
                 written = re.split(r"(?<=\d)(?=[^\d,._])|[ -]", written)[0] if len(amounts) > 1 else written
                 if found[0][0] == "-":
                     written, amounts = f"-{written}", tuple(-amount for amount in amounts)
-                unit = found[0][len(written) :].strip(" -") if len(amounts) > 1 else ""
-                yield start, end if unit else start + len(whole), Value(Sort.NUMBER, written, amounts, unit)
+                unit = found["number"][len(written) :].strip(" -") if len(amounts) > 1 else ""
+                yield (
+                    start,
+                    found.end("number") if unit else start + len(whole),
+                    Value(Sort.NUMBER, written, amounts, unit),
+                )
         # A bare word can be told from prose only where a default is given.
         for found in re.finditer(
             r"(?i)(?:(?<=\|)|(?<=default:)|(?<=defaults to))\s*([a-z][\w./:-]*?)\.?\s*(?=[|),]|$)", self._prose
@@ -224,9 +235,13 @@ class _Reader:
             return
         if _PLACEHOLDER.search(value.text):
             return
-        if not is_firm and (self._supposes(start) or _OTHER_COLUMN.search(column)):
-            return
         earlier = [name for name in self._names if opening <= name.start and name.end <= start]
+        gap = self._prose[earlier[-1].end : start] if earlier else ""
+        # "Raise `LIMIT` (currently 5)" and "If it is over 5 MB, `check` fails" tell what the code has.
+        is_told = value.amounts and (_ASIDE.fullmatch(gap) or _THRESHOLD.fullmatch(self._before(start)))
+        is_supposed = (self._supposes(start) and not is_told) or _BOUNDS.fullmatch(gap)
+        if not is_firm and (is_supposed or _OTHER_COLUMN.search(column)):
+            return
         later = [name for name in self._names if end <= name.start < closing]
         subject = next((name for name in reversed(earlier) if name.is_subject), None)
         if earlier and _ATTACHES.fullmatch(self._prose, earlier[-1].end, start):
@@ -237,7 +252,8 @@ class _Reader:
         elif own and own.is_subject and not is_firm:
             return
         elif later and _ATTACHES_BACK.fullmatch(self._prose, end, later[0].start):
-            owners, is_firm = later[0].fellows, is_firm or not own
+            owners = later[0].fellows
+            is_firm = is_firm or not own or bool(_IS_AT.search(self._before(start)))
         elif self._entry and (self._columns or is_default or not subject):
             owners = self._entry
         elif subject or earlier:
@@ -245,6 +261,8 @@ class _Reader:
             owners = [] if _IN_CONDITION.search(self._before(nearest.start)) else nearest.fellows
         elif later:
             owners = later[0].fellows if len(later) == len(later[0].fellows) else []
+        elif self._columns and value.amounts and len(self._names) == 1:
+            owners = self._names
         else:
             owners = self._topic(opening) if _GOES_ON.match(self._prose, opening) else []
         if own and is_firm and own not in owners:

@@ -16,6 +16,8 @@ from .expressions import Expression, Resolver, Sort, Value, default_of, items_of
 
 _COMPARISONS = frozenset("< > <= >= + - / .. =".split())
 _SMALL = 2
+_SMALL_IN_CLASS = 10
+_LOW_BITS = 2**16
 _SPELLED = {Sort.NUMBER, Sort.TEXT}
 
 
@@ -62,12 +64,15 @@ def replaced_in_code(
         terms = statement_terms(statement).union(*(stems_of(name) for _, name in value.constants))
         return sum(cue.strength(terms) > 0 for cue in words)
 
+    def may_be_chance(value: Value) -> bool:
+        if not value.amounts:
+            return not is_function or value.sort is Sort.TRUTH or len(value.text) < 3
+        numbers = [other for old in change.old if old in read for other in read[old].values if other.amounts]
+        is_alone = is_function and len(numbers) == 1 and value.amounts[0] > 1
+        return abs(value.amounts[0]) <= (_SMALL if is_function else _SMALL_IN_CLASS) and not is_alone
+
     for old, new in change.successors.items():
-        if old not in read or new not in read or len(read[old].values) != len(read[new].values):
-            continue
-        if [sign for sign in read[old].form if sign in _COMPARISONS] != [
-            s for s in read[new].form if s in _COMPARISONS
-        ]:
+        if old not in read or new not in read or _outline(read[old]) != _outline(read[new]):
             continue
         for before, after in zip(read[old].values, read[new].values, strict=True):
             if before.sort is not after.sort or not (found := _replaced(stated, claim, before, after)):
@@ -79,10 +84,7 @@ def replaced_in_code(
                 for value in (read[other].values if other in read else ())
                 if value.equals(found.said)
             ]
-            is_chance = not is_function or (
-                abs(before.amounts[0]) <= _SMALL if before.amounts else len(before.text) < 3
-            )
-            if own > max(rivals, default=0 if is_chance and not found.said.unit else -1):
+            if own > max(rivals, default=0 if may_be_chance(before) and not found.said.unit else -1):
                 return found
     return None
 
@@ -126,6 +128,10 @@ def claim_of_default(tokens: Sequence[str]) -> Claim:
     return Claim(values=[Stated(values[0], True)] if len(values) == 1 else [])
 
 
+def _outline(expression: Expression) -> tuple[int, list[str]]:
+    return len(expression.values), [sign for sign in expression.form if sign in _COMPARISONS]
+
+
 def _abbreviates(short: str, long: str) -> bool:
     letters = iter(long)
     return bool(short) and all(letter in letters for letter in short)
@@ -146,5 +152,8 @@ def _replaced(sure: Sequence[Value], claim: Claim, old: Value, new: Value) -> Re
     said = next((value for value in sure if value.equals(old)), None)
     is_comparable = old.sort is new.sort or Sort.NULL in (old.sort, new.sort) or {old.sort, new.sort} == _SPELLED
     if said is None or not is_comparable or claim.states(new) or old.equals(new):
+        return None
+    # A table of identifiers often gives only the low bits, below a prefix.
+    if new.text.startswith("0x") and old.amounts and new.amounts and new.amounts[0] % _LOW_BITS == old.amounts[0]:
         return None
     return Replaced(said, old, new)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from ....anchors.concern.edits import Change
 from ....anchors.documents.model import Drift, DriftKind
 from ....anchors.documents.values import behaviour, stated
-from ....anchors.documents.values.claims import Claim
+from ....anchors.documents.values.claims import Claim, Stated
 from ....anchors.documents.values.expressions import Sort, Value, bindings_in, default_of, read_expression
 from ....anchors.documents.values.stated import Replaced
 from ....anchors.model import Place, Target
@@ -29,6 +29,8 @@ Test = Callable[[Referent], bool]
 """Whether a claim holds of some version of a definition."""
 
 _MOST_FILES = 30
+# Any change to so short a function may bear on its description.
+_SHORT_LINES = 6
 
 
 @dataclass
@@ -63,9 +65,7 @@ class Comparer:
             return None
         today, claim = bodies[-1], replace(self.claim)
         old_text = self.codebase.text(self.past.blob(today.place.path) or today.blob)
-        # A word in backticks is mostly another name. It counts as a string only if the file had it as one.
-        quoted = [s for s in claim.values if s.is_sure or any(f"{q}{s.value.text}{q}" in old_text for q in "\"'")]
-        claim.values = [said for said in quoted if said.value.sort in (Sort.NUMBER, Sort.TEXT)]
+        claim.values = [said for said in claim.values if _is_literal(said, old_text)]
         self.claim = claim
         is_same = all(self.constants.is_unchanged(body, self.past) for body in bodies)
         may_differ = not is_same and self._may_matter(today, old_text)
@@ -80,7 +80,8 @@ class Comparer:
 
     def _may_matter(self, today: Referent, old_text: str) -> bool:
         """Return whether the lines that a definition gained, or that its file lost, have a word of the claim."""
-        if not self.past.blob(today.place.path):
+        is_short = today.place.end_line - today.place.start_line < _SHORT_LINES
+        if not self.past.blob(today.place.path) or (is_short and self.claim.describes):
             return True
         old, new = set(old_text.split("\n")), set(self.codebase.text(today.blob).split("\n"))
         gained = set(self.constants.text(today).split("\n")) - old
@@ -97,8 +98,8 @@ class Comparer:
 
     def _compare_literals(self, then: Referent, today: Referent) -> Drift | None:
         def has_more(body: Referent, said: Value) -> bool:
-            before, after = self.constants.values_in(body, self.past), self.constants.values_in(today)
-            return sum(map(said.equals, before)) > sum(map(said.equals, after))
+            before = sum(map(said.equals, self.constants.values_in(body, self.past)))
+            return before > 0 and before > sum(map(said.equals, self.constants.values_in(today)))
 
         if not any(has_more(then, said.value) for said in self.claim.values):
             return None
@@ -198,3 +199,10 @@ class Comparer:
             if (loss := history.loss(place.path, partial(holds_in, place))) and loss.before:
                 return loss.commit
         return next((revision.commit for revision in history.by_path.get(today.place.path, ())), self.codebase.commit)
+
+
+def _is_literal(said: Stated, text: str) -> bool:
+    """Return whether a stated value may be a literal of a file. A word in backticks is mostly another name."""
+    if said.value.sort is Sort.TEXT:
+        return said.is_sure or any(f"{quote}{said.value.text}{quote}" in text for quote in "\"'")
+    return said.value.sort in (Sort.NUMBER, Sort.TRUTH)

@@ -16,6 +16,7 @@ from ..codebase import Codebase, hashes_of, words_of
 from ..history import Revision
 from ..referents import Referent, can_define, is_compound, named_in
 
+_ITEM_NUMBER = re.compile(r"[\s>]*\d+[.)]\s")
 _MOST_MOVES = 8
 _LONGEST_MENTION = 16
 
@@ -118,7 +119,8 @@ def _pieces(passage: Passage) -> tuple[list[bytes], list[bytes]]:
     # A value in backticks is a mention too, but editing it changes what is said.
     stated = [said for claim in claims_in(passage).values() for said in claim.values]
     values = {said.value.text for said in stated if said.is_firm or not is_compound(said.value.text)}
-    prose, names, position = [b" "], list[bytes](), 0
+    number = _ITEM_NUMBER.match(passage.text)
+    prose, names, position = [b" "], list[bytes](), number.end() if number else 0
     for mention in passage.mentions:
         start, name = lines[min(mention.line - passage.line, len(lines) - 1)] + mention.column, _spaced(mention.written)
         if start >= position and name and mention.written not in values:
