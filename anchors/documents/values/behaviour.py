@@ -31,14 +31,15 @@ _VAGUE = frozenset(
     stems_of(
         "return value data result function method call new get set type name object string list true false default "
         "option optional argument parameter create provide handle support current instance class self specific add "
-        "error async await map key id"
+        "error async await map key id format"
     )
 )
 _OPPOSITES = [
     {*pair.split("/")}
     for pair in """
     min/max floor/ceil lower/upper tolowercase/touppercase tolower/toupper to_lowercase/to_uppercase any/all some/every
-    first/last asc/desc startswith/endswith true/false and/or &&/|| +/- +=/-= ==/!= ===/!== </> </>= <=/> <=/>=
+    first/last pop/popleft pop/shift asc/desc startswith/endswith and/or &&/|| +/- +=/-= ==/!= ===/!==
+    </> </>= <=/> <=/>=
     """.split()
 ]
 _NEGATIONS = frozenset(("not", "!", "-", "reverse", "reversed", "rev"))
@@ -90,7 +91,8 @@ def _reversals(comparison: Comparison) -> Iterator[TakenBack]:
         else:
             is_reversed = not _gives(new, outcome) and _is_literal(old) and _is_literal(new)
         if is_reversed:
-            said = f"{verb.lower()}s {'an ' * is_failure}{outcome}"
+            what = "something empty" if outcome == "empty" else f"{'an ' * is_failure}{outcome}"
+            said = f"{verb.lower()}s {what}"
             yield TakenBack(said, f"says it {said}; the code there now has `{_start(new)}`")
 
 
@@ -120,20 +122,21 @@ def _losses(comparison: Comparison) -> Iterator[TakenBack]:
     ]
     only_removes = not any(edit.new.indexes or edit.is_move for edit in change.edits if not comparison.is_idle(edit))
     parameters = change.old_code.written[: change.old_code.body_index]
+    is_short = len(change.old) <= _FEW_STATEMENTS
     for cue, word, is_local in lost:
         is_named = cue.written == word if is_local else stems_of(cue.written) == stems_of(word)
         # A call that only resembles the word counts if no other call came to stand in for it.
-        if (is_named and (cue.is_exact or not is_local)) or only_removes or (word in before and after <= before):
+        is_dropped = word in before and (after <= before or (is_short and {*stems_of(cue.written)} < {*stems_of(word)}))
+        if (is_named and (cue.is_exact or not is_local)) or only_removes or is_dropped:
             reason = f'says "{cue.written}"; the code no longer has `{word}`'
             yield TakenBack(cue.written, reason, "" if is_named and cue.is_exact and word in parameters else word)
-    is_short = len(change.old) <= _FEW_STATEMENTS
     is_mostly_lost = len(lost) > 1 and 2 * comparison.new.total < comparison.old.total
     if (is_mostly_lost or is_short) and is_rewrite(Profile(change.old_code), Profile(change.new_code)):
         if lost:
             cue, word, _ = lost[0]
             yield TakenBack(cue.written, f'says "{cue.written}"; the code that did so was rewritten', word)
-        elif before - after and not comparison.new.total:
-            yield TakenBack("", "the code that it describes was rewritten", min(before - after))
+        elif not comparison.new.total and (calls := [at for at in before - after if not {*stems_of(at)} <= _VAGUE]):
+            yield TakenBack("", "the code that it describes was rewritten", min(calls))
 
 
 def _denials(comparison: Comparison) -> Iterator[TakenBack]:
@@ -149,9 +152,9 @@ def _denials(comparison: Comparison) -> Iterator[TakenBack]:
 
 
 def _flips(comparison: Comparison) -> Iterator[TakenBack]:
-    """Yield the only edit, if it turns round a statement that the claim has words of, or a very short function."""
+    """Yield the only edit, if it turns round a statement that the claim has words of, or a short function."""
     edits = [edit for edit in comparison.change.edits if not comparison.is_idle(edit)]
-    is_short = len(comparison.change.old) <= _FEW_STATEMENTS
+    is_short = len(comparison.change.old) <= 2 * _FEW_STATEMENTS
     if len(edits) == 1 and _is_flip(edits[0]) and (is_short or comparison.touches(edits[0])):
         yield TakenBack("", "the code that it describes was reversed")
 
@@ -164,8 +167,11 @@ def _is_flip(edit: Edit) -> bool:
     if not (old and new):
         changed = {*old, *new} - {"true"}
         return len(changed) == 1 and changed <= _NEGATIONS
+    around = edit.old.statements[0].words
     if sorted(old) == sorted(new):
-        return old != new and not _ORDERED.isdisjoint(edit.old.statements[0].words)
+        return old != new and not _ORDERED.isdisjoint(around)
+    if {*old, *new} == {"true", "false"}:
+        return not {"reverse", "ascending", "descending"}.isdisjoint(around)
     return len(old) == len(new) == 1 and {*old, *new} in _OPPOSITES
 
 
@@ -182,7 +188,8 @@ def _words_for(cue: Cue, statements: Iterable[Statement]) -> list[tuple[str, boo
 
 
 def _is_vague(cue: Cue) -> bool:
-    return not cue.is_exact and _VAGUE.issuperset(stems_of(cue.written))
+    is_name = cue.is_exact and cue.written.lower() not in ("true", "false")
+    return not is_name and _VAGUE.issuperset(stems_of(cue.written))
 
 
 def _fails(statement: Statement) -> bool:
@@ -190,6 +197,8 @@ def _fails(statement: Statement) -> bool:
 
 
 def _gives(statement: Statement, outcome: str) -> bool:
+    if outcome == "empty":
+        return "".join(statement.words[1:]).rstrip(";") in ("[]", "{}", "()", STRING)
     return outcome.lower() in map(str.lower, statement.words[1:4])
 
 

@@ -16,6 +16,7 @@ from ..model import DocumentMention, MentionKind, Passage
 from .expressions import Sort, Value, literal
 
 _REACH = 120
+_SMALL = 2
 _SPAN = re.compile(r"(?<!`)(`{1,2})([^`]{1,300})\1|(?<=])\([^()\s]{1,300}\)|\w+://[^\s)|]+|<!--.*?-->")
 _ENGLISH = re.compile(r"\b(?:[Tt]he|is|are|and|of|to|by|with|for|[Dd]efault)\b")
 _FOREIGN = re.compile(r"[^\W\x00-\x7fµ]")
@@ -27,10 +28,13 @@ _IN_PROSE = re.compile(
     r"""(?<!\w)(?:"(?P<quoted>[^"\n`]{1,80})"|'(?P<single>[^'\s`]{1,80})')(?!\w)"""
     r"|(?<![\w.#/-])(?:(?P<version>\d+(?:\.\d+){2,3}|\d+\.[1-9]0(?!\d))"
     rf"|(?P<number>(?:0x[\da-f]+|-?\d[\d_]*(?:,\d{{3}})*(?:\.\d+)?|{_NUMBER_WORD}\b"
-    r"|(?:an?|one)(?= (?:minute|hour|day)\b))(?:[ -]?[a-z%]+)?)(?: an? (?:minute|hour|day)\b)?"
+    r"|(?:an?|one)(?= (?:minute|hour|day)\b)|(?<=` is )one(?=\.))(?:[ -]?[a-z%]+)?)(?: an? (?:minute|hour|day)\b)?"
     r"|(?P<word>(?:true|false)\b|[a-z][a-z-]{1,20}\d[a-z\d-]*+(?![\w/]|\.\w)|(?<=` is )(?-i:[A-Z]{3,})(?=[.,;]))"
     rf"|(?P<switch>{_SWITCH}(?= by default)|(?<=default: ){_SWITCH}\b|(?<=` is ){_SWITCH}(?=\.|\s*$)))",
     re.IGNORECASE,
+)
+_BARE_WORD = re.compile(
+    r"(?:\||\bdefault:|\bdefaults to|` is )\s*([a-z][\w./:-]*?)(?=\.?\s*(?:[|),]|$)|\.\s| (?:for|unless|if)\b)", re.I
 )
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?](?=\s)|\|")
 _NOUN = (
@@ -39,7 +43,7 @@ _NOUN = (
 )
 _CLAUSE_START = re.compile(
     r"(?:^|[;:,|—–]|\s-|\b(?:and|while|but|whereas|so|that|because|by default))"
-    r"\s*(?:the\s+)?$",
+    r"\s*(?:the\s+(?:(?:function|method|helper)\s+)?)?$",
     re.I,
 )
 _IN_LIST = re.compile(r"\s*(?:[,/]|,?\s*(?:and|or))\s*")
@@ -53,10 +57,11 @@ _ATTACHES_BACK = re.compile(r"(?:\s+[a-z]+){0,3}\s*\(\s*(?:see\s+|the\s+)?")
 _DEFAULT_BEFORE = re.compile(rf"(?<!by )\b{_DEFAULTS_TO}$|\bdefault(?:\s+[\w`]+){{1,3}}(?:\s+(?:is|of)|:)\s+$", re.I)
 _DEFAULT_AFTER = re.compile(r"\s*(?:\(\s*(?:the\s+)?default\s*\)|by default|is the default|,\s*the default)", re.I)
 _SUPPOSES = re.compile(
-    r"\b(?:set(?:ting)?(?<!is set)(?<!`, set)(?! by| in)|(?:use|call|run)(?!\s+`+\s+to\b)|pass(?:ing)?|try"
-    r"|(?:if|when|unless)(?!.*,)|e\.g|example|such as"
-    r"|like|say|between|recommend\w*|raise|lower|increase|change|specify|with(?=\s*`)"
-    r"|was|were|one of|either|options|values|since|until)\b",
+    # After these words, a verb is no instruction.
+    r"\b(?:(?<!\bwe )(?<!will )(?<!each )(?<!every )"
+    r"(?:set(?:ting)?(?<!is set)(?<!`, set)(?! by| in)|(?:use|call|run)(?!\s+`+\s+to\b)|pass(?:ing)?|try|raise)"
+    r"|(?:if|when|unless)(?!.*,)|e\.g|example|such as|like|say|between|recommend\w*|lower|increase|change|specify"
+    r"|with(?=\s*`)|was|were|one of|either|options|values|since|until)\b",
     re.IGNORECASE,
 )
 _IN_CONDITION = re.compile(r"\b(?:if|when|unless)\b[^,]*$", re.IGNORECASE)
@@ -66,12 +71,12 @@ _BOUNDS = re.compile(r"\s+(?:is|(?:must|should) be) at (?:least|most)\s+")
 _THRESHOLD = re.compile(r"\s*(?:if|when)\b(?!.*\byou)[^`,]*\b(?:than|exceeds?|over|under|reach(?:es)?)\s+", re.I)
 _BY_WAY_OF = re.compile(r"(?:\(|\b(?:via|using|or|by) )$")
 _GOES_ON = re.compile(r"\s*\(?(?:its?|this|by default|(?:the )?(?:default|value))", re.IGNORECASE)
-_ENDS = re.compile(r"\s*(?:$|[.;)|(]|,(?!\s*(?:`|\"|or\b))|(?:and|so|in|by|unless)\b(?!\s*[`\"]))")
+_ENDS = re.compile(r"\s*(?:$|[.;)|(]|,(?!\s*(?:`|\"|or\b))|(?:and|so|in|by|unless|for now|today)\b(?!\s*[`\"]))")
 _VERB = re.compile(
     rf"{_NOUN}\s+(?:\w+ly\s+|also\s+|first\s+|then\s+|just\s+)?(?:(?!(?:as|was|its|this|is|has)\b)[a-z]+s|will|never|always|doesn't"
-    r"|is(?= [a-z-]+(?:[.,;]| and| on| by| when| if)))\b"
+    r"|is(?= [a-z-]+(?:[.,;]| and| on| by| when| if| for)))\b"
 )
-_AGENT = re.compile(r"\b(?:[Uu]se|[Cc]all) § to |\b(?:is|are) \w+(?:ed|en)(?: \w+){0,3} by §")
+_AGENT = re.compile(r"\b(?:[Uu]se|[Cc]all) § to |\b(?:is|are) \w+(?:ed|en)(?: \w+){0,3} (?:by|in) §")
 _EXPLAINS = re.compile(r"\s*(?:[:|—–]|--?\s)\s*\w+\s+\S+\s+\S")
 _IDENTIFIER = re.compile(r"(?=.*(?:[_.]|[a-z][A-Z]))[A-Za-z_.:]+")
 _PLACEHOLDER = re.compile(r"(?i)\byour|\bmy[-_]|example|<\w|xxx|\.\.\.|path/to")
@@ -217,10 +222,8 @@ class _Reader:
                     Value(Sort.NUMBER, written, amounts, unit),
                 )
         # A bare word can be told from prose only where a default is given.
-        for found in re.finditer(
-            r"(?i)(?:(?<=\|)|(?<=default:)|(?<=defaults to))\s*([a-z][\w./:-]*?)\.?\s*(?=[|),]|$)", self._prose
-        ):
-            if self._prose[found.start() - 1] != "|" or _VALUE_COLUMN.search(self._column(found.start())):
+        for found in _BARE_WORD.finditer(self._prose):
+            if self._follows_default(found.start(1)) or _VALUE_COLUMN.search(self._column(found.start(1))):
                 yield *found.span(1), literal(found[1])
 
     def _attribute(self, start: int, end: int, value: Value) -> None:
@@ -261,7 +264,7 @@ class _Reader:
             owners = [] if _IN_CONDITION.search(self._before(nearest.start)) else nearest.fellows
         elif later:
             owners = later[0].fellows if len(later) == len(later[0].fellows) else []
-        elif self._columns and value.amounts and len(self._names) == 1:
+        elif len(self._names) == 1 and value.amounts and value.amounts[0] > _SMALL:
             owners = self._names
         else:
             owners = self._topic(opening) if _GOES_ON.match(self._prose, opening) else []
