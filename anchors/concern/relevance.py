@@ -23,7 +23,7 @@ _LONGEST_ABBREVIATION = 30
 _MOST_SEARCHED = 1_000
 _LONGEST_READ = 2_000
 _MOST_SUBJECTS = 4
-_PRODUCTS = frozenset(("*", "<<", "**"))
+PRODUCTS = frozenset(("*", "<<", "**"))
 _IN_STRING = re.compile(r"[^\W\d]\w*|\d+(?:\.\d+)?")
 _SIGN_NAMES = {
     "/": "slash",
@@ -82,7 +82,7 @@ def terms_in(statement: Statement, indexes: Iterable[int]) -> set[str]:
 def computed_values(words: list[str]) -> list[float]:
     """Return the values of the products and shifts of numbers in `words`, such as `60 * 60` and `1 << 20`."""
     found: list[float] = []
-    if _PRODUCTS.isdisjoint(words):
+    if PRODUCTS.isdisjoint(words):
         return found
     factors: list[float] = []
     for sign, word in zip(["", *words], [*words, ""], strict=True):
@@ -91,7 +91,7 @@ def computed_values(words: list[str]) -> list[float]:
             if is_power:
                 factors[-1] = factors[-1] * 2**value if sign == "<<" else factors[-1] ** value
             factors.append(1 if is_power else value)
-        elif word not in _PRODUCTS:
+        elif word not in PRODUCTS:
             found += [prod(factors)] * (len(factors) > 1)
             factors = []
     return found

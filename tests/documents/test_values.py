@@ -58,6 +58,13 @@ def test_only_an_edit_to_its_own_words_vouches_for_a_passage(repo, found):
     assert found() == []
 
 
+def test_renumbering_a_list_vouches_for_no_item(repo, found):
+    repo.commit({"README.md": "1. `PAGE_SIZE` is 30.\n", "a.py": "PAGE_SIZE = 30\n"})
+    change = repo.commit({"a.py": "PAGE_SIZE = 25\n"})
+    repo.commit({"README.md": "1. Pages are cached.\n2. `PAGE_SIZE` is 30.\n"})
+    assert found() == [("PAGE_SIZE", "says 30; the code says 25", "25", change)]
+
+
 def test_editing_a_value_in_backticks_vouches_for_it(repo, found):
     for value in ("json", "yaml"):
         repo.commit({"README.md": f"`FORMAT` is `{value}`.\n", "a.py": f"FORMAT = '{value}'\n"})

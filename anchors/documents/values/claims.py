@@ -26,7 +26,7 @@ _NUMBER_WORD = r"(?:two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|
 _SWITCH = r"(?:enabled|disabled|on|off)"
 _IN_PROSE = re.compile(
     r"""(?<!\w)(?:"(?P<quoted>[^"\n`]{1,80})"|'(?P<single>[^'\s`]{1,80})')(?!\w)"""
-    r"|(?<![\w.#/-])(?:(?P<version>\d+(?:\.\d+){2,3}|\d+\.[1-9]0(?!\d))"
+    r"|(?<![\w.#/-])(?:(?P<version>\d+(?:\.\d+){2,3}|\d+\.[1-9]0(?!\d)|\d{4}-\d\d-\d\d)"
     rf"|(?P<number>(?:0x[\da-f]+|-?\d[\d_]*(?:,\d{{3}})*(?:\.\d+)?|{_NUMBER_WORD}\b"
     r"|(?:an?|one)(?= (?:minute|hour|day)\b)|(?<=` is )one(?=\.))(?:[ -]?[a-z%]+)?)(?: an? (?:minute|hour|day)\b)?"
     r"|(?P<word>(?:true|false)\b|[a-z][a-z-]{1,20}\d[a-z\d-]*+(?![\w/]|\.\w)|(?<=` is )(?-i:[A-Z]{3,})(?=[.,;]))"
@@ -129,12 +129,23 @@ def claims_in(passage: Passage) -> dict[DocumentMention, Claim]:
     has_names = any(mention.kind is MentionKind.NAME for mention in passage.mentions)
     if passage.is_example or not has_names or len(passage.text) > limits.CLAIM_PASSAGE_CHARS:
         return {}
+    prose = _SPAN.sub("", passage.text)
+    is_english = _ENGLISH.search(prose) or (len(prose) < _REACH and not _FOREIGN.search(prose))
     # In another language, only figures and signatures can be read. This spares most of a translated manual.
-    is_english = _ENGLISH.search(passage.text) or (len(passage.text) < _REACH and not _FOREIGN.search(passage.text))
     if not (is_english or _IN_ANY_LANGUAGE.search(passage.text)):
         return {}
-    claims = _Reader(passage).claims.items()
-    return {mention: claim for mention, claim in claims if claim.values or claim.describes or claim.arguments}
+    claims = _Reader(passage).claims
+    for claim in () if is_english else claims.values():
+        claim.describes = False
+        claim.values = [said for said in claim.values if said.is_firm or said.value.amounts]
+    return {mention: claim for mention, claim in claims.items() if claim.values or claim.describes or claim.arguments}
+
+
+def placed_mentions(passage: Passage) -> Iterator[tuple[int, DocumentMention]]:
+    """Yield each mention after its offset in the passage's text."""
+    lines = [0, *accumulate(len(line) + 1 for line in passage.text.split("\n"))]
+    for mention in passage.mentions:
+        yield lines[min(mention.line - passage.line, len(lines) - 1)] + mention.column, mention
 
 
 class _Reader:
@@ -161,12 +172,10 @@ class _Reader:
             name.claim.values = [stated for stated in name.claim.values if stated.is_firm] or name.claim.values
 
     def _read_names(self, passage: Passage) -> Iterator[_Name]:
-        lines = [0, *accumulate(len(line) + 1 for line in passage.text.split("\n"))]
         last: _Name | None = None
-        for mention in passage.mentions:
+        for at, mention in placed_mentions(passage):
             if mention.kind is not MentionKind.NAME or literal(mention.written).sort is not Sort.TEXT:
                 continue
-            at = lines[min(mention.line - passage.line, len(lines) - 1)] + mention.column
             after = at + len(mention.written)
             span = next((found for found in self._spans if found.start() <= at < found.end()), None)
             start, end = span.span() if span else (at, after + 2 * self._text.startswith("()", after))

@@ -8,12 +8,13 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from ...concern.relevance import computed_values
+from ...concern.relevance import PRODUCTS, computed_values
 from ...concern.terms import value_of
 from ...concern.wording import read_note
 
 _TOKEN = re.compile(
     r"""(?://|#\s|--\s).*|/\*(?s:.*?)(?:\*/|\Z)"""
+    r'|"""(?s:.*?)(?:"""|\Z)'
     r"""|(?<!\\)(?:\b[rbuL])?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*+`)"""
     r"|\d\w*+(?:\.\d\w*+)?(?:(?<=\de)-\d+)?|[\w$]++(?:(?:\.|::|->)(?!\d)[\w$]++)*|[=!<>]==?|:=|=>|\?[?:]|\|\||<<|\*\*|\n|\S"
 )
@@ -25,7 +26,6 @@ _UNIT_NAMES = {"nano": "ns", "micro": "µs", "milli": "ms", "sec": "second", "mi
 _AMOUNT = re.compile(r"(?:[\^~>=]*v?)(-?\d[\d_]{0,30}(?:\.\d{1,30})?) ?([a-zA-Z%]{0,12})")
 _PARTICULAR = re.compile(r"\w[^\w\s]+\w|\d|^[./]")
 _MEMBER = re.compile(r"[\w.:]+[.:][A-Z][A-Z\d_]+|[A-Z][\w.:]*[.:][A-Z]\w+")
-_PRODUCTS = ("*", "<<", "**")
 _FALLBACKS = ("??", "||", "or", "?:")
 _DEFAULT = re.compile(r"(?:^|\.)(?:_?default(?:_?value(?:_t)?)?|unwrap_or|or_?else|getOrElse)$", re.IGNORECASE)
 _LOOKUP = re.compile(r"env|get|flag|property|var$", re.IGNORECASE)
@@ -104,7 +104,8 @@ def last_part(name: str) -> str:
 
 
 def tokens_of(text: str) -> list[str]:
-    return [token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*", "# ", "-- "))]
+    """Split code into tokens, leaving out comments and docstrings."""
+    return [token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*", "# ", "-- ", '"""'))]
 
 
 def literal(text: str) -> Value:
@@ -135,7 +136,7 @@ def read_expression(tokens: Sequence[str], resolve: Resolver = lambda _: None) -
         while operand := _operand(tokens, at, resolve):
             run += [tokens[at - 1], operand] if run else [operand]
             at += 2
-            if tokens[at - 1] not in _PRODUCTS:
+            if tokens[at - 1] not in PRODUCTS:
                 break
         if run:
             values.append(_product(run, tokens[start - 2 : start], tokens[at - 1 : at + 1]))
@@ -221,7 +222,7 @@ def _first_item(tokens: Sequence[str]) -> tuple[str, ...]:
     for at, token in enumerate(tokens):
         depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
         following = "".join(tokens[at + 1 : at + 2])
-        goes_on = not item or item[-1] in ("=", *_PRODUCTS, *_FALLBACKS) or following in (".", *_FALLBACKS)
+        goes_on = not item or item[-1] in ("=", *PRODUCTS, *_FALLBACKS) or following in (".", *_FALLBACKS)
         if depth < 0 or (not depth and (token in (",", ";") or (token == "\n" and not goes_on))):
             break
         item += [token] if token != "\n" else []

@@ -15,13 +15,12 @@ from ....indexer.languages import language_of
 from ..codebase import Codebase, File, Occurrence
 from ..referents import Referent, is_aside, is_at, is_compound, is_product, likeliest, own_name, owners_of, referents_in
 from .comparing import Comparer
-from .constants import VALUE_KINDS, Constants, Site
+from .constants import MOST_FILES, VALUE_KINDS, Constants, Site
 from .vouching import VouchedCode, vouch_of
 
 _SETS_DEFAULTS = re.compile(r"default|config|settings|options|schema|^new|init|^constructor", re.IGNORECASE)
 # These files choose a value for one use, and do not give its default.
 _DEPLOYMENT = re.compile(r"(?:^|/)\.[\w-]+/|compose[\w.-]*\.ya?ml$")
-_MOST_FILES = 30
 _MOST_NAMESAKES = 3
 
 
@@ -99,9 +98,9 @@ def _sites(
     if own and (is_qualified or found.mention.within or (name.isupper() and own[0] in defined)):
         return own
     files = [file for file in files if language_of(file[0]) and not is_aside(file[0])]
-    if len(files) > _MOST_FILES:
+    if len(files) > MOST_FILES:
         words, places = set[str]().union(*_contexts(found)) - {name}, codebase.definitions(files)
-        files = [file for file in files if any(place.name in words for place in places[file])][:_MOST_FILES]
+        files = [file for file in files if any(place.name in words for place in places[file])][:MOST_FILES]
     held = (entry for file in files for entry in constants.sites(name, file))
     defaults = [site for site, is_default in held if is_default or _SETS_DEFAULTS.search(site.holder.place.name)]
     sites = list(filter(constants.has_value, dict.fromkeys([*own, *defaults])))
@@ -114,7 +113,7 @@ def _is_spelled_in(codebase: Codebase, claim: Claim, files: list[File]) -> bool:
     """Return whether code that reads a key has the stated default, which the project's own file only overrides."""
     pattern = "|".join(rf"(?<![\w.]){re.escape(said.value.text)}(?![\w.])" for said in claim.values)
     code = [blob for path, blob in files if language_of(path) and not is_aside(path)]
-    return any(re.search(pattern, codebase.text(blob)) for blob in code[:_MOST_FILES])
+    return any(re.search(pattern, codebase.text(blob)) for blob in code[:MOST_FILES])
 
 
 def _bodies(constants: Constants, claim: Claim, referents: list[Referent]) -> list[Referent]:

@@ -22,13 +22,12 @@ from ....core.code import CALLABLE_KINDS, SymbolKind
 from ....indexer.languages import language_of
 from ..codebase import Codebase, File, Occurrence
 from ..referents import Referent, is_aside, named_in
-from .constants import Constants, Site
+from .constants import MOST_FILES, Constants, Site
 from .vouching import VouchedCode
 
 Test = Callable[[Referent], bool]
 """Whether a claim holds of some version of a definition."""
 
-_MOST_FILES = 30
 # Any change to so short a function may bear on its description.
 _SHORT_LINES = 6
 
@@ -63,10 +62,9 @@ class Comparer:
         """Return a finding on what is said of a function's signature, of a value in its code, or of what it does."""
         if not bodies:
             return None
-        today, claim = bodies[-1], replace(self.claim)
+        today = bodies[-1]
         old_text = self.codebase.text(self.past.blob(today.place.path) or today.blob)
-        claim.values = [said for said in claim.values if _is_literal(said, old_text)]
-        self.claim = claim
+        self.claim = claim = replace(self.claim, values=[at for at in self.claim.values if _is_literal(at, old_text)])
         is_same = all(self.constants.is_unchanged(body, self.past) for body in bodies)
         may_differ = not is_same and self._may_matter(today, old_text)
         if not (may_differ or claim.values or "=" in claim.arguments):
@@ -112,7 +110,11 @@ class Comparer:
         def lost_in(body: Referent) -> tuple[str, str] | None:
             return stated.lost_parameter(self.claim, self._unit(then), self._unit(body))
 
-        if not (self.claim.arguments and (lost := lost_in(bodies[-1])) and all(map(lost_in, bodies))):
+        # This spares parsing the old file.
+        text = self.constants.text(bodies[-1]).partition(bodies[-1].place.name)[2]
+        if stated.written_parameters(self.claim).keys() <= {*re.findall(r"\w+", text.partition(")")[0])}:
+            return None
+        if not ((lost := lost_in(bodies[-1])) and all(map(lost_in, bodies))):
             return None
         (name, successor), commit = lost, self._blame(bodies[-1], lambda body: not lost_in(body))
         if not successor:
@@ -154,7 +156,7 @@ class Comparer:
 
     def _holders(self, name: str, is_called: bool) -> list[File]:
         files = self.codebase.holders_of(name) if is_called or name.isupper() else []
-        return [file for file in files if language_of(file[0]) and not is_aside(file[0])][:_MOST_FILES]
+        return [file for file in files if language_of(file[0]) and not is_aside(file[0])][:MOST_FILES]
 
     def _unit(self, referent: Referent) -> Unit:
         return pick_unit(self.codebase.source(*referent.file), Target.of(referent.place))

@@ -29,6 +29,8 @@ from ..referents import Referent, fits, is_aside
 from .vouching import VouchedCode
 
 VALUE_KINDS = (SymbolKind.CONSTANT, SymbolKind.FIELD, SymbolKind.MACRO)
+MOST_FILES = 30
+"""How many of the files that hold a name are searched."""
 BINDING_LINES = 4
 """How many lines a name and its value may span, if the name has no definition of its own."""
 

@@ -6,11 +6,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 from ....anchors.documents.model import Passage
-from ....anchors.documents.values.claims import claims_in
+from ....anchors.documents.values.claims import claims_in, placed_mentions
 from ....anchors.model import Place
 from ..codebase import Codebase, hashes_of, words_of
 from ..history import Revision
@@ -115,14 +114,13 @@ class VouchedCode:
 
 def _pieces(passage: Passage) -> tuple[list[bytes], list[bytes]]:
     """Split a passage's words into those between its mentions, and those of each run of mentions."""
-    lines = [0, *accumulate(len(line) + 1 for line in passage.text.split("\n"))]
     # A value in backticks is a mention too, but editing it changes what is said.
     stated = [said for claim in claims_in(passage).values() for said in claim.values]
     values = {said.value.text for said in stated if said.is_firm or not is_compound(said.value.text)}
     number = _ITEM_NUMBER.match(passage.text)
     prose, names, position = [b" "], list[bytes](), number.end() if number else 0
-    for mention in passage.mentions:
-        start, name = lines[min(mention.line - passage.line, len(lines) - 1)] + mention.column, _spaced(mention.written)
+    for start, mention in placed_mentions(passage):
+        name = _spaced(mention.written)
         if start >= position and name and mention.written not in values:
             prose[-1] += _spaced(passage.text[position:start])
             if prose[-1]:
