@@ -155,7 +155,7 @@ def is_excused(passage: Passage, mention: DocumentMention) -> bool:
         or _is_past_section(headings)
         or (header and _is_past_row(before, after, header))
         or _QUOTED_EXAMPLE.search(sentence)
-        or _PLACEHOLDER.search(mention.written)
+        or (mention.kind is not MentionKind.NAME and _PLACEHOLDER.search(mention.written))
         or (passage.is_example and _PLACEHOLDER_TREE.match(passage.text))
         or (mention.kind in (MentionKind.PATH, MentionKind.SCRIPT) and _is_readers_own(sentence, lead_in, headings))
     )

@@ -33,6 +33,8 @@ ADD = function("add_Z")
 CALLER = "from shopZ.tax import add_Z\n\ndef pay_Z(cart):\n    return add_Z(cart.total, cart)\n"
 STORE = python_class("StoreZ", "load", "save")
 SUBCLASS = python_class("CacheZ(StoreZ)")
+FIELD = "class %s:\n    def __init__(self):\n        self.rate = 1\n"
+CLIENT = "namespace ShopZ.Client;\npublic class TillZ { int rate; }\n"
 PACKAGE = {"shopZ/__init__.py": ""}
 NODE = {"Z/package.json": '{\n  "name": "@shop/Z"\n}'}
 TS = "export function addZ(total: number, item: Item) { BODY; return roundZ(total, item.digitsZ); }\n"
@@ -104,6 +106,25 @@ CASES = {
     "another file": removed(f"`add_Z` in `{TAX}`", "`add_Z` in `shopZ/vat.py`", added={"shopZ/vat.py": ADD}),
     "a moved module": ("`shopZ.tax`", "`shopZ.vat`", {TAX: ADD}, {TAX: None, "shopZ/vat.py": ADD}),
     "a deleted module": ("`shopZ.tax`", GONE, {TAX: ADD, **PACKAGE}, {TAX: None}),
+    "a plain variable": removed("`patience`", GONE, "patience = 30\n"),
+    "a plain constant of a class": removed("`PENDING`", GONE, "class A:\n    PENDING = 1\n"),
+    "a name like a placeholder": removed("`my_Z`", GONE, function("my_Z")),
+    "a plain method's caller": removed(
+        "`tally()`",
+        GONE,
+        python_class("TillZ", "tally"),
+        python_class("TillZ"),
+        others={"shopZ/a.py": "t = TillZ()\nt.tally()\n"},
+    ),
+    "variables of the same name": removed(
+        "`gather()`",
+        GONE,
+        function("gather"),
+        others={
+            "shopZ/a.py": 'def a(gather):\n    return gather\ndef b():\n    gather = 1\n    return {"gather": 2}\n'
+        },
+    ),
+    "one of two like fields": removed("`BZ.rate`", GONE, FIELD % "AZ" + FIELD % "BZ", FIELD % "AZ" + "class BZ: ...\n"),
     # Imports
     "an imported name": removed(example("from shopZ.tax import add_Z"), GONE),
     "a renamed import": removed(
@@ -181,7 +202,16 @@ CASES = {
     "PHP": renamed_in("Z/tax.php", "<?php\nfunction addZ($total) { return weighZ($total, 12) * priceZ(3); }\n"),
     "Lua": renamed_in("Z/tax.lua", "local M = {}\nfunction M.addZ(total)\n  BODY\nend\nreturn M\n"),
     "shell": renamed_in("Z/tax.sh", 'addZ() {\n  weighZ "$1" --all | priceZ --round 3\n  echo doneZ\n}\n'),
+    "a typed constant": renamed_in("Z/tax.go", "package Z\nconst (\n\taddZ Rate = 37\n)\n"),
+    "a Rust macro": renamed_in("Z/tax.rs", "macro_rules! addZ { () => { BODY }; }\n"),
+    "a crate's own field": renamed_in("Z/tax.rs", "pub(crate) struct TaxZ {\n    addZ: RateZ,\n}\n", "`TaxZ.addZ`"),
+    "an indented macro": renamed_in("Z/tax.h", "  # define addZ(total) BODY\n"),
+    "below a comment": renamed_in("Z/TaxZ.java", "class TaxZ {\n  /**\n Adds it\n  */\n  void addZ() { BODY; }\n}\n"),
     # Keys
+    "a setting in a folder": ("`gears`", GONE, {"Z/config/a.yml": "gears: 3\nb: 1\n"}, {"Z/config/a.yml": "b: 1\n"}),
+    "a setting at the root": ("Set `axles`.", GONE, {"Z.yml": "axles: 3\nb: 1\n"}, {"Z.yml": "b: 1\n"}),
+    "a key by chance": ("Push to `trunk`.", QUIET, {"Z.yml": "trunk: 3\nb: 1\n"}, {"Z.yml": "b: 1\n"}),
+    "a site's navigation": ("`TaxZ`", QUIET, {"Z/mkdocs.yml": "nav:\n  - TaxZ: a.md\n"}, {"Z/mkdocs.yml": "b: 1\n"}),
     "a key": ("`retry.max_Z`", GONE, {"Z/app.toml": "[retry]\nmax_Z = 3\n"}, {"Z/app.toml": "[other]\nmax_Z = 4\n"}),
     "a renamed key": renamed_in("Z/app.yaml", "server:\n  addZ: 8080\n", "`server.addZ`"),
     "a renamed table": renamed_in("Z/app.json", '{"addZ": {"portZ": 8080, "host": "a"}}', "`addZ.portZ`"),
@@ -217,7 +247,18 @@ CASES = {
     "a test's helper": ("`add_Z`", QUIET, {"tests/Z.py": ADD}, {"tests/Z.py": None}),
     "an example's": ("`add_Z`", QUIET, {"examples/Z.py": ADD}, {"examples/Z.py": None}),
     "a local": removed("`add_Z`", QUIET, "def outer():\n" + function("add_Z", "    ")),
+    "a word of the comments": removed("`EXPECT`", QUIET, "EXPECT = 37\n", others={"tests/Z.py": "# EXPECT: 1\n" * 30}),
+    "a script's variable": ("`python`", QUIET, {"Z/a.sh": "python=3\n"}, {"Z/a.sh": "b=1\n"}),
     # Still offered
+    "a namespace in another folder": (
+        example("using ShopZ.Client;", "csharp"),
+        QUIET,
+        {"src/ShopZ/Client/Till.cs": CLIENT},
+        {"src/ShopZ/Client/Till.cs": None, "src/ShopZ/Core/Client/Till.cs": CLIENT},
+    ),
+    "a built-in function": removed(
+        "`divmod()`", QUIET, python_class("TillZ", "divmod"), others={"shopZ/a.py": "divmod(1, 2)\n"}
+    ),
     "a move": removed("`add_Z`", QUIET, added={"shopZ/vat.py": ADD}),
     "an instance": removed("`storeZ.save`", QUIET, STORE, STORE.replace("StoreZ", "DepotZ")),
     "an alias": removed("`add_Z`", QUIET, after=function("sum_Z") + "add_Z = sum_Z\n"),

@@ -19,6 +19,7 @@ from ..referents import (
     fits,
     is_aside,
     is_at,
+    is_compound,
     is_member,
     key_path,
     named_in,
@@ -26,7 +27,7 @@ from ..referents import (
 )
 from .claims import Claim, Claims
 from .imports import ImportChecker, on_module
-from .modules import respelled, with_parts
+from .modules import declared_in, respelled, with_parts
 from .past import Past
 from .resolver import Resolver
 from .successors import Fate, Successors
@@ -108,6 +109,8 @@ class _Checker:
             return not (claim.file and is_at(place.path, claim.file) and self.claims.has_left(claim))
         if place.shape is Shape.KEY:
             return survivors.is_read(claim.parts)
+        if not (is_compound(claim.name) or claim.parts[1:] or mention.is_called) and survivors.is_jargon(claim.name):
+            return True
         if not (mention.is_code or mention.is_called or "_" in claim.name or claim.parts[1:]):
             # It may be a product's name, as GitHub is.
             return any(not is_aside(path) for path, _ in survivors.holders(claim.name)) or survivors.offers(place, loss)
@@ -119,15 +122,14 @@ class _Checker:
             inside = replace(place, qualified=place.name)
             files = [file for file in survivors.holders(claim.name) if claim.fits(replace(inside, path=file[0]))]
             return survivors.offers(place, loss, files) or self._may_export(claim, place)
-        return survivors.offers(place, loss)
+        return survivors.offers(place, loss, is_called=mention.is_called)
 
     def _may_export(self, claim: Claim, place: Place) -> bool:
         """Return whether a name that has moved may still be in its module, which takes in others or is declared."""
         paths = [place.path, *(self.claims.modules.entries(claim.module) if claim.module else ())]
         today = [self.codebase.source(path, self.codebase.files[path]) for path in paths if path in self.codebase.code]
-        declared = re.compile(rf"^(?:package|namespace) {re.escape('.'.join(claim.parts[:-1]))}\b(?!\.)", re.MULTILINE)
         defining = (self.past.text(found.blob) for found in self.claims.named_today(claim.name))
-        return any(map(wildcards, today)) or any(map(declared.search, defining))
+        return any(map(wildcards, today)) or any(claim.parts[:-1] in declared_in(text) for text in defining)
 
     def _finding(self, claim: Claim, old: Place, fate: Fate) -> Drift | None:
         found, new = claim.found, fate.place

@@ -9,13 +9,10 @@ from msgspec.structs import replace
 from ....anchors.documents.model import Drift, DriftKind, MentionKind
 from ....indexer.languages import language_of
 from ..codebase import Occurrence
-from ..referents import (
-    is_aside,
-    is_compound,
-)
+from ..referents import is_aside, is_compound, is_product
 from .claims import Claim, Claims
-from .modules import Module, respelled, with_parts
-from .past import Past, starts_of
+from .modules import Module, declared_in, respelled, with_parts
+from .past import Past, has_word, starts_of
 from .survivors import wildcards
 
 _DOTTED_MODULES = (".py", ".pyi", ".java", ".kt", ".scala", ".cs", ".lua")
@@ -42,16 +39,27 @@ class ImportChecker:
         commit, old, new = moved
         if not _is_spelled_for(written, old) or self._is_other_than_module(found, module, commit):
             return None
+        if "/" not in written and self._is_declared(module.parts):
+            return None
         if is_import and mention.target:
             if (whole := on_module(found)) is None:
                 return None
             found = whole
-            if new and not any(starts_of(mention.target, self.past.text(self.codebase.files[new]))):
+            if new and not has_word(mention.target, self.past.text(self.codebase.files[new])):
                 new = ""
         parts = respelled(module.parts, old, new) if new else None
+        # Where the source declares its package, the folders do not decide the name.
+        declared = declared_in(self.past.text(self.codebase.files[new])) if new and "/" not in written else None
+        if parts and declared and declared.isdisjoint([parts, parts[:-1]]):
+            parts = None
         if parts and (now := with_parts(written, module.parts, parts)):
             return found.drift(DriftKind.RENAMED, commit, f"it is now {now}", now)
         return found.drift(DriftKind.GONE, commit, f"it moved to {new}" if new else "the module is gone")
+
+    def _is_declared(self, parts: tuple[str, ...]) -> bool:
+        """Return whether some file of today declares a package or a namespace, or one inside it."""
+        texts = (self.past.text(blob) for path, blob in self.claims.survivors.holders(*parts) if is_product(path))
+        return any(name[: len(parts)] == parts for text in texts for name in declared_in(text))
 
     def _is_other_than_module(self, found: Occurrence, module: Module, commit: str) -> bool:
         """Return whether the name of a lost module is also a dependency's, an attribute's or a string's."""
@@ -95,7 +103,7 @@ class ImportChecker:
         return claim.found.drift(DriftKind.GONE, loss.commit, f"{claim.found.mention.within} no longer has it{where}")
 
     def _binds(self, path: str, blob: str, name: str) -> bool:
-        if not any(starts_of(name, self.past.text(blob))):
+        if not has_word(name, self.past.text(blob)):
             return False
         scopes = self.codebase.source(path, blob).facts.scopes[:1]
         return any(bound.rpartition(">")[2] == name for scope in scopes for bound in scope.names)

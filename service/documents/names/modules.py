@@ -23,6 +23,7 @@ _FILES_FOLLOWED = 20
 _ENTRY_STEMS = ("__init__", "index", "mod", "lib", "init")
 _SOURCE_FOLDERS = ("src", "lib", "source", "Sources", "java", "kotlin", "scala", "python", "lua", "include")
 _SEPARATOR = re.compile(r"::|[./\\]")
+_DECLARATION = re.compile(r"^[ \t\ufeff]*(?:<\?php )?(?:package|namespace) +([\w.:\\]+)\s*(?:[;{]|$)", re.MULTILINE)
 _JOINT = r"(?:::|[./\\#:]|->)"
 _SUFFIX = re.compile(r"\.(?:[cm]?[jt]sx?|h(?:pp|h)?|rb)$")
 
@@ -133,6 +134,11 @@ class Modules:
     def _homes_today(self) -> set[tuple[str, ...]]:
         homes = {_home(path) for path in self._codebase.files}
         return {home[: depth + 1] for home in homes for depth in range(len(home))}
+
+
+def declared_in(text: str) -> set[tuple[str, ...]]:
+    """Return the packages and namespaces that a source file declares, each split into its parts."""
+    return {tuple(_SEPARATOR.split(name)) for name in _DECLARATION.findall(text)}
 
 
 def respelled(parts: Sequence[str], old: str, new: str) -> tuple[str, ...] | None:

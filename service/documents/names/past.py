@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -27,16 +28,17 @@ _FILES_OF_NEAR_COMMIT = 200
 _OTHER_DOCUMENTS = 3
 _EARLIER_REVISIONS = 50
 # The shapes of lines, in any language. They only spare parsing: the parser decides what is defined.
-_NOT_CODE = re.compile(r"^\s*(?://|/\*.(?!.*\*/)|\* |#(?!\s*define|\[|$)|--|from\s|import\s)|\s(?://|#)\s")
+_NOT_CODE = re.compile(r"^\s*(?://|/\*.(?!.*\*/)|\* |#(?!\s*define|\[|$)|--|from\s|import\s)|\S\s+(?://|#)\s")
 _DECLARING = re.compile(
-    r"\b(?:def|class|function|func|fun|fn|struct|enum|interface|trait|define|object|module|record)\b"
+    r"\b(?:def|class|function|func|fun|fn|struct|enum|interface|trait|define|object|module|record|macro_rules!)(?!\w)"
     r"(?:\s*\([^()]*\)\s+|[\s*]+(?:[\w<>]+[.:])*)$|\brecord \w+\(|[(,]\s*(?:\w+ )*(?:va[lr]|readonly|private|public) $"
 )
 _USING = re.compile(r"(?:\b(?:return|new|await|in|if|not|and|or|raise|throw|extends)|[=!+|(\[]|&&|->|\w:)\s*$")
 _CONTAINER = re.compile(
-    r"\s*(?:[\w@]+ )*(?:class|struct|interface|enum|impl|trait|object|namespace|module|type|record|extension"
+    r"\s*(?:[\w@()]+ )*(?:class|struct|interface|enum|impl|trait|object|namespace|module|type|record|extension"
     r"|protocol|mod|union|typedef|extern|template|actor)\b"
 )
+_MODIFIER = re.compile(r"\s*(?:@\w+ )*(?:pub|public|protected|private|internal|static|override|typedef)\b")
 _VALUE = re.compile(r"(?:export )?(?:default|const|var|let|local) |module\.")
 _OWN_RECEIVER = re.compile(r"(?:\b(?:self|this|exports|prototype)|^[\w.]+)\.$")
 _OPEN_CALL = re.compile(r"\((?!\*$)[^)]*$")
@@ -183,6 +185,9 @@ class Past:
                 if is_key or _is_outside_functions(above, before, after):
                     number, counted = number + text.count("\n", counted, start), start
                     lines[number] = f"{above}\n{before}{name}{after}"
+            # Two classes may have the same lines, and a version that has lost one of them must be parsed.
+            counts = Counter(lines.values())
+            lines |= {number: f"{line}\n{counts[line]}" for number, line in lines.items()}
         return self._lines[name, blob]
 
 
@@ -194,6 +199,10 @@ def starts_of(name: str, text: str) -> Iterator[int]:
         if not (_is_word(text[start - 1 : start]) or _is_word(text[end : end + 1])):
             yield start
         start = text.find(name, end)
+
+
+def has_word(name: str, text: str) -> bool:
+    return next(starts_of(name, text), None) is not None
 
 
 def sides_of(name: str, text: str) -> Iterator[tuple[str, str]]:
@@ -213,7 +222,7 @@ def _is_word(character: str) -> bool:
 def _line_above(text: str, start: int, line: str) -> str:
     """Return the nearest line of several words that is indented less than `line`, which is at `start`."""
     depth = len(line) - len(line.lstrip())
-    outer = re.compile(rf"(?s:.*)(?:\n|\A)([ \t]{{0,{depth - 1}}}\w+(?:<.*>)?[ .].*)") if depth else None
+    outer = re.compile(rf"(?s:.*)(?:\n|\A)([ \t]{{0,{depth - 1}}}\w+(?:<.*>|\(\w+\))?[ .].*)") if depth else None
     found = outer and outer.match(text, max(start - _REACH, 0), start)
     return found[1] if found else ""
 
@@ -226,10 +235,13 @@ def _may_define(before: str, after: str) -> bool:
     if before.endswith("."):
         return bool(_OWN_RECEIVER.search(before) and re.match(r"\s*[:=]", after))
     is_inside = before.endswith(("'", "-", "/")) or before.count("`") % 2 or _OPEN_CALL.search(before)
-    return not (is_inside or _USING.search(before) or re.match(r"[-.']| \w+ (?:struct|interface|= )", after))
+    return not (is_inside or _USING.search(before) or re.match(r"[-.']| \w+ (?:struct|interface)", after))
 
 
 def _is_outside_functions(above: str, before: str, after: str) -> bool:
-    if not above or before.endswith((".", "@")) or _DECLARING.search(before) or _CONTAINER.match(above):
+    if before.endswith((".", "@")) or _DECLARING.search(before) or _MODIFIER.match(before):
+        return True
+    # A line that opens no block is a comment's, or the rest of a class's head.
+    if _CONTAINER.match(above) or not re.search(r"[{(]|:\s*$|\bdo\b|^\s*def ", above):
         return True
     return bool(_VALUE.match(above)) and not re.match(r":(?!.*(?:=>|function))", after)

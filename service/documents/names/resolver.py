@@ -31,10 +31,12 @@ _REWRITES_FOLLOWED = 3
 _MOST_LEFTOVERS = 5
 # The keys of these files, and those below these tables, are other projects' names or a pipeline's own.
 _FOREIGN_FILE = re.compile(
-    r"(?:^|/)(?:\.(?!env)[^/]+/|\.(?:gitlab-ci|travis|pre-commit|goreleaser)|go\.mod$|[^/]*[.-]lock\b|azure-pipelines)"
+    r"(?:^|/)(?:\.(?!env)[^/]+/|\.(?:gitlab-ci|travis|pre-commit|goreleaser)|go\.mod$|[^/]*[.-]lock\b|azure-pipelines"
+    r"|mkdocs\b|_toc\.|(?:docs|mint|sidebars)\.json)"
 )
 _FOREIGN_KEY = re.compile(r"(?i)(?:dependenc(?:ies|y-groups)|overrides|resolutions|catalogs?|libraries|sources)\.")
-_SETTINGS_FILE = re.compile(r"(?:^|/)(?:config|settings|defaults|application|\.env)\b[^/]*$")
+_SETTINGS_FILE = re.compile(r"(?:conf(?:ig)?s?|settings|defaults|application|\.env)\b[^/]*(?:/[^/]+)?$")
+_SETTING = re.compile(r"(?i)\b(?:set|settings?|keys?|options?|config\w*|defaults?)\b")
 _EXAMPLE_FOLDER = re.compile(r"(?:^|/)(?:example|sample|demo|test|bench)\w*/")
 _OPTION = re.compile(r"(?<![\w-])--[a-z]")
 _TEST_CASE = re.compile(r"(?i:test|bench|fuzz)|.*(?:Tests?|Spec|IT)$")
@@ -107,6 +109,7 @@ class Resolver:
         # What a cluster is told is in another project's terms.
         fitting = [at for at in fitting if claim.file or "apiVersion:" not in self.past.text(at.blob)[:2_000]]
         fitting = likeliest(claim.found.mention, [found for found in fitting if _is_meant(claim, found.place)])
+        fitting = [found for found in fitting if found.place.shape is not Shape.KEY] or fitting
         distinct = {(found.place.path, found.place.qualified): found for found in fitting}
         is_common = len(distinct) > _MOST_NAMESAKES and not is_compound(name)
         return [] if is_common else list(distinct.values())[:_MOST_NAMESAKES]
@@ -133,7 +136,8 @@ def _may_mean(claim: Claim, path: str) -> bool:
     if claim.file and is_at(path, claim.file):
         return True
     if reader_of(path):
-        is_particular = bool(claim.parts[1:] or _SETTINGS_FILE.search(path)) or is_compound(name)
+        is_setting = _SETTINGS_FILE.search(path) or ("/" not in path and _SETTING.search(claim.found.passage.text))
+        is_particular = bool(claim.parts[1:] or is_setting) or is_compound(name)
         return is_particular and not (claim.is_import or is_aside(path) or _FOREIGN_FILE.search(path))
     if is_aside(path):
         is_beside = path.startswith(document.rpartition("/")[0] + "/") and claim.found.mention.is_code
@@ -152,8 +156,9 @@ def _is_meant(claim: Claim, place: Place) -> bool:
         return not _FOREIGN_KEY.search(place.qualified)
     if claim.parts[1:] or claim.module or is_compound(name):
         return True
-    if is_member(place) or place.kind is SymbolKind.NAMESPACE:
-        return place.kind is SymbolKind.METHOD
-    if name.isupper() and (f"`{name}" not in claim.found.passage.text or _OPTION.search(claim.found.passage.text)):
-        return False  # It may stand for an option's value.
-    return place.kind in CALLABLE_KINDS or mention.is_called or name[0].isupper()
+    if name.isupper():
+        # It may stand for an option's value.
+        return f"`{name}" in claim.found.passage.text and not _OPTION.search(claim.found.passage.text)
+    if place.kind not in CALLABLE_KINDS and place.path.endswith("sh"):
+        return False  # A script's variables are all global.
+    return place.kind not in (SymbolKind.FIELD, SymbolKind.CONSTRUCTOR, SymbolKind.NAMESPACE)

@@ -14,8 +14,8 @@ from ....anchors.documents.records import is_record
 from ....anchors.model import Place, Shape
 from ....anchors.parts.formats import reader_of
 from ....anchors.source_files import CONTAINER_KINDS, SourceFile, Unit
-from ....core.code import SymbolKind
-from ....indexer.extraction.expressions import Imported
+from ....core.code import CALLABLE_KINDS, SymbolKind
+from ....indexer.extraction.expressions import Defined, Imported
 from ....indexer.extraction.facts import WILDCARD
 from ....indexer.languages import language_of
 from ....indexer.selection import is_test
@@ -24,11 +24,12 @@ from ..history import Revision
 from ..referents import is_aside, is_compound, is_member, loose, module_of, named_in, owners_of
 from .past import Past, sides_at, sides_of, starts_of
 
-_Filter = Callable[[File, str, int], bool]
-"""A test of an occurrence, by its file, the text before it in its line, and that line's number."""
+_Filter = Callable[[File, str, str, int], bool]
+"""A test of an occurrence, by its file, the text before and after it in its line, and that line's number."""
 
 MOST_HOLDERS = 50
 _MOST_BASES = 20
+_MOST_COMMENTS = 20
 _COMMENT = re.compile(r"^\s*(?:#|//|/\*|\*\s|--\s|;|<!--)|\s(?:#|//)\s")
 _PROSE = re.compile(r"(?i)\.(?:txt|adoc|org|log|patch|diff|snap|svg|api)$|\b(?:change\w*|news|history|todo|readme)$")
 _LOGGING = re.compile(r"(?i)\b(?:log\w*|print\w*|console|warn\w*|debug|info|trace)\b[^()]*[(\[]")
@@ -59,13 +60,31 @@ class Survivors:
         first, *others = sorted((self._holders[name] for name in names), key=len)
         return sorted(set(first).intersection(*others)) if others else first
 
-    def offers(self, place: Place, loss: Revision, files: list[File] | None = None) -> bool:
-        """Return whether any of today's files, or of `files`, offers the name that a place had before a loss."""
+    def offers(self, place: Place, loss: Revision, files: list[File] | None = None, is_called: bool = False) -> bool:
+        """Return whether any of today's files, or of `files`, offers the name that a place had before a loss.
+
+        A function with a plain name is not offered by a variable, nor by a parameter or a map's key if `is_called`.
+        """
         files = [file for file in (self.holders(place.name) if files is None else files) if not _is_prose(file[0])]
         files = [file for file in files if self._counts(file, place)]
         if len(files) > MOST_HOLDERS or (not is_member(place) and self._gained_wildcard(loss)):
             return True
-        return self._is_built(loss) or any(self._offers(file, place, loss) for file in files)
+
+        def counts(file: File, before: str, after: str, line: int) -> bool:
+            if is_compound(place.name) or place.kind not in CALLABLE_KINDS:
+                return True
+            if before.endswith(('"', "'")):
+                is_old = before + place.name + after in self._past.text(self._before(file[0], loss))
+                return not (is_called and is_old and re.match(r"""["'][:\]]""", after))
+            return not _is_variable(self._codebase.source(*file), place.name, before, after, line, is_called)
+
+        return self._is_built(loss) or any(self._offers(file, place, loss, counts) for file in files)
+
+    def is_jargon(self, word: str) -> bool:
+        """Return whether comments use a word so often that it must have a meaning of its own."""
+        texts = (self._past.text(blob) for path, blob in self.holders(word) if language_of(path))
+        uses = (before for text in texts for before, _ in sides_of(word, text) if _COMMENT.search(before))
+        return sum(1 for _ in uses) > _MOST_COMMENTS
 
     def is_read(self, parts: Sequence[str]) -> bool:
         """Return whether the product may still read a key, which is given after the tables around it."""
@@ -110,7 +129,7 @@ class Survivors:
         qualified = re.compile(rf"\b{re.escape(owner)}(?:\.prototype)?(?:\.|::|, ?[\"'])$")
         files = {(unit.file.path, unit.file.blob) for unit in units} | set(self.holders(owner, name))
 
-        def is_about_it(file: File, before: str, line: int) -> bool:
+        def is_about_it(file: File, before: str, _: str, line: int) -> bool:
             inside = (unit.place for unit in units if unit.file.path == file[0])
             is_own = not before.endswith((".", "->", "::")) or _OWN_RECEIVER.search(before)
             is_inside = any(found.start_line <= line <= found.end_line for found in inside)
@@ -131,7 +150,7 @@ class Survivors:
         before = self._codebase.definitions([(place.path, loss.before[0])])[place.path, loss.before[0]]
         return any(self.offers(found, loss) for found in before if found.name == owner)
 
-    def _offers(self, file: File, place: Place, loss: Revision, counts: _Filter | None = None) -> bool:
+    def _offers(self, file: File, place: Place, loss: Revision, counts: _Filter) -> bool:
         path, blob = file
         name, text = place.name, self._past.text(blob)
         if not language_of(path, text[:100].encode()):
@@ -146,7 +165,7 @@ class Survivors:
                 continue
             if source.facts.skipped or (source.is_damaged and self._is_definition(before + name + after, place, loss)):
                 return True
-            if counts and not counts(file, before, line):
+            if not counts(file, before, after, line):
                 continue
             kind, content = _node_at(source, len(text[:start].encode()))
             if kind == "string":
@@ -265,6 +284,21 @@ def _node_at(file: SourceFile, byte: int) -> tuple[str, str]:
     return "string" if _STRING.search(node.type) else "code", text
 
 
+def _is_variable(file: SourceFile, name: str, before: str, after: str, line: int, is_called: bool) -> bool:
+    """Return whether an occurrence is only a function's variable, or for a called name its parameter."""
+    if before.endswith((".", "::", "->", "@")) or (not is_called and re.match(r"\s*(?::(?!=)|[,}])", after)):
+        return False
+    around = {
+        index: found
+        for index, found in enumerate(file.facts.definitions)
+        if found.kind in CALLABLE_KINDS and found.start_line <= line <= found.end_line
+    }
+    if any(parameter.name == name for found in around.values() for parameter in found.parameters):
+        return is_called
+    bindings = (found for scope in file.facts.scopes if scope.owner in around for found in scope.names.get(name, ()))
+    return any(not isinstance(found.value, Imported | Defined) for found in bindings)
+
+
 def _is_plain_use(before: str, after: str, old_lines: set[str]) -> bool:
     """Return whether an edited line calls a name in a file that used it before."""
     return bool(old_lines) and after.startswith("(") and not before.endswith((".", "::", "->"))
@@ -290,9 +324,19 @@ def _is_stale_use(file: SourceFile, place: Place, before: str, after: str) -> bo
                     return False
     if receiver := re.search(r"(\w*)\)?(?:\??\.|::|->)$", before):
         is_own = _OWN_RECEIVER.search(before) or loose(receiver[1]) in map(loose, homes)
-        if not is_own and not (is_member(place) and is_compound(name) and place.kind is not SymbolKind.FIELD):
+        is_method = is_member(place) and place.kind is not SymbolKind.FIELD
+        if not (is_own or (is_method and (is_compound(name) or _is_instance(receiver[1], place, file, before)))):
             return False
-    elif place.kind is SymbolKind.FIELD or place.shape is Shape.KEY:
+    elif place.kind is SymbolKind.FIELD and not name.isupper():
         return False
+    elif is_member(place) and not is_compound(name):
+        return any(owner in file.text for owner in owners_of(place)[-1:])
     is_bare = is_compound(name) and not receiver and language_of(file.path) is language_of(place.path)
     return is_bare or module_of(file.path)[:-1] == folders or any(home in file.text for home in homes)
+
+
+def _is_instance(receiver: str, member: Place, file: SourceFile, before: str) -> bool:
+    """Return whether a receiver is made or declared as a member's class: in its own line, or in one that has both."""
+    owner = "".join(owners_of(member)[-1:])
+    lines = (f"{start} {end}" for start, end in sides_of(owner, file.text))
+    return owner in NAME.findall(before) or any(receiver in NAME.findall(line) for line in lines)
