@@ -6,11 +6,15 @@ import subprocess
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from ...core import limits
 from ...core.errors import GitError
 from .command import git_environment
-from .objects import GitObjects
+from .objects import GitObjects, as_lines
+
+# Their ids must fit in a pipe, and their contents in memory.
+_BLOBS_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,14 @@ class BlobStream(GitObjects):
     """A reader for one thread of a child process, which must close it. A blob that a partial clone lacks is None."""
 
     def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
-        return ((blob, self._content(blob)) for blob in blobs)
+        remaining = iter(blobs)
+        while batch := list(islice(remaining, _BLOBS_AT_ONCE)):
+            requests = self._process.stdin
+            assert requests
+            requests.write(as_lines(batch))
+            requests.flush()
+            # All are read first, since the caller may ask for another meanwhile.
+            yield from [(blob, self._content(blob)) for blob in batch]
 
     def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
         return self.blobs(blobs)
@@ -34,10 +45,8 @@ class BlobStream(GitObjects):
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=git_environment())
 
     def _content(self, blob: str) -> bytes | None:
-        requests, answers = self._process.stdin, self._process.stdout
-        assert requests and answers
-        requests.write(f"{blob}\n".encode())
-        requests.flush()
+        answers = self._process.stdout
+        assert answers
         header = answers.readline().split()
         if header[-1:] == [b"missing"]:
             return None

@@ -45,6 +45,7 @@ _LONG_LINE = re.compile(rb"\n.{500,}")
 _SETTINGS_CHARS = 60_000
 # Each passage walks all versions of its document, so they must fit together.
 _WORDING_BYTES = 256 * MIB
+_TEXT_CHARS = 64 * MIB
 
 
 @dataclass(frozen=True)
@@ -103,13 +104,14 @@ class Codebase:
         self._known_definitions: dict[str, list[Place]] = {}
         self._hops: dict[str, Hop] = {}
         self._wordings: LruCache[str, bytes] = LruCache(_WORDING_BYTES)
-        self._texts: LruCache[str, str] = LruCache(_WORDING_BYTES)
+        self._texts: LruCache[str, str] = LruCache(_TEXT_CHARS)
 
     def close(self) -> None:
         """Close what is open. It opens again on the next use."""
         self.sources.close()
         self.objects.close()
         self._wordings.clear()
+        self._texts.clear()
 
     @cached_property
     def files(self) -> dict[str, str]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -22,6 +23,7 @@ PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS entries (kind TEXT, key TEXT, value BLOB, UNIQUE (kind, key));
 """
 _LOCK_SECONDS = 30
+_open = threading.local()
 
 
 @dataclass(frozen=True)
@@ -68,22 +70,33 @@ class Table(Generic[T]):
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        with closing(self._connect()) as database:
+        with connected(self.file) as database:
             try:
                 yield database
             except (sqlite3.DatabaseError, zstandard.ZstdError, DecodeError, TypeError) as error:
-                self._discard_if_damaged(error)
+                _discard_if_damaged(self.file, error)
 
-    def _connect(self) -> sqlite3.Connection:
-        try:
-            database = sqlite3.connect(self.file, timeout=_LOCK_SECONDS)
-            database.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
-            self._discard_if_damaged(error)
-            database = sqlite3.connect(":memory:")
-            database.executescript(_SCHEMA)
-        return database
 
-    def _discard_if_damaged(self, error: Exception) -> None:
-        if not isinstance(error, sqlite3.DatabaseError) or is_damage(error):
-            delete_database(self.file)
+@contextmanager
+def connected(file: Path) -> Iterator[sqlite3.Connection]:
+    """Open a cache. Until the block ends, this thread's tables share the connection, which is slow to make."""
+    if database := vars(_open).get(str(file)):
+        yield database
+        return
+    try:
+        database = sqlite3.connect(file, timeout=_LOCK_SECONDS)
+        database.executescript(_SCHEMA)
+    except sqlite3.DatabaseError as error:
+        _discard_if_damaged(file, error)
+        database = sqlite3.connect(":memory:")
+        database.executescript(_SCHEMA)
+    vars(_open)[str(file)] = database
+    try:
+        yield database
+    finally:
+        vars(_open).pop(str(file)).close()
+
+
+def _discard_if_damaged(file: Path, error: Exception) -> None:
+    if not isinstance(error, sqlite3.DatabaseError) or is_damage(error):
+        delete_database(file)

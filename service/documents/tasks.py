@@ -19,6 +19,7 @@ from .names.checker import check_names
 from .paths import check_paths
 from .referents import is_aside
 from .scripts import check_scripts
+from .store import connected
 from .values.checker import check_values
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ CHECKERS: tuple[tuple[Checker, ...], ...] = ((check_names,), (check_paths, check
 
 
 def run(task: Callable[..., T], job: Job, *arguments: object) -> T:
-    with closing(_codebase(job)) as codebase:
+    with connected(job.cache), closing(_codebase(job)) as codebase:
         return task(codebase, *arguments)
 
 
