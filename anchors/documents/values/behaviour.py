@@ -19,7 +19,7 @@ from ...concern.statements import Statement
 from ...concern.terms import stems_of
 from ...concern.wording import read_note
 from ...local_names import LOCAL
-from ...similarity import Profile, is_rewrite
+from ...similarity import Profile, is_rewrite, is_term
 from .claims import Claim
 
 _OUTCOME = re.compile(r"\b(return|raise|throw)s? (?:an? )?`?(?:\w+\.)*(\w+)([^;.]*)", re.IGNORECASE)
@@ -34,14 +34,12 @@ _VAGUE = frozenset(
         "error async await map key id format"
     )
 )
-_OPPOSITES = [
-    {*pair.split("/")}
-    for pair in """
-    min/max floor/ceil lower/upper tolowercase/touppercase tolower/toupper to_lowercase/to_uppercase any/all some/every
-    first/last pop/popleft pop/shift asc/desc startswith/endswith and/or &&/|| +/- +=/-= ==/!= ===/!==
-    </> </>= <=/> <=/>=
-    """.split()
-]
+_PAIRS = """
+min,max floor,ceil lower,upper tolowercase,touppercase tolower,toupper to_lowercase,to_uppercase any,all some,every
+first,last pop,popleft pop,shift asc,desc startswith,endswith and,or &&,|| +,- +=,-= *,/ ==,!= ===,!== <,> <,>= <=,>
+<=,>=
+"""
+_OPPOSITES = [{*pair.split(",")} for pair in _PAIRS.split()]
 _NEGATIONS = frozenset(("not", "!", "-", "reverse", "reversed", "rev"))
 _ORDERED = frozenset("- / < > <= >= cmp compare compareTo localeCompare".split())
 _FEW_STATEMENTS = 4
@@ -130,13 +128,15 @@ def _losses(comparison: Comparison) -> Iterator[TakenBack]:
         if (is_named and (cue.is_exact or not is_local)) or only_removes or is_dropped:
             reason = f'says "{cue.written}"; the code no longer has `{word}`'
             yield TakenBack(cue.written, reason, "" if is_named and cue.is_exact and word in parameters else word)
+    # The first word is mostly the verb. New code that has it may do the same in another way.
+    is_borne_out = comparison.new.total > comparison.old.total or any(comparison.new.hits[:1])
     is_mostly_lost = len(lost) > 1 and 2 * comparison.new.total < comparison.old.total
-    if (is_mostly_lost or is_short) and is_rewrite(Profile(change.old_code), Profile(change.new_code)):
+    if (is_mostly_lost or not is_borne_out) and is_rewrite(Profile(change.old_code), Profile(change.new_code)):
         if lost:
             cue, word, _ = lost[0]
             yield TakenBack(cue.written, f'says "{cue.written}"; the code that did so was rewritten', word)
-        elif not comparison.new.total and (calls := [at for at in before - after if not {*stems_of(at)} <= _VAGUE]):
-            yield TakenBack("", "the code that it describes was rewritten", min(calls))
+        elif words := [at for at in _names(change.old) - _names(change.new) if not {*stems_of(at)} <= _VAGUE]:
+            yield TakenBack("", "the code that it describes was rewritten", min(words))
 
 
 def _denials(comparison: Comparison) -> Iterator[TakenBack]:
@@ -185,6 +185,17 @@ def _words_for(cue: Cue, statements: Iterable[Statement]) -> list[tuple[str, boo
         if (word := statement.word(index).rpartition(STRING)[2]).isidentifier() and cue.strength(terms_of(word))
     ]
     return sorted(found, key=lambda word: (word[1], -cue.strength(terms_of(word[0]))))
+
+
+def _names(statements: Iterable[Statement]) -> set[str]:
+    """Return the functions, members and other names that some statements use, apart from locals."""
+    return {
+        statement.word(index)
+        for statement in statements
+        if not (statement.is_signature or statement.output)
+        for index in statement.acting
+        if is_term(statement.code.words[index]) and statement.word(index).isidentifier()
+    }
 
 
 def _is_vague(cue: Cue) -> bool:

@@ -78,7 +78,7 @@ _VERB = re.compile(
 )
 _AGENT = re.compile(r"\b(?:[Uu]se|[Cc]all) § to |\b(?:is|are) \w+(?:ed|en)(?: \w+){0,3} (?:by|in) §")
 _EXPLAINS = re.compile(r"\s*(?:[:|—–]|--?\s)\s*\w+\s+\S+\s+\S")
-_IDENTIFIER = re.compile(r"(?=.*(?:[_.]|[a-z][A-Z]))[A-Za-z_.:]+")
+_IDENTIFIER = re.compile(r"(?=.*(?:[_.]|[a-z][A-Z]))[A-Za-z_.:]*[A-Za-z]")
 _PLACEHOLDER = re.compile(r"(?i)\byour|\bmy[-_]|example|<\w|xxx|\.\.\.|path/to")
 _VALUE_COLUMN = re.compile(r"default|^\W*(?:current )?value\W*$", re.IGNORECASE)
 _OTHER_COLUMN = re.compile(r"example|\bmin|\bmax|since|version|added|required|optional|type|values|range|recomm", re.I)
@@ -314,7 +314,7 @@ class _Reader:
 
     def _supposes(self, at: int) -> bool:
         """Return whether the clause up to a place gives an instruction, a condition, an example or a choice."""
-        return bool(_SUPPOSES.search(re.split(r";|\)", self._before(at))[-1]))
+        return bool(_SUPPOSES.search(re.split(r";|\)|, which", self._before(at))[-1]))
 
     def _sentence(self, at: int) -> tuple[int, int]:
         index = bisect_right(self._sentences, at)

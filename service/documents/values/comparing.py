@@ -77,12 +77,14 @@ class Comparer:
         return self._compare_parameters(then, bodies) or self._compare_behaviour(then, today)
 
     def _may_matter(self, today: Referent, old_text: str) -> bool:
-        """Return whether the lines that a definition gained, or that its file lost, have a word of the claim."""
-        is_short = today.place.end_line - today.place.start_line < _SHORT_LINES
-        if not self.past.blob(today.place.path) or (is_short and self.claim.describes):
+        """Return whether much of a definition is new, or the lines that came or went have a word of the claim."""
+        if not self.past.blob(today.place.path):
             return True
         old, new = set(old_text.split("\n")), set(self.codebase.text(today.blob).split("\n"))
-        gained = set(self.constants.text(today).split("\n")) - old
+        lines = set(self.constants.text(today).split("\n"))
+        gained = lines - old
+        if self.claim.describes and (len(lines) <= _SHORT_LINES or 2 * len(gained) >= len(lines)):
+            return True
         words = set(re.findall(r"\w+", "\n".join(gained | (old - new))))
         return not words.isdisjoint(stated.written_parameters(self.claim)) or behaviour.shares_words(self.claim, words)
 
