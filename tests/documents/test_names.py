@@ -202,6 +202,7 @@ CASES = {
     "PHP": renamed_in("Z/tax.php", "<?php\nfunction addZ($total) { return weighZ($total, 12) * priceZ(3); }\n"),
     "Lua": renamed_in("Z/tax.lua", "local M = {}\nfunction M.addZ(total)\n  BODY\nend\nreturn M\n"),
     "shell": renamed_in("Z/tax.sh", 'addZ() {\n  weighZ "$1" --all | priceZ --round 3\n  echo doneZ\n}\n'),
+    "a chain of objects": renamed_in("Z/tax.ts", "class Response {\n  addZ() { BODY }\n}\n", "`event.res.addZ`"),
     "a typed constant": renamed_in("Z/tax.go", "package Z\nconst (\n\taddZ Rate = 37\n)\n"),
     "a Rust macro": renamed_in("Z/tax.rs", "macro_rules! addZ { () => { BODY }; }\n"),
     "a crate's own field": renamed_in("Z/tax.rs", "pub(crate) struct TaxZ {\n    addZ: RateZ,\n}\n", "`TaxZ.addZ`"),

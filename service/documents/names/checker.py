@@ -14,17 +14,7 @@ from ....anchors.model import Place, Shape
 from ...staleness.following_tasks import blobs_at
 from ..codebase import Codebase, Occurrence
 from ..history import Revision
-from ..referents import (
-    Referent,
-    fits,
-    is_aside,
-    is_at,
-    is_compound,
-    is_member,
-    key_path,
-    named_in,
-    owners_of,
-)
+from ..referents import Referent, fits, is_aside, is_at, is_compound, is_member, key_path, named_in, owners_of
 from .claims import Claim, Claims
 from .imports import ImportChecker, on_module
 from .modules import declared_in, respelled, with_parts
@@ -111,8 +101,7 @@ class _Checker:
             return survivors.is_read(claim.parts)
         if not (is_compound(claim.name) or claim.parts[1:] or mention.is_called) and survivors.is_jargon(claim.name):
             return True
-        if not (mention.is_code or mention.is_called or "_" in claim.name or claim.parts[1:]):
-            # It may be a product's name, as GitHub is.
+        if not (claim.is_code or claim.parts[1:]):
             return any(not is_aside(path) for path, _ in survivors.holders(claim.name)) or survivors.offers(place, loss)
         if claim.parts[1:] and owners_of(place)[-1:] == [claim.parts[-2]]:
             if survivors.is_alias(place, loss):

@@ -10,15 +10,7 @@ from typing import NamedTuple
 from ....anchors.documents.model import MentionKind
 from ....anchors.model import Place, Shape
 from ..codebase import Codebase, Occurrence
-from ..referents import (
-    Referent,
-    fits,
-    is_aside,
-    is_at,
-    is_compound,
-    is_member,
-    named_in,
-)
+from ..referents import Referent, fits, is_aside, is_at, is_compound, is_member, named_in
 from .modules import Module, Modules
 from .survivors import MOST_HOLDERS, Survivors
 
@@ -53,6 +45,16 @@ class Claim(NamedTuple):
     @property
     def is_import(self) -> bool:
         return self.found.mention.kind is MentionKind.IMPORT
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is written as code. Another word, such as GitHub, may be a product's name."""
+        return self.found.mention.is_code or self.found.mention.is_called or "_" in self.name
+
+    @property
+    def has_owner(self) -> bool:
+        """Whether it is said to be in one of the project's modules, or in a class."""
+        return bool(self.module or (self.parts[1:] and self.parts[-2][0].isupper()))
 
     def fits(self, place: Place) -> bool:
         if self.module and len(self.parts) == 1 and (is_member(place) or place.shape is Shape.KEY):
@@ -112,7 +114,7 @@ class Claims:
 
     def _is_everywhere(self, claim: Claim) -> bool:
         """Return whether a name is too widespread today to have only leftovers, which spares looking at its past."""
-        if claim.module or claim.file or (claim.parts[1:] and claim.parts[-2][0].isupper()):
+        if claim.has_owner or claim.file:
             return False
         holders = sum(not is_aside(path) for path, _ in self.survivors.holders(*claim.parts))
         return holders > (MOST_HOLDERS if is_compound(claim.name) else _MOST_HOLDERS_OF_A_WORD)

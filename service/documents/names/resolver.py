@@ -94,11 +94,9 @@ class Resolver:
 
     def _is_telling(self, claim: Claim) -> bool:
         """Return whether a name is too unusual for the project to have had it by chance, at whatever time."""
-        mention, holders = claim.found.mention, self.claims.survivors.holders(claim.name)
-        is_rare = sum(not is_test(path) for path, _ in holders) <= _MOST_LEFTOVERS
-        is_code = mention.is_code or mention.is_called or "_" in claim.name
-        is_particular = is_compound(claim.name) or claim.module or (claim.parts[1:] and claim.parts[-2][0].isupper())
-        return bool(is_rare and is_code and is_particular) and not self.claims.named_today(claim.name)
+        is_rare = sum(not is_test(path) for path, _ in self.claims.survivors.holders(claim.name)) <= _MOST_LEFTOVERS
+        is_particular = is_compound(claim.name) or claim.has_owner
+        return is_rare and claim.is_code and is_particular and not self.claims.named_today(claim.name)
 
     def _meant_in(self, claim: Claim, files: list[File]) -> list[Referent]:
         name = claim.name
@@ -116,9 +114,9 @@ class Resolver:
 
     def _is_member_of(self, claim: Claim, place: Place) -> bool:
         """Return whether a member's qualifier is a subclass, or a variable called after part of its class's name."""
-        if len(claim.parts) != 2 or not is_member(place):
+        if not claim.parts[1:] or not is_member(place):
             return False
-        qualifier, owner = claim.parts[0], "".join(owners_of(place)[-1:])
+        qualifier, owner = claim.parts[-2], "".join(owners_of(place)[-1:])
         if qualifier[0].isupper():
             return not self.claims.named_today(claim.name) and self.claims.survivors.inherits(qualifier, owner)
         return not claim.module and is_compound(claim.name) and loose(qualifier) in loose(owner)

@@ -17,6 +17,7 @@ from ..codebase import Codebase
 from ..history import Revision
 from ..referents import Referent, is_aside
 from .past import Past
+from .survivors import words_of
 
 _COMMITS_KEPT = 4
 _FILES_COMPARED = 300
@@ -116,7 +117,7 @@ def _is_same(pair: Pair) -> bool:
         return False
     if old.name == new.name:
         return True
-    has_sign = REDIRECTED in pair.evidence or not _words(old.name).isdisjoint(_words(new.name))
+    has_sign = REDIRECTED in pair.evidence or not set(words_of(old.name)).isdisjoint(words_of(new.name))
     if old.family[0] == "value" or (not old.members and old.profile.is_trivial):
         # Anything may be `true`, or a field of the same type.
         body = old.text[old.definition.body_start - old.span.start :]
@@ -124,7 +125,3 @@ def _is_same(pair: Pair) -> bool:
         return is_particular or (has_sign and pair.likeness >= _ALIKE)
     has_sign = has_sign and len(old.definition.parameters) == len(new.definition.parameters)
     return pair.likeness >= (_ALIKE_WITH_SIGN if has_sign else _ALIKE)
-
-
-def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

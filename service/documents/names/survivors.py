@@ -93,8 +93,8 @@ class Survivors:
             if _is_prose(path) or is_aside(path):
                 continue
             for before, after in sides_of(name, self._past.text(blob)):
-                is_other_key = reader_of(path) and re.match(r"""["']?\s*[:=]""", after) and self._has_keys(path)
-                if not (is_other_key or _COMMENT.search(before)):
+                is_key = reader_of(path) and re.match(r"""["']?\s*[:=]""", after) and self._defined(path, blob)
+                if not (is_key or _COMMENT.search(before)):
                     return True
         return False
 
@@ -147,8 +147,9 @@ class Survivors:
         owner = owners_of(place)[-1]
         if units := list(self._classes(owner)):
             return not any(unit.members or unit.kind in CONTAINER_KINDS for unit in units)
-        before = self._codebase.definitions([(place.path, loss.before[0])])[place.path, loss.before[0]]
-        return any(self.offers(found, loss) for found in before if found.name == owner)
+        return any(
+            self.offers(found, loss) for found in self._defined(place.path, loss.before[0]) if found.name == owner
+        )
 
     def _offers(self, file: File, place: Place, loss: Revision, counts: _Filter) -> bool:
         path, blob = file
@@ -184,7 +185,7 @@ class Survivors:
     def _is_definition(self, line: str, place: Place, loss: Revision) -> bool:
         """Return whether a line starts as that of a lost definition did."""
         start = line.partition(place.name)[0].strip()
-        before = self._codebase.definitions([(place.path, loss.before[0])])[place.path, loss.before[0]]
+        before = self._defined(place.path, loss.before[0])
         lines = self._past.text(loss.before[0]).split("\n")
         own = (lines[found.line - 1] for found in before if found.qualified == place.qualified)
         return any(old.partition(place.name)[0].strip() == start for old in own)
@@ -220,9 +221,8 @@ class Survivors:
         hooks = {"__getattr__", "method_missing", "__call", "__get"}.difference(unit.name for unit in before.units)
         return any(member.name in hooks for unit in units for member in unit.members)
 
-    def _has_keys(self, path: str) -> bool:
-        file = path, self._codebase.files[path]
-        return bool(self._codebase.definitions([file])[file])
+    def _defined(self, path: str, blob: str) -> list[Place]:
+        return self._codebase.definitions([(path, blob)])[path, blob]
 
     def _classes(self, name: str) -> Iterator[Unit]:
         """Yield today's definitions of a name in the product, with the blocks that implement something for it."""
@@ -244,12 +244,15 @@ class Survivors:
 
 def spellings(key: str) -> set[str]:
     """Return the names by which code may read a key. That of an environment variable may lose its prefix."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", key)]
-    found = {key}
+    words, found = words_of(key), {key}
     for kept in [words, words[1:]] if key.isupper() and len(words) > 2 else [words] if words else []:
         pascal = "".join(map(str.title, kept))
         found |= {"_".join(kept), "-".join(kept), pascal, pascal[0].lower() + pascal[1:]}
     return found
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])", name)]
 
 
 def wildcards(file: SourceFile) -> set[str]:
