@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ....indexer.languages import language_of
+from ....indexer.languages import all_languages, language_of
 from ..codebase import Codebase
 from ..moves import fate_of
 from ..referents import is_aside
@@ -21,7 +21,7 @@ _PACKAGE_NAMES = {
 }
 _FILES_FOLLOWED = 20
 _ENTRY_STEMS = ("__init__", "index", "mod", "lib", "init")
-_SOURCE_FOLDERS = ("src", "lib", "source", "Sources", "java", "kotlin", "scala", "python", "lua", "include")
+_SOURCE_FOLDERS = ("src", "lib", "source", "Sources", "include")
 _SEPARATOR = re.compile(r"::|[./\\]")
 _DECLARATION = re.compile(r"^[ \t\ufeff]*(?:<\?php )?(?:package|namespace) +([\w.:\\]+)\s*(?:[;{]|$)", re.MULTILINE)
 _JOINT = r"(?:::|[./\\#:]|->)"
@@ -113,8 +113,9 @@ class Modules:
         """The folders from which the names of modules start."""
         roots: set[tuple[str, ...]] = {()}
         packages = {tuple(path.split("/")[:-1]) for path in self._paths if path.endswith("/__init__.py")}
+        sources = {*_SOURCE_FOLDERS, *all_languages()}
         for folder in {tuple(path.split("/")[:-1]) for path in self._paths}:
-            roots.update(folder[: depth + 1] for depth, name in enumerate(folder) if name in _SOURCE_FOLDERS)
+            roots.update(folder[: depth + 1] for depth, name in enumerate(folder) if name in sources)
         roots.update(package[:-1] for package in packages)
         # A folder inside a package is no root, even if it lacks an __init__.py itself.
         return sorted(root for root in roots if not any(root[: depth + 1] in packages for depth in range(len(root))))
