@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ....anchors.documents.model import MentionKind
 from ....anchors.model import Place, Shape
 from ..codebase import Codebase, Occurrence
-from ..referents import Referent, fits, is_aside, is_at, is_compound, is_member, named_in
+from ..referents import Referent, fits, is_aside, is_at, is_compound, is_member, is_product, named_in, owners_of
 from .modules import Module, Modules
 from .survivors import MOST_HOLDERS, Survivors
 
@@ -104,7 +104,7 @@ class Claims:
 
     def is_doubted(self, claim: Claim) -> bool:
         """Return whether a claim needs a look at its past."""
-        return not (self._is_everywhere(claim) or self.stands(claim))
+        return not (self._is_everywhere(claim) or self.stands(claim) or self._is_plainly_offered(claim))
 
     def stands(self, claim: Claim) -> bool:
         """Return whether the product defines what is claimed."""
@@ -118,6 +118,20 @@ class Claims:
             return False
         holders = sum(not is_aside(path) for path, _ in self.survivors.holders(*claim.parts))
         return holders > (MOST_HOLDERS if is_compound(claim.name) else _MOST_HOLDERS_OF_A_WORD)
+
+    def _is_plainly_offered(self, claim: Claim) -> bool:
+        """Return whether today's product offers a name, whatever that once meant."""
+        if claim.file or claim.is_import:
+            return False
+        owners = [owners_of(found.place)[-1:] for found in self.named_today(claim.name) if is_member(found.place)]
+        if claim.has_owner:
+            has_class = owners and claim.parts[1:] and self.stands(claim._replace(parts=claim.parts[:-1]))
+            return bool(has_class) and any(self.survivors.inherits(claim.parts[-2], "".join(base)) for base in owners)
+        if claim.parts[1:]:
+            # It is the member of some instance. With a capital, it may be a package's type.
+            is_attribute = bool(owners) and not claim.name[0].isupper()
+            return is_attribute and any(is_product(path) for path, _ in self.survivors.holders(*claim.parts[-2:]))
+        return not claim.found.mention.is_called and self.survivors.is_in_use(claim.name)
 
     def has_left(self, claim: Claim) -> bool:
         """Return whether the file that a name is said to be in exists, and lacks it."""

@@ -100,7 +100,8 @@ class Resolver:
 
     def _meant_in(self, claim: Claim, files: list[File]) -> list[Referent]:
         name = claim.name
-        named = [found for file in files if _may_mean(claim, file[0]) for found in self.past.named(name, file)]
+        files = [file for file in files if _may_mean(claim, file[0]) and self._may_qualify(claim, file)]
+        named = [found for file in files for found in self.past.named(name, file)]
         fitting = [found for found in named if claim.fits(found.place) or self._is_member_of(claim, found.place)]
         if claim.module and not claim.module.package:
             fitting = [found for found in fitting if self.claims.all_modules.contains(claim.module, found.place.path)]
@@ -111,6 +112,13 @@ class Resolver:
         distinct = {(found.place.path, found.place.qualified): found for found in fitting}
         is_common = len(distinct) > _MOST_NAMESAKES and not is_compound(name)
         return [] if is_common else list(distinct.values())[:_MOST_NAMESAKES]
+
+    def _may_qualify(self, claim: Claim, file: File) -> bool:
+        """Return whether a file's path or text has a claim's qualifier, if it needs to. This spares parsing."""
+        qualifier = "".join(claim.parts[-2:-1])
+        if qualifier[:1].isupper() and not self.claims.named_today(claim.name) and self.claims.named_today(qualifier):
+            return True  # The member may have been inherited.
+        return not qualifier or loose(qualifier) in loose(file[0] + self.past.text(file[1]))
 
     def _is_member_of(self, claim: Claim, place: Place) -> bool:
         """Return whether a member's qualifier is a subclass, or a variable called after part of its class's name."""

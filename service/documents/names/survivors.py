@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from ....anchors.code import NAME
 from ....anchors.documents.records import is_record
@@ -34,6 +35,7 @@ _COMMENT = re.compile(r"^\s*(?:#|//|/\*|\*\s|--\s|;|<!--)|\s(?:#|//)\s")
 _PROSE = re.compile(r"(?i)\.(?:txt|adoc|org|log|patch|diff|snap|svg|api)$|\b(?:change\w*|news|history|todo|readme)$")
 _LOGGING = re.compile(r"(?i)\b(?:log\w*|print\w*|console|warn\w*|debug|info|trace)\b[^()]*[(\[]")
 _IMPORTING = re.compile(r"\s*(?:from|import|(?:pub )?use|using|export)\b")
+_IMPORTED_FROM = re.compile(r"\s*from (\w+)[\w.]* import ")
 _STRING = re.compile(r"string|heredoc|encapsed")
 _OWN_RECEIVER = re.compile(r"(?:self|this|cls|Self)(?:\.|->|::)$")
 
@@ -44,6 +46,7 @@ class Survivors:
     def __init__(self, codebase: Codebase, past: Past) -> None:
         self._codebase, self._past = codebase, past
         self._holders: dict[str, list[File]] = {}
+        self._bases_by_class: dict[str, set[str]] = {}
 
     def look_for(self, names: set[str]) -> None:
         """Find the files that hold each of some names. Asking for many at once is far quicker."""
@@ -79,6 +82,28 @@ class Survivors:
             return not _is_variable(self._codebase.source(*file), place.name, before, after, line, is_called)
 
         return self._is_built(loss) or any(self._offers(file, place, loss, counts) for file in files)
+
+    def is_in_use(self, name: str) -> bool:
+        """Return whether the product has a name as a whole string, a parameter or a dependency's import."""
+        for path, blob in self.holders(name):
+            text = self._past.text(blob) if language_of(path) and not is_aside(path) else ""
+            for start in starts_of(name, text):
+                before, after = sides_at(text, start, start + len(name))
+                if before.endswith(('"', "'")) and after.startswith(before[-1]):
+                    expected = "" if _LOGGING.search(before) or "__all__" in text else "string"
+                elif imported := _IMPORTED_FROM.match(before):
+                    expected = "" if imported[1] in self._own_names else "code"
+                else:
+                    is_bound = re.search(r"[(,] ?$", before) and re.match(r"\??: \w|=(?![=>])", after)
+                    expected = "code" if is_bound and not name[0].isupper() else ""
+                if expected and _node_at(self._codebase.source(path, blob), len(text[:start].encode()))[0] == expected:
+                    return True
+        return False
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        """The names of the folders and files that the project has ever had."""
+        return {name for path in {*self._codebase.files, *self._codebase.history.by_path} for name in module_of(path)}
 
     def is_jargon(self, word: str) -> bool:
         """Return whether comments use a word so often that it must have a meaning of its own."""
@@ -140,7 +165,9 @@ class Survivors:
 
     def inherits(self, name: str, base: str) -> bool:
         """Return whether a class of today has a base of some name."""
-        return base in self._bases(list(self._classes(name)))
+        if name not in self._bases_by_class:
+            self._bases_by_class[name] = self._bases(list(self._classes(name)))
+        return base in self._bases_by_class[name]
 
     def is_alias(self, place: Place, loss: Revision) -> bool:
         """Return whether the name of a member's class now stands for something that is defined elsewhere."""
