@@ -23,7 +23,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -55,9 +55,13 @@ def checked_out(clone: Path, commit: str) -> Iterator[Tool]:
             yield tool
 
 
-def _project(clones: str, repo: str, commit: str) -> AbstractContextManager[Tool]:
+@contextmanager
+def _project(clones: str, repo: str, commit: str) -> Iterator[Tool]:
     owner, name = repo.split("/")
-    return checked_out(Path(clones.format(owner=owner, name=name)), commit)
+    with checked_out(Path(clones.format(owner=owner, name=name)), commit) as tool:
+        # Nothing is fetched. The address tells the project's own links and clones from those of others.
+        tool.git("remote", "set-url", "origin", f"https://github.com/{repo}.git")
+        yield tool
 
 
 def product_findings(tool: Tool) -> list[Row]:

@@ -95,6 +95,8 @@ def read_commands(finder: Finder, start: int, end: int, is_shell: bool = True, i
                 finder.add(MentionKind.PATH, at, name, folder)
         elif [word for _, word in words[:3]].count("clone"):
             cloned = True
+            if _clones_another_project(words, finder.remotes):
+                return
         elif folder is not None:
             script = _read_script(finder, words, folder) if program in _RUNNERS else None
             _read_paths(finder, [word for word in words if word != script], folder)
@@ -109,6 +111,13 @@ def spell_script(program: str, before: str, name: str) -> str:
     is_command = (program, name) not in _NPM_SCRIPTS if own is None else name in own.split()
     lacks_verb = re.search(rf"\b{program}\s++(?:-\S++\s++(?:(?!run|task)[^\s-]\S*+\s++)?)*+\Z", before)
     return f"{verbs.split()[0]} {name}" if is_command and lacks_verb else name
+
+
+def _clones_another_project(words: list[Word], remotes: set[str]) -> bool:
+    """Tell whether a clone's address ends in another name than any of `remotes`, as that of a fork does not."""
+    addresses = [word for _, word in words if "://" in word or word.startswith("git@")]
+    names = {remote.rpartition("/")[2] for remote in remotes}
+    return bool(addresses and names) and not any(name in addresses[0].lower() for name in names)
 
 
 def _commands(code: str, start: int, prompts: set[int]) -> Iterator[tuple[list[Word], bool, bool, bool]]:

@@ -21,7 +21,8 @@ _COMMENT_BESIDE = re.compile(r".*? (?:#|//)(.*)")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?] |[。！？]")
 # In "`purge` drops rows that were deleted", the removal is the code's work.
 _SIDE_CLAUSE = re.compile(
-    r"(?<!note |back )(?<!§ )(?<!§, )(?<!§ \()\b(?:that|which|whose|when(?:ever)?|if|after|once|whether|until|unless)"
+    r"(?<!note |back )(?<!commit )(?<!tag )(?<!§ )(?<!§, )(?<!§ \()"
+    r"\b(?:that|which|whose|when(?:ever)?|if|after|once|whether|until|unless)"
     r" (?!v?\d+\.[\dx]|v\d|version \d|you(?: are|'re) (?:upgrad|migrat|com)ing)[^,;:§()|—]*+(?!§)"
 )
 
@@ -81,6 +82,7 @@ _PAST = _any_of(
     r"\b(?:re-?introduce|not re-?add|(?:bring|add)(?: \S+)? back)\b",
     r"\b(?:was|were) previously|\bpreviously(?:[,:]| [§¤]| (?:called|named|known)| (?:\w+ )?(?:by|in|as|at)\b)",
     rf"\b(?:before|prior to|until) {_RELEASE}|\b(?:older|earlier|previous|old|prior) (?:versions?|releases?)\b",
+    r"\b(?:older|earlier|previous) (?:revisions?|commits?|iterations?)\b|\b(?:commit|tag|revision) (?:that )?still\b",
     r"\b(?:not yet (?:implemented|built|exist)|will be implemented|hypothetical|imagine|suppose)\b",
     # The plainest words for it in the languages that manuals are most often translated into.
     r"已被?(?:移除|删除|刪除|废弃|弃用|重命名)|不再|削除され(?:まし)?た|廃止|(?:제거|삭제)되었|더 이상",
@@ -94,6 +96,7 @@ _SAID_TO_EXIST = _any_of(
     rf"\b(?:in favou?r of|{_CHANGED} (?:by|with|to|into)|now(?: \w+){{0,2}}) {_OBJECT}",
 )
 _STILL_THERE = re.compile(r"§ (?:is|was|has been) deprecated\W+(?:but|though|although|yet|and) (?:it |is ){0,2}still")
+_FORBIDS = re.compile(r"\W*(?:so,? |please )?(?:do not|don't|never|avoid)\b")
 _PRONOUN = re.compile(r"(?:it|they|both|all|this|that|these|those)\b")
 _LABEL = _any_of(
     rf"\W*(?:\d+\. )?(?:{_REMOVED}|gone|old|before|legacy|previously|history|historical(?: \w+)?|planned|future|todo"
@@ -134,6 +137,7 @@ _MADE_LATER = re.compile(
     r"(?: (?:an?|the|new|file|folder|directory|to|at)){0,4}:? §"
 )
 _QUOTED_EXAMPLE = re.compile(r'\b(?:e\.g\.|for example|such as|like|example)[,:]? ["“][^"”]* [^"”]*§')
+_NAMING_EXAMPLE = re.compile(r"\bnaming\b.*§")
 _PLACEHOLDER = re.compile(r"(?:^|[/._-])(?:foo|bar|baz|xxx|[Mm]y|[Yy]our)(?:$|[/._-]|[A-Z][a-z])|path/to/")
 _PLACEHOLDER_TREE = re.compile(r"(?: *[`~]{3}.*\n)?[ <~/]*(?:my|your|example|sample)[-_][\w>-]+/? *(?:#.*)?\n *[├└|+`]")
 
@@ -141,31 +145,34 @@ _PLACEHOLDER_TREE = re.compile(r"(?: *[`~]{3}.*\n)?[ <~/]*(?:my|your|example|sam
 def is_excused(passage: Passage, mention: DocumentMention) -> bool:
     """Tell whether a mention is one of the past, of a plan, of an example or of the reader's own project."""
     before, after = _sides(passage, mention)
-    opening, (ending, *later) = _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)
+    (*earlier, opening), (ending, *later) = _SENTENCE_END.split(before), _SENTENCE_END.split(after)
     sentence = f"{opening}§{ending}"
     headings = [_prose(heading) for heading in passage.headings]
     leads = passage.lead_in.split("\n")
     header = leads.pop() if "|" in leads[-1] and "|" in before + after and not passage.is_example else ""
     lead_in = _SENTENCE_END.split(_prose(" ".join(leads)).rstrip(". "))[-1]
     return bool(
-        _speaks_of_past(sentence, later[0] if later else "")
+        _speaks_of_past("".join(earlier[-1:]), sentence, "".join(later[:1]))
         or any(_LABEL.match(_prose(text[:_REACH])) for text in (before if passage.is_example else passage.text, *leads))
         or any(map(_TICKED.match, (passage.text, *leads)))
         or _introduces_past(lead_in, mention)
         or _is_past_section(headings)
         or (header and _is_past_row(before, after, header))
         or _QUOTED_EXAMPLE.search(sentence)
+        or (mention.kind is MentionKind.PATH and _NAMING_EXAMPLE.search(sentence))
         or (mention.kind is not MentionKind.NAME and _PLACEHOLDER.search(mention.written))
         or (passage.is_example and _PLACEHOLDER_TREE.match(passage.text))
         or (mention.kind in (MentionKind.PATH, MentionKind.SCRIPT) and _is_readers_own(sentence, lead_in, headings))
     )
 
 
-def _speaks_of_past(sentence: str, following: str) -> bool:
+def _speaks_of_past(preceding: str, sentence: str, following: str) -> bool:
     sentence = _SIDE_CLAUSE.sub("", sentence)
     if _STILL_THERE.search(sentence):
         return False
     if _SAID_OF_IT.search(sentence):
+        return True
+    if _FORBIDS.match(sentence) and _PAST.search(preceding):
         return True
     if _PRONOUN.match(following) and _PAST.search(_SIDE_CLAUSE.sub("", following[1:])):
         return True

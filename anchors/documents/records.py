@@ -90,6 +90,13 @@ _BANNER = re.compile(
 _REPORT_TITLE = re.compile(
     r"\b(?:review|audit|analysis|investigation|report|plan|spike|rfc|incident)(?::|\b.*\b20\d\d\b)", re.I
 )
+# The sections of a document that argues for work which is still to be done.
+_PLAN_SECTION = re.compile(
+    r"(?:non-goals|out-of-scope|goals|open-questions|milestones|timeline|roll-?out(?:-plan)?|risks(?:-.*)?|deliverables"
+    r"|(?:acceptance|success)-(?:criteria|metrics)|proposed-\w+|problem(?:-statement)?|user-stories|action-items"
+    r"|implementation-(?:plan|phases)|root-cause(?:-analysis)?|files-(?:changed|modified|created)|executive-summary)"
+)
+_PLAN_SECTIONS = 3
 DECISION_TITLE = re.compile(r"\W*(?:adr\b|adr\d|decision\b|\d+\. )", re.I)
 
 
@@ -126,7 +133,7 @@ def is_record(path: str, current: Container[str] = ()) -> bool:
 
 
 def reads_as_record(path: str, document: Document) -> bool:
-    """Tell by its title, status, date or a banner whether a document records the past or a plan."""
+    """Tell by its title, status, date, sections or a banner whether a document records the past or a plan."""
     # The title of a project's front page is its name, which may well be `pip-audit` or `changelog-cli`.
     if is_instructions(path) or path.lower().startswith(("readme.", "contributing.")):
         return False
@@ -140,6 +147,9 @@ def reads_as_record(path: str, document: Document) -> bool:
     if _IN_FORCE.match(status) or DECISION_TITLE.match(title):
         return False
     if _REPORT_TITLE.search(title) or _names_record(_slug(title), path):
+        return True
+    headings = {heading for passage in document.passages for heading in passage.headings}
+    if len(set(filter(_PLAN_SECTION.fullmatch, map(_slug, headings)))) >= _PLAN_SECTIONS:
         return True
     # A date in the front matter proves nothing, since site generators put one on every page.
     return bool(_WORK_STATUS.match(status) or _DATED.search(opening))

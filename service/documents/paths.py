@@ -27,6 +27,8 @@ _PAGE_ENDINGS = (".md", ".mdx", ".rst", "/index.md", "/index.mdx", "/index.rst")
 _LINES = re.compile(r"L(\d{1,9})(?:-L?(\d{1,9}))?")
 _WRITTEN_LINES = re.compile(r"(?:\?plain=1)?(?:#L|:L?)\d+(?:[-–]L?\d+)?")
 # Tools give these to every project, so even a README often means its readers' own.
+_SERVED = re.compile(r"(?:^|/)(?:public|static)$")
+"""A folder whose files a site serves from its root."""
 _STANDARD = re.compile(
     r"(?:index|setup|requirements|package(?:-lock)?|pom|build|pyproject|[jt]sconfig|composer|Cargo|go|deno|tox"
     r"|docker-compose)\.[\w.]+|[\w.-]+\.(?:config\.\w+|lock|gradle|kts|log)|\.[\w.-]+(?<!example)|\w+file(?:\.\w+)?"
@@ -173,7 +175,7 @@ class _Checker:
 
     def _ending_in(self, mention: DocumentMention, paths: Container[str]) -> list[Reading]:
         """Return the paths of which the mention is the end, as `db/pool.py` is of `src/shop/db/pool.py`."""
-        end = "/" + posixpath.normpath(mention.target)
+        end = "/" + posixpath.normpath(mention.target).lstrip("/")
         found = (path for path in self.by_name.get(_name_of(end), ()) if path.rstrip("/").endswith(end))
         own = (path for path in found if not self.codebase.is_vendored(path))
         return [Reading(path, path.rstrip("/").removesuffix(end)) for path in own if path in paths]
@@ -182,9 +184,13 @@ class _Checker:
         """Return whether a path that the project has lost may well mean something else that exists."""
         mention = found.mention
         if mention.kind is MentionKind.LINK:
+            if not mention.written.startswith("/"):
+                return False
+            if any(_SERVED.search(other.base) for other in self._ending_in(mention, self.today)):
+                return True
             # The settings of a site may redirect a page's old address.
             address = re.compile(rf"""(?<![^\s"']){re.escape(mention.target)}/?(?![^\s"':])""")
-            holders = self.codebase.holders([mention.target])[mention.target] if mention.written.startswith("/") else ()
+            holders = self.codebase.holders([mention.target])[mention.target]
             return any(address.search(self.codebase.text(blob)) for _, blob in holders)
         if not (suffix_of(reading.path) or reading.path.endswith("/") or self._was_text(reading.path)):
             return True  # A program that is built there.

@@ -178,6 +178,16 @@ def test_a_url_of_the_main_branch_is_a_link_to_a_file(repo, found):
     assert found() == [("src/tax.py", "renamed", "lib/tax.py"), ("src/old.py", "gone", None)]
 
 
+def test_a_site_serves_its_public_folder_and_another_clone_has_its_own_scripts(repo, found):
+    repo.git("remote", "add", "origin", "git@github.com:Acme/shop.git")
+    steps = "```sh\ngit clone https://github.com/{0}.git\ncd here\nnpm run {1}\n```\n\n"
+    text = "![a](/a.png) ![b](/b.png)\n\n" + steps.format("you/shop", "lint") + steps.format("acme/till", "serve")
+    repo.commit({"package.json": '{"scripts": {"lint": "eslint", "serve": "vite"}}'})
+    repo.commit({"docs/a.md": text, "docs/a.png": "a", "docs/public/a.png": "c", "docs/b.png": "b"})
+    repo.commit({"docs/a.png": None, "docs/b.png": None, "package.json": "{}"})
+    assert found() == [("/b.png", "gone", None), ("lint", "gone", None)]
+
+
 @pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
 def test_a_partial_clone_is_told_what_it_lacks_and_gets_the_rest_when_filled(repo, call, found, tmp_path, left_out):
     repo.commit({"README.md": "Call `add_tax`.\n", "tax.py": code("add_tax") + "RATE = 1\n"})

@@ -58,6 +58,9 @@ CASES = {
     "a changelog": removed("`add_Z`", GONE, added={"Z/CHANGES.txt": "add_Z\n", "Z/NEWS": "add_Z\n"}),
     "a caller": removed("`add_Z`", GONE, others={"appZ/pay.py": CALLER}),
     "a test": removed("`add_Z()`", GONE, others={"tests/test_Z.py": CALLER + function("add_Z")}),
+    "a field of a request that a test still sends": removed(
+        "`max_Z`", "", "class Ask:\n    max_Z: int = 1\n", others={"tests/test_Z.py": 'post({"max_Z": 2})\n'}
+    ),
     "a plain word": removed("`levyZ`", GONE, function("levyZ"), others={"shopZ/a.py": "levyZ(1, 2)\n"}),
     "a bare word": removed("Call add_Z first.", GONE),
     "a constant": removed("`MAX_Z`", GONE, "MAX_Z = 30\n", "def other(): ...\n"),

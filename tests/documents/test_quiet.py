@@ -92,8 +92,13 @@ EXCUSED = [
     "If you are upgrading from 1.x, look for `old_name`.",
     "Before the rewrite, `old_name` did this.",
     "The rules were in `src/old.py`.",
+    "The wrappers have been removed. Do not write docs that promote `old_name`.",
+    "Earlier revisions used a link to `src/old.py`.",
+    "Find a commit that still contains `src/old.py`.",
+    "Follow the naming convention, like `src/old.py`.",
 ]
 REPORTED = [
+    "The rows are locked. Do not call `old_name` twice.",
     "`old_name` deletes the old row.",
     "`old_name` removes a user.",
     "`old_name` is used to add the rows.",
@@ -179,6 +184,8 @@ def test_a_front_page_is_no_record_whatever_its_title():
         ("# Cache\n\n> This document is historical.", True),
         ("# Full review: the cache\n\nText.", True),
         ("# Cache: implementation plan\n\nText.", True),
+        ("# Cache\n\n## Goals\n\nA.\n\n## Non-goals\n\nB.\n\n## 3. Open questions\n\nC.", True),
+        ("# Cache\n\n## Goals\n\nA.\n\n## Non-goals\n\nB.\n\n## Design\n\nC.", False),
         ("---\ntitle: Cache\ndate: 2024-01-01\n---\nText.", False),
         ("# Cache\n\nLast updated: 2025-01-01\n\nStatus codes are kept.", False),
     ],

@@ -221,6 +221,9 @@ class Survivors:
         """Return whether a file can offer a name. An example can if it defines it, or if it was an example's."""
         if not is_aside(file[0]) or file[0] == place.path:
             return True
+        if is_test(file[0]) and place.kind is SymbolKind.FIELD:
+            # A request's field outlives its class, if the server only passes it on.
+            return any(f"{quote}{place.name}{quote}:" in self._past.text(file[1]) for quote in "\"'")
         return not is_test(file[0]) and (is_aside(place.path) or bool(self._past.named(place.name, file)))
 
     def _before(self, path: str, loss: Revision) -> str:
