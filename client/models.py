@@ -47,6 +47,8 @@ SymbolKind = Literal[
     "macro",
     "constant",
     "field",
+    "test",
+    "suite",
 ]
 TaskState = Literal["open", "doing", "blocked", "done", "dropped"]
 Via = Literal["direct", "declaration", "base", "tie", "name"]

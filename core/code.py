@@ -21,10 +21,16 @@ class SymbolKind(StrEnum):
     CONSTANT = "constant"
     """Any variable outside functions and classes, and a member of an enum."""
     FIELD = "field"
+    TEST = "test"
+    """A test case that is no function of its own, such as `it("adds", …)`."""
+    SUITE = "suite"
+    """A titled group of test cases, such as `describe("Cart", …)`."""
 
 
 TYPE_KINDS = frozenset({SymbolKind.CLASS, SymbolKind.INTERFACE, SymbolKind.ENUM})
 CALLABLE_KINDS = frozenset({SymbolKind.FUNCTION, SymbolKind.METHOD, SymbolKind.CONSTRUCTOR, SymbolKind.MACRO})
+TITLED_KINDS = frozenset({SymbolKind.TEST, SymbolKind.SUITE})
+"""The kinds whose names are free text, which no code can refer to."""
 
 
 class EdgeKind(StrEnum):
@@ -63,6 +69,28 @@ class SkipReason(StrEnum):
     UNREADABLE_PATH = "unreadable_path"
 
 
+class Part(StrEnum):
+    """The part that a definition plays in a test run."""
+
+    CASE = "case"
+    GROUP = "group"
+    """A class or a suite whose cases the runner collects, inherited ones included."""
+    SETUP = "setup"
+    """Code that runs before or after every case of its class, or else of its file."""
+    FIXTURE = "fixture"
+    """Code that runs for the cases that ask for it by name."""
+
+
+class Harness(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """What a test runner makes of a definition."""
+
+    part: Part
+    name: str = ""
+    """The runner's name for it, if that is not its own."""
+    needs: tuple[str, ...] = ()
+    """The names of the fixtures that it asks for."""
+
+
 class Symbol(Struct, frozen=True, array_like=True, gc=False):
     """One definition in a file, or the file itself."""
 
@@ -81,6 +109,7 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     """The id of the definition around it, if there is one."""
     declaration: bool = False
     """Whether this is a prototype or an overload signature, whose body is elsewhere."""
+    harness: Harness | None = None
 
 
 class Edge(Struct, frozen=True, array_like=True, gc=False):

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from ...core.code import EdgeKind, SkipReason, SymbolKind
+from ...core.code import EdgeKind, Harness, SkipReason, SymbolKind
 from .expressions import UNKNOWN, Expression
 
 NONE = -1
@@ -56,6 +56,7 @@ class Definition(Struct, array_like=True, omit_defaults=True, gc=False):
     type_parameters: tuple[str, ...] = ()
     traits: tuple[str, ...] = ()
     """Flags such as `DECLARATION`, and those of its language, such as "static" or "private"."""
+    harness: Harness | None = None
 
 
 class Binding(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

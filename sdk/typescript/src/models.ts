@@ -1195,7 +1195,7 @@ export interface AnchoredCode {
   path: string;
   line: number;
   qualified: string;
-  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field";
+  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field" | "test" | "suite";
   shape: "symbol" | "file" | "lines" | "key" | "section" | "folder";
   start_line: number;
   end_line: number;
@@ -2186,7 +2186,7 @@ export interface Outline {
 export interface Outlined {
   name: string;
   qualified: string;
-  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field";
+  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field" | "test" | "suite";
   path: string;
   line: number;
   start_line: number;
@@ -2220,7 +2220,7 @@ export interface Place {
   line: number;
   start_line: number;
   end_line: number;
-  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field";
+  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field" | "test" | "suite";
   qualified: string;
   repeat: number;
 }
@@ -2702,7 +2702,7 @@ export interface StoryEntry {
 export interface SymbolBrief {
   name: string;
   qualified: string;
-  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field";
+  kind: "file" | "namespace" | "class" | "interface" | "enum" | "type_alias" | "function" | "method" | "constructor" | "macro" | "constant" | "field" | "test" | "suite";
   path: string;
   line: number;
 }
