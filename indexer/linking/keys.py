@@ -24,6 +24,11 @@ EXISTS = "<exists>"
 LISTING = "<listing>"
 BASENAME = "<basename>"
 CONTENT = "<content>"
+TOP_LEVEL = "<top level>"
+"""Stands for the top level of every file at once."""
+
+ANY_CODE_FILE = (TOP_LEVEL, "<file>")
+"""The key that changes when a file of code is added or removed."""
 
 
 def hash_keys(keys: Iterable[Key]) -> set[int]:

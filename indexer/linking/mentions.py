@@ -6,7 +6,7 @@ from collections import defaultdict
 from enum import StrEnum
 
 from ..extraction.expressions import last_name
-from ..extraction.facts import CALLS, CLASS_SCOPE, NONE, Facts
+from ..extraction.facts import CALLS, CLASS_SCOPE, FILE_SCOPE, NONE, WILDCARD, Facts
 from ..languages import all_languages
 
 
@@ -19,6 +19,8 @@ class MentionKind(StrEnum):
     """A class that has a base of that name."""
     MEMBER = "<member>"
     """A method or a field of that name."""
+    WILDCARD = "<wildcard>"
+    """An import of all that a module offers. It takes no name, and has no indexes."""
 
 
 def mentions(facts: Facts) -> dict[str, list[int]]:
@@ -37,4 +39,6 @@ def mentions(facts: Facts) -> dict[str, list[int]]:
                 found[MentionKind.BASE + name].append(index)
             if around.kind is CLASS_SCOPE:
                 found[MentionKind.MEMBER + definition.name].append(index)
+    if facts.scopes and WILDCARD in facts.scopes[FILE_SCOPE].names:
+        found[MentionKind.WILDCARD.value] = []
     return dict(found)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from ..extraction.facts import NONE, UNLISTED, Binding, Definition, Facts
 from .files import Entity, File
-from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, MENTIONED, NAMED
+from .keys import ALL_NAMES, BASENAME, CONTENT, DEFINITION, EXISTS, LISTING, MENTIONED, NAMED, Key
 from .layout import Layout
 from .memo import Memo, memoized
 
@@ -32,6 +33,13 @@ class Project:
     @property
     def files_loaded(self) -> int:
         return len(self._files)
+
+    @contextmanager
+    def reading_only(self, keys: Iterable[Key]) -> Generator[None]:
+        """Record `keys` in place of what the block reads. One of them must change whenever any of that does."""
+        first = len(self.memo.reads)
+        yield
+        self.memo.reads[first:] = keys
 
     def file(self, path: str) -> File | None:
         """Return the file at `path`. Read its scopes through `bindings` and `names`, which record what was read."""

@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct, structs
 
 from ..extraction.expressions import Defined, Lambda, LambdaParameter, Result
-from ..extraction.facts import NONE, UNLISTED, Binding, Scope
+from ..extraction.facts import FILE_SCOPE, NONE, UNLISTED, Binding, Scope
 from .files import File
-from .keys import ALL_NAMES, DEFINITION, LOCALS, MENTIONED, NAMED, Key
+from .keys import ALL_NAMES, ANY_CODE_FILE, DEFINITION, LOCALS, MENTIONED, NAMED, TOP_LEVEL, Key
 from .mentions import MentionKind
 
 
@@ -46,6 +46,10 @@ class _Surface:
                 surface[owner, ALL_NAMES].append(list(scope.names))
                 for name, bindings in scope.names.items():
                     surface[owner, name] += map(self._binding, bindings)
+        for name in file.scopes[FILE_SCOPE].names:
+            surface[TOP_LEVEL, name] = surface[file.path, name]
+        if file.facts.language:
+            surface[ANY_CODE_FILE].append(True)
         for mention, indexes in file.mentions.items():
             surface[MENTIONED, mention].append(True)
             digest_of = self._site if mention.startswith(MentionKind.CALL) else self._definition

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 
-from ...extraction.facts import FILE_SCOPE, WILDCARD
-from ...linking.files import File, Point
+from ...extraction.facts import FILE_SCOPE
+from ...linking.files import File
 from ...linking.interfaces import AS_VALUE, NameRole, Part
 from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules
 from ...linking.values import External, Module, Values, best, union_of
-from .statements import EXPORTED
+from .wildcards import Wildcards
 
 _MODULE_ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 _USUAL_ROOTS = ("", "src", "lib", "python")
@@ -24,9 +24,10 @@ _MODELLED_MODULES = frozenset(
 
 
 class PythonModules(BaseModules):
-    """Imports, submodules, wildcard imports and `__all__`."""
+    """Imports and submodules."""
 
     finder: ModuleFinder
+    wildcards: Wildcards
 
     def imported(self, module: str, name: str, file: File) -> Values:
         path = self.finder.find(module, folder_of(file.path))
@@ -38,11 +39,11 @@ class PythonModules(BaseModules):
 
     def in_module(self, module: Module, name: str, role: NameRole) -> Values | None:
         file = self.project.file(module.path)
-        found = file and (self.names.in_scope(file, FILE_SCOPE, name, role) or self._from_wildcards(file, name))
+        found = file and (self.names.in_scope(file, FILE_SCOPE, name, role) or self.wildcards.find(file, name))
         return found or self._submodule(module.path, name)
 
     def unbound(self, name: str, file: File, role: NameRole) -> Values:
-        return self._from_wildcards(file, name) or self.external(name)
+        return self.wildcards.find(file, name) or self.external(name)
 
     def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
         if "." in dotted and dotted.partition(".")[0] not in _MODELLED_MODULES:
@@ -51,22 +52,6 @@ class PythonModules(BaseModules):
 
     def external_member(self, owner: str, name: str, role: NameRole) -> Values:
         return self.external(f"{owner}.{name}") if owner else ()
-
-    @memoized
-    def _from_wildcards(self, file: File, name: str) -> Values:
-        for binding in reversed(self.project.bindings(file, FILE_SCOPE, WILDCARD)):
-            for module in self.evaluator.evaluate(binding.value, Point(file, FILE_SCOPE)):
-                source = self.project.file(module.path) if isinstance(module, Module) else None
-                if source and self._exports(source, name):
-                    own = self.names.in_scope(source, FILE_SCOPE, name, AS_VALUE)
-                    if found := own or self._from_wildcards(source, name):
-                        return found
-        return ()
-
-    def _exports(self, file: File, name: str) -> bool:
-        if self.project.bindings(file, FILE_SCOPE, EXPORTED + name):
-            return True
-        return not name.startswith("_") and len(self.project.bindings(file, FILE_SCOPE, EXPORTED)) != 1
 
     def _submodule(self, module: str, name: str) -> Values | None:
         path = self.finder.submodule(module, name)

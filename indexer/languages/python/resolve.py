@@ -40,6 +40,7 @@ from .modules import ModuleFinder, PythonModules
 from .reading import NONE_VALUE
 from .statements import YIELDED
 from .usage import UsageInference
+from .wildcards import Wildcards
 
 # Annotations that stand for their first argument, or their last.
 _WRAPPERS = frozenset(
@@ -388,5 +389,5 @@ PARTS = Parts(
     generics=PythonGenerics,
     evaluator=PythonEvaluator,
     targets=PythonTargets,
-    extra={"finder": ModuleFinder, "usage": UsageInference},
+    extra={"finder": ModuleFinder, "usage": UsageInference, "wildcards": Wildcards},
 )
