@@ -69,7 +69,8 @@ class Package:
         elif isinstance(node, ast.ClassDef):
             scope = (*scope, node.name)
         elif isinstance(node, ast.Call) and caller is not None:
-            if name := getattr(node.func, "attr", None) or getattr(node.func, "id", None):
+            name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
+            if name:
                 self.sites[str(file), node.end_lineno, node.end_col_offset] = caller, name
         for child in ast.iter_child_nodes(node):
             self._read(child, file, caller, scope)
