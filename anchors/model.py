@@ -110,6 +110,8 @@ class Version(Struct, frozen=True, omit_defaults=True):
     """The blob's id, which stands for the content of a binary or oversized file."""
     value: str = ""
     """A key's value, which may come from other lines than `source`."""
+    language: str = ""
+    """The language that the repository's settings chose for the file, if they did."""
 
 
 class Rename(Struct, frozen=True, omit_defaults=True):

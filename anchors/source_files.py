@@ -13,6 +13,7 @@ from ..core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ..indexer.extraction.facts import DECLARATION, NONE, Definition, Facts
 from ..indexer.extraction.files import read_file
 from ..indexer.languages import language_of
+from ..indexer.languages.spec import Language
 from ..indexer.languages.token_rules import NO_RULES, TokenRules, token_rules
 from ..indexer.text import clean_source
 from .code import NAME, Code, plain_text
@@ -29,13 +30,20 @@ class SourceFile:
     """One version of a file, parsed on first use.
 
     `content` is None for a file that cannot be read. `known` returns the facts that indexing has extracted, if any.
+    `chosen` is the language that the repository's settings choose for it.
     """
 
     def __init__(
-        self, path: str, content: bytes | None, blob: str = "", known: Callable[[], Facts | None] = lambda: None
+        self,
+        path: str,
+        content: bytes | None,
+        blob: str = "",
+        known: Callable[[], Facts | None] = lambda: None,
+        chosen: str = "",
     ) -> None:
         self.path = path
         self.blob = blob
+        self.chosen = chosen
         self._content = content
         self._known = known
 
@@ -48,24 +56,27 @@ class SourceFile:
         return (self.source or b"").decode()
 
     @cached_property
+    def language(self) -> Language | None:
+        return language_of(self.path, self.source or b"", self.chosen)
+
+    @cached_property
     def facts(self) -> Facts:
         if self.source is not None and (known := self._known()):
             return known
-        read = read_file(self.path, self.source)
+        read = read_file(self.path, self.source, chosen=self.chosen)
         self.tree = read.tree
         return read.facts
 
     @cached_property
     def tree(self) -> Tree | None:
-        language = None if self.facts.skipped else language_of(self.path, self.source or b"")
+        language = None if self.facts.skipped else self.language
         if "tree" in vars(self) or language is None:
             return vars(self).get("tree")
         return language.module("extract").EXTRACTOR(language, self.source).parse()
 
     @cached_property
     def rules(self) -> TokenRules:
-        language = language_of(self.path, self.source or b"")
-        return token_rules(language) if language else NO_RULES
+        return token_rules(self.language) if self.language else NO_RULES
 
     @property
     def is_damaged(self) -> bool:

@@ -55,7 +55,7 @@ def pick_unit(file: SourceFile, target: Target) -> Unit:
 def file_version(file: SourceFile) -> Version:
     last = max(len(file.line_starts) - 1, 1)
     place = Place(Shape.FILE, file.path, basename(file.path), line=1, start_line=1, end_line=last)
-    return Version(place, file.text, blob=file.blob if file.source is None else "")
+    return Version(place, file.text, blob=file.blob if file.source is None else "", language=file.chosen)
 
 
 def lines_version(file: SourceFile, first: int, last: int) -> Version:
@@ -92,12 +92,12 @@ def code_of(version: Version) -> Code:
 
 
 def _file_of(version: Version) -> SourceFile:
-    return _parsed(version.place.path, version.before + version.source + version.after)
+    return _parsed(version.place.path, version.before + version.source + version.after, version.language)
 
 
 @lru_cache(maxsize=64)
-def _parsed(path: str, text: str) -> SourceFile:
-    return SourceFile(path, text.encode())
+def _parsed(path: str, text: str, language: str) -> SourceFile:
+    return SourceFile(path, text.encode(), chosen=language)
 
 
 def _span_of(version: Version) -> range:
@@ -130,7 +130,9 @@ def _in_outline(file: SourceFile, place: Place, span: range, name_offset: int) -
             cuts += _neighbours(source, node, kept)
         node = inside[0] if len(inside) == 1 and inside[0].byte_range != (span.start, span.stop) else None
     before, after = _without(source, range(span.start), cuts), _without(source, range(span.stop, len(source)), cuts)
-    return Version(place, source[span.start : span.stop].decode(), before, after + "\n", name_offset)
+    return Version(
+        place, source[span.start : span.stop].decode(), before, after + "\n", name_offset, language=file.chosen
+    )
 
 
 def _neighbours(source: bytes, node: Node, kept: range) -> list[range]:

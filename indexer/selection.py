@@ -15,6 +15,7 @@ from ..core.code import FileRole, SkipReason
 from ..core.errors import InvalidInput
 from .extraction.facts import Facts
 from .git.objects import SUBMODULE, SYMLINK, TreeEntry
+from .languages import all_languages, language_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -33,6 +34,7 @@ SKIPPED_BECAUSE = {
 }
 
 _LISTS = ("include", "exclude", "vendored", "generated", "ignore_documents", "ignore_names")
+_SETTINGS = (*_LISTS, "languages")
 _UNREADABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _VENDORED = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party|3rd[-_]?party|node_modules|site-packages|Pods)/", re.I
@@ -57,11 +59,12 @@ class Selection:
     generated: GitIgnoreSpec | None = None
     ignore_documents: GitIgnoreSpec | None = None
     ignore_names: tuple[str, ...] = ()
+    languages: tuple[tuple[str, GitIgnoreSpec | None], ...] = ()
 
     @classmethod
     def read(cls, settings_text: str, include: Sequence[str], exclude: Sequence[str]) -> Self:
         """Combine the repository's settings file with the server's patterns, which the file cannot undo."""
-        lists = _read_lists(settings_text)
+        lists, languages = _read_lists(settings_text)
         return cls(
             include=tuple(filter(None, map(_compile, (include, lists["include"])))),
             exclude=tuple(filter(None, map(_compile, (exclude, lists["exclude"])))),
@@ -69,6 +72,7 @@ class Selection:
             generated=_compile(lists["generated"]),
             ignore_documents=_compile(lists["ignore_documents"]),
             ignore_names=tuple(lists["ignore_names"]),
+            languages=tuple((name, _compile(patterns)) for name, patterns in languages.items()),
         )
 
     def refusal(self, path: str, entry: TreeEntry) -> SkipReason | None:
@@ -89,6 +93,11 @@ class Selection:
         if _matches(self.generated, path, says_generated or bool(_GENERATED.search(path))):
             return FileRole.GENERATED
         return FileRole.TEST if is_test(path) else FileRole.SOURCE
+
+    def language(self, path: str) -> str:
+        """Return the language that the patterns choose for a file whose suffix names none, or an empty string."""
+        chosen = next((name for name, spec in self.languages if _matches(spec, path, False)), "")
+        return chosen if chosen and not language_of(path) else ""
 
     def ignores_document(self, path: str) -> bool | None:
         """Tell whether the patterns keep a document from being checked, or return None if none of them matches."""
@@ -132,14 +141,19 @@ def _compile(patterns: Sequence[str]) -> GitIgnoreSpec | None:
         raise InvalidInput(f"A file pattern is not valid: {error}.") from None
 
 
-def _read_lists(text: str) -> dict[str, list[str]]:
+def _read_lists(text: str) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Return the lists of patterns at the top of the settings file, and those of its table of languages."""
     try:
         settings = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{SETTINGS_FILE} is not valid TOML: {error}.") from None
-    for name, patterns in settings.items():
-        if name not in _LISTS:
-            raise InvalidInput(f"{SETTINGS_FILE} has no setting called {name!r}; it takes {', '.join(_LISTS)}.")
+    languages = settings.pop("languages", {})
+    if unknown := settings.keys() - _LISTS:
+        raise InvalidInput(f"{SETTINGS_FILE} has no setting called {min(unknown)!r}; it takes {', '.join(_SETTINGS)}.")
+    if not isinstance(languages, dict) or (languages and languages.keys() - all_languages()):
+        known = ", ".join(sorted(all_languages()))
+        raise InvalidInput(f'In {SETTINGS_FILE}, [languages] takes lines such as php = ["*.inc"], for {known}.')
+    for name, patterns in (settings | languages).items():
         if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
             raise InvalidInput(f'In {SETTINGS_FILE}, {name} must be a list of patterns, such as ["docs/"].')
-    return {name: settings.get(name, []) for name in _LISTS}
+    return {name: settings.get(name, []) for name in _LISTS}, languages

@@ -68,6 +68,14 @@ def collect_facts(source: IndexSource, commits: Sequence[str]) -> None:
         delete_database(source.cache)
 
 
+@lru_cache(maxsize=_RECENT_COMMITS)
+def own_selection(objects: GitObjects, commit: str) -> Selection:
+    """Return what a commit's settings file says, without listing its files. A faulty one says nothing."""
+    with suppress(GitError, InvalidInput):
+        return Selection.read(clean_text(objects.run("cat-file", "blob", f"{commit}:{SETTINGS_FILE}")), (), ())
+    return Selection()
+
+
 def commit_files(source: IndexSource, commit: str) -> CommitFiles:
     """Return a commit's files, from the difference to a commit that this process has seen, if there is one."""
     known = {other: files for owner, other, files in _recent.copy() if owner == source}

@@ -17,6 +17,17 @@ _SNIFFED_BYTES = 8_000
 
 
 def clean_source(content: bytes) -> bytes | None:
+    """Return what `as_utf8` does, but for a notebook its script."""
+    source = as_utf8(content)
+    if source and b'"nbformat"' in source:
+        from .notebooks import notebook_script  # The command line loads this module, and must start fast.
+
+        script = notebook_script(source)
+        return source if script is None else script
+    return source
+
+
+def as_utf8(content: bytes) -> bytes | None:
     """Return `content` in that form, or None if it is binary. Line numbers stay those of the saved file."""
     if b"\0" in content[:_SNIFFED_BYTES] and not content.startswith(_WIDE_MARKS):
         return None

@@ -16,7 +16,7 @@ INDEXER_SOURCES = (
     *("core/code.py", "core/ids.py", "core/patterns.py"),
     *("indexer/extraction/*", "indexer/linking/*", "indexer/languages/*", "indexer/languages/*/*"),
     *("indexer/cache.py", "indexer/linker.py", "indexer/pipeline.py", "indexer/precise/records.py"),
-    *("indexer/selection.py", "indexer/source.py", "indexer/tasks.py", "indexer/text.py"),
+    *("indexer/notebooks.py", "indexer/selection.py", "indexer/source.py", "indexer/tasks.py", "indexer/text.py"),
 )
 INDEXER_LIMITS = (
     *("FILE_BYTES", "PARSE_SECONDS", "LINK_SECONDS"),

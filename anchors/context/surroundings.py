@@ -16,7 +16,6 @@ from tree_sitter import Node
 from ...core import limits
 from ...core.code import TYPE_KINDS, SymbolKind
 from ...indexer.extraction.facts import DECLARATION
-from ...indexer.languages import language_of
 from ...indexer.languages.surroundings_reader import ANY_NAME, OWN_FILE, Effect, surroundings_reader
 from ...indexer.languages.token_rules import listed
 from ..model import Dependency, Place, Reliance, Shape, Version
@@ -52,7 +51,7 @@ class _FileSurroundings:
 
     def __init__(self, file: SourceFile, root: Node) -> None:
         self._file, self._root, self._source = file, root, file.source or b""
-        self._reader = reader = surroundings_reader(language_of(file.path, self._source))(file.path, self._source, root)
+        self._reader = reader = surroundings_reader(file.language)(file.path, self._source, root)
         reader.read()
         self._exports, self._rebindings = _by_name(reader.exports), _by_name(reader.rebindings)
         # `CONFIG.attempts = 3` sets a part of the value `CONFIG`, unless that part is a definition of its own.

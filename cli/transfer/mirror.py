@@ -16,7 +16,7 @@ from rapidfuzz.process import extract
 from ...core import limits
 from ...core.disk import replacing
 from ...core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
-from ...indexer.text import clean_source
+from ...indexer.text import as_utf8
 
 MANIFEST = ".anchorline-memory.json"
 THEIRS = ".theirs"
@@ -26,7 +26,7 @@ _RENAME_SIMILARITY = 0.5
 
 def _decode(content: bytes, name: str) -> str:
     """Decode a file as the server stores text, so that an editor's line ends and BOM do not count as a change."""
-    if (cleaned := clean_source(content)) is None:
+    if (cleaned := as_utf8(content)) is None:
         raise InvalidInput(f"{name} is not text.")
     return cleaned.decode().strip() + "\n"
 

@@ -32,18 +32,23 @@ class ReadFile(NamedTuple):
     tree: Tree | None = None
 
 
-def read_file(path: str, content: bytes | None, with_tree: bool = True) -> ReadFile:
+def read_file(path: str, content: bytes | None, with_tree: bool = True, chosen: str = "") -> ReadFile:
     """Extract a file's facts. `content` is None for a blob that was too large to load.
 
-    If `with_tree` is false, the syntax tree is included only when that needs no second parse.
+    If `with_tree` is false, the syntax tree is included only when that needs no second parse. `chosen` is as in
+    `language_of`.
     """
     if content is None:
         return ReadFile(Facts(skipped=SkipReason.TOO_LARGE))
     source = clean_source(content)
     if source is None:
         return ReadFile(Facts(skipped=SkipReason.BINARY))
-    language = language_of(path, source)
+    language = language_of(path, source, chosen)
     read = read_code(language, source, suffix_of(path), with_tree) if language else ReadFile(Facts(), source)
+    if language and language.component_name and read.facts.definitions:
+        component = read.facts.definitions[0]
+        component.name = component.qualified = language.component_name(path)
+        component.signature = f"<{component.name}>"
     read.facts.lines = source.count(b"\n") + (not source.endswith(b"\n"))
     read.facts.generated |= _says_generated(source[:_HEADER_BYTES].lower())
     return read

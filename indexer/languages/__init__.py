@@ -9,7 +9,10 @@ from importlib import import_module
 
 from .spec import Language
 
-_SHEBANG = re.compile(rb"#![ \t]*(?:\S*/)?(?:env[ \t]+(?:-\S+[ \t]+)*)?([A-Za-z]+)")
+_SHEBANG = re.compile(rb"#!([^\n]{1,200})")
+_PROGRAM = re.compile(r"[A-Za-z]+(?:-[a-z]+)?")
+# Programs that start the interpreter which follows them, and the interpreter that each starts if none does.
+_LAUNCHERS = {"env": "", "uv": "python", "pipx": "python", "poetry": "", "npx": "", "pnpm": "", "busybox": ""}
 
 
 @cache
@@ -18,12 +21,13 @@ def all_languages() -> dict[str, Language]:
     return {language.name: language for folder in folders for language in getattr(folder, "LANGUAGES", ())}
 
 
-def language_of(path: str, source: bytes = b"") -> Language | None:
-    """Return a file's language, going by its suffix or, if it has none, by the `#!` line of `source`."""
-    if suffix := suffix_of(path):
-        return _by_suffix().get(suffix) or _by_suffix().get(suffix.lower())
-    if found := _SHEBANG.match(source):
-        program = found[1].decode()
+def language_of(path: str, source: bytes = b"", chosen: str = "") -> Language | None:
+    """Return a file's language: that of its suffix, else the `chosen` one, else that of the `#!` line of `source`."""
+    suffix = suffix_of(path)
+    if language := _by_suffix().get(suffix) or _by_suffix().get(suffix.lower()) or all_languages().get(chosen):
+        return language
+    if not suffix and (found := _SHEBANG.match(source)):
+        program = _interpreter(found[1].decode(errors="replace").split())
         return next((language for language in all_languages().values() if program in language.interpreters), None)
     return None
 
@@ -31,6 +35,19 @@ def language_of(path: str, source: bytes = b"") -> Language | None:
 def suffix_of(path: str) -> str:
     stem, dot, suffix = path.rpartition("/")[2].rpartition(".")
     return dot + suffix if stem else ""
+
+
+def _interpreter(words: list[str]) -> str:
+    """Return the program that a `#!` line ends up running, without its folder and its version."""
+    default = ""
+    for word in words:
+        if "=" in word or word in ("run", "exec") or not (found := _PROGRAM.match(word.rpartition("/")[2])):
+            continue
+        program = found[0]
+        if program not in _LAUNCHERS:
+            return default or program
+        default = _LAUNCHERS[program]
+    return default
 
 
 @cache

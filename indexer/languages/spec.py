@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -52,6 +53,8 @@ class Language:
     """Whether the result of a function with no written return type is inferred from its body."""
     constructor_name: str = ""
     """The name of every constructor. It is empty if a constructor is named after its class."""
+    component_name: Callable[[str], str] | None = None
+    """For files that are components, in markup: the name that a path gives to the first definition, the component."""
 
     def qualify(self, *names: str) -> str:
         """Join the names that are not empty into a qualified name."""

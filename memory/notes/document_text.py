@@ -12,7 +12,7 @@ from pebble import ProcessExpired
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded
 from ...indexer.pool import Pool
-from ...indexer.text import clean_source
+from ...indexer.text import as_utf8
 
 CHUNK_CHARS = 1_200
 _TRAIL_CHARS = 300
@@ -101,7 +101,7 @@ def _is_pdf(name: str, content: bytes) -> bool:
 
 
 def _plain(name: str, content: bytes) -> str:
-    if (text := clean_source(content)) is None:
+    if (text := as_utf8(content)) is None:
         raise InvalidInput(f"{name} is not Markdown, text, HTML or PDF.")
     return text.decode()
 
