@@ -91,6 +91,53 @@ class Harness(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     """The names of the fixtures that it asks for."""
 
 
+class Doubt(StrEnum):
+    """The reason why a place may use a symbol although no edge says so."""
+
+    UNRESOLVED = "unresolved"
+    """A name that linking could not follow to a definition."""
+    IMPORT = "import"
+    """A name from a module that is neither found in the repository nor part of the language."""
+    MEMBER = "member"
+    """A member of a receiver whose type is not known."""
+    PATH = "path"
+    """The end of a path such as `a::b`, which linking could not follow."""
+    RECEIVER = "receiver"
+    """A member of a receiver whose type is known, in a language that lets an object of another type stand in."""
+    LIMIT = "limit"
+    """A name that linking gave up on, at its limit on depth or time."""
+    UNREAD = "unread"
+    """A word in code of which extraction made nothing, as in an attribute, a macro or a syntax error."""
+    KEY = "key"
+    """The name of an argument, the key of a literal, a label or the target of an assignment."""
+    STRING = "string"
+    BUILT = "built"
+    """A name that is put together at run time. It is stored as a pattern, such as `visit_*`."""
+    TEXT = "text"
+    """A word in a file that is neither parsed nor prose, such as a template or a manifest."""
+
+    # These are stored at the line of a definition, and concern that definition alone.
+    DECORATED = "decorated"
+    ENTRY_POINT = "entry_point"
+    """A definition that the language, a runner or a library calls by convention."""
+    FOREIGN_BASE = "foreign_base"
+    """A type with a base outside the repository, whose code may call the type's methods."""
+
+    # These are not stored, since the edges show them.
+    VALUE = "value"
+    """A function that is passed or kept as a value."""
+    TYPE_USE = "type_use"
+    """A class that is named without being constructed, as a value, a type or a base."""
+    STRUCTURAL = "structural"
+    """An interface that an object can implement without naming it."""
+
+
+OWN_DOUBTS = frozenset({Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.FOREIGN_BASE})
+
+Unexplained = dict[Doubt, dict[str, list[int]]]
+"""The lines of one file at which each name is in doubt. `Doubt.TEXT` stores no lines, since a search finds them."""
+
+
 class Symbol(Struct, frozen=True, array_like=True, gc=False):
     """One definition in a file, or the file itself."""
 
@@ -145,6 +192,7 @@ class FileGraph(Struct, array_like=True):
     """The keys that linking this file looked up in other files, hashed into an `array("I")`."""
     precise: str = ""
     """The digest of the precise calls merged into `edges`, if any were."""
+    unexplained: Unexplained = {}
 
 
 class GraphUpdate(Struct):

@@ -76,6 +76,10 @@ PATH_CHARS = 4_096
 """Length of a path or a URL | Refused."""
 SPELLING_CHARS = 1_000
 """Length of a symbol's name, a branch or a revision | Refused."""
+UNEXPLAINED_SHOWN = 10
+"""Unexplained places that an answer shows, unless its `limit` is 0 | The rest are counted."""
+UNEXPLAINED_COUNTED = 1_000
+"""Unexplained places that are counted for a symbol | The search for more stops."""
 LISTED_CANDIDATES = 50
 """Symbols listed for an ambiguous name | The rest are counted."""
 QUERY_CHARS = 2_000

@@ -11,6 +11,7 @@ import zstandard
 from msgspec import DecodeError, json, msgpack
 
 from .extraction.facts import NONE, UNLISTED, Facts
+from .extraction.occurrences import may_name_code
 from .languages import all_languages, language_of, suffix_of
 from .linking.mentions import mentions
 
@@ -42,7 +43,9 @@ class FactsKey(NamedTuple):
     @classmethod
     def of(cls, path: str, blob: str) -> Self:
         suffix = suffix_of(path)
-        return cls(blob, suffix if not suffix or language_of(path) else "text")
+        if not suffix or not language_of(path):
+            return cls(blob, suffix and "text") if may_name_code(path) else cls(blob, "prose" + (suffix and " text"))
+        return cls(blob, suffix)
 
 
 class FactsCache:

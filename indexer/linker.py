@@ -11,6 +11,7 @@ from ..core.code import Edge, FileGraph
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
 from .languages import all_languages
+from .linking.accounting import unlinked
 from .linking.files import File
 from .linking.keys import pack_keys
 from .linking.precise_edges import with_precise
@@ -66,17 +67,11 @@ class Linker:
         role = self._files.selection.role(path, facts.generated)
         graph = FileGraph(path, self._files.entries[path].blob, facts.language, role, facts.skipped)
         graph.problem = (path == SETTINGS_FILE and self._files.settings_problem) or describe_problem(facts)
+        graph.unexplained = facts.unexplained
         if facts.skipped:
             return graph
-        try:
-            edges = self._resolver(facts.language).edges(file) if facts.language else []
-        except TimeoutError:
-            edges, graph.problem = [], f"Linking its calls took more than {limits.LINK_SECONDS} seconds."
-        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
-            logging.getLogger(__name__).exception("Linking %s failed", path)
-            edges, graph.problem = [], "Its calls could not be linked; the server's log has the cause."
-        if precise is not None:
-            edges, graph.precise = with_precise(project, file, edges, precise), precise.digest()
+        edges = self._link_code(file, graph, precise) if facts.language else []
+        graph.precise = precise.digest() if precise else ""
         graph.symbols = file.symbols()
         graph.edges = sorted(set(edges), key=_edge_order)
         # Reads of the file itself or of a library stub need no key: a change to either links the file again anyway.
@@ -84,6 +79,23 @@ class Linker:
         keys = project.memo.file_reads()
         graph.reads = pack_keys([key for key in keys if key[0] not in ("", path) and not key[0].startswith(own)])
         return graph
+
+    def _link_code(self, file: File, graph: FileGraph, precise: PreciseFile | None) -> list[Edge]:
+        """Return a file's edges, and give its graph the names that they leave unexplained, and any problem."""
+        resolver = self._resolver(file.facts.language)
+        too_deep: set[int] = set()
+        try:
+            edges = resolver.edges(file, too_deep)
+            edges = with_precise(self._project, file, edges, precise) if precise else edges
+            graph.unexplained = resolver.accounting.unexplained(file, edges, too_deep, precise.calls if precise else ())
+            return edges
+        except TimeoutError:
+            graph.problem = f"Linking its calls took more than {limits.LINK_SECONDS} seconds."
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            logging.getLogger(__name__).exception("Linking %s failed", file.path)
+            graph.problem = "Its calls could not be linked; the server's log has the cause."
+        graph.unexplained = unlinked(file.facts)
+        return with_precise(self._project, file, [], precise) if precise else []
 
     def _resolver(self, name: str) -> Resolver:
         if name not in self._resolvers:

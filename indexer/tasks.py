@@ -19,6 +19,7 @@ from ..core.code import FileGraph, SkipReason
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
 from .extraction.files import read_file
+from .extraction.occurrences import find_unexplained
 from .linker import Linker
 from .linking.files import File
 from .linking.keys import Key, hash_keys
@@ -135,7 +136,9 @@ def _extracted(source: IndexSource, files: Sequence[tuple[str, str]]) -> Iterato
 
 def _facts(path: str, content: bytes | None) -> Facts:
     try:
-        return read_file(path, content, with_tree=False).facts
+        read = read_file(path, content, with_tree=False)
+        read.facts.unexplained = find_unexplained(path, read)
+        return read.facts
     except (AttributeError, LookupError, TypeError, ValueError):
         logging.getLogger(__name__).exception("Reading %s failed", path)
         return Facts(skipped=SkipReason.CRASHED)

@@ -67,8 +67,20 @@ def print_footer(answer: Json, summary: str) -> None:
         echo(summary, styled("A lower bound:", "yellow"))
         for caveat in answer["caveats"]:
             echo(" ", caveat)
+        print_unexplained(answer)
     print_next_page(answer)
     print_notes(answer["notes"])
+
+
+def print_unexplained(answer: Json) -> None:
+    """Print the places that may hide a result. An older server sends none."""
+    if places := answer.get("unexplained"):
+        echo()
+        echo(styled("Unexplained", "yellow"))
+        rows = [[location(place), styled(place["reason"].replace("_", " "), "dim"), place["text"]] for place in places]
+        output.table((), rows, indent=2)
+    if more := answer.get("more_unexplained"):
+        echo(styled(f"  and at least {more:,} more; --limit 0 lists them", "dim"))
 
 
 def print_next_page(answer: Json) -> None:

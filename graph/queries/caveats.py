@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable
-from posixpath import splitext
+from collections.abc import Collection, Iterable, Sequence, Set
 
 from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
-from ...indexer.languages import all_languages
+from ...core.code import CALLABLE_KINDS, Doubt, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
+from ...indexer.languages import all_languages, language_of
 from ..store.view import FileInfo, GraphView
-from .symbols import all_forms
+from .gaps import Gap
 from .uses import Via, answers_to_name, family_of, family_of_language
 
 CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller depth."
 
-_CALLED_BY_THE_LANGUAGE = re.compile(r"__\w+__$|~|operator\b")
-_NEVER_CODE = (SkipReason.BINARY, SkipReason.SYMLINK, SkipReason.SUBMODULE)
+_UNREAD = frozenset(SkipReason) - {SkipReason.SYMLINK, SkipReason.SUBMODULE}
 _PARTLY_RESOLVED = "In {} files, only uses through scopes, imports and plainly typed receivers are found."
 _DOUBTS = {
     Via.BASE: "{} through a base class or interface, where the receiver decides which method runs.",
     Via.TIE: "{} where several overloads or definitions fit.",
     Via.NAME: "{} matched by name alone, because the receiver's type is not known.",
+}
+_OCCURS_ELSEWHERE = "Its name occurs in places where the index cannot tell what it means."
+_REASONS = {
+    Doubt.DECORATED: "A decorator or annotation may hand it to a framework, which then calls it.",
+    Doubt.ENTRY_POINT: "The language, a library or a runner calls it by convention, with no call written.",
+    Doubt.FOREIGN_BASE: "It may override a method of a type outside the repository, whose code then calls it.",
+    Doubt.VALUE: "It is used as a value, and may be called through that.",
+    Doubt.TYPE_USE: "Its class is named in other places, through which it may be constructed.",
+    Doubt.STRUCTURAL: "An object can implement it without naming it.",
+    Doubt.BUILT: "A name that is built at run time may be its name.",
+    Doubt.LIMIT: f"Linking stopped at a limit: a depth of {limits.INFERENCE_DEPTH} (INFERENCE_DEPTH), "
+    f"or {limits.LINK_SECONDS} seconds for a file (LINK_SECONDS).",
 }
 
 
@@ -32,37 +41,24 @@ def doubtful_calls(vias: Iterable[Via]) -> list[str]:
     return [sentence.format(_counted(counts[via], "call")) for via, sentence in _DOUBTS.items() if counts[via]]
 
 
-def unseen_callers(view: GraphView, symbol: Symbol) -> list[str]:
-    """Name the ways in which a symbol can be called with no call of it written anywhere."""
-    if symbol.kind not in CALLABLE_KINDS and symbol.kind not in (SymbolKind.CLASS, SymbolKind.ENUM):
-        return [f"It is a {symbol.kind.replace('_', ' ')}; `references` lists the uses that are not calls."]
-
-    def reasons(key: object) -> list[str]:
-        found = []
-        if _is_called_by_the_language(symbol):
-            found.append("The language itself calls it, with no call written.")
-        forms = [form.id for form in all_forms(view, symbol)] if symbol.kind in CALLABLE_KINDS else []
-        if passed := len(view.edges_to(forms, EdgeKind.REFERENCES)):
-            found.append(f"It is used as a value in {_counted(passed, 'place')}, which `references` lists.")
-        return found
-
-    return list(view.answers.get(("unseen callers", symbol.id), reasons))
+def unexplained(doubts: Set[Doubt]) -> list[str]:
+    """Say what kinds of unexplained place an answer has."""
+    reasons = [sentence for doubt, sentence in _REASONS.items() if doubt in doubts]
+    return [*reasons, _OCCURS_ELSEWHERE] if doubts - _REASONS.keys() else reasons
 
 
-def unseen_further(view: GraphView, symbols: Collection[Symbol], values_followed: bool = False) -> list[str]:
-    """Name a symbol that a walk went on from and that may have unknown callers.
-
-    Beyond its first step, a walk lists no guesses by name.
-    """
-    callables = {symbol.id: symbol for symbol in symbols if symbol.kind in CALLABLE_KINDS}
-    names = {ids.open_call(symbol.name): symbol for symbol in callables.values() if answers_to_name(view, symbol)}
-    open_ended = [symbol for symbol in callables.values() if _is_called_by_the_language(symbol)]
-    for edge in view.edges_to([*names] if values_followed else [*names, *callables]):
-        if edge.target in names or edge.kind is EdgeKind.REFERENCES:
-            open_ended.append(names.get(edge.target) or callables[edge.target])
-    if not open_ended:
+def not_callable(symbol: Symbol) -> list[str]:
+    """Warn that `callers` says little about a symbol that is neither a function nor a class."""
+    if symbol.kind in CALLABLE_KINDS or symbol.kind in (SymbolKind.CLASS, SymbolKind.ENUM):
         return []
-    return [f"{min(symbol.qualified for symbol in open_ended)} is on the way, and may have callers that are not known."]
+    return [f"It is a {symbol.kind.replace('_', ' ')}; `references` lists the uses that are not calls."]
+
+
+def guesses_not_followed(view: GraphView, symbol: Symbol) -> list[Gap]:
+    """Return the calls that match a symbol by name alone. Beyond its first step, a walk does not list those."""
+    edges = view.edges_to([ids.open_call(symbol.name)]) if answers_to_name(view, symbol) else []
+    places = sorted({(edge.path, edge.line) for edge in edges})
+    return [Gap(symbol, Doubt.MEMBER, path, line, symbol.name) for path, line in places]
 
 
 def unseen_callees(view: GraphView, callers: Iterable[Symbol]) -> list[str]:
@@ -74,56 +70,32 @@ def unseen_callees(view: GraphView, callers: Iterable[Symbol]) -> list[str]:
     return [f"It uses {_counted(len(passed), 'function')} as a value, such as {min(passed)}."] if passed else []
 
 
-def unseen_references(symbol: Symbol) -> list[str]:
-    """Warn that some reads of a member leave no edge."""
-    if symbol.kind not in (SymbolKind.FIELD, SymbolKind.METHOD):
-        return []
-    return ["Reading a member of an object whose type is not known leaves no trace; `grep` finds those."]
+def partly_read(view: GraphView, paths: Collection[str]) -> list[str]:
+    """Say why calls that are written in these files may be missing: a syntax error, or their language."""
+    files = [file for file in map(view.file, sorted(paths)) if file]
+    languages = sorted({file.language for file in files if file.language})
+    scoped = [_PARTLY_RESOLVED.format(name) for name in languages if all_languages()[name].scoped_calls]
+    return _not_read([file for file in files if file.problem]) + scoped
 
 
-def partly_resolved(view: GraphView, symbols: Collection[Symbol]) -> list[str]:
-    """Name the languages that follow only scoped calls: the symbols' own, or ones that can call them directly."""
-    families = {family_of(view, symbol.path) for symbol in symbols}
-    present = view.totals.languages
-    names = [
-        name
-        for name, language in sorted(all_languages().items())
-        if language.scoped_calls and (name in families or (family_of_language(name) in families and name in present))
-    ]
-    return [_PARTLY_RESOLVED.format(name) for name in names]
+def unread_files(view: GraphView, symbols: Collection[Symbol]) -> list[str]:
+    """Count the files in the symbols' languages of which not even the words are known."""
+    families = frozenset(family_of(view, symbol.path) for symbol in symbols) - {""}
+
+    def unread(key: object) -> list[FileInfo]:
+        files = (file for file in view.problem_files if file.skipped in _UNREAD and not view.unexplained(file.path))
+        return [
+            file for file in files if (known := language_of(file.path)) and family_of_language(known.name) in families
+        ]
+
+    return _not_read(view.answers.get(("unread", families), unread)) if families else []
 
 
-def unread_files(view: GraphView, symbols: Collection[Symbol], among: Collection[str] | None = None) -> list[str]:
-    """Count the files in the symbols' languages that were not read in full, out of `among` or of all files."""
-    families = {family_of(view, symbol.path) for symbol in symbols} - {""}
-    # A file that was skipped unread has no language.
-    suffixes = tuple({splitext(symbol.path)[1] for symbol in symbols} - {""})
-
-    def among_all(key: object) -> list[FileInfo]:
-        return _hiding(view.problem_files, families, suffixes)
-
-    if among is None:
-        files = view.answers.get(("unread", frozenset(families), frozenset(suffixes)), among_all)
-    else:
-        files = _hiding([file for file in map(view.file, sorted(among)) if file and file.problem], families, suffixes)
+def _not_read(files: Sequence[FileInfo]) -> list[str]:
     if not files:
         return []
     example = next((file for file in files if file.role is FileRole.SOURCE), files[0]).path
     return [f"{_counted(len(files), 'file')} could not be read in full, such as {example}; `status` has the reasons."]
-
-
-def _hiding(files: Iterable[FileInfo], families: set[str], suffixes: tuple[str, ...]) -> list[FileInfo]:
-    """Return the problem files that could hide an edge in these languages."""
-    return [
-        file
-        for file in files
-        if family_of_language(file.language) in families or file.path.endswith(suffixes)
-        if file.skipped not in _NEVER_CODE
-    ]
-
-
-def _is_called_by_the_language(symbol: Symbol) -> bool:
-    return symbol.kind is not SymbolKind.CONSTRUCTOR and bool(_CALLED_BY_THE_LANGUAGE.match(symbol.name))
 
 
 def _counted(number: int, noun: str) -> str:

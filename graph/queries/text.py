@@ -72,7 +72,7 @@ def matching_lines(objects: GitObjects, files: Sequence[FileInfo], pattern: Any)
             end = source.find(b"\n", found.start())
             end = len(source) if end < 0 else end
             line += source.count(b"\n", position, start)
-            yield LineMatch(path, line, _excerpt(source[start:end], found.start() - start))
+            yield LineMatch(path, line, excerpt(source[start:end], found.start() - start))
             position, line = end + 1, line + 1
         _check_time(deadline)
 
@@ -103,7 +103,7 @@ def _path_filter(patterns: Sequence[str]) -> Callable[[str], bool]:
         raise InvalidInput(f"A path pattern is not valid: {error}") from None
 
 
-def _excerpt(line: bytes, match: int) -> str:
+def excerpt(line: bytes, match: int) -> str:
     """Return a line, or of a very long one the part around the byte offset `match`."""
     text = line.decode(errors="replace")
     if len(text) <= limits.SHOWN_LINE_CHARS:

@@ -190,7 +190,7 @@ def _routes(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Route]]:
         is_only = len(definitions.get(declaration.id, ())) < 2
         yield declaration.id, _Route(symbol, Via.DECLARATION if is_only else Via.TIE, declaration)
     if symbol.kind is SymbolKind.METHOD:
-        for above in _overridden(view, symbol):
+        for above in overridden(view, symbol):
             yield above.id, _Route(symbol, Via.BASE, above)
     if answers_to_name(view, symbol):
         yield ids.open_call(symbol.name), _Route(symbol, Via.NAME)
@@ -210,7 +210,7 @@ def _in_order(view: GraphView, uses: list[Use]) -> list[Use]:
     return sorted(uses, key=order)
 
 
-def _overridden(view: GraphView, method: Symbol) -> list[Symbol]:
+def overridden(view: GraphView, method: Symbol) -> list[Symbol]:
     """Return the methods that a method overrides, nearest first, each with its declarations."""
     found = dict.fromkeys(all_forms(view, method))
     waiting, own = list(found), len(found)

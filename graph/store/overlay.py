@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
-from ...core.code import EdgeKind, FileGraph
+from ...core.code import Doubt, EdgeKind, FileGraph, Unexplained
 from .files import DamagedGraph, pack_checked, unpack
 from .view import FileEdges, FileInfo, FileSymbols, IncomingEdge
 
@@ -57,6 +57,21 @@ class Overlay:
     def readers(self, keys: Collection[int]) -> list[str]:
         wanted = set(keys)
         return [path for path, file in self._graphs.items() if not wanted.isdisjoint(array("I", file.reads))]
+
+    def doubting(self, doubts: Collection[tuple[Doubt, str]]) -> list[str]:
+        return [path for doubt, name in doubts for path in self._doubting[doubt].get(name, ())]
+
+    def unexplained(self, path: str) -> Unexplained:
+        return self._graphs[path].unexplained
+
+    @cached_property
+    def _doubting(self) -> dict[Doubt, dict[str, list[str]]]:
+        paths: dict[Doubt, dict[str, list[str]]] = {doubt: {} for doubt in Doubt}
+        for path, file in self._graphs.items():
+            for doubt, names in file.unexplained.items():
+                for name in names:
+                    paths[doubt].setdefault(name, []).append(path)
+        return paths
 
     @cached_property
     def _named(self) -> dict[str, list[tuple[str, str]]]:

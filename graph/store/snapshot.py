@@ -1,7 +1,7 @@
 """A commit, or a large change to one, in a folder that is written once.
 
 The folder holds a Kùzu database, a SQLite catalogue and a seal. The catalogue has each file's own records, an index of
-names, and which files read which dependency keys.
+names, which files read which dependency keys, and which hold an unexplained occurrence of which name.
 """
 
 from __future__ import annotations
@@ -17,13 +17,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from ...core import ids
 from ...core.caching import LruCache
-from ...core.code import Edge, EdgeKind, FileGraph, Symbol
+from ...core.code import OWN_DOUBTS, Doubt, Edge, EdgeKind, FileGraph, Symbol, Unexplained
 from .database import DATABASE_FILE, DatabaseWriter, GraphDatabase, PackedEdges
 from .files import SEAL, DamagedGraph, checksums, pack, unpack
 from .view import LISTED_LAST, FileEdges, FileInfo, FileSymbols, GraphTotals, IncomingEdge
@@ -38,17 +39,19 @@ PRAGMA synchronous = OFF;
 BEGIN;
 CREATE TABLE listing(first INTEGER, files BLOB);
 CREATE TABLE removed(path TEXT);
-CREATE TABLE files(number INTEGER PRIMARY KEY, reads BLOB, symbols BLOB, edges BLOB);
+CREATE TABLE files(number INTEGER PRIMARY KEY, reads BLOB, unexplained BLOB, symbols BLOB, edges BLOB);
 CREATE TABLE names(name TEXT, qualified TEXT, file INTEGER);
 CREATE TABLE reads(bucket INTEGER, pairs BLOB);
+CREATE TABLE doubts(bucket INTEGER, pairs BLOB);
 """
 _CATALOGUE_FILE = "catalogue.sqlite"
-_TABLES_OF_A_PART = ("listing", "files", "names", "reads")
+_TABLES_OF_A_PART = ("listing", "files", "names", "reads", "doubts")
 # A row for each (key, file) would take longer to write than all the rest. So a row of `reads` is a sorted array of such
-# pairs, and its bucket is the first bits of their keys.
+# pairs, and its bucket is the first bits of their keys. `doubts` has the same form.
 _BUCKET_BITS = 10
 _KEY_BITS = _FILE_BITS = 32
 _KEY_HALF = int(sys.byteorder == "little")
+_SEEDS = {doubt: crc32(doubt.encode()) for doubt in Doubt}
 _PAIRS_AT_ONCE = 1_000_000
 _KEYS_SOUGHT_SINGLY = 8
 _NAMES_ON_EACH_SIDE = 50_000
@@ -82,28 +85,26 @@ class CatalogueWriter:
         self._connection.executescript(CATALOGUE_SCHEMA)
         self._first = first
         self.files: list[FileInfo] = []
-        self._pairs = array("Q")
+        self._reads = _KeyWriter(self._connection, "reads")
+        self._doubts = _KeyWriter(self._connection, "doubts")
 
     def add(self, file: FileGraph) -> int:
         """Write a file's records, and return the file's number."""
         number = self._first + len(self.files)
         self.files.append(FileInfo.of(file))
-        record = (number, file.reads, pack(file.symbols), pack(file.edges))
-        self._connection.execute("INSERT INTO files VALUES (?, ?, ?, ?)", record)
+        record = (number, file.reads, pack(file.unexplained), pack(file.symbols), pack(file.edges))
+        self._connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", record)
         defined = [symbol for symbol in file.symbols if symbol.id != file.path]
         if names := [(s.name, "" if s.qualified == s.name else s.qualified, number) for s in defined]:
             self._connection.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
-        keys = array("I", file.reads)
-        halves = array("I", [number]) * (2 * len(keys))
-        halves[_KEY_HALF::2] = keys
-        self._pairs.frombytes(halves.tobytes())
-        if len(self._pairs) > _PAIRS_AT_ONCE:
-            self._write_pairs()
+        self._reads.add(number, array("I", file.reads))
+        self._doubts.add(number, _doubt_keys(file.unexplained))
         return number
 
     def finish_part(self) -> None:
         """Commit the catalogue without indexes, for another writer's `finish` to take in."""
-        self._write_pairs()
+        self._reads.flush()
+        self._doubts.flush()
         self._connection.execute("INSERT INTO listing VALUES (?, ?)", (self._first, pack(self.files)))
         self._connection.execute("COMMIT")
 
@@ -120,16 +121,33 @@ class CatalogueWriter:
         execute("PRAGMA cache_size = -32000")  # The memory for sorting, in KiB.
         execute("CREATE INDEX by_name ON names(name)")
         execute("CREATE INDEX by_bucket ON reads(bucket)")
+        execute("CREATE INDEX doubts_by_bucket ON doubts(bucket)")
 
     def close(self) -> None:
         self._connection.close()
 
-    def _write_pairs(self) -> None:
+
+class _KeyWriter:
+    """A writer of a table that tells which files have which hashed keys."""
+
+    def __init__(self, connection: sqlite3.Connection, table: str) -> None:
+        self._connection = connection
+        self._table = table
+        self._pairs = array("Q")
+
+    def add(self, number: int, keys: array[int]) -> None:
+        halves = array("I", [number]) * (2 * len(keys))
+        halves[_KEY_HALF::2] = keys
+        self._pairs.frombytes(halves.tobytes())
+        if len(self._pairs) > _PAIRS_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
         pairs, self._pairs = array("Q", sorted(self._pairs)), array("Q")
         shift = _KEY_BITS + _FILE_BITS - _BUCKET_BITS
         starts = [bisect_left(pairs, bucket << shift) for bucket in range((1 << _BUCKET_BITS) + 1)]
         rows = [(bucket, pairs[start:end]) for bucket, (start, end) in enumerate(pairwise(starts)) if start < end]
-        self._connection.executemany("INSERT INTO reads VALUES (?, ?)", rows)
+        self._connection.executemany(f"INSERT INTO {self._table} VALUES (?, ?)", rows)
 
 
 class Snapshot:
@@ -185,7 +203,7 @@ class Snapshot:
         about = (path, file.blob, file.language, file.role, file.skipped, file.problem)
         symbols = unpack(self._column("symbols", path), list[Symbol])
         edges = unpack(self._column("edges", path), list[Edge])
-        return FileGraph(*about, symbols, edges, self._column("reads", path), file.precise)
+        return FileGraph(*about, symbols, edges, self._column("reads", path), file.precise, self.unexplained(path))
 
     def named(self, name: str) -> list[tuple[str, str]]:
         rows = self._rows("SELECT file, qualified FROM names WHERE name = ?", name)
@@ -210,12 +228,21 @@ class Snapshot:
         return edges + most_used.thinned(first, {*hidden, *(edge.path for edge in edges)}, self._in_order)
 
     def readers(self, keys: Collection[int]) -> set[str]:
+        return self._paths_with("reads", keys)
+
+    def doubting(self, doubts: Collection[tuple[Doubt, str]]) -> set[str]:
+        return self._paths_with("doubts", [crc32(name.encode(), _SEEDS[doubt]) for doubt, name in doubts])
+
+    def unexplained(self, path: str) -> Unexplained:
+        return unpack(self._column("unexplained", path), Unexplained)
+
+    def _paths_with(self, table: str, keys: Collection[int]) -> set[str]:
         buckets = defaultdict(set)
         for key in keys:
             buckets[key >> _KEY_BITS - _BUCKET_BITS].add(key)
         found: set[int] = set()
         for bucket, wanted in buckets.items():
-            for (stored,) in self._rows("SELECT pairs FROM reads WHERE bucket = ?", bucket):
+            for (stored,) in self._rows(f"SELECT pairs FROM {table} WHERE bucket = ?", bucket):
                 pairs = memoryview(stored).cast("Q")
                 present = wanted
                 if len(wanted) > _KEYS_SOUGHT_SINGLY:
@@ -239,6 +266,14 @@ class Snapshot:
     def _rows(self, query: str, *parameters: object) -> list[Any]:
         with self._lock:
             return self._catalogue.execute(query, parameters).fetchall()
+
+
+def _doubt_keys(unexplained: Unexplained) -> array[int]:
+    """Hash the doubts that other files' symbols are asked about. A collision only makes a question read the record."""
+    keys = array("I")
+    for doubt in unexplained.keys() - OWN_DOUBTS:
+        keys.extend(map(crc32, map(str.encode, unexplained[doubt]), repeat(_SEEDS[doubt])))
+    return keys
 
 
 def _stamp(file: str) -> tuple[int, int] | None:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ...core import ids
 from ...core.caching import LruCache
-from ...core.code import Edge, EdgeKind, FileGraph, FileRole, Pass, SkipReason, Symbol, SymbolKind
+from ...core.code import Doubt, Edge, EdgeKind, FileGraph, FileRole, Pass, SkipReason, Symbol, SymbolKind, Unexplained
 
 LISTED_LAST = frozenset({FileRole.VENDORED, FileRole.GENERATED})
 
@@ -144,6 +144,10 @@ class Layer(Protocol):
 
     def readers(self, keys: Collection[int]) -> Iterable[str]: ...
 
+    def doubting(self, doubts: Collection[tuple[Doubt, str]]) -> Iterable[str]: ...
+
+    def unexplained(self, path: str) -> Unexplained: ...
+
 
 class BaseLayer(Layer, Protocol):
     """The lowest layer. Many views share it, so it works out once what concerns all of its files."""
@@ -267,6 +271,14 @@ class GraphView:
     def readers(self, keys: set[int]) -> set[str]:
         """Return the paths whose linking read any of the dependency keys."""
         return {path for layer in self.layers for path in layer.readers(keys) if self._layer_of(path) is layer}
+
+    def doubting(self, doubts: Collection[tuple[Doubt, str]]) -> set[str]:
+        """Return the paths that have one of these names in doubt for its reason, and rarely another path."""
+        return {path for layer in self.layers for path in layer.doubting(doubts) if self._layer_of(path) is layer}
+
+    def unexplained(self, path: str) -> Unexplained:
+        layer = self._layer_of(path)
+        return layer.unexplained(path) if layer else {}
 
     def precise_digests(self) -> dict[str, str]:
         return {path: file.precise for path, file in self.files.items() if file.precise}

@@ -6,8 +6,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from ...core.code import EdgeKind, Harness, SkipReason, SymbolKind
-from .expressions import UNKNOWN, Expression
+from ...core.code import EdgeKind, Harness, SkipReason, SymbolKind, Unexplained
+from .expressions import UNKNOWN, Expression, Imported, Member, Name, Typed, last_name
 
 NONE = -1
 FILE_SCOPE = 0
@@ -20,6 +20,8 @@ DECLARATION = "declaration"
 """The trait of a prototype or an overload signature, whose body stands elsewhere. An abstract method is not one."""
 UNLISTED = "unlisted"
 """The trait of a definition that is never looked for by its name alone, so `Project.named` leaves it out."""
+ENTRY_POINT = "entry_point"
+"""The trait of a definition that is called from outside the repository's code, where `Conventions` cannot tell so."""
 
 
 class Parameter(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -128,3 +130,15 @@ class Facts(Struct, array_like=True):
     error_lines: list[tuple[int, int]] = []
     """The first and last line of each stretch that did not parse."""
     skipped: SkipReason | None = None
+    inert: list[tuple[int, int]] = []
+    """The byte ranges that use no name, apart from their sites, although they are not comments."""
+    unexplained: Unexplained = {}
+    """The occurrences of names that are no site, definition, local or comment. Only cached facts have them."""
+
+
+def site_name(site: Site) -> str:
+    """Return the name that a site uses, or an empty one if it uses a whole module or a computed value."""
+    target = site.target
+    if type(target) is Name or type(target) is Member or type(target) is Imported:
+        return target.name
+    return last_name(target.type if type(target) is Typed else target)

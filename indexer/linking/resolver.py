@@ -14,6 +14,7 @@ from ..extraction.expressions import Member, Name, Result, Super, Typed
 from ..extraction.facts import CALLING, CALLS, CONSTRUCTS, DECLARATION, REFERENCES, Site
 from ..languages.spec import Language
 from . import interfaces
+from .accounting import Accounting
 from .calls import BaseCalls, BaseGenerics, BaseOverloads
 from .files import Entity, File, Point, site_point
 from .interfaces import AS_TYPE, AS_VALUE, EdgeTarget, Part, SiteTargets
@@ -143,6 +144,7 @@ class Parts:
     generics: type[interfaces.Generics] = BaseGenerics
     evaluator: type[interfaces.Evaluator] = BaseEvaluator
     targets: type[interfaces.Targets] = BaseTargets
+    accounting: type[Accounting] = Accounting
     extra: Mapping[str, type[interfaces.Part]] = field(default_factory=dict)
     """Parts that only this language has, by the attribute under which the others reach them."""
 
@@ -154,12 +156,16 @@ class Resolver:
         parts: Parts = language.module("resolve").PARTS
         classes = {name: cls for name, cls in vars(parts).items() if name != "extra"} | dict(parts.extra)
         self.parts: dict[str, Any] = {name: cls(project, language) for name, cls in classes.items()}
+        self.accounting: Accounting = self.parts["accounting"]
         for part in self.parts.values():
             for name, other in self.parts.items():
                 setattr(part, name, other)
 
-    def edges(self, file: File) -> list[Edge]:
-        """Return the file's edges, or raise `TimeoutError`: some shapes of generated code cost quadratic time."""
+    def edges(self, file: File, too_deep: set[int]) -> list[Edge]:
+        """Return the file's edges, and add the indexes of the sites that passed the limit on depth to `too_deep`.
+
+        Raise `TimeoutError` past the limit on time: some shapes of generated code cost quadratic time.
+        """
         targets: interfaces.Targets = self.parts["targets"]
         deadline = time.process_time() + limits.LINK_SECONDS
         edges: list[Edge] = []
@@ -172,6 +178,7 @@ class Resolver:
                     continue
                 pinned = site.kind is CALLS and type(site.target) is Member and targets.is_pinned(file, site)
             except TooDeep:
+                too_deep.add(index)
                 found, pinned = targets.unresolved(file, site) if site.kind is CALLS else (), False
             for kind, to, certain in found:
                 edges.append(Edge(owners[site.scope], to, kind, site.line, site.column, certain, _FAST, pinned))

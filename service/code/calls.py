@@ -11,11 +11,13 @@ from ...core import ids, limits
 from ...core.code import EdgeKind, Pass
 from ...graph.queries import caveats
 from ...graph.queries.calls import OutgoingCall, certain_calls, shortest_path, walk_calls
+from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import canonical, find_symbol
-from ...graph.queries.uses import CALLING, DOUBT, SURE, uses_of
+from ...graph.queries.uses import CALLING, DOUBT, GUESSED, SURE, count_by_via, uses_of
 from ..context import RequestContext, basis_of
 from ..quoting import count
 from ..requests import Where
+from .exactness import exactness
 from .views import (
     Depth,
     GraphAnswer,
@@ -92,12 +94,14 @@ def callers(context: RequestContext, request: CallsRequest) -> Callers:
     """List who calls a function or constructs a class. Resolved by type, with uncertain calls marked, and notes."""
     _, graph, symbol = question = ask_about(context, request, request.symbol)
     uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
-    reasons = question.caveats(uses, caveats.unseen_callers(graph, symbol), cut)
-    if not reasons and request.depth > 1:
-        reasons = caveats.unseen_further(graph, [graph.origin(use.edge) for use in uses if use.depth < request.depth])
+    reasons = caveats.doubtful_calls(count_by_via(uses)) + caveats.not_callable(symbol)
+    if cut:
+        reasons.append(caveats.CUT)
+    on_the_way = (graph.origin(use.edge) for use in uses if use.depth < request.depth and DOUBT[use.via] < GUESSED)
+    trust = question.exactness(request, Asked.CALLS, reasons, on_the_way)
     if request.certain:
         uses = [use for use in uses if DOUBT[use.via] == SURE]
-    sites, fields = question.page_of(context, request, uses, reasons)
+    sites, fields = question.page_of(context, request, uses, trust)
     return Callers(symbol=brief(symbol), callers=sites, **fields)
 
 
@@ -107,17 +111,17 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
     calls, cut = walk_calls(graph, symbol, request.depth)
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
     reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
-    reasons += caveats.unread_files(graph, callers, {caller.path for caller in callers})
+    reasons += caveats.partly_read(graph, {caller.path for caller in callers})
     if cut:
         reasons.append(caveats.CUT)
-    reasons += caveats.partly_resolved(graph, callers)
+    trust = exactness(question.revision, reasons)
     if request.certain:
         calls = [call for call in calls if DOUBT[call.via] == SURE]
     page = request.page(calls)
     return Callees(
         symbol=brief(symbol),
         callees=[_callee_site(call) for call in page],
-        **question.answer_fields(context, request, len(calls), reasons, (call.callee for call in page if call.callee)),
+        **question.answer_fields(context, request, len(calls), trust, (call.callee for call in page if call.callee)),
     )
 
 
@@ -137,10 +141,9 @@ def call_path(context: RequestContext, request: PathRequest) -> CallPath:
         steps=[site_of(user, use) for user, use in zip(users, uses, strict=True)],
         total=len(uses),
         next_offset=None,
-        exact=not reasons,
-        caveats=reasons,
         notes=placed_notes(context, revision, [start, *users, end]),
         basis=basis_of(revision),
+        **exactness(revision, reasons, [] if uses else [end], Asked.CALLS),
     )
 
 

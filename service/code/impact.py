@@ -28,6 +28,7 @@ from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..notes.views import notes_in
 from ..requests import text_field
 from ..staleness.ancestry import merge_base
+from .exactness import exactness
 from .resolving import Revision
 from .views import (
     Depth,
@@ -102,13 +103,11 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     reached = [user.symbol for user in affected if DOUBT[user.use.via] < GUESSED]
     forms = [form for root in roots for form in all_forms(graph, root)]
     notes += placed_notes(context, revision, [*forms, *(user.symbol for user in affected)])
-    reasons = caveats.doubtful_calls(user.use.via for user in affected) + caveats.unread_files(graph, roots)
-    reasons += caveats.partly_resolved(graph, roots)
+    reasons = caveats.doubtful_calls(user.use.via for user in affected)
     if cut:
         reasons.append(caveats.CUT)
     if any(user.use.depth == request.depth for user in affected):
         reasons.append(f"Uses were followed to a distance of {request.depth}, and no further.")
-    reasons = reasons or caveats.unseen_further(graph, [*roots, *reached], values_followed=True)
     tests = [user for user in affected if is_test(graph, user.symbol)]
     users = [user for user in affected if not is_test(graph, user.symbol)]
     totals = {"changed": len(changes), "affected": len(users), "tests": len(tests), "notes": len(notes)}
@@ -120,10 +119,9 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         totals=totals,
         total=max(totals.values()),
         next_offset=request.next_offset(max(totals.values())),
-        exact=not reasons,
-        caveats=reasons,
         notes=list(request.page(notes)),
         basis=basis_of(revision),
+        **exactness(revision, reasons, roots, on_the_way=reached, everything=not request.limit),
         **paragraphs_on(context.home, revision, spoken_of, everything=not request.limit),
     )
 

@@ -11,9 +11,10 @@ from ...core import limits
 from ...core.code import EdgeKind, FileRole, SymbolKind
 from ...core.errors import NotFound
 from ...graph.queries import caveats, hierarchy
+from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import all_forms, find_path, find_symbol
 from ...graph.queries.text import lines_of
-from ...graph.queries.uses import ANY_USE, uses_of
+from ...graph.queries.uses import ANY_USE, count_by_via, uses_of
 from ..context import RequestContext, basis_of
 from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..quoting import count
@@ -181,7 +182,8 @@ def references(context: RequestContext, request: ReferencesRequest) -> Reference
     """List every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
     _, graph, symbol = question = ask_about(context, request, request.symbol)
     uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE, first=request.page_end())
-    sites, fields = question.page_of(context, request, uses, question.caveats(uses, caveats.unseen_references(symbol)))
+    trust = question.exactness(request, Asked.USES, caveats.doubtful_calls(count_by_via(uses)))
+    sites, fields = question.page_of(context, request, uses, trust)
     return References(symbol=brief(symbol), references=sites, **fields)
 
 
@@ -191,10 +193,10 @@ def implementations(context: RequestContext, request: SymbolRequest) -> Implemen
     graph, symbol = revision.graph, find_symbol(revision.graph, request.symbol, revision.folder)
     question = SymbolQuestion(revision, graph, symbol)
     found = hierarchy.implementations(graph, symbol)
-    reasons = caveats.unread_files(graph, [symbol]) + caveats.partly_resolved(graph, [symbol])
+    trust = question.exactness(request, Asked.IMPLEMENTATIONS, [])
     page = request.page(found)
     return Implementations(
         symbol=brief(symbol),
         implementations=[Implementation(brief(row.symbol), row.kind, brief(row.of), row.depth) for row in page],
-        **question.answer_fields(context, request, len(found), reasons, (row.symbol for row in page)),
+        **question.answer_fields(context, request, len(found), trust, (row.symbol for row in page)),
     )

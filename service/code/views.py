@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from typing import Annotated, NamedTuple, TypedDict, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 
 from ...core import limits
 from ...core.code import EdgeKind, Pass, Symbol, SymbolKind
 from ...core.errors import NotFound
-from ...graph.queries.caveats import CUT, doubtful_calls, partly_resolved, unread_files
+from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import all_forms, canonical, find_symbol
 from ...graph.queries.text import files_under
 from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
@@ -20,6 +20,7 @@ from ..context import RequestContext, basis_of
 from ..notes.views import NoteBrief, notes_on
 from ..quoting import count
 from ..requests import Basis, Where, text_field
+from .exactness import Exactness, UnexplainedPlace, exactness, place_lines
 from .resolving import Revision
 
 T = TypeVar("T")
@@ -142,20 +143,21 @@ class CodeAnswer(Struct, kw_only=True):
 class GraphAnswer(CodeAnswer, kw_only=True):
     exact: Annotated[bool, Meta(description="False when the certain results are only a lower bound.")]
     caveats: Annotated[list[str], Meta(description="Why it is not exact.")]
+    unexplained: Annotated[list[UnexplainedPlace], Meta(description="The places that may hide a result.")]
+    more_unexplained: Annotated[int, Meta(description="At least how many more there are. A `limit` of 0 lists them.")]
 
     def closing_lines(self) -> list[str]:
-        return ["Exact." if self.exact else f"Lower bound: {' '.join(self.caveats)}", *super().closing_lines()]
+        verdict = "Exact." if self.exact else f"Lower bound: {' '.join(self.caveats)}"
+        return [verdict, *place_lines(self.unexplained, self.more_unexplained), *super().closing_lines()]
 
 
-class AnswerFields(TypedDict):
+class AnswerFields(Exactness):
     """The fields that every `GraphAnswer` has."""
 
     total: int
     next_offset: int | None
     notes: list[PlacedNote]
     basis: Basis
-    exact: bool
-    caveats: list[str]
 
 
 class SymbolQuestion(NamedTuple):
@@ -166,7 +168,7 @@ class SymbolQuestion(NamedTuple):
     symbol: Symbol
 
     def answer_fields(
-        self, context: RequestContext, request: Paged, total: int, caveats: list[str], shown: Iterable[Symbol]
+        self, context: RequestContext, request: Paged, total: int, trust: Exactness, shown: Iterable[Symbol]
     ) -> AnswerFields:
         """Return the answer's common fields, with the notes on the symbol and on those that are `shown`."""
         notes = placed_notes(context, self.revision, [*all_forms(self.graph, self.symbol), *shown])
@@ -175,24 +177,21 @@ class SymbolQuestion(NamedTuple):
             next_offset=request.next_offset(total),
             notes=notes,
             basis=basis_of(self.revision),
-            exact=not caveats,
-            caveats=caveats,
+            **trust,
         )
 
-    def caveats(self, uses: Iterable[Use], unseen: list[str], cut: bool = False) -> list[str]:
-        """Return the reasons why the symbol may have other uses than these."""
-        graph, symbols = self.graph, [self.symbol]
-        reasons = doubtful_calls(count_by_via(uses)) + unseen + unread_files(graph, symbols)
-        if cut:
-            reasons.append(CUT)
-        return reasons + partly_resolved(graph, symbols)
+    def exactness(
+        self, request: Paged, asked: Asked, reasons: list[str], on_the_way: Iterable[Symbol] = ()
+    ) -> Exactness:
+        """Judge an answer about the symbol, given the `reasons` for doubt that its results show."""
+        return exactness(self.revision, reasons, [self.symbol], asked, on_the_way, everything=not request.limit)
 
     def page_of(
-        self, context: RequestContext, request: Paged, uses: Sequence[Use], caveats: list[str]
+        self, context: RequestContext, request: Paged, uses: Sequence[Use], trust: Exactness
     ) -> tuple[list[Site], AnswerFields]:
         """Return the requested page of `uses` as sites, and the answer's common fields."""
         page = [(self.graph.origin(use.edge), use) for use in request.page(uses)]
-        fields = self.answer_fields(context, request, count_by_via(uses).total(), caveats, (user for user, _ in page))
+        fields = self.answer_fields(context, request, count_by_via(uses).total(), trust, (user for user, _ in page))
         return [site_of(user, use) for user, use in page], fields
 
 

@@ -74,7 +74,10 @@ def test_an_answer_is_exact_until_something_could_hide_a_caller(call, shop):
     shop.commit({"Broken.java": "class {{"})
     assert call("callers", shop, symbol="backup")["exact"]
     shop.commit({"broken.py": "def (:\n"})
-    assert "broken.py" in call("callers", shop, symbol="backup")["caveats"][0]
+    assert call("callers", shop, symbol="backup")["exact"]
+    shop.commit({"jobs.yaml": "nightly:\n  run: till.backup\n"})
+    place = {"path": "jobs.yaml", "line": 2, "reason": "text", "text": "run: till.backup", "symbol": "backup"}
+    assert call("callers", shop, symbol="backup")["unexplained"] == [place]
 
 
 def test_depth_order_and_pages(call, shop):

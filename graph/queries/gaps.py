@@ -1,0 +1,207 @@
+"""The places where a symbol may be used although no edge says so. An answer is exact only if there is none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from ...core import limits
+from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Doubt, EdgeKind, Symbol, SymbolKind
+from ...indexer.languages.conventions import Conventions, conventions_of
+from ..store.view import GraphView
+from .hierarchy import descendants
+from .symbols import all_forms
+from .uses import ANY_USE, RUNNING, Use, family_of, overridden, uses_of
+
+_WORD = re.compile(r"\w+")
+_BOUNDARY = re.compile(r"(?<=_)|(?=_)|(?<=[^A-Z])(?=[A-Z])")
+_NOT_OVERRIDING = re.compile(r"\b(?:private|static)\b")
+_MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
+_ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.STRING, Doubt.TEXT)
+_WITHIN_FAMILY = (Doubt.RECEIVER, Doubt.KEY, Doubt.BUILT)
+_MOST_PIECES = 8
+
+
+class Asked(Enum):
+    """What a question lists, which decides what could be missing from it."""
+
+    CALLS = auto()
+    USES = auto()
+    IMPLEMENTATIONS = auto()
+
+
+class Gap(NamedTuple):
+    """A place that may use `symbol`."""
+
+    symbol: Symbol
+    doubt: Doubt
+    path: str
+    line: int
+    """0 for the lines of a text file that hold `name`."""
+    name: str
+
+
+def gaps_of(view: GraphView, symbol: Symbol, asked: Asked) -> list[Gap]:
+    """Return a symbol's gaps, those at its definition first. The search stops past `limits.UNEXPLAINED_COUNTED`."""
+
+    def find(key: object) -> list[Gap]:
+        found: dict[tuple[str, int], Gap] = {}
+        for gap in _GapSearch(view, symbol, asked).gaps() if symbol.kind is not SymbolKind.FILE else ():
+            found.setdefault((gap.path, gap.line), gap)
+            if len(found) > limits.UNEXPLAINED_COUNTED:
+                break
+        return list(found.values())
+
+    return view.answers.get(("gaps", symbol.id, asked), find)
+
+
+class _GapSearch:
+    """The search for one symbol's gaps."""
+
+    def __init__(self, view: GraphView, symbol: Symbol, asked: Asked) -> None:
+        self._view, self._symbol, self._asked = view, symbol, asked
+        file = view.file(symbol.path)
+        self._conventions: Conventions = conventions_of(file.language if file else "")
+        self._forms = all_forms(view, symbol)
+        self._owner = self._type_around()
+
+    def gaps(self) -> Iterator[Gap]:
+        symbol, owner = self._symbol, self._owner
+        if self._asked is Asked.IMPLEMENTATIONS:
+            yield from self._hidden_subtypes()
+            return
+        yield from self._marked(self._forms, (Doubt.DECORATED, Doubt.ENTRY_POINT))
+        if symbol.kind is SymbolKind.METHOD:
+            yield from self._through_types()
+        yield from self._occurrences(symbol)
+        if self._asked is Asked.CALLS:
+            yield from self._as_value()
+        if symbol.kind is SymbolKind.CONSTRUCTOR and owner:
+            yield from (gap._replace(symbol=symbol) for gap in gaps_of(self._view, owner, Asked.CALLS))
+
+    def _type_around(self) -> Symbol | None:
+        """Return the type that the symbol is a member of, even if it is written beside that type."""
+        parents = (self._view.symbol(form.parent) for form in self._forms if form.parent)
+        return next((parent for parent in parents if parent and parent.kind is not SymbolKind.NAMESPACE), None)
+
+    def _marked(self, symbols: Iterable[Symbol], doubts: Collection[Doubt]) -> Iterator[Gap]:
+        """Yield the doubts that are stored at the definitions of `symbols`."""
+        for symbol in symbols:
+            stored = self._view.unexplained(symbol.path)
+            for doubt in doubts:
+                if symbol.line in stored.get(doubt, {}).get(symbol.name, ()):
+                    yield Gap(self._symbol, doubt, symbol.path, symbol.line, symbol.name)
+
+    def _through_types(self) -> Iterator[Gap]:
+        """Yield the ways to a method that its type's bases open, and those of its subtypes."""
+        view, owner = self._view, self._owner
+        if owner is None or any(_NOT_OVERRIDING.search(form.signature.partition("(")[0]) for form in self._forms):
+            return
+        types = [owner, *(below.symbol for below in descendants(view, owner))]
+        yield from self._marked(types, (Doubt.FOREIGN_BASE,))
+        # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
+        own = {method.parent for method in (*self._forms, *overridden(view, self._symbol))}
+        others = _ancestors(view, types[1:]) - {cls.id for cls in types} - own
+        for namesake in view.named(self._symbol.name) if others else ():
+            if namesake.parent in others:
+                yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
+
+    def _unlisted(self, doubt: Doubt, uses: Iterable[Use]) -> Iterator[Gap]:
+        gaps = (Gap(self._symbol, doubt, use.edge.path, use.edge.line, self._symbol.name) for use in uses)
+        return (gap for gap in gaps if not self._is_linked(gap))
+
+    def _as_value(self) -> Iterator[Gap]:
+        """Yield the places that take a function as a value, or name a class without constructing it."""
+        symbol = self._symbol
+        kinds = {EdgeKind.REFERENCES, EdgeKind.INHERITS} if symbol.kind in TYPE_KINDS else {EdgeKind.REFERENCES}
+        for use in uses_of(self._view, symbol, frozenset(kinds), first=limits.UNEXPLAINED_COUNTED).uses:
+            doubt = Doubt.TYPE_USE if symbol.kind in TYPE_KINDS else Doubt.VALUE
+            yield Gap(symbol, doubt, use.edge.path, use.edge.line, symbol.name)
+
+    def _hidden_subtypes(self) -> Iterator[Gap]:
+        """Yield the places that may declare a subtype, and a type's own definition if any object may implement it."""
+        symbol, view = self._symbol, self._view
+        cls = symbol if symbol.kind in TYPE_KINDS else self._owner
+        if cls is None or symbol.declaration:
+            yield from self._occurrences(symbol)
+        if cls is None:
+            return
+        if cls.kind is SymbolKind.INTERFACE and self._conventions.duck_typed:
+            yield Gap(symbol, Doubt.STRUCTURAL, cls.path, cls.line, cls.name)
+        for subtype in (cls, *(below.symbol for below in descendants(view, cls))):
+            yield from self._occurrences(subtype)
+
+    def _occurrences(self, named: Symbol) -> Iterator[Gap]:
+        """Yield the unexplained occurrences of a symbol's name that could mean it, file by file."""
+        view, family = self._view, family_of(self._view, named.path)
+        wanted = self._wanted(named)
+        paths = view.doubting(wanted) | {named.path}
+        if named.kind not in _MEMBER_KINDS and self._is_local(named):
+            paths = {named.path}
+        for path in sorted(paths, key=lambda path: (family_of(view, path) != family, path in view.listed_last, path)):
+            stored, is_related = view.unexplained(path), family_of(view, path) == family
+            keys = [*wanted, (Doubt.BUILT, "*")] if path == named.path and named.kind in CALLABLE_KINDS else wanted
+            gaps = [
+                Gap(self._symbol, doubt, path, line, name)
+                for doubt, name in keys
+                if name in stored.get(doubt, ()) and (is_related or doubt not in _WITHIN_FAMILY)
+                for line in stored[doubt][name] or (0,)
+            ]
+            yield from sorted((gap for gap in gaps if not self._is_linked(gap)), key=lambda gap: gap.line)
+
+    def _wanted(self, named: Symbol) -> list[tuple[Doubt, str]]:
+        """Return each name and doubt under which an occurrence could mean the symbol."""
+        conventions, is_member = self._conventions, named.kind in _MEMBER_KINDS
+        doubts = list(_ANY_NAME)
+        if not is_member or conventions.names_reach_methods:
+            doubts.append(Doubt.UNRESOLVED)
+        if named.kind is not SymbolKind.FUNCTION or conventions.members_reach_functions:
+            doubts.append(Doubt.MEMBER)
+        if is_member:
+            doubts.append(Doubt.RECEIVER)
+        if named.kind in (SymbolKind.FIELD, SymbolKind.CONSTANT):
+            doubts.append(Doubt.KEY)
+        names = {named.name, named.name.lower()} if conventions.ignores_case else {named.name}
+        wanted = [(doubt, name) for doubt in doubts for name in sorted(names)]
+        if not named.name.isidentifier() and (words := _WORD.findall(named.name)):
+            # A name such as `empty?` or `clean-up` is stored by its words, wherever it is not a site.
+            wanted += [(doubt, max(words, key=len)) for doubt in (Doubt.UNREAD, Doubt.STRING, Doubt.TEXT)]
+        return wanted + [(Doubt.BUILT, pattern) for pattern in _patterns(named.name)]
+
+    def _is_local(self, symbol: Symbol) -> bool:
+        parent = self._view.symbol(symbol.parent)
+        return parent is not None and parent.kind in CALLABLE_KINDS and not self._conventions.hoists_functions
+
+    def _is_linked(self, gap: Gap) -> bool:
+        """Tell whether a site that is in doubt has an edge to the symbol, and so is in the answer already."""
+        if gap.doubt not in (Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT):
+            return False
+        if self._asked is Asked.IMPLEMENTATIONS:
+            return False
+        return (gap.path, gap.line) in self._linked_lines
+
+    @cached_property
+    def _linked_lines(self) -> set[tuple[str, int]]:
+        return {(use.edge.path, use.edge.line) for use in uses_of(self._view, self._symbol, ANY_USE).uses}
+
+
+def _ancestors(view: GraphView, types: Iterable[Symbol]) -> set[str]:
+    """Return the ids of all that the types inherit from."""
+    found: set[str] = set()
+    waiting = list(types)
+    for cls in waiting:
+        for edge in view.edges_from(cls):
+            if edge.kind is EdgeKind.INHERITS and edge.target not in found and (base := view.symbol(edge.target)):
+                found.add(base.id)
+                waiting.append(base)
+    return found
+
+
+def _patterns(name: str) -> list[str]:
+    """Return the patterns, such as `visit_*`, that match a name and split it only between its words."""
+    cuts = sorted({found.start() for found in _BOUNDARY.finditer(name)} - {0, len(name)})
+    starts, ends = [0, *cuts[:_MOST_PIECES]], [*cuts[-_MOST_PIECES:], len(name)]
+    return [f"{name[:start]}*{name[end:]}" for start in starts for end in ends if 0 < end - start < len(name)]

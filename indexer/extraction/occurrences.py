@@ -1,0 +1,276 @@
+"""The occurrences of names that a file's facts do not explain.
+
+Every word of a file is looked at, so code that an extractor misses makes an answer a lower bound, and never wrong.
+A word is explained if it is a site, a definition, a local, a keyword, or part of a comment or of prose.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate
+
+from tree_sitter import Node
+
+from ...core.code import Doubt, EdgeKind, SymbolKind, Unexplained
+from ...core.patterns import regex
+from ..languages import suffix_of
+from ..languages.conventions import conventions_of
+from ..languages.spec import Language
+from .entry_points import entry_points
+from .expressions import Imported, Member
+from .facts import NONE, Facts, site_name
+from .files import ReadFile
+from .parsing import grammar
+from .strings import built_names, names_in_string
+
+_PROSE_AND_DATA = frozenset(
+    ".md .markdown .rst .txt .adoc .asciidoc .rdoc .pod .org .tex .bib .man .1 .3 .5 .7 .8 .po .pot .patch .diff "
+    ".css .scss .less .svg .csv .tsv .map .lock .sum .log .snap .pem".split()
+)
+_PROSE_NAME = regex(
+    r"(?i)(?:readme|licen[cs]e|copying|notice|authors|contributors|maintainers|credits|changes|changelog|history|news|"
+    r"todo|codeowners)(?:[-_][\w-]+)?|\.(?:git\w+|mailmap|\w+ignore|editorconfig)|.*-lock\.\w+"
+)
+_MANIFEST_NAMES = frozenset({"CMakeLists.txt", "entry_points.txt"})
+_COMMENT_LINE = regex(rb"\n[ \t]*(?:#|//)[ \t][^\n]*")
+
+# The first byte of an explained word is overwritten with this, so that no word is found there.
+_EXPLAINED = 1
+_WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalnum() or byte in (_EXPLAINED, ord("_")))
+_ONLY_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
+_NEXT_WORD = regex(rb" ([^ \d\x01][^ ]*)")
+_LONGEST_NAME = 200
+
+_STRING_NODE = regex(r"string|heredoc|nowdoc|content|fragment|text|regex|char(?:acter)?_lit|symbol$|^word$")
+_KEYWORD_NODE = regex(r"(?:primitive|predefined|void|integral|boolean|floating_point)_type|_(?:start|end)$|escape")
+_ENDS_KEY = regex(rb"\??[ \t]*(?::(?!:)|=(?![=>~]))")
+_IMPORT_LINE = regex(rb"[ \t]*(?:import|from|package|namespace|using|(?:pub\S* )?(?:use|mod))\b")
+_PASTED = regex(rb"\w*(?:[ \t]*##[ \t]*\w+)+")
+_QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = b"\"'`", b".>:", b"\"'`.(,=:&@>", b"(,{;\n"
+
+
+def may_name_code(path: str) -> bool:
+    """Tell whether a file in no known language may refer to code, unlike prose and plain data."""
+    name = path.rpartition("/")[2]
+    return name in _MANIFEST_NAMES or not (suffix_of(path).lower() in _PROSE_AND_DATA or _PROSE_NAME.fullmatch(name))
+
+
+def find_unexplained(path: str, read: ReadFile) -> Unexplained:
+    """Return the occurrences that the facts leave unexplained, and the definitions that are called from outside."""
+    if read.language and not read.facts.skipped:
+        return _CodeScan(read, read.language).run()
+    if not read.source or not (read.language or may_name_code(path)):
+        return {}
+    words = set(_COMMENT_LINE.sub(b"", b"\n" + read.source).translate(_ONLY_WORDS).split())
+    names = [word.decode() for word in sorted(words) if len(word) <= _LONGEST_NAME and not word[:1].isdigit()]
+    return {Doubt.TEXT: {name: [] for name in names}}
+
+
+class _CodeScan:
+    """One pass over the words of a parsed file."""
+
+    def __init__(self, read: ReadFile, language: Language) -> None:
+        self._facts, self._source, self._language = read.facts, read.source, language
+        self._conventions = conventions_of(language.name)
+        self._root = read.tree.root_node if read.tree and not self._conventions.comments_and_strings else None
+        self._is_outlined = read.tree is None
+        self._text = bytearray(read.source)
+        """The source, less what is explained so far."""
+        self._found: list[tuple[int, Doubt, str]] = []
+
+    def run(self) -> Unexplained:
+        self._hide_facts()
+        if self._conventions.comments_and_strings:
+            self._read_comments_and_strings()
+        # An outline makes a site of every word in a body, apart from the locals, of which it keeps no record.
+        for definition in self._facts.definitions if self._is_outlined else ():
+            if definition.kind is SymbolKind.FUNCTION:
+                self._hide(definition.body_start, definition.end)
+        self._read_words()
+        self._found += _members_without_sites(self._facts)
+        if reflection := self._conventions.reflection:
+            self._found += ((at.start(), Doubt.BUILT, "*") for at in _compiled(reflection).finditer(self._source))
+        line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []
+        lines = [(bisect_right(line_ends, start) + 1, doubt, name) for start, doubt, name in self._found]
+        lines += entry_points(self._facts, self._source, self._conventions)
+        unexplained: Unexplained = {}
+        for line, doubt, name in sorted(set(lines)):
+            unexplained.setdefault(doubt, {}).setdefault(name, []).append(line)
+        return unexplained
+
+    def _hide_facts(self) -> None:
+        """Hide the names of sites and definitions, and the ranges that the extractor calls inert."""
+        text, source, facts = self._text, self._source, self._facts
+        named = [(definition.name_start, definition.name) for definition in facts.definitions]
+        named += [(site.start, site_name(site)) for site in facts.sites if site.line]
+        for start, name in named:
+            if name.isidentifier():
+                if start < len(text) and text[start] not in _QUOTES:
+                    text[start] = _EXPLAINED
+            elif name and source.startswith(written := name.encode(), start):
+                text[start : start + len(written)] = bytes([_EXPLAINED]) * len(written)
+        for start, end in facts.inert:
+            self._hide(start, end)
+
+    def _read_comments_and_strings(self) -> None:
+        """Read the strings and hide them, with the comments, in a language whose tree does not have them."""
+        text = self._text
+        for match in _compiled(self._conventions.comments_and_strings).finditer(self._source):
+            start, end = match.span()
+            if match.lastindex:
+                self._read_string(*match.span(match.lastindex))
+            text[start:end] = bytes(end - start)
+        position = 0
+        while (position := text.find(b"##", position)) >= 0:
+            position = self._read_pasted(position)
+
+    def _hide(self, start: int, end: int) -> None:
+        self._text[start:end] = bytes(max(min(end, len(self._text)) - start, 0))
+
+    def _read_pasted(self, position: int) -> int:
+        """Record the names that a macro may paste together around the `##` at `position`. Return where they end."""
+        source = self._source
+        start = position
+        while start and source[start - 1] in b" \t":
+            start -= 1
+        while start and source[start - 1] in _WORD_BYTES:
+            start -= 1
+        if not (match := _PASTED.match(source, start)):
+            return position + 2
+        first, *_, last = (piece.strip().decode() for piece in match[0].split(b"##"))
+        prefix, suffix = first if first.endswith("_") else "", last if last.startswith("_") else ""
+        if (prefix + suffix).strip("_"):
+            self._found.append((start, Doubt.BUILT, f"{prefix}*{suffix}"))
+        return max(match.end(), position + 2)
+
+    def _read_words(self) -> None:
+        source, root = self._source, self._root
+        words = b" " + self._text.replace(b"#define", b"       ").translate(_ONLY_WORDS)
+        keywords, search = _keywords(self._language), _NEXT_WORD.search
+        regions, modules = _local_regions(self._facts), _module_words(self._facts)
+        region_end, local_names, position = -1, (), 0
+        while match := search(words, position):
+            start, position = match.span()
+            word, before = match[1], source[start - 1] if start else ord("\n")
+            if word in keywords and before not in _BEFORE_VALUE:
+                continue
+            while start >= region_end:
+                region_end, local_names = next(regions)
+            name = word.decode(errors="replace")
+            if before not in _QUOTES and before not in _BEFORE_MEMBER and any(name in names for names in local_names):
+                continue
+            end = position - 1
+            node = root and root.descendant_for_byte_range(start, end)
+            if node and (skip_to := self._read_node(node, word)):
+                position = max(position, skip_to)
+            elif root is None and word in keywords:
+                continue
+            elif name not in modules or not _IMPORT_LINE.match(source, _line_start(source, start)):
+                self._found.append((start, Doubt.KEY if self._is_key(start, end) else Doubt.UNREAD, name))
+
+    def _read_node(self, node: Node, word: bytes) -> int:
+        """Read the comment, string or keyword that holds a word, and return its end. Return 0 for any other code."""
+        kind, (start, end) = node.type, node.byte_range
+        if "comment" in kind or kind in ("shebang", "hash_bang_line"):
+            return end
+        if end - start == len(word) and (not node.is_named or kind == word.decode(errors="replace").lower()):
+            return end
+        if _KEYWORD_NODE.search(kind):
+            return end
+        if not _STRING_NODE.search(kind):
+            return 0
+        if not _is_documentation_or_module(node, self._source):
+            self._read_string(start, end)
+        return end
+
+    def _read_string(self, start: int, end: int) -> None:
+        self._found += ((at, Doubt.STRING, name) for at, name in names_in_string(self._text, start, end))
+        self._found += ((start, Doubt.BUILT, pattern) for pattern in built_names(self._source, start, end))
+
+    def _is_key(self, start: int, end: int) -> bool:
+        """Tell whether a word is a `$variable`, or stands first in `name = value` or `name: value`."""
+        source = self._source
+        if source[start - 1 : start] == b"$":
+            return True
+        while start and source[start - 1] in b" \t":
+            start -= 1
+        return (not start or source[start - 1] in _BEFORE_KEY) and bool(_ENDS_KEY.match(source, end))
+
+
+def _is_documentation_or_module(content: Node, source: bytes) -> bool:
+    """Tell whether a string stands alone, as a docstring does, or is the path in an import statement."""
+    string = content.parent
+    around = string and string.parent
+    if string is None or around is None:
+        return False
+    if around.type in ("import_statement", "export_statement", "import_spec"):
+        return True
+    is_alone = around.type in ("expression_statement", "block", "module")
+    return is_alone and source.startswith((b'"""', b"'''"), content.start_byte - 3)
+
+
+def _line_start(source: bytes, position: int) -> int:
+    """Return where the line starts, or some way back in a very long one."""
+    earliest = max(position - _LONGEST_NAME, 0)
+    return max(source.rfind(b"\n", earliest, position) + 1, earliest)
+
+
+def _local_regions(facts: Facts) -> Iterator[tuple[int, tuple[set[str], ...]]]:
+    """Yield the end of each stretch of the file in turn, with the local names of the definitions around it."""
+    by_owner: defaultdict[int, set[str]] = defaultdict(set)
+    for scope in facts.scopes:
+        if scope.local_root != NONE and scope.names:
+            by_owner[scope.owner].update(name.lstrip("$") for name in scope.names)
+    for index, definition in enumerate(facts.definitions):
+        if definition.parameters or definition.type_parameters:
+            by_owner[index].update(definition.type_parameters, (p.name.lstrip("$") for p in definition.parameters))
+    around = [(1 << 62, (by_owner.pop(NONE, set()),))]
+    definitions = facts.definitions
+    for start, _, index in sorted((definitions[index].start, -definitions[index].end, index) for index in by_owner):
+        while around[-1][0] <= start:
+            yield around.pop()
+        yield start, around[-1][1]
+        around.append((definitions[index].end, (by_owner[index], *around[-1][1])))
+    yield from reversed(around)
+
+
+def _module_words(facts: Facts) -> set[str]:
+    """Return the words in the names of the modules that a file imports."""
+    targets = (site.target for site in facts.sites if site.kind is EdgeKind.IMPORTS)
+    return {word for target in targets if type(target) is Imported for word in re.findall(r"\w+", target.module)}
+
+
+def _members_without_sites(facts: Facts) -> Iterator[tuple[int, Doubt, str]]:
+    """Yield the members that a pattern binds to a local, as `{ save } = store` does. They look like mere locals."""
+    bound = [
+        (binding.start, binding.value)
+        for scope in facts.scopes
+        if scope.local_root != NONE
+        for bindings in scope.names.values()
+        for binding in bindings
+        if type(binding.value) is Member and binding.start and not binding.temporary
+    ]
+    names = {member.name for _, member in bound}
+    used = (
+        {site.target for site in facts.sites if type(site.target) is Member and site.target.name in names}
+        if names
+        else ()
+    )
+    yield from ((start - 1, Doubt.MEMBER, member.name) for start, member in bound if member not in used)
+
+
+@cache
+def _keywords(language: Language) -> frozenset[bytes]:
+    known = grammar(language.grammar)
+    unnamed = (kind for kind in range(known.node_kind_count) if not known.node_kind_is_named(kind))
+    words = [known.node_kind_for_id(kind) or "" for kind in unnamed if known.node_kind_is_visible(kind)]
+    return frozenset(word.encode() for word in (*words, *conventions_of(language.name).keywords.split()))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    return regex(pattern.encode())

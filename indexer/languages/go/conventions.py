@@ -1,0 +1,14 @@
+from ..conventions import Conventions
+
+CONVENTIONS = Conventions(
+    implicit_interfaces=True,
+    members_reach_functions=False,
+    names_reach_methods=False,
+    standard=r"(?:bufio|bytes|context|errors|fmt|io|log|math|net|os|path|reflect|regexp|sort|strconv|strings|sync|"
+    r"testing|time|unicode)(?:[./]|$)",
+    entry_functions=r"main|init|(?:Test|Benchmark|Example|Fuzz)(?:[^a-z]\w*)?",
+    implicit_methods=r"(?:Go)?String|Error|Unwrap|Is|As|Format|Len|Less|Swap|Push|Pop|Read\w*|Write\w*|Close|Seek|"
+    r"Flush|ServeHTTP|RoundTrip|(?:Unm|M)arshal\w+|Gob\w+|Scan|Value|Set|Open|Stat|Lock|Unlock|LogValue",
+    entry_header=r"//export |//go:(?:linkname|wasmexport) ",
+    reflection=r"MethodByName\(\w",
+)

@@ -1,0 +1,9 @@
+from ..conventions import Conventions
+
+CONVENTIONS = Conventions(
+    standard=r"(?:javax?|kotlin)\.|(?:String|Int|Long|Double|Boolean|Char)$",
+    inert_bases="Any|Serializable",
+    inert_decorators="Deprecated|Suppress|JvmStatic|JvmOverloads|JvmField|Throws|OptIn|PublishedApi|VisibleForTesting",
+    implicit_methods="toString|equals|hashCode|finalize",
+    entry_header=r"\boperator\b",
+)

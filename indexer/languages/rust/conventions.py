@@ -1,0 +1,11 @@
+from ..conventions import Conventions
+
+CONVENTIONS = Conventions(
+    members_reach_functions=False,
+    names_reach_methods=False,
+    standard=r"(?:std|core|alloc)(?:::|\.|$)|(?:String|Vec|Option|Result|Box|str|char|bool|[iuf](?:\d+|size))(?:::|\.|$)",
+    decorator=r"#\[([^\]]+)",
+    inert_decorators="inline|cold|must_use|allow|expect|warn|deny|forbid|doc|cfg|deprecated|track_caller|repr|skip|"
+    "non_exhaustive|macro_export|target_feature",
+    entry_header=r"\bextern\b",
+)

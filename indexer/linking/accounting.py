@@ -1,0 +1,258 @@
+"""The part that accounts for a linked file's sites: each one leads somewhere for sure, or its name stays in doubt."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from ...core import ids
+from ...core.code import Doubt, Edge, EdgeKind, SymbolKind, Unexplained
+from ..extraction.expressions import (
+    Builtin,
+    Defined,
+    Expression,
+    Imported,
+    Member,
+    Name,
+    Receiver,
+    Result,
+    Special,
+    Super,
+    Typed,
+    last_name,
+)
+from ..extraction.facts import CALLING, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts, Site, site_name
+from ..languages.conventions import Conventions, conventions_of
+from ..precise.records import PreciseCall
+from .files import Entity, File, Point, site_point
+from .interfaces import AS_CALLEE, AS_VALUE, Part
+from .memo import TooDeep
+from .values import External, Foreign, Instance, Module, Value, Values
+
+_Found = tuple[int, Doubt, str]
+"""A line, and a name that is in doubt there."""
+
+_MOST_BINDINGS = 8
+_SUPER_CALL = Name("super")
+
+
+class Accounting(Part):
+    """The rules that all languages share. A language that knows more overrides `leaves_project` or `is_sure`."""
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        return conventions_of(self.language.name)
+
+    @cached_property
+    def _standard(self) -> re.Pattern[str]:
+        return re.compile(self.conventions.standard)
+
+    def unexplained(
+        self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
+    ) -> Unexplained:
+        """Return all that stays in doubt in a file, given its edges and the calls that a compiler has answered."""
+        compiled = {(call.line, call.name) for call in precise if not call.partial}
+        found = [*self._in_sites(file, edges, too_deep, compiled), *self._foreign_bases(file)]
+        found += _not_linked(file, edges, compiled)
+        if aliases := _aliases(file.facts):
+            found += [(line, doubt, aliases[name]) for line, doubt, name in found if name in aliases]
+        if self.conventions.ignores_case:
+            found += [(line, doubt, name.lower()) for line, doubt, name in found]
+        return _grouped(found)
+
+    def leaves_project(self, file: File, site: Site) -> bool:
+        """Tell whether a site that has no edge surely names nothing in the repository."""
+        target = site.target.type if type(site.target) is Typed else site.target
+        if type(target) is Imported:
+            return bool(self._standard.match(target.module))
+        if type(target) is not Member:
+            name = site_name(site)
+            scope, bindings = _bindings_of(name, file, site.scope)
+            if not bindings:
+                return bool(self._standard.match(name))
+            is_local = file.scopes[scope].kind >= FUNCTION_SCOPE
+            return all(self._binds_nothing_here(binding, is_local) for binding in bindings[:_MOST_BINDINGS])
+        if not self.conventions.members_reach_functions and site.kind not in CALLING:
+            return False  # Working out the receiver of each unknown field again would cost too much.
+        owners = self._owners(file, site, target)
+        return bool(owners) and all(map(self.is_standard, owners))
+
+    def is_standard(self, value: Value) -> bool:
+        """Tell whether a value is, or has the type of, something that comes with the language."""
+        if type(value) is External or type(value) is Foreign:
+            return bool(self._standard.match(value.name if type(value) is External else value.type))
+        entity = value.of if isinstance(value, Instance) else value
+        return type(entity) is Entity and entity.is_library
+
+    def is_sure(self, file: File, site: Site, member: Member) -> bool:
+        """Tell whether no object of another type can be the receiver of a member."""
+        if self.conventions.duck_typed:
+            return self._is_evident(member.owner, site_point(file, site), follows_names=True)
+        return not (
+            self.conventions.implicit_interfaces and any(map(_may_be_interface, self._owners(file, site, member)))
+        )
+
+    def _in_sites(
+        self, file: File, edges: Sequence[Edge], too_deep: Collection[int], compiled: set[tuple[int, str]]
+    ) -> Iterator[_Found]:
+        linked = {(edge.line, edge.column) for edge in edges if edge.certain and edge.kind is not EdgeKind.IMPORTS}
+        imported = defaultdict(list)
+        for edge in edges:
+            if edge.kind is EdgeKind.IMPORTS:
+                imported[edge.line, edge.column].append(edge.target)
+        is_structural = self.conventions.duck_typed or self.conventions.implicit_interfaces
+        for index, site in enumerate(file.facts.sites):
+            place = site.line, site.column
+            is_linked = place in linked
+            if (is_linked and not (is_structural and type(site.target) is Member)) or not site.line:
+                continue
+            if not (name := site_name(site)) or (place in imported and _imports(name, imported[place])):
+                continue
+            if index in too_deep:
+                yield site.line, Doubt.LIMIT, name
+                continue
+            try:
+                if not (is_linked or (site.line, name) in compiled or self.leaves_project(file, site)):
+                    yield site.line, self._why_unresolved(file, site), name
+                elif is_structural and type(site.target) is Member and not self.is_sure(file, site, site.target):
+                    yield site.line, Doubt.RECEIVER, name
+            except TooDeep:
+                yield site.line, Doubt.LIMIT, name
+
+    def _why_unresolved(self, file: File, site: Site) -> Doubt:
+        root = target = site.target.type if type(site.target) is Typed else site.target
+        while type(root) is Member:
+            root = root.owner
+        bindings = _bindings_of(root.name, file, site.scope)[1] if type(root) is Name else ()
+        if type(root) is Imported or (bindings and type(bindings[0].value) is Imported):
+            return Doubt.MEMBER if type(target) is Member and target.owner is not root else Doubt.IMPORT
+        if type(target) is not Member:
+            return Doubt.UNRESOLVED
+        # A path such as `a::b` is a special form, and may end in any kind of definition.
+        return Doubt.PATH if type(target.owner) is Special and self.language.separator != "." else Doubt.MEMBER
+
+    def _binds_nothing_here(self, binding: Binding, is_local: bool) -> bool:
+        """Tell whether a binding makes its name a mere variable, or something that comes with the language."""
+        value = binding.value
+        if type(value) is Imported:
+            return bool(self._standard.match(value.module))
+        return is_local and type(value) is not Defined
+
+    def _owners(self, file: File, site: Site, member: Member) -> Values:
+        return self.evaluator.owners(
+            member.owner, site_point(file, site), AS_CALLEE if site.kind in CALLING else AS_VALUE
+        )
+
+    def _is_evident(self, written: Expression, point: Point, follows_names: bool) -> bool:
+        """Tell whether an expression is `self`, a literal, a new object, a class or a module, or a local set to one."""
+        if type(written) in (Receiver, Super, Builtin, Imported, Defined):
+            return True
+        if type(written) is Result:
+            if point.file.facts.sites[written.site].target == _SUPER_CALL:
+                return True
+            made = self.calls.denoted_at(point.file, written.site)
+            return bool(made) and all(type(cls) is Entity and cls.is_type for cls in made)
+        if type(written) is Name:
+            scope, bindings = _bindings_of(written.name, point.file, point.scope)
+            if bindings and point.file.scopes[scope].kind >= FUNCTION_SCOPE:
+                is_followed = follows_names and len(bindings) <= _MOST_BINDINGS
+                return is_followed and all(self._is_evident(bound.value, point, False) for bound in bindings)
+        elif type(written) is not Member or not self._is_evident(written.owner, point, False):
+            return False
+        named = self.evaluator.denote(written, point, AS_VALUE)
+        return bool(named) and all(map(_is_container, named))
+
+    def _foreign_bases(self, file: File) -> Iterator[_Found]:
+        """Yield the types that inherit from outside the repository, or from something that is not known."""
+        for entity in file.entities:
+            if entity.definition.bases:
+                try:
+                    is_foreign = self._has_foreign_base(entity)
+                except TooDeep:
+                    is_foreign = True
+                if is_foreign:
+                    yield entity.definition.line, Doubt.FOREIGN_BASE, entity.name
+
+    def _has_foreign_base(self, cls: Entity) -> bool:
+        inert = self.conventions.inert_bases
+        if all(re.fullmatch(inert, last_name(base)) for base in cls.definition.bases):
+            return False
+        names = [
+            re.split(r"\W", base.of.name if isinstance(base, Instance) else base.type)[-1]
+            for base in self.types.ancestors(cls)
+            if not isinstance(base, Instance) or base.of.is_library
+        ]
+        return not self.types.ancestors(cls) or not all(re.fullmatch(inert, name) for name in names)
+
+
+def unlinked(facts: Facts) -> Unexplained:
+    """Return what is in doubt in a file that could not be linked: the name of every site, too."""
+    sites = ((site.line, Doubt.LIMIT, name) for site in facts.sites if (name := site_name(site)))
+    return _grouped([*sites, *_listed(facts.unexplained)])
+
+
+def _not_linked(file: File, edges: Sequence[Edge], compiled: set[tuple[int, str]]) -> Iterator[_Found]:
+    """Yield what extraction left unexplained, apart from the words that gave an edge without a site, such as a base."""
+    words = file.facts.unexplained.get(Doubt.UNREAD, {})
+    explained = set(compiled)
+    if words:
+        last_lines = {entity.id: _header_end(entity) for entity in file.entities if entity.definition.bases}
+        for edge in edges if last_lines else ():
+            if edge.kind is EdgeKind.INHERITS:
+                lines = range(edge.line, last_lines.get(edge.origin, edge.line) + 1)
+                explained.update((line, ids.own_name(edge.target)) for line in lines)
+    for line, doubt, name in _listed(file.facts.unexplained):
+        if doubt is not Doubt.UNREAD or (line, name) not in explained:
+            yield line, doubt, name
+
+
+def _header_end(cls: Entity) -> int:
+    """Return the last line on which a class's bases are likely to be written."""
+    return cls.definition.line + min(len(cls.definition.bases), cls.definition.end_line - cls.definition.line)
+
+
+def _imports(name: str, targets: Iterable[str]) -> bool:
+    """Tell whether an import of `name` has reached a definition, or a module of that name, and not only its source."""
+    return any(ids.own_name(target) or name in re.split(r"[/.]", target) for target in targets)
+
+
+def _bindings_of(name: str, file: File, scope: int) -> tuple[int, Sequence[Binding]]:
+    """Return the innermost scope that binds a name, with those bindings. They are empty if none does."""
+    while scope != NONE:
+        if bindings := file.scopes[scope].names.get(name):
+            return scope, bindings
+        scope = file.scopes[scope].parent
+    return FILE_SCOPE, ()
+
+
+def _aliases(facts: Facts) -> dict[str, str]:
+    """Map each name under which the file imports something to that thing's own name, where the two differ."""
+    return {
+        alias: value.name
+        for scope in facts.scopes[:1]
+        for alias, bindings in scope.names.items()
+        if bindings and type(value := bindings[0].value) is Imported and value.name not in ("", alias)
+    }
+
+
+def _is_container(value: Value) -> bool:
+    if type(value) is Entity:
+        return value.is_type or value.kind is SymbolKind.NAMESPACE
+    return type(value) is Module or (type(value) is External and bool(value.name))
+
+
+def _may_be_interface(value: Value) -> bool:
+    return type(value) is Foreign or (isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE)
+
+
+def _listed(unexplained: Unexplained) -> Iterator[_Found]:
+    return ((line, doubt, name) for doubt, names in unexplained.items() for name, at in names.items() for line in at)
+
+
+def _grouped(found: Iterable[_Found]) -> Unexplained:
+    unexplained: Unexplained = {}
+    for line, doubt, name in sorted(set(found)):
+        unexplained.setdefault(doubt, {}).setdefault(name, []).append(line)
+    return unexplained

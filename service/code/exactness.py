@@ -1,0 +1,95 @@
+"""Whether an answer about code is exact, and if not, why, with the places that may hide a result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Annotated, TypedDict
+
+from msgspec import Meta, Struct
+
+from ...core import limits
+from ...core.code import Doubt, Symbol
+from ...graph.queries import caveats
+from ...graph.queries.gaps import Asked, Gap, gaps_of
+from ...graph.queries.text import excerpt, lines_of
+from .resolving import Revision
+
+
+class UnexplainedPlace(Struct, gc=False):
+    """A place that may use the symbol, or let something outside use it, although no edge says so."""
+
+    path: str
+    line: int
+    reason: Doubt
+    text: str
+    symbol: Annotated[str, Meta(description="The symbol that it may use: the question's, or one on the way.")]
+
+
+class Exactness(TypedDict):
+    """The fields of a `GraphAnswer` that say how far it can be trusted."""
+
+    exact: bool
+    caveats: list[str]
+    unexplained: list[UnexplainedPlace]
+    more_unexplained: int
+
+
+def exactness(
+    revision: Revision,
+    reasons: Sequence[str],
+    symbols: Collection[Symbol] = (),
+    asked: Asked = Asked.USES,
+    on_the_way: Iterable[Symbol] = (),
+    everything: bool = False,
+) -> Exactness:
+    """Judge an answer that lists what is `asked` about `symbols`, and about those that a walk went on from.
+
+    `reasons` are the caveats that the walk itself gave. With `everything`, all places are shown that are counted.
+    """
+    graph, asked_about = revision.graph, set(symbols)
+    reasons = [*reasons, *caveats.unread_files(graph, symbols)]
+    most = limits.UNEXPLAINED_COUNTED if everything else limits.UNEXPLAINED_SHOWN
+    gaps: list[Gap] = []
+    for number, symbol in enumerate(dict.fromkeys((*symbols, *on_the_way))):
+        # A long walk is not searched to its end once its answer is known to be a lower bound.
+        if len(gaps) > most or (number >= limits.UNEXPLAINED_SHOWN and (reasons or gaps)):
+            break
+        gaps += gaps_of(graph, symbol, asked)
+        gaps += caveats.guesses_not_followed(graph, symbol) if symbol not in asked_about else ()
+    reasons += caveats.unexplained({gap.doubt for gap in gaps if gap.symbol in asked_about})
+    if further := [gap for gap in gaps if gap.symbol not in asked_about]:
+        reasons.append(f"{further[0].symbol.qualified} is on the way, and may have callers that are not known.")
+        reasons += caveats.unexplained({gap.doubt for gap in further} & {Doubt.LIMIT})
+    places = _places(revision, gaps[:most])
+    more = max(len(places) - most, 0) + max(len(gaps) - most, 0)
+    return Exactness(exact=not reasons, caveats=reasons, unexplained=places[:most], more_unexplained=more)
+
+
+def place_lines(places: Sequence[UnexplainedPlace], more: int) -> list[str]:
+    """Return the places as the text form of an answer shows them."""
+    lines = [f"{place.path}:{place.line} ({place.reason}) {place.text}" for place in places]
+    return [*lines, f"At least {more:,} more: limit=0."] if more else lines
+
+
+def _places(revision: Revision, gaps: Sequence[Gap]) -> list[UnexplainedPlace]:
+    if not gaps:
+        return []
+    graph = revision.graph
+
+    def read(key: object) -> list[UnexplainedPlace]:
+        files = [file for file in map(graph.file, dict.fromkeys(gap.path for gap in gaps)) if file]
+        lines = dict(lines_of(revision.objects, files))
+        return [place for gap in gaps for place in _with_text(gap, lines.get(gap.path, []))]
+
+    return graph.answers.get(("places", *gaps), read)
+
+
+def _with_text(gap: Gap, lines: Sequence[str]) -> Iterator[UnexplainedPlace]:
+    word = re.compile(rf"(?<!\w){re.escape(gap.name)}(?!\w)")
+    holding = (number for number, line in enumerate(lines, 1) if gap.name in line and word.search(line))
+    for number in [gap.line] if gap.line else list(islice(holding, limits.UNEXPLAINED_COUNTED)) or [1]:
+        line = "".join(lines[number - 1 : number]).strip().encode()
+        text = excerpt(line, max(line.find(gap.name.strip("*").encode()), 0))
+        yield UnexplainedPlace(gap.path, number, gap.doubt, text, gap.symbol.qualified)
