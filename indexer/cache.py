@@ -38,14 +38,14 @@ _DECODER = msgpack.Decoder(Facts)
 class FactsKey(NamedTuple):
     blob: str
     suffix: str
-    """The suffix that decides how the blob is read. The same bytes give other facts under another."""
+    """What decides how the blob is read, such as its suffix. The same bytes give other facts under another."""
 
     @classmethod
-    def of(cls, path: str, blob: str) -> Self:
-        suffix = suffix_of(path)
-        if not suffix or not language_of(path):
-            return cls(blob, suffix and "text") if may_name_code(path) else cls(blob, "prose" + (suffix and " text"))
-        return cls(blob, suffix)
+    def of(cls, path: str, blob: str, chosen: str = "") -> Self:
+        suffix, language = suffix_of(path), language_of(path, chosen=chosen)
+        if language is None:
+            return cls(blob, (suffix and "text") + ("" if may_name_code(path) else " prose"))
+        return cls(blob, (language.component_name(path) if language.component_name else "") + suffix + chosen)
 
 
 class FactsCache:

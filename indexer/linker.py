@@ -42,7 +42,7 @@ class Linker:
         return len(self._project.memo) > _MOST_FREED_AT_ONCE
 
     def facts(self, path: str, blob: str) -> Facts:
-        return self.cache.get(FactsKey.of(path, blob))
+        return self.cache.get(FactsKey.of(path, blob, self._files.selection.language(path)))
 
     def text(self, blob: str) -> str:
         if blob not in self._texts:

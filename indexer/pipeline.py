@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -160,7 +161,8 @@ class _Build:
         with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
             is_near_cached = cache.is_complete(ascii((near or commit, source.include, source.exclude)))
             rest = () if is_near_cached else commit_files(source, commit).layout.blobs.items()
-            files = {FactsKey.of(path, blob): (path, blob) for path, blob in (*rest, *differing)}
+            chosen = self._chosen(path for path, _ in (*rest, *differing))
+            files = {FactsKey.of(path, blob, chosen.get(path, "")): (path, blob) for path, blob in (*rest, *differing)}
             missing = [files[key] for key in cache.missing(files)]
             self._parse(cache, missing)
             if len(missing) > MANY_FILES:  # The children would otherwise idle while the names are indexed.
@@ -183,12 +185,18 @@ class _Build:
             graphs.update((graph.path, graph) for graph in _GRAPHS.decode(encoded))
         return [graphs[path] for path in paths]
 
+    def _chosen(self, paths: Iterable[str]) -> dict[str, str]:
+        """Return the language of each path for which the commit's settings choose one."""
+        selection = commit_files(self.source, self.commit).selection
+        return {path: language for path in paths if (language := selection.language(path))}
+
     def _changed_keys(self, before: CommitFiles, after: CommitFiles, edits: list[tasks.BlobChange]) -> set[int]:
         """Return the hashes of the dependency keys that the edits affect."""
         pool = self.pool
         keys = hash_keys(changed_layout_keys(before.layout, after.layout, (path for path, _, _ in edits)))
         waiting = deque(even_batches(pool, edits, _FILES_PER_LINK))
-        finished = as_finished(pool, waiting, lambda batch: pool.submit(tasks.find_changed_keys, self.source, batch))
+        find = partial(pool.submit, tasks.find_changed_keys, self.source)
+        finished = as_finished(pool, waiting, lambda batch: find(batch, self._chosen(path for path, _, _ in batch)))
         return keys.union(*(_result(future) for _, future in finished))
 
     def _parse(self, cache: FactsCache, files: list[tuple[str, str]]) -> None:
@@ -200,7 +208,8 @@ class _Build:
         def submit(batch: Sequence[tuple[str, str]]) -> Future[None]:
             self.progress("Parsing", done, len(files))
             seconds = limits.PARSE_SECONDS * (len(batch) + 5)
-            return self.pool.submit(tasks.extract_files, self.source, batch, seconds=seconds)
+            chosen = self._chosen(path for path, _ in batch)
+            return self.pool.submit(tasks.extract_files, self.source, batch, chosen, seconds=seconds)
 
         done = 0
         for batch, future in as_finished(self.pool, waiting, submit):
@@ -211,7 +220,8 @@ class _Build:
                     waiting += ([file] for file in batch)
                     continue
                 reason = SkipReason.TIMED_OUT if isinstance(loss, TimeoutError) else SkipReason.CRASHED
-                cache.put([(FactsKey.of(*batch[0]), Facts(skipped=reason))])
+                path, blob = batch[0]
+                cache.put([(FactsKey.of(path, blob, self._chosen([path]).get(path, "")), Facts(skipped=reason))])
             done += len(batch)
 
     def _link_into(self, draft: DraftWriter, paths: list[str]) -> None:

@@ -67,10 +67,10 @@ class LinkBatch(NamedTuple):
                 yield self.paths[index]
 
 
-def extract_files(source: IndexSource, files: Sequence[tuple[str, str]]) -> None:
-    """Extract and cache the facts of each path and blob."""
+def extract_files(source: IndexSource, files: Sequence[tuple[str, str]], chosen: Mapping[str, str]) -> None:
+    """Extract and cache the facts of each path and blob. `chosen` has the languages that settings choose, by path."""
     with closing(FactsCache(source.cache)) as cache, _without_collection():
-        cache.put(_extracted(source, files))
+        cache.put(_extracted(source, files, chosen))
 
 
 def prepare_to_link(source: IndexSource, commit: str) -> None:
@@ -78,13 +78,15 @@ def prepare_to_link(source: IndexSource, commit: str) -> None:
     commit_files(source, commit)
 
 
-def find_changed_keys(source: IndexSource, changes: Sequence[BlobChange]) -> set[int]:
+def find_changed_keys(source: IndexSource, changes: Sequence[BlobChange], chosen: Mapping[str, str]) -> set[int]:
     """Return the hashes of the dependency keys that the changes affect."""
     keys: set[Key] = set()
     with closing(FactsCache(source.cache)) as cache:
         for path, *blobs in changes:
-            before, after = (File(path, cache.get(FactsKey.of(path, blob)) if blob else Facts()) for blob in blobs)
-            keys |= changed_keys(before, after)
+            before, after = (
+                cache.get(FactsKey.of(path, blob, chosen.get(path, ""))) if blob else Facts() for blob in blobs
+            )
+            keys |= changed_keys(File(path, before), File(path, after))
     return hash_keys(keys)
 
 
@@ -124,19 +126,22 @@ def _linker(source: IndexSource, commit: str, build: str) -> Iterator[Linker]:
             gc.freeze()
 
 
-def _extracted(source: IndexSource, files: Sequence[tuple[str, str]]) -> Iterator[tuple[FactsKey, Facts]]:
+def _extracted(
+    source: IndexSource, files: Sequence[tuple[str, str]], chosen: Mapping[str, str]
+) -> Iterator[tuple[FactsKey, Facts]]:
     read = 0
     for (path, blob), (_, content) in zip(files, source.objects.blobs(blob for _, blob in files), strict=True):
         if read > _BYTES_BETWEEN_COLLECTIONS:
             gc.collect(0)
             read = 0
         read += len(content or b"")
-        yield FactsKey.of(path, blob), _facts(path, content)
+        language = chosen.get(path, "")
+        yield FactsKey.of(path, blob, language), _facts(path, content, language)
 
 
-def _facts(path: str, content: bytes | None) -> Facts:
+def _facts(path: str, content: bytes | None, chosen: str) -> Facts:
     try:
-        read = read_file(path, content, with_tree=False)
+        read = read_file(path, content, with_tree=False, chosen=chosen)
         read.facts.unexplained = find_unexplained(path, read)
         return read.facts
     except (AttributeError, LookupError, TypeError, ValueError):

@@ -67,7 +67,7 @@ def judge(pool: Pool, cases: Sequence[tuple[Version, Trail, str]], objects: GitO
 def trace_back(pool: Pool, objects: GitObjects, commit: str, place: Place, most: int) -> list[Step]:
     """Return what commits did to a definition or a file, newest first."""
     try:
-        return pool.submit(tasks.trace_back, tasks.Files(objects), commit, place, most).result()
+        return pool.submit(tasks.trace_back, tasks.Files(objects, settings_of=commit), commit, place, most).result()
     except PROCESS_LOST:
         raise Unavailable(f"A parser crashed on an earlier version of {place.path}.", "Try a lower --limit.") from None
 
@@ -88,6 +88,9 @@ def by_file(
 
     If a process dies, each file is parsed alone, and the task runs again without those that kill a process.
     """
+    files = replace(
+        files, settings_of=where if isinstance(where, str) else "".join(hop.commit.id for hop in where[-1:])
+    )
     order = sorted(range(len(items)), key=paths.__getitem__)
     size = max(-(-len(items) // pool.size), _FEWEST_WORTH_A_PROCESS)
     batches = [[items[index] for index in order[start : start + size]] for start in range(0, len(items), size)]
@@ -104,7 +107,7 @@ def by_file(
             suspects = tasks.blobs_at(files.objects, where, paths)
         else:
             suspects = {side for hop in where for change in hop.changes for side in change.sides}
-        probes = {pool.submit(tasks.probe, tasks.Files(files.objects), *file): file[1] for file in suspects}
+        probes = {pool.submit(tasks.probe, replace(files, cache=None), *file): file[1] for file in suspects}
         unparsable = frozenset(blob for future, blob in probes.items() if isinstance(future.exception(), PROCESS_LOST))
     try:
         return run(replace(files, unparsable=unparsable))

@@ -28,6 +28,7 @@ from ...indexer.cache import FactsCache, FactsKey
 from ...indexer.extraction.facts import Facts
 from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
 from ...indexer.languages import language_of, suffix_of
+from ...indexer.source import own_selection
 from ...indexer.text import clean_text
 from .ancestry import Hop, Tree, describe, files_with, hop_between
 from .credentials import without_secrets
@@ -48,6 +49,8 @@ class Files:
     """Blobs that have killed a process."""
     parsed: Mapping[str, str] = field(default_factory=dict)
     """The blobs that indexing has read at the commit in question, by path. Git need not find or measure them."""
+    settings_of: str = ""
+    """The commit whose settings choose the languages of files with other suffixes."""
     _kept: dict[tuple[str, str], SourceFile] = field(default_factory=dict)
     _listed: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
     _opened: FactsCache | None = None
@@ -60,7 +63,9 @@ class Files:
 
         def opened(path: str, blob: str) -> SourceFile:
             content = without_secrets(path, contents.get(blob))
-            return SourceFile(path, content, blob, partial(self._cached_facts, path, blob))
+            may_be_chosen = self.settings_of and not language_of(path)
+            chosen = own_selection(self.objects, self.settings_of).language(path) if may_be_chosen else ""
+            return SourceFile(path, content, blob, partial(self._cached_facts, path, blob, chosen), chosen)
 
         found = {file: source or opened(*file) for file, source in wanted.items()}
         self._kept = dict([*self._kept.items(), *found.items()][-_FILES_KEPT:])
@@ -97,11 +102,11 @@ class Files:
             self._opened.close()
             self._opened = None
 
-    def _cached_facts(self, path: str, blob: str) -> Facts | None:
+    def _cached_facts(self, path: str, blob: str, chosen: str) -> Facts | None:
         with suppress(sqlite3.DatabaseError, DecodeError):
             if self.cache:
                 self._opened = self._opened or FactsCache(self.cache)
-                return self._opened.get(FactsKey.of(path, blob))
+                return self._opened.get(FactsKey.of(path, blob, chosen))
         return None
 
 

@@ -12,7 +12,8 @@ from ....core import ids, limits
 from ....core.caching import cached_property
 from ....core.code import EdgeKind, SymbolKind
 from ....graph.store.view import GraphView
-from ....indexer.languages import language_of
+from ....indexer.languages import language_of, suffix_of
+from ....indexer.source import own_selection
 from ....memory.anchors import context_store
 from ....memory.repositories import repositories
 from .. import following
@@ -48,7 +49,7 @@ class _Search:
         if changes is None:
             return context_store.rechecked_since(database, repository, 0)
         suspects = context_store.rechecked_since(database, repository, start.reached.recheck)
-        if not (changes := [change for change in changes if any(language_of(path) for path, _ in change.sides)]):
+        if not (changes := [change for change in changes if any(self._may_be_code(path) for path, _ in change.sides)]):
             return suspects
         edits = self._edits(changes)
         pairs = {(name, path) for path, edit in edits.items() for name in edit.edited}
@@ -57,6 +58,11 @@ class _Search:
         rebound = {(name, "") for edit in edits.values() for name in edit.rebound}
         suspects |= self._dependents(pairs | self._claims_at_stake(edits), rebound | self._taken_in(edits))
         return suspects | self._in_edited_files(edits) | self._redirected(edits)
+
+    def _may_be_code(self, path: str) -> bool:
+        if language_of(path) or not suffix_of(path):
+            return True
+        return bool(own_selection(self.states.branch.objects, self.states.tree.commit).language(path))
 
     def _edits(self, changes: Sequence[FileChange]) -> dict[str, Edits]:
         branch, paths = self.states.branch, [change.new_path or change.old_path for change in changes]
