@@ -7,6 +7,25 @@ from typing import Any, Literal, NotRequired, TypedDict
 ChangeKind = Literal["added", "edited", "removed"]
 Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
 Concern = Literal["contradicted", "affected", "unrelated"]
+Doubt = Literal[
+    "unresolved",
+    "import",
+    "member",
+    "path",
+    "receiver",
+    "limit",
+    "unread",
+    "key",
+    "string",
+    "built",
+    "text",
+    "decorated",
+    "entry_point",
+    "foreign_base",
+    "value",
+    "type_use",
+    "structural",
+]
 DriftKind = Literal["gone", "renamed", "contradicted", "affected"]
 EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]
 Event = Literal["added", "renamed", "moved", "changed", "reformatted", "deleted", "unsure", "restored"]
@@ -51,7 +70,7 @@ SymbolKind = Literal[
     "suite",
 ]
 TaskState = Literal["open", "doing", "blocked", "done", "dropped"]
-Via = Literal["direct", "declaration", "base", "tie", "name"]
+Via = Literal["direct", "declaration", "base", "tie", "name", "implicit"]
 
 
 class Where(TypedDict):
@@ -1449,6 +1468,15 @@ class TurnsAdded(TypedDict):
     """After a write, if there is any: what was taken out, and where."""
 
 
+class UnexplainedPlace(TypedDict):
+    path: str
+    line: int
+    reason: Doubt
+    text: str
+    symbol: str
+    """The symbol that it may use: the question's, or one on the way."""
+
+
 class UnknownName(TypedDict):
     name: str
     near: list[str]
@@ -1502,6 +1530,7 @@ class Version(TypedDict):
     name_offset: NotRequired[int]
     blob: NotRequired[str]
     value: NotRequired[str]
+    language: NotRequired[str]
 
 
 class VersionRecord(TypedDict):
@@ -1581,6 +1610,10 @@ class _GraphAnswer(_CodeAnswer):
     """False when the certain results are only a lower bound."""
     caveats: list[str]
     """Why it is not exact."""
+    unexplained: list[UnexplainedPlace]
+    """The places that may hide a result."""
+    more_unexplained: int
+    """At least how many more there are. A `limit` of 0 lists them."""
 
 
 class AcceptedProposal(ProposalView):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _GUESSES_SHOWN = 10
 _HEADINGS = {
-    "base": "Possible, through a base class or interface",
+    "base": "Possible, through a base class, interface or function pointer",
     "tie": "Guesses",
     "name": "Guesses",
 }

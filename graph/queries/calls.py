@@ -11,7 +11,19 @@ from ...core.code import TYPE_KINDS, Edge, EdgeKind, Symbol, SymbolKind
 from ..store.view import GraphView
 from .hierarchy import descendants, members
 from .symbols import canonical, definitions_of, listing_order
-from .uses import CALLING, DOUBT, GUESSED, POSSIBLE, SURE, Use, Via, answers_to_name, family_of, walk_uses
+from .uses import (
+    CALLING,
+    DOUBT,
+    GUESSED,
+    POINTER_KINDS,
+    POSSIBLE,
+    SURE,
+    Use,
+    Via,
+    answers_to_name,
+    family_of,
+    walk_uses,
+)
 
 _CACHED_CALLEES = 50_000
 
@@ -77,7 +89,7 @@ def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
     @lru_cache(_CACHED_CALLEES)
     def callee_of(target: str) -> Symbol | None:
         symbol = view.symbol(target)
-        return symbol and canonical(view, symbol)
+        return canonical(view, symbol) if symbol and symbol.kind not in POINTER_KINDS else None
 
     for path, file in view.files.items():
         edges = view.edges(path) if file.edges else []
@@ -113,7 +125,7 @@ def _reach(view: GraphView, target: str, pinned: bool, family: str) -> list[tupl
     bodies = definitions_of(view, [symbol]).get(target, ())
     found: list[tuple[Symbol | None, Via, Symbol | None]] = [] if len(bodies) == 1 else [(symbol, Via.DIRECT, None)]
     found += [(body, Via.DECLARATION if len(bodies) == 1 else Via.TIE, symbol) for body in bodies]
-    if symbol.kind is SymbolKind.METHOD and not pinned:
+    if symbol.kind in POINTER_KINDS or (symbol.kind is SymbolKind.METHOD and not pinned):
         found += [(below.symbol, Via.BASE, symbol) for below in descendants(view, symbol)]
     return found
 

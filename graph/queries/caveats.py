@@ -17,7 +17,7 @@ CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller
 _UNREAD = frozenset(SkipReason) - {SkipReason.SYMLINK, SkipReason.SUBMODULE}
 _PARTLY_RESOLVED = "In {} files, only uses through scopes, imports and plainly typed receivers are found."
 _DOUBTS = {
-    Via.BASE: "{} through a base class or interface, where the receiver decides which method runs.",
+    Via.BASE: "{} through a base class, interface or function pointer, where the receiver decides what runs.",
     Via.TIE: "{} where several overloads or definitions fit.",
     Via.NAME: "{} matched by name alone, because the receiver's type is not known.",
 }

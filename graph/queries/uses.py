@@ -20,6 +20,8 @@ CALLING = frozenset({EdgeKind.CALLS, EdgeKind.CONSTRUCTS})
 ANY_USE = frozenset(EdgeKind) - {EdgeKind.DEFINES}
 RUNNING = ANY_USE - {EdgeKind.IMPORTS, EdgeKind.OVERRIDES}
 """The uses that a walk follows after its first step. Importing or overriding a function does not run it."""
+POINTER_KINDS = frozenset({SymbolKind.FIELD, SymbolKind.CONSTANT})
+"""The kinds of symbol that can hold a function pointer. The functions that are stored in one override it."""
 
 _SYMBOLS_AT_ONCE = 2_000
 _DISPATCHED = (EdgeKind.CALLS, EdgeKind.REFERENCES)
@@ -31,15 +33,24 @@ class Via(StrEnum):
     DIRECT = "direct"
     DECLARATION = "declaration"
     BASE = "base"
-    """The use names a method that the symbol overrides, so it reaches the symbol only for some receivers."""
+    """The use names a method that the symbol overrides, or a function pointer that may hold the symbol."""
     TIE = "tie"
     """Several overloads or definitions fit."""
     NAME = "name"
     """Only the name matches: the receiver's type is not known."""
+    IMPLICIT = "implicit"
+    """No use is written. The language or a framework may make one, as of a special method whose class is in use."""
 
 
 SURE, POSSIBLE, GUESSED = range(3)
-DOUBT = {Via.DIRECT: SURE, Via.DECLARATION: SURE, Via.BASE: POSSIBLE, Via.TIE: GUESSED, Via.NAME: GUESSED}
+DOUBT = {
+    Via.DIRECT: SURE,
+    Via.DECLARATION: SURE,
+    Via.BASE: POSSIBLE,
+    Via.TIE: GUESSED,
+    Via.NAME: GUESSED,
+    Via.IMPLICIT: GUESSED,
+}
 
 
 class Use(Struct, gc=False):
@@ -164,6 +175,9 @@ def _uses(
             if via is not direct:
                 if via is base and (edge.pinned or edge.kind not in _DISPATCHED):
                     continue
+                # A reference to a field that holds the function may only store another one there.
+                if through and through.kind in POINTER_KINDS and edge.kind is not EdgeKind.CALLS:
+                    continue
                 if via is name and family_of(view, edge.path) != family_of(view, used.path):
                     continue
             if not edge.certain and via is not name:
@@ -189,7 +203,7 @@ def _routes(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Route]]:
     for declaration in declarations:
         is_only = len(definitions.get(declaration.id, ())) < 2
         yield declaration.id, _Route(symbol, Via.DECLARATION if is_only else Via.TIE, declaration)
-    if symbol.kind is SymbolKind.METHOD:
+    if symbol.kind in CALLABLE_KINDS:
         for above in overridden(view, symbol):
             yield above.id, _Route(symbol, Via.BASE, above)
     if answers_to_name(view, symbol):

@@ -1308,6 +1308,10 @@ export interface CallPath {
   exact: boolean;
   /** Why it is not exact. */
   caveats: string[];
+  /** The places that may hide a result. */
+  unexplained: UnexplainedPlace[];
+  /** At least how many more there are. A `limit` of 0 lists them. */
+  more_unexplained: number;
   start: SymbolBrief;
   end: SymbolBrief;
   /** Each caller in turn, from `start`. Empty when none was found. */
@@ -1326,6 +1330,10 @@ export interface Callees {
   exact: boolean;
   /** Why it is not exact. */
   caveats: string[];
+  /** The places that may hide a result. */
+  unexplained: UnexplainedPlace[];
+  /** At least how many more there are. A `limit` of 0 lists them. */
+  more_unexplained: number;
   symbol: SymbolBrief;
   callees: Site[];
 }
@@ -1342,6 +1350,10 @@ export interface Callers {
   exact: boolean;
   /** Why it is not exact. */
   caveats: string[];
+  /** The places that may hide a result. */
+  unexplained: UnexplainedPlace[];
+  /** At least how many more there are. A `limit` of 0 lists them. */
+  more_unexplained: number;
   symbol: SymbolBrief;
   callers: Site[];
 }
@@ -1752,6 +1764,10 @@ export interface ImpactAnswer {
   exact: boolean;
   /** Why it is not exact. */
   caveats: string[];
+  /** The places that may hide a result. */
+  unexplained: UnexplainedPlace[];
+  /** At least how many more there are. A `limit` of 0 lists them. */
+  more_unexplained: number;
   symbol: SymbolBrief | null;
   /** What the diff touches. */
   changed: Changed[];
@@ -1787,6 +1803,10 @@ export interface Implementations {
   exact: boolean;
   /** Why it is not exact. */
   caveats: string[];
+  /** The places that may hide a result. */
+  unexplained: UnexplainedPlace[];
+  /** At least how many more there are. A `limit` of 0 lists them. */
+  more_unexplained: number;
   symbol: SymbolBrief;
   implementations: Implementation[];
 }
@@ -2410,6 +2430,10 @@ export interface References {
   exact: boolean;
   /** Why it is not exact. */
   caveats: string[];
+  /** The places that may hide a result. */
+  unexplained: UnexplainedPlace[];
+  /** At least how many more there are. A `limit` of 0 lists them. */
+  more_unexplained: number;
   symbol: SymbolBrief;
   references: Site[];
 }
@@ -2645,7 +2669,7 @@ export interface Site {
   column: number;
   source: "fast" | "precise";
   certain: boolean;
-  via: "direct" | "declaration" | "base" | "tie" | "name";
+  via: "direct" | "declaration" | "base" | "tie" | "name" | "implicit";
   kind: "calls" | "constructs" | "references" | "imports" | "inherits" | "overrides" | "defines";
   depth: number;
   /** The symbol that was found. Null if only its name is known. */
@@ -2797,6 +2821,15 @@ export interface TurnsAdded {
   notices?: string[];
 }
 
+export interface UnexplainedPlace {
+  path: string;
+  line: number;
+  reason: "unresolved" | "import" | "member" | "path" | "receiver" | "limit" | "unread" | "key" | "string" | "built" | "text" | "decorated" | "entry_point" | "foreign_base" | "value" | "type_use" | "structural";
+  text: string;
+  /** The symbol that it may use: the question's, or one on the way. */
+  symbol: string;
+}
+
 export interface UnknownName {
   name: string;
   /** Similar names that exist. */
@@ -2850,6 +2883,7 @@ export interface Version {
   name_offset?: number;
   blob?: string;
   value?: string;
+  language?: string;
 }
 
 export interface VersionRecord {
