@@ -2,7 +2,7 @@ from functools import partial
 
 from ..spec import Language
 
-_CPP_SUFFIXES = tuple(".cc .cpp .cxx .c++ .C .hh .hpp .hxx .h++ .ipp .inl .tcc .tpp .cppm".split())
+_CPP_SUFFIXES = tuple(".cc .cpp .cxx .c++ .C .hh .hpp .hxx .h++ .ipp .inl .tcc .tpp .cppm .cu .cuh".split())
 _c_like = partial(Language, separator="::", global_names=True, infers_returns=True)
 
 C = _c_like("c", __name__, "c", (".c", ".h"))

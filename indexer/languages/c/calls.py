@@ -35,7 +35,7 @@ from ...linking.values import (
     union,
 )
 from . import forms
-from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED
+from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, is_number
 from .modules import rarity
 from .names import ConstInstance, is_macro
 from .types import CEvaluator, CMembers, Evaluated, is_object_macro, with_const_of
@@ -43,7 +43,6 @@ from .types import CEvaluator, CMembers, Evaluated, is_object_macro, with_const_
 _PROMOTES = 3.0
 _BY_TEMPLATE = 3.8
 _BY_CONSTRUCTOR = 1.5
-_NUMBER_WORDS = frozenset("bool char short int long signed unsigned float double".split())
 _MOST_OVERLOADS = 64
 _MOST_CALLS = 40
 _DEEPEST_EXPANSION = 5
@@ -116,7 +115,7 @@ class COverloads(BaseOverloads):
         if isinstance(passed, Instance) and isinstance(wanted, Instance):
             return self._class_fit(passed, wanted)
         is_enum = isinstance(passed, Instance) and passed.of.kind is SymbolKind.ENUM
-        if (is_enum or _is_number(have)) and _is_number(want):
+        if (is_enum or is_number(have)) and is_number(want):
             is_small = is_enum or have.endswith(("char", "short", "bool"))
             promotes = (want == "int" and is_small) or (have, want) == ("float", "double")
             return EXACT if have == want else _PROMOTES if promotes else CONVERTS
@@ -130,7 +129,7 @@ class COverloads(BaseOverloads):
                 fits.append(CONVERTS)
             elif isinstance(have, Foreign) and have.type != POINTER and have == want:
                 fits.append(EXACT)
-            elif not (_is_number(type_name(have)) and _is_number(type_name(want))):
+            elif not (is_number(type_name(have)) and is_number(type_name(want))):
                 const_differs = (type(have) is ConstInstance) != (type(want) is ConstInstance)
                 fits.append(self._standard_fit(have, want) - 0.05 * const_differs)
         return max(fits, default=MISFIT)
@@ -164,14 +163,10 @@ def _reference_fit(written: Expression, passed: Values, parameter: Parameter) ->
     return 0.002 * ((form == CONST) == (is_temporary or ConstInstance in map(type, passed)))
 
 
-def _is_number(name: str) -> bool:
-    return name.rpartition(" ")[2] in _NUMBER_WORDS
-
-
 def _is_unknown(value: Value) -> bool:
     """Tell whether a value has a type from outside, which may be another name for anything."""
     return isinstance(value, Foreign) and not (
-        value.type in (POINTER, "{}", "nullptr", "void", "va_list") or _is_number(value.type)
+        value.type in (POINTER, "{}", "nullptr", "void", "va_list") or is_number(value.type)
     )
 
 

@@ -12,12 +12,14 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import (
     UNKNOWN,
     Applied,
+    Builtin,
     Defined,
     Element,
     Expression,
     FunctionType,
     Imported,
     Name,
+    Result,
     Special,
     Typed,
     TypeParameter,
@@ -121,9 +123,8 @@ class DeclarationReader(ExtractorPart):
         can_be_prototype = (in_class or node.child_by_field_name("type")) and node.start_byte >= self._friends_until
         for declarator in declarators:
             declared = self._declared(declarator, specified)
-            whole = node if declarator == declarators[0] else declarator
             if declared.function is None:
-                self._define_variable(node, whole, declared, len(declarators) == 1)
+                self._define_variable(node, declarator, declared, declarators)
             elif can_be_prototype:
                 self._define_function(node, declared, None, is_definition=False, opens=len(declarators) == 1)
         if not declarators and (tag := node.child_by_field_name("type")) and tag.type in TAGGED:
@@ -253,7 +254,7 @@ class DeclarationReader(ExtractorPart):
         self.extractor.open_scope(ScopeKind.FUNCTION, node, index)
         self.uses.skipped_until = end
 
-    def _define_variable(self, node: Node, whole: Node, declared: Declarator, is_only: bool) -> None:
+    def _define_variable(self, node: Node, declarator: Node, declared: Declarator, declarators: list[Node]) -> None:
         if (name := self.reader.final_name(declared.name)) is None or name.type == "structured_binding_declarator":
             return
         is_field, specifiers = self.extractor.current.kind is ScopeKind.CLASS, self.reader.specifiers(node)
@@ -264,10 +265,14 @@ class DeclarationReader(ExtractorPart):
         written, inferred = (None, self.expression(value)) if declared.type is AUTO else (declared.type, None)
         details = {"qualifier": qualifier, "bases": holder, "type": written, "value": inferred}
         kind = SymbolKind.FIELD if is_field or qualifier else SymbolKind.CONSTANT
-        index = self._add(kind, whole, name, traits, body=value, **details)
+        index = self._add(
+            kind, node if declarator == declarators[0] else declarator, name, traits, body=value, **details
+        )
         tag = node.child_by_field_name("type")
-        if is_only and value is not None and not (tag is not None and tag.child_by_field_name("body")):
+        if len(declarators) == 1 and value is not None and not (tag is not None and tag.child_by_field_name("body")):
             self._open_definition(ScopeKind.BLOCK, node, index)
+        if self.reader.is_cpp and DECLARATION not in traits and (value is not None or not is_field):
+            self.uses.add_variable(node, declarator, value)
 
     def _declare_nested_class(self, tag: Node) -> None:
         """Record `class Inner;` inside a class. Its body may stand outside that class."""
@@ -345,7 +350,10 @@ class UseReader(ExtractorPart):
             return
         passed = children(node.child_by_field_name("arguments")) if reader.is_cpp else ()
         target, types = self.expression(callee), reader.type_arguments(named)
-        self.extractor.add_site(CALLS, node, name, target, map(self.expression, passed), type_arguments=types)
+        call = self.extractor.add_site(CALLS, node, name, target, map(self.expression, passed), type_arguments=types)
+        for position, argument in enumerate(passed):
+            if argument.type == "initializer_list":
+                self.add_braces(argument, Special(forms.PARAMETER, (Result(call),), str(position)))
 
     def on_creation(self, node: Node) -> None:
         field = node.child_by_field_name
@@ -388,6 +396,22 @@ class UseReader(ExtractorPart):
             self.claimed.add(name.id)
             target, given = (written.base, written.arguments) if type(written) is Applied else (written, ())
             self.extractor.add_site(CONSTRUCTS, node, name, target, arguments, type_arguments=given)
+
+    def add_variable(self, declaration: Node, declarator: Node, value: Node | None) -> None:
+        """Record the construction of a variable or an array, unless it is a pointer or takes another object's value."""
+        inner = declarator.child_by_field_name("declarator") if declarator.type == "init_declarator" else declarator
+        if inner is not None and inner.type == "array_declarator" and value is None:
+            inner = inner.child_by_field_name("declarator")
+        if inner is None or not inner.type.endswith("identifier"):
+            return
+        is_list = value is None or value.type in ("argument_list", "initializer_list")
+        arguments = [self.expression(argument) for argument in (children(value) if is_list else (value,))]
+        if is_list or type(arguments[0]) is Builtin:
+            self.add_construction(declarator, declaration.child_by_field_name("type"), arguments)
+
+    def add_braces(self, braces: Node, cls: Expression) -> None:
+        """Record the construction that a list in braces stands for, where no type is written before it."""
+        self.extractor.add_site(CONSTRUCTS, braces, braces, cls, map(self.expression, children(braces)))
 
     def ignore(self, node: Node) -> None:
         """Keep a node and all inside it from being taken for uses."""
@@ -451,9 +475,12 @@ class LocalReader(ExtractorPart):
         self.parameters(node.child_by_field_name("parameters"), bind=True)
 
     def on_return(self, node: Node) -> None:
-        """Record what a lambda returns, or a function that returns `auto`."""
+        """Record what a lambda or an `auto` function returns, or the construction in `return {...}`."""
         function = self.extractor.enclosing(ScopeKind.FUNCTION)
         if (definition := self.extractor.opener(function)) and definition.type is not None:
+            if (braces := first_child(node)) and braces.type == "initializer_list" and last_name(definition.type):
+                written = definition.type
+                self.uses.add_braces(braces, written.base if type(written) is Applied else written)
             return
         for value in children(node) if function != FILE_SCOPE else ():
             self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=function)
@@ -487,16 +514,14 @@ class LocalReader(ExtractorPart):
         self._bind_local(name, self.expression(value) if written is AUTO else Typed(written), declarator.end_byte)
         if not reader.is_cpp:
             return
-        arguments = None
-        if function is not None and (passed := function.child_by_field_name("parameters")):
+        if function is None:
+            self.uses.add_variable(node, declarator, value)
+        elif passed := function.child_by_field_name("parameters"):
             # The grammar takes `Lock lock(mutex);` for a prototype.
             arguments = self.scanner.scan(passed.start_byte + 1, passed.end_byte - 1, self.extractor.scope)
             self.uses.ignore(passed)
-        elif value is None or value.type in ("argument_list", "initializer_list"):
-            arguments = [self.expression(argument) for argument in children(value)]
-        is_reference = self.extractor.source[declarator.start_byte] == ord("&")
-        if arguments is not None and written is specified and not is_reference:
-            self.uses.add_construction(declarator, node.child_by_field_name("type"), arguments)
+            if written is specified and self.extractor.source[declarator.start_byte] != ord("&"):
+                self.uses.add_construction(declarator, node.child_by_field_name("type"), arguments)
 
     def _bind_local(self, name: Node | None, value: Expression, start: int) -> None:
         source = self.extractor.source

@@ -24,6 +24,7 @@ from .forms import MACRO
 from .outline import OutlineReader, ScopeSpans
 from .parsing import Parsed, parse_outline, parse_whole
 from .platforms import base_name
+from .pointer_uses import PointerReader
 from .preprocessor import OTHER_PLATFORM, UNLIKELY, outermost, preprocess
 from .reading import ExpressionReader, is_c_source
 from .scanning import HAS_NAME, Scanner, find_line_starts, site_at
@@ -81,6 +82,7 @@ class CExtractor(Extractor):
         self._add_includes()
         self._add_rewritten_calls()
         self._scan_unparsed()
+        PointerReader(self, self._file.plain).read()
         self._define_macros()
         self._mark_unlikely()
         self._mark_undefined()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import Builtin, Expression, FunctionType, Member, Special
+from ...linking.mentions import MentionKind
 
 # Reading a member from its enum is slow, and these are needed at every site.
 MACRO, FIELD, FUNCTION = SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.FUNCTION
@@ -37,6 +38,12 @@ RVALUE = "&&"
 DECLTYPE = "decltype"
 PASTED = "##"
 INITIALIZED = "initialized"
+PARAMETER = "parameter"
+"""The class that a call takes at the position `text`, where a list in braces is passed."""
+STORE = "="
+"""A function, and the slot that a pointer to it is stored in."""
+SLOT = "{}"
+"""A place in a list of values. `text` holds the positions and field names that lead there."""
 
 # Reserved names in a scope. `<unlikely>` and `<other platform>` are two more, and hold the spans of `#if` branches.
 INCLUDES = "<includes>"
@@ -45,6 +52,10 @@ QUOTED_INCLUDES = "<quoted includes>"
 CONSTRUCTORS = "<constructors>"
 CONVERSIONS = "<conversions>"
 EXPANSION = "<expansion>"
+STORES = f"{MentionKind.BOUND}stores "
+"""Followed by a function's name, this holds the file's stores of that function."""
+OWN_STORES = "<own stores>"
+"""The same for a function that is private to the file, so that no other file needs to find them."""
 
 POINTER = "*"
 AUTO = Builtin("auto")
@@ -55,6 +66,7 @@ CHAR = Builtin("char")
 VA_LIST = Builtin("va_list")
 NULL = Builtin("nullptr")
 STRING = Builtin(POINTER, (CHAR,))
+_NUMBER_WORDS = frozenset("bool char short int long signed unsigned float double".split())
 
 
 def pointer_to(written: Expression) -> Expression:
@@ -65,6 +77,10 @@ def pointer_to(written: Expression) -> Expression:
 def scoped(qualifier: Expression | None, name: str) -> Member:
     """Return the expression `qualifier::name`, or `::name`."""
     return Member(Special(SCOPE, () if qualifier is None else (qualifier,)), name)
+
+
+def is_number(type_name: str) -> bool:
+    return type_name.rpartition(" ")[2] in _NUMBER_WORDS
 
 
 def number(text: str) -> Expression:

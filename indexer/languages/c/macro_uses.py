@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from ....core.patterns import regex
 from .preprocessor import Preprocessed, Span, blank
+from .scanning import LAUNCH
 
 _MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_)(?!\w)"
 _ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
@@ -88,6 +89,13 @@ _OPERATORS = frozenset(b"= | + - / % < ! ? ^ ~ [ -> :: return case sizeof".split
 _BOUNDARIES = (b"", b";", b"{", b"}", b":")
 _ATTRIBUTES = regex(rb"__(?:attribute(?:__)?|declspec|extension__|packed|\w*aligned\w*|randomize_layout|printf)")
 _KEYWORDS = regex(rb"__(?:asm|volatile|typeof|try|except|finally|int\d+)_*")
+_CUDA_ATTRIBUTES = regex(
+    rb"__(?:global|device|host|shared|constant|managed|forceinline|noinline|restrict|grid_constant)__\b"
+    rb"|__(?:launch_bounds|cluster_dims|maxnreg|align)__\s*%b" % _ARGUMENTS
+)
+_LAUNCH = regex(LAUNCH)
+# The grammar lacks this operator.
+_ARROW_STAR = regex(rb"->\*(?<!operator->\*)(?<!operator ->\*)")
 _LOOKED_BACK = 400
 
 
@@ -105,6 +113,9 @@ class MacroUses:
 def rewrite_macro_uses(file: Preprocessed, is_cpp: bool) -> MacroUses:
     """Edit `file.code` in place, so that the grammar can read it."""
     code, uses = file.code, MacroUses()
+    if is_cpp:
+        _rewrite_cuda(file)
+        code[:] = _ARROW_STAR.sub(b" + ", code)
     text = bytes(code)
     for pattern in (_CLASS_TAIL, _CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
         for found in pattern.finditer(text):
@@ -128,6 +139,16 @@ def rewrite_macro_uses(file: Preprocessed, is_cpp: bool) -> MacroUses:
         if code[operator.start(1)] == operator[1][0]:
             code[operator.start(1) : operator.end(1)] = b"0".ljust(len(operator[1]))
     return uses
+
+
+def _rewrite_cuda(file: Preprocessed) -> None:
+    """Turn CUDA into plain C++, where a kernel's launch is a call."""
+    text = bytes(file.code)
+    for attribute in _CUDA_ATTRIBUTES.finditer(text):
+        blank(file.code, *attribute.span())
+    for launch in _LAUNCH.finditer(text):
+        file.unparsed.append(launch.span(1))
+        blank(file.code, *launch.span())
 
 
 def _rewrite_loops(code: bytearray, text: bytes, uses: MacroUses) -> None:

@@ -22,7 +22,7 @@ _ONLY_CPP = re.compile(
     rb"|(?:public|private|protected):|enum class |constexpr |explicit +\w+\()"
 )
 _QUALIFIED = re.compile(rb"::(?<=\w::)[A-Za-z_~]")
-_ONLY_CPP_INSIDE = re.compile(_QUALIFIED.pattern + rb"|\) const\s*[{;]|const \w+ ?& ?\w*[,)]")
+_ONLY_CPP_INSIDE = re.compile(_QUALIFIED.pattern + rb"|\) const\s*[{;]|const \w+ ?& ?\w*[,)]|>>>\(")
 _PERHAPS_CPP = re.compile(rb"struct \w+\s*(?::|\{[^{}]*\)\s*\{)|&(?<=\w&) \w+[,()]")
 
 _ENDS_FUNCTION_HEAD = re.compile(rb"\)\s*(?:(?:const|override|noexcept|final)\s*)*\Z")
@@ -63,7 +63,7 @@ def parse_whole(file: Preprocessed, is_cpp: bool) -> Parsed:
 
 def parse_outline(file: Preprocessed, line_starts: list[int]) -> Parsed | None:
     """Parse only what the patterns of outline.py cannot read. If the file may be C++, leave it and return None."""
-    if b"::" in file.code and _QUALIFIED.search(file.code):
+    if (b"::" in file.code and _QUALIFIED.search(file.code)) or b">>>(" in file.code:
         return None
     unparsed = len(file.unparsed)
     outline = find_outline(bytes(file.code), file.unparsed)

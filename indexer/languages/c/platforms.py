@@ -16,7 +16,7 @@ _OTHER = frozenset(
 _NATIVE = {"linux": 2, "epoll": 2, "x86": 2, "amd64": 2, "unix": 1, "posix": 1}
 _STUBS = frozenset({"no", "none", "null", "stub", "stubs", "dummy", "fake", "mock", "generic", "fallback"})
 _AUXILIARY = frozenset("test tests testing unittest example examples samples tools contrib fuzz bench scripts".split())
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu")
 # Portable projects carry their own copies of these, for systems that lack them.
 LIBRARY_FUNCTIONS = frozenset(
     "arc4random arc4random_buf asprintf basename bcopy bzero calloc clock_gettime close daemon dirname epoll_create "

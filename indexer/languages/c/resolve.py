@@ -30,16 +30,19 @@ from ...linking.values import (
     union,
 )
 from .calls import CCalls, CGenerics, COverloads, Macros, root_of
+from .constructions import Constructions
 from .forms import FIELD, FUNCTION, INTERNAL, MACRO, OTHER_PLATFORM, POINTER, PURE, SCOPE, TAKES_ARGUMENTS, UNLIKELY
 from .modules import CModules, ProbeFile, probes_for, rarity
 from .names import CNames, Globals, Namespaces, is_macro
 from .overrides import COverrides
 from .platforms import LIBRARY_FUNCTIONS, build_of, is_public, platform_fit, stem
+from .slots import Slots
 from .types import CEvaluator, CMembers, CTypes, is_object_macro, without_pointers
 
 _MOST_ALTERNATIVES = 4
 _RARE_BRANCHES = (f"<{UNLIKELY}>", f"<{OTHER_PLATFORM}>")
 _WITHOUT_EDGES = frozenset({MACRO, FIELD, SymbolKind.TYPE_ALIAS})
+_ONLY_REFERENCED = VARIABLE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.ENUM}
 _PLAIN_TRAITS = frozenset({INTERNAL, UNLISTED, TAKES_ARGUMENTS})
 _START = attrgetter("start")
 
@@ -50,6 +53,8 @@ class CTargets(BaseTargets):
     calls: CCalls
     overrides: COverrides
     macros: Macros
+    slots: Slots
+    constructions: Constructions
     shortcuts: Shortcuts
 
     _expanded_open_macro = False
@@ -113,6 +118,8 @@ class CTargets(BaseTargets):
         if entity.kind is SymbolKind.METHOD:
             overridden = in_repository(self.overrides.overridden(next(iter(declarations), entity)))
             targets += ((EdgeKind.OVERRIDES, method.id, True) for method in overridden)
+        if not is_constant:
+            targets += ((EdgeKind.OVERRIDES, slot.id, True) for slot in self.slots.holding(entity))
         return targets
 
     def is_pinned(self, file: File, site: Site) -> bool:
@@ -123,22 +130,19 @@ class CTargets(BaseTargets):
         return super().unresolved(file, site) if self.language.overloading and site.kind is CALLS else iter(())
 
     def _call_targets(self, denoted: Values, file: File, site: Site) -> Iterator[EdgeTarget]:
-        for named in in_repository(denoted):
-            if is_object_macro(named) or named.kind in VARIABLE_KINDS or named.kind is SymbolKind.TYPE_ALIAS:
-                yield REFERENCES, named.id, True
         callees = denoted if site.kind is CONSTRUCTS else self.calls.callees_among(denoted, file, site)
+        for named in in_repository(denoted):
+            if named.kind in VARIABLE_KINDS and site.kind is CALLS and not any(map(is_function, callees)):
+                yield from ((CALLS, slot.id, True) for slot in self.overrides.bodies(named, file)[0][:1])
+            elif is_object_macro(named) or named.kind in _ONLY_REFERENCED:
+                yield REFERENCES, named.id, True
         yield from self._edges_to(CALLS, filter(is_function, callees), file, site)
         for callee in callees if self.language.overloading else ():
-            for cls in self._constructed_by(callee, file, site):
+            named = ((cls, site) for cls in self.constructed(entity_of(callee) or callee))
+            for cls, seen in (*named, *self.constructions.forwarded(callee, file, site)):
                 if not cls.is_library and cls.kind is SymbolKind.CLASS:
                     yield CONSTRUCTS, cls.id, True
-                    yield from self._edges_to(CALLS, self.calls.constructors(cls, file, site), file, site)
-
-    def _constructed_by(self, callee: Value, file: File, site: Site) -> Iterable[Entity]:
-        if isinstance(callee, Entity) and callee.is_library and callee.name in ("make_unique", "make_shared"):
-            made = self.types.resolve(next(iter(site.type_arguments), None), site_point(file, site))
-            return [value.of for value in made if isinstance(value, Instance)]
-        return self.constructed(entity_of(callee) or callee)
+                    yield from self._edges_to(CALLS, self.calls.constructors(cls, file, seen), file, site)
 
     def _edges_to(self, kind: EdgeKind, values: Iterable[Value], file: File, site: Site) -> Iterator[EdgeTarget]:
         """Yield the definitions of `values`. The one that a default build uses is certain, and the rest are guesses."""
@@ -247,7 +251,7 @@ class Shortcuts(Part):
         if type(target) is Member:
             owners = self._owners(context, target.owner)
             if found := self._field(owners, target.name):
-                return ((REFERENCES, found.id, True),)
+                return ((kind, found.id, True),)
             return self.targets.site_targets(file, site) if owners else ()
         if type(target) is Name:
             denoted = self._find(context, target.name, AS_CALLEE if kind is CALLS else AS_VALUE)
@@ -410,5 +414,12 @@ PARTS = Parts(
     generics=CGenerics,
     evaluator=CEvaluator,
     targets=CTargets,
-    extra={"namespaces": Namespaces, "globals": Globals, "macros": Macros, "shortcuts": Shortcuts},
+    extra={
+        "namespaces": Namespaces,
+        "globals": Globals,
+        "macros": Macros,
+        "shortcuts": Shortcuts,
+        "constructions": Constructions,
+        "slots": Slots,
+    },
 )

@@ -16,9 +16,14 @@ from ...extraction.facts import CALLS, REFERENCES, Site
 from . import forms
 
 HAS_NAME = re.compile(rb"[A-Za-z_](?<!\w.)")
+LAUNCH = rb"<< ?<(?<!operator<<<)([^;<>][^;]{0,400}?)>> ?>(?=[\s\\]*\()"
+"""The configuration between the name of a CUDA kernel and its arguments."""
 
-# Template arguments before a call, and the backslashes that continue a line, are passed over.
-_TOKEN = re.compile(rb"""(?:<[\w:,*& ]{1,80}>(?=\(|::)|\\)|([A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)""")
+# Template arguments before a call, a launch's configuration, and the backslashes that continue a line are passed over.
+_TOKEN = re.compile(
+    rb"""%b|<[\w:,*& ]{1,80}>(?=\(|::|<<<)|\\|(?P<token>[A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)"""
+    % LAUNCH
+)
 _KEYWORDS = frozenset(
     "if else for while do switch case default break continue return goto sizeof typeof __typeof__ __typeof alignof "
     "_Alignof decltype new delete throw try catch static extern inline const volatile struct union enum class typename "
@@ -71,9 +76,9 @@ class Scanner:
         declared: dict[str, Expression] = {}
         inferred = ""
         for found in _TOKEN.finditer(self._text, start, end):
-            if found[1] is None:
+            if found["token"] is None:
                 continue
-            group, token = groups[-1], found[1].decode(errors="replace")
+            group, token = groups[-1], found["token"].decode(errors="replace")
             if token == "(":
                 is_call = group.name_start >= 0
                 groups.append(_Group(group.current if is_call else None, group.name_start))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Special, last_name
+from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Result, Special, last_name
 from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole
@@ -27,6 +27,7 @@ from ...linking.values import (
     entity_of,
     is_function,
     substitute,
+    type_map_of,
     union,
 )
 from . import forms
@@ -213,6 +214,8 @@ class CEvaluator(BaseEvaluator):
             return ()
         if form == forms.INITIALIZED:
             return union(map(self._initialized_class, self.denote(first, point, AS_VALUE))) or EXTERNAL
+        if form == forms.PARAMETER and type(first) is Result:
+            return self._parameter_classes(point.file, first.site, int(expression.text))
         operand = self.evaluate(first, point)
         if form == forms.ARROW:
             return union(map(self.members.pointee, operand))
@@ -240,6 +243,16 @@ class CEvaluator(BaseEvaluator):
         entity = entity_of(named)
         values = self.held(named) if entity and entity.kind is SymbolKind.FIELD else self.types.instance_of(named, ())
         return tuple(value.of for value in values if isinstance(value, Instance))
+
+    def _parameter_classes(self, file: File, call: int, position: int) -> Values:
+        functions = [callee for callee in self.calls.callees(file, call) if is_function(callee)]
+        if len(functions) != 1 or (function := entity_of(functions[0])) is None:
+            return ()
+        declared = (
+            self.types.parameter_type(function, taken) for taken in function.definition.parameters[position:][:1]
+        )
+        wanted = substitute(union(declared), type_map_of(functions[0]))
+        return tuple(value.of for value in wanted if isinstance(value, Instance))
 
     @memoized
     def _qualifier(self, written: Expression | None, file: File, scope: int) -> Values:

@@ -1,0 +1,113 @@
+"""The slots that hold a function: the fields, arrays and variables in which a pointer to it is stored.
+
+A slot is treated like a virtual method. A call through it is one edge to the slot, and each function that is stored in
+it overrides it. So the edges number calls plus stores, and never calls times stores.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from ...extraction.expressions import Defined, Expression, Special
+from ...extraction.facts import FILE_SCOPE, NONE
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_CALLEE, AS_VALUE, Part
+from ...linking.memo import memoized
+from ...linking.values import VARIABLE_KINDS, Foreign, Instance, Signature, Value, argument, in_repository, is_function
+from . import forms
+from .forms import FIELD, INTERNAL, MACRO, OWN_STORES, POINTER, STORES
+from .overrides import COverrides
+from .platforms import is_source
+
+
+class Slots(Part):
+    """The stores that pointer_uses.py recorded, looked up from the stored function."""
+
+    overrides: COverrides
+
+    def holding(self, function: Entity) -> Iterable[Entity]:
+        """Return the slots in which any file stores a function."""
+        file, name = function.file, function.name
+        if function.has(INTERNAL) and is_source(file.path):
+            is_stored = OWN_STORES + name in file.scopes[FILE_SCOPE].names
+            return self._own_stores(file, name).get(function, ()) if is_stored else ()
+        return self._shared_stores(name).get(function, ())
+
+    @memoized
+    def _own_stores(self, file: File, name: str) -> Mapping[Entity, Iterable[Entity]]:
+        return self._stores([file], OWN_STORES + name)
+
+    @memoized
+    def _shared_stores(self, name: str) -> Mapping[Entity, Iterable[Entity]]:
+        return self._stores(
+            filter(None, map(self.project.file, self.project.paths_mentioning(STORES + name))), STORES + name
+        )
+
+    def _stores(self, files: Iterable[File], key: str) -> Mapping[Entity, Iterable[Entity]]:
+        found: dict[Entity, dict[Entity, None]] = defaultdict(dict)
+        for file in files:
+            for store in self.project.bindings(file, FILE_SCOPE, key):
+                if type(store.value) is Special:
+                    (function, slot), point = store.value.operands, Point(file, store.written_in, store.start)
+                    for body in self._bodies(function, point):
+                        found[body] |= dict.fromkeys(self._slots(slot, point))
+        return found
+
+    def _bodies(self, written: Expression, point: Point) -> Iterator[Entity]:
+        for function in in_repository(self.evaluator.denote(written, point, AS_CALLEE)):
+            if is_function(function) and function.kind is not MACRO:
+                likeliest, every = self.overrides.bodies(function, point.file)
+                yield from every or likeliest
+
+    def _slots(self, written: Expression, point: Point) -> list[Entity]:
+        if type(written) is Special and written.form == forms.SLOT:
+            return self._in_list(written.operands[0], written.text.split(), point)
+        named = [
+            slot
+            for slot in in_repository(self.evaluator.denote(written, point, AS_VALUE))
+            if slot.kind in VARIABLE_KINDS
+        ]
+        return [body for slot in named for body in self.overrides.bodies(slot, point.file)[0][:1]]
+
+    def _in_list(self, root: Expression, steps: list[str], point: Point) -> list[Entity]:
+        """Follow positions and field names from the start of a list of values. An array is one slot."""
+        slot = point.file.entities[root.definition] if type(root) is Defined else None
+        values = self.evaluator.evaluate(root, point)
+        for step in steps:
+            value = values[0] if values else None
+            if isinstance(value, Instance) and not value.of.is_library:
+                if (slot := self._field(value, step)) is None:
+                    return []
+                values = self.evaluator.held(slot)
+            elif step.isidentifier():
+                return []
+            elif isinstance(value, Instance) and value.of.name == "pair":
+                values = argument(value, step != "0")
+            elif value is not None and not _is_callable(value):
+                values = self.types.element(value, -1)
+        return [slot] if slot and (not values or any(map(_is_callable, values))) else []
+
+    def _field(self, record: Instance, step: str) -> Entity | None:
+        if step.isdigit():
+            found = self._fields(record.of)[int(step) :]
+        else:
+            found = in_repository(self.members.find(record, step, AS_VALUE))
+        return found[0] if found else None
+
+    @memoized
+    def _fields(self, cls: Entity) -> list[Entity]:
+        """Return the fields that a list of values fills, in order."""
+        scope = cls.definition.scope
+        names = self.project.names(cls.file, scope) if scope != NONE else ()
+        members = in_repository(
+            first for name in names for first in (self.names.declared_in(cls, name, AS_VALUE) or ())[:1]
+        )
+        return [member for member in members if member.kind is FIELD and not member.has(forms.STATIC)]
+
+
+def _is_callable(value: Value) -> bool:
+    """Tell whether a type may be that of a function. A named type from outside may be."""
+    if isinstance(value, Foreign):
+        return value.type != POINTER and not forms.is_number(value.type)
+    return isinstance(value, Signature) or (isinstance(value, Instance) and value.of.name == "function")
