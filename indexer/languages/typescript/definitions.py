@@ -33,6 +33,9 @@ ThisBinding = tuple[Expression, PropertyTable | None]
 _CONTEXT_SENSITIVE = FUNCTIONS | {"object", "method_definition"}
 _MODIFIERS = frozenset({Modifier.STATIC, Modifier.ASYNC, Modifier.GENERATOR, Modifier.GETTER, Modifier.SETTER})
 _PROPERTY_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier")
+# The options that make an object a Vue component, a mixin or a store, and those that hold its functions.
+_VUE_OPTIONS = frozenset({"methods", "computed", "mixins", "extends", "watch", "props", "actions", "getters"})
+_VUE_SECTIONS = frozenset({"methods", "computed", "watch", "actions", "getters"})
 _HOLDS_NO_CODE = frozenset({"string", "number", "true", "false", "null", "undefined", "regex"})
 
 
@@ -42,6 +45,8 @@ class _ObjectLiteral(NamedTuple):
     receiver: Expression
     expected: Expression | None
     qualifier: str
+    is_computed: bool = False
+    """Whether its functions are Vue's computed properties."""
 
 
 class Definer(ExtractorPart):
@@ -302,6 +307,8 @@ class MemberHandlers(ExtractorPart):
     """The first decorator of the method that comes next, for each class's scope."""
     _objects: dict[int, _ObjectLiteral] = {}
     """The object literal that each scope stands for."""
+    _vue_sections: dict[int, tuple[str, Expression]] = {}
+    """By node id: the option, such as `methods`, that an object is written under, and the instance that it serves."""
 
     def on_member_decorator(self, node: Node) -> None:
         self._decorators.setdefault(self.extractor.scope, node)
@@ -325,6 +332,7 @@ class MemberHandlers(ExtractorPart):
         receiver = self._static_receiver() if is_static else None
         if self.extractor.scope in self._objects:
             receiver = self._prepare_property(node, name)
+            self._mark_computed(index)
         self.functions.open(node, index, receiver)
 
     def on_field(self, node: Node) -> None:
@@ -378,13 +386,23 @@ class MemberHandlers(ExtractorPart):
         itself = self.types.object_type(node)
         assigned = self.definer.receivers.pop(node.id, None)
         scope = self.extractor.open_scope(ScopeKind.BLOCK, node)
-        receiver = assigned[0] if assigned else Either((expected or UNKNOWN, itself))
-        self._objects[scope] = _ObjectLiteral(receiver, expected, self.definer.qualifiers.pop(node.id, ""))
+        section, instance = self._vue_sections.pop(node.id, ("", None))
         for member in node.named_children:
-            if member.type == "shorthand_property_identifier":
+            kind = member.type
+            if kind == "shorthand_property_identifier":
                 self.bind(MEMBER + self.text(member), self.expression(member))
-            elif member.type == "spread_element":
+            elif kind == "spread_element":
                 self.bind(Marker.SPREAD, self.expression(member.named_child(0)))
+            elif kind == "pair":
+                option = section or self.text(member.child_by_field_name("key"))
+                if option in _VUE_OPTIONS:
+                    instance = instance or Special(Form.VUE_INSTANCE, (itself,))
+                    if option in _VUE_SECTIONS and (value := member.child_by_field_name("value")):
+                        self._vue_sections[value.id] = option, instance
+        own = Either((instance, itself)) if section and instance else instance or itself
+        receiver = assigned[0] if assigned else Either((expected or UNKNOWN, own))
+        qualifier = self.definer.qualifiers.pop(node.id, "")
+        self._objects[scope] = _ObjectLiteral(receiver, expected, qualifier, section in ("computed", "getters"))
 
     def on_pair(self, node: Node) -> None:
         written, value = node.child_by_field_name("key"), node.child_by_field_name("value")
@@ -395,8 +413,13 @@ class MemberHandlers(ExtractorPart):
         details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.extractor.scope].qualifier}
         if function := self.definer.name_value(value, SymbolKind.METHOD, node, written, **details):
             self.definer.receivers[function.id] = receiver
+            self._mark_computed(self.definer.named_values[function.id])
         else:
             self.bind(MEMBER + name, self.expression(value))
+
+    def _mark_computed(self, index: int) -> None:
+        if self._objects[self.extractor.scope].is_computed:
+            self.extractor.definitions[index].traits += (Modifier.COMPUTED,)
 
     def _member_name(self, node: Node) -> str:
         """Return a member's name, escaped if it holds control characters, which ids and terminals do not take."""
@@ -405,7 +428,7 @@ class MemberHandlers(ExtractorPart):
 
     def _prepare_property(self, value: Node, name: str) -> ThisBinding:
         """Pass a property of an object literal its contextual type, and return what `this` is inside it."""
-        receiver, expected, _ = self._objects[self.extractor.scope]
+        receiver, expected, *_ = self._objects[self.extractor.scope]
         if expected is not None:
             self.definer.expect(value, Member(expected, name))
         return receiver, (self.extractor.scope, MEMBER)

@@ -23,14 +23,14 @@ from ...extraction.expressions import (
     Typed,
 )
 from ...extraction.extractor import Extractor, ExtractorPart, children
-from ...extraction.facts import FILE_SCOPE, NONE, UNLISTED, WILDCARD, Facts, ScopeKind
+from ...extraction.facts import FILE_SCOPE, NONE, UNLISTED, WILDCARD, Definition, Facts, ScopeKind
 from ...extraction.parsing import error_lines, parse
 from ..spec import Language
 from .comments import declared_types
 from .definitions import Definer, FunctionHandlers, MemberHandlers, TypeHandlers, holds_code
 from .narrowing import Narrowing
 from .syntax import ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
-from .vocabulary import EXPORT, MEMBER, PROTOTYPE, THIS, Form, Marker
+from .vocabulary import EXPORT, MEMBER, PROTOTYPE, THIS, Form, Marker, Modifier
 
 _PATH = regex(r"[#\w$]+(?:\.[#\w$]+){0,4}")
 _EXPORTS = regex(r"(?:module\.)?exports(?:\.|$)")
@@ -53,6 +53,8 @@ _UNSEPARATED = regex(rb"(?<=[\w>\])}/.`\"']\n)([ \t]*)[ \t](?=<(?:const )?[A-Z_\
 class TypeScriptExtractor(Extractor):
     """The extractor of TypeScript, TSX and JavaScript."""
 
+    may_be_minified = True
+
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         types, narrowing, definer = TypeReader(self), Narrowing(self), Definer(self)
@@ -60,6 +62,8 @@ class TypeScriptExtractor(Extractor):
         functions = FunctionHandlers(self, types, expressions, definer)
         self._assignments = assignments = AssignmentHandlers(self, types, narrowing, definer)
         self.read_expression = expressions.read
+        self.type_reader, self.expression_reader = types, expressions
+        self.site_handlers = SiteHandlers(self, types, narrowing, definer, assignments)
         self.handlers = (
             narrowing,
             functions,
@@ -68,13 +72,16 @@ class TypeScriptExtractor(Extractor):
             MemberHandlers(self, types, definer, functions),
             VariableHandlers(self, types, expressions, definer, assignments),
             ModuleHandlers(self, expressions, definer),
-            SiteHandlers(self, types, narrowing, definer, assignments),
+            self.site_handlers,
         )
 
     def parse(self) -> Tree:
-        """Parse the source, or its respelled form if that has fewer lines in error."""
-        tree = super().parse()
-        if not tree.root_node.has_error or (respelled := _respelled(self.source, self.language.grammar)) == self.source:
+        return self.parse_script(self.source)
+
+    def parse_script(self, script: bytes) -> Tree:
+        """Parse `script`, or its respelled form if that has fewer lines in error."""
+        tree = parse(self.language.grammar, script)
+        if not tree.root_node.has_error or (respelled := _respelled(script, self.language.grammar)) == script:
             return tree
         return min(parse(self.language.grammar, respelled), tree, key=_lines_in_error)
 
@@ -85,7 +92,7 @@ class TypeScriptExtractor(Extractor):
 
     def extract(self, tree: Tree) -> Facts:
         """Return the file's facts. Of a minified file, only the top level is read."""
-        is_minified = _is_minified(self.source)
+        is_minified = self.may_be_minified and _is_minified(self.source)
         if is_minified:
             self.capture_depth = _OUTLINE_DEPTH
         elif self.language.name == "javascript":
@@ -97,12 +104,19 @@ class TypeScriptExtractor(Extractor):
         return facts
 
     def finish(self) -> None:
-        """Define the remaining fields, and unlist every definition but those at the top level of a script."""
+        """Define the remaining fields, and unlist the definitions that no other file finds by their name alone."""
         self._assignments.define_constructor_fields()
-        is_module = Marker.IS_MODULE in self.scopes[FILE_SCOPE].names
         for definition in self.definitions:
-            if is_module or definition.outer_scope != FILE_SCOPE:
+            if not self._is_listed(definition):
                 definition.traits += (UNLISTED,)
+
+    def _is_listed(self, definition: Definition) -> bool:
+        """Tell whether it is a global of a script, or something that a framework may import without being asked."""
+        names = self.scopes[FILE_SCOPE].names
+        if definition.outer_scope != FILE_SCOPE:
+            return False
+        is_exported = EXPORT + definition.name in names or Modifier.COMPONENT in definition.traits
+        return is_exported or Marker.IS_MODULE not in names
 
 
 class ModuleHandlers(ExtractorPart):
@@ -453,7 +467,8 @@ class SiteHandlers(ExtractorPart):
         field = node.child_by_field_name
         self._add_call(EdgeKind.CONSTRUCTS, node, field("constructor"), children(field("arguments")))
 
-    def on_bare_decorator(self, node: Node) -> None:
+    def on_bare_call(self, node: Node) -> None:
+        """Record a call that is written as a bare name, such as a decorator."""
         self._add_call(EdgeKind.CALLS, node, node, [])
 
     def on_element(self, node: Node) -> None:

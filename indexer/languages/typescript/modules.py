@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -17,17 +16,28 @@ from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
 from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames
+from ...linking.project import Project
 from ...linking.values import External, Module, Values, union
+from .. import all_languages
+from ..spec import Language
 from . import LANGUAGES
+from .bundlers import Bundlers
+from .frameworks import AutoImports
+from .manifests import inside, mapped, read_object, strings, table
 from .vocabulary import EXPORT, THIS, Form, Marker, Modifier
 
 _ONLY_TYPES = frozenset({SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS})
 _TYPES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS, SymbolKind.NAMESPACE}
-_OUR_LANGUAGES = frozenset(language.name for language in LANGUAGES)
-_STUBBED_PACKAGES = {"react": "React", "preact/hooks": "React", "preact/compat": "React"}
+_OUR_LANGUAGES = frozenset(name for name, language in all_languages().items() if language.family == "javascript")
+_STUBBED_PACKAGES = {
+    **dict.fromkeys(("react", "preact/hooks", "preact/compat"), "React"),
+    **dict.fromkeys(("vue", "@vue/composition-api", "vue-demi", "pinia"), "Vue"),
+}
+# With one of these after its path, a module gives its address, its text or a worker's class, and not its exports.
+_AS_ASSET = regex(r"[?&](?:worker|sharedworker|url|raw|inline)\b|(?:worker|raw|file|url)-loader\b.*!")
 
 # Code comes before its declarations, because calls should lead to bodies.
-_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
+_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts", ".vue", ".svelte", ".astro")
 _SOURCES_OF = {
     ".d.ts": (".ts", ".tsx", ".js", ".d.ts"),
     ".d.mts": (".mts", ".ts", ".tsx", ".mjs", ".d.mts"),
@@ -42,11 +52,7 @@ _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
 _BUILD_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "es", "cjs", "types", "modern", "legacy"})
 _PACKAGE = "package.json"
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = regex(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = regex(rf"({_STRING})|,(?=\s*+[\]}}])")
 _LISTED_FOLDER = regex(r"""^[ \t]*-[ \t]*["']?([^"'#\s]+)|["']([^"'\s]+)["'][ \t]*[,\]]""", re.MULTILINE)
-_DEEPEST_CONDITION = 8
 
 
 class TypeScriptNames(BaseNames):
@@ -111,6 +117,10 @@ class TypeScriptModules(BaseModules):
 
     names: TypeScriptNames
     finder: ModuleFinder
+    auto_imports: AutoImports
+
+    def __init__(self, project: Project, language: Language) -> None:
+        super().__init__(project, LANGUAGES[0])  # The library's stub is TypeScript, whichever language reads it.
 
     def unbound(self, name: str, file: File, role: NameRole) -> Values:
         if name == THIS:
@@ -118,11 +128,17 @@ class TypeScriptModules(BaseModules):
         if name == "exports":
             return (Module(file.path),)
         known = self.external(name, role)
-        return known if isinstance(known[0], Entity) else self._global(name, file, role) or known
+        if isinstance(known[0], Entity):
+            return known
+        # An export is looked up both as a value and as a type, and must not lead back to itself.
+        is_own = self.project.bindings(file, FILE_SCOPE, name)
+        return (not is_own and self.auto_imports.find(name, file)) or self._global(name, file, role) or known
 
     def imported(self, module: str, name: str, file: File) -> Values:
         path = self.finder.find(module, folder_of(file.path))
-        if path is None:
+        if module in ("#imports", "#components") and (found := self.auto_imports.find(name, file)):
+            return found
+        if path is None or (name and _AS_ASSET.search(module)):
             return self._external(module, name)
         if not name:
             return (Module(path),)
@@ -183,14 +199,16 @@ class TypeScriptModules(BaseModules):
     def _global(self, name: str, user: File, role: NameRole) -> Values:
         """Look `name` up in the scope that scripts share. A module sees only the types and namespaces of `.d.ts`."""
         is_script = not self._is_module(user)
+        paths = (path for path in self.project.paths_defining(name) if is_script or path.endswith(".d.ts"))
         found = [
             entity
-            for entity in self.project.named(name)
+            for path in paths
+            for entity in self.project.named_at(path, name)
             if entity.file.facts.language in _OUR_LANGUAGES
             and entity.definition.outer_scope == FILE_SCOPE
             and binding_key(entity) == name
             and has_role(entity, role)
-            and (is_script or (entity.kind in _TYPES and entity.file.path.endswith(".d.ts")))
+            and (is_script or entity.kind in _TYPES)
             and not self._is_module(entity.file)
         ]
         merges = all(entity.kind in (SymbolKind.NAMESPACE, SymbolKind.INTERFACE) for entity in found)
@@ -203,10 +221,12 @@ class TypeScriptModules(BaseModules):
 class ModuleFinder(Part):
     """The search for a specifier's file, as TypeScript, Node and bundlers do it by package.json and tsconfig.json."""
 
+    bundlers: Bundlers
+
     @memoized
     def find(self, specifier: str, folder: str) -> str | None:
         """Return the file that `specifier` names in `folder`, or None if it is not in the repository."""
-        specifier = specifier.partition("?")[0]
+        specifier = specifier.rpartition("!")[2].partition("?")[0]
         if specifier.startswith(("./", "../")) or specifier in (".", ".."):
             path = join(folder, specifier)
             if path is None:
@@ -219,7 +239,10 @@ class ModuleFinder(Part):
             for config in self._configs_in(configured):
                 if found := self._through_config(specifier, config):
                     return found
-        return self._in_imports(specifier, above) if specifier.startswith("#") else self._in_package(specifier, above)
+        if found := next(filter(None, map(self._at, self.bundlers.aliased(specifier, folder))), None):
+            return found
+        found = self._in_imports(specifier, above) if specifier.startswith("#") else self._in_package(specifier, above)
+        return found or next(filter(None, map(self._at, self.bundlers.by_convention(specifier, folder))), None)
 
     def _at(self, path: str) -> str | None:
         return self._file(path) or self._in_folder(path)
@@ -237,24 +260,24 @@ class ModuleFinder(Part):
     def _in_folder(self, folder: str) -> str | None:
         if not self.project.has_folder(folder):
             return None
-        manifest = self._manifest(_inside(folder, _PACKAGE))
-        entries = (entry for name in _ENTRY_FIELDS for entry in _strings(manifest.get(name)))
-        return self._source_of(folder, entries) or self._file(_inside(folder, "index"))
+        manifest = self._manifest(inside(folder, _PACKAGE))
+        entries = (entry for name in _ENTRY_FIELDS for entry in strings(manifest.get(name)))
+        return self._source_of(folder, entries) or self._file(inside(folder, "index"))
 
     def _source_of(self, package: str, targets: Iterable[str]) -> str | None:
         """Return the source of the first of `targets` that has one. Manifests name built files, seldom tracked."""
         for target in targets:
             for relative in self._source_candidates(package, join("", target) or ""):
-                path = _inside(package, relative)
+                path = inside(package, relative)
                 if found := self._file(path) or self._file(f"{path}/index"):
                     return found
         return None
 
     def _source_candidates(self, package: str, built: str) -> Iterator[str]:
         """Yield the paths that the file `built` may have been compiled from, the likeliest first."""
-        output, _ = self._option(_inside(package, "tsconfig.json"), "outDir") or ("", "")
+        output, _ = self._option(inside(package, "tsconfig.json"), "outDir") or ("", "")
         if isinstance(output, str) and (output := join("", output)) and built.startswith(f"{output}/"):
-            root, _ = self._option(_inside(package, "tsconfig.json"), "rootDir") or ("src", "")
+            root, _ = self._option(inside(package, "tsconfig.json"), "rootDir") or ("src", "")
             yield join("", f"{root}/{built.removeprefix(output)}") or built
         rest = built.split("/")
         while len(rest) > 1 and rest[0] in _BUILD_FOLDERS:
@@ -270,19 +293,19 @@ class ModuleFinder(Part):
     @memoized
     def _configs_in(self, folder: str) -> tuple[str, ...]:
         """Return the folder's config and those that it refers to: a `tsconfig.app.json` often holds the paths."""
-        config = self._existing(_inside(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
+        config = self._existing(inside(folder, name) for name in ("tsconfig.json", "jsconfig.json"))
         if config is None:
             return ()
-        referred = (join(folder, path) for path in _strings(self._manifest(config).get("references")))
+        referred = (join(folder, path) for path in strings(self._manifest(config).get("references")))
         return config, *(path for path in referred if path and path.endswith(".json"))
 
     @memoized
     def _option(self, config: str, name: str) -> tuple[Any, str] | None:
         """Return a compiler option, with the folder of the file that sets it."""
         manifest, folder = self._manifest(config), folder_of(config)
-        if name in (options := _table(manifest.get("compilerOptions"))):
+        if name in (options := table(manifest.get("compilerOptions"))):
             return options[name], folder
-        for extended in reversed(list(_strings(manifest.get("extends")))):
+        for extended in reversed(list(strings(manifest.get("extends")))):
             if (base := self._base_config(extended, folder)) and (found := self._option(base, name)):
                 return found
         return None
@@ -295,12 +318,12 @@ class ModuleFinder(Part):
                 return None
             folder = package
         path = join(folder, written)
-        return None if path is None else self._existing((path, f"{path}.json", _inside(path, "tsconfig.json")))
+        return None if path is None else self._existing((path, f"{path}.json", inside(path, "tsconfig.json")))
 
     def _through_config(self, specifier: str, config: str) -> str | None:
         paths, folder = self._option(config, "paths") or ({}, "")
         base, base_folder = self._option(config, "baseUrl") or (None, "")
-        targets = mapped(_table(paths), specifier)
+        targets = mapped(table(paths), specifier)
         if isinstance(base, str):
             folder = base_folder
             targets = [target if target.startswith("${") else f"{base}/{target}" for target in (*targets, specifier)]
@@ -313,7 +336,7 @@ class ModuleFinder(Part):
 
     def _in_imports(self, specifier: str, above: list[str]) -> str | None:
         for folder in above:
-            if imports := _table(self._manifest(_inside(folder, _PACKAGE)).get("imports")):
+            if imports := table(self._manifest(inside(folder, _PACKAGE)).get("imports")):
                 return self._source_of(folder, mapped(imports, specifier))
         return None
 
@@ -322,20 +345,20 @@ class ModuleFinder(Part):
         package = self._package(name, above)
         if package is None:
             return None
-        exports = self._manifest(_inside(package, _PACKAGE)).get("exports")
-        by_subpath = _table(exports) if any(key.startswith(".") for key in _table(exports)) else {".": exports}
+        exports = self._manifest(inside(package, _PACKAGE)).get("exports")
+        by_subpath = table(exports) if any(key.startswith(".") for key in table(exports)) else {".": exports}
         found = self._source_of(package, mapped(by_subpath, f"./{subpath}" if subpath else "."))
-        plain = _inside(package, subpath) if subpath else package
+        plain = inside(package, subpath) if subpath else package
         return found or self._at(plain) or self._source_of(package, (subpath, f"src/{subpath or 'index'}"))
 
     def _package(self, name: str, above: list[str]) -> str | None:
         """Find the folder of a package: the importer's own, one that it links to, or another in its workspace."""
         for folder in above:
-            manifest = self._manifest(_inside(folder, _PACKAGE))
+            manifest = self._manifest(inside(folder, _PACKAGE))
             if manifest.get("name") == name:
                 return folder
             for field in _DEPENDENCY_FIELDS:
-                protocol, _, linked = str(_table(manifest.get(field)).get(name)).partition(":")
+                protocol, _, linked = str(table(manifest.get(field)).get(name)).partition(":")
                 if protocol in ("file", "link", "portal"):
                     return join(folder, linked)
             if namesakes := self._workspace(folder).get(name):
@@ -346,10 +369,10 @@ class ModuleFinder(Part):
     def _workspace(self, root: str) -> dict[str, list[str]]:
         """Return the folders of the packages in the workspace at `root`, by name."""
         patterns = [
-            *_strings(self._manifest(_inside(root, _PACKAGE)).get("workspaces")),
-            *_strings(self._manifest(_inside(root, "lerna.json")).get("packages")),
-            *_listed_folders(self.project.text(_inside(root, "pnpm-workspace.yaml"))),
-            *(["**"] if self.project.has_file(_inside(root, "rush.json")) else []),
+            *strings(self._manifest(inside(root, _PACKAGE)).get("workspaces")),
+            *strings(self._manifest(inside(root, "lerna.json")).get("packages")),
+            *_listed_folders(self.project.text(inside(root, "pnpm-workspace.yaml"))),
+            *(["**"] if self.project.has_file(inside(root, "rush.json")) else []),
         ]
         wanted = [join(root, pattern) or "" for pattern in patterns if not pattern.startswith("!")]
         unwanted = [join(root, pattern[1:]) or "" for pattern in patterns if pattern.startswith("!")]
@@ -408,44 +431,6 @@ def _split_package(specifier: str) -> tuple[str, str]:
     return "/".join(names[:length]), "/".join(names[length:])
 
 
-def _inside(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
-
-
-def read_object(text: str | None) -> dict[str, Any]:
-    """Parse a JSON object that may have comments and trailing commas. Return `{}` for anything else."""
-    plain = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text or ""))
-    try:
-        return _table(json.loads(plain, strict=False))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _strings(value: Any, depth: int = _DEEPEST_CONDITION) -> Iterator[str]:
-    """Yield every string in a JSON value, in order. Any branch of a conditional export may lead to the source."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list) and depth:
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner, depth - 1)
-
-
 def _listed_folders(workspace_yaml: str | None) -> list[str]:
     """Return the folder patterns in a pnpm-workspace.yaml."""
     return [block or inline for block, inline in _LISTED_FOLDER.findall(workspace_yaml or "")]
-
-
-def mapped(patterns: Mapping[str, Any], specifier: str) -> list[str]:
-    """Map a specifier through `paths`, `exports` or `imports`. An exact key wins, then the longest prefix of a `*`."""
-    if specifier in patterns:
-        return list(_strings(patterns[specifier]))
-    for pattern in sorted(patterns, key=lambda pattern: -pattern.find("*")):
-        before, star, after = pattern.partition("*")
-        rest = specifier.removeprefix(before)
-        if star and specifier.startswith(before) and rest.endswith(after):
-            return [target.replace("*", rest.removesuffix(after)) for target in _strings(patterns[pattern])]
-    return []

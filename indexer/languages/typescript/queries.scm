@@ -35,6 +35,6 @@
 
 (call_expression) @call
 (new_expression) @new
-(decorator [(identifier) (member_expression)] @bare_decorator)
+(decorator [(identifier) (member_expression)] @bare_call)
 [(member_expression) (nested_type_identifier)] @member
 [(identifier) (type_identifier) (shorthand_property_identifier)] @identifier

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
+from ....core import ids
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import SUPER, Either, Expression, Imported, Lambda, Member, Name, Result, Special
-from ...extraction.facts import CONSTRUCTS, DECLARATION, NONE, REFERENCES, Site
+from ...extraction.facts import CALLS, CONSTRUCTS, DECLARATION, NONE, REFERENCES, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, pair_arguments, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part
@@ -23,9 +24,7 @@ from ...linking.values import (
     Closure,
     External,
     Foreign,
-    GenericValue,
     Instance,
-    LanguageValue,
     Module,
     Signature,
     TypeVariable,
@@ -39,48 +38,17 @@ from ...linking.values import (
     type_map_of,
     union,
 )
+from .bundlers import Bundlers
+from .frameworks import AutoImports, VueInstances
 from .modules import ModuleFinder, TypeScriptModules, TypeScriptNames, binding_key, has_role, is_constructor_function
+from .values import CommentObject, Expando, LiteralType, ObjectType, Predicate, VueInstance
 from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Modifier
 
 _ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
 _ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
 _DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
 _DEEPEST_PROMISE = 3
-
-
-class ObjectType(GenericValue, frozen=True):
-    """An object literal, or a value of an object type. Its scope holds its members."""
-
-    file: File
-    scope: int
-    type_parameters: tuple[str, ...]
-
-
-class Expando(LanguageValue, frozen=True):
-    """The properties that have been assigned to the variable at `path`."""
-
-    file: File
-    scope: int
-    path: str
-
-
-class CommentObject(LanguageValue, frozen=True):
-    """A value of an object type from a JSDoc comment. Its properties are read on demand, as they may name it again."""
-
-    point: Point
-    written: Special
-
-
-class LiteralType(LanguageValue, frozen=True):
-    """A known string or member of an enum, which may tell the parts of a union apart."""
-
-    text: str
-
-
-class Predicate(GenericValue, frozen=True):
-    """The return type of a type guard. Its one argument is the type that it tests for."""
-
-    parameter: str
+_LAZY_LOADERS = ("React.lazy", "Vue.defineAsyncComponent")
 
 
 class TypeScriptTypes(BaseTypes):
@@ -154,17 +122,22 @@ class TypeScriptMembers(BaseMembers):
     """The members of classes, prototypes, objects and functions, whether declared or assigned."""
 
     names: TypeScriptNames
+    vue: VueInstances
 
     @memoized
     def find(self, owner: Value, name: str, role: NameRole) -> Values:
         match owner:
             case Instance(cls):
+                if cls.has(Modifier.COMPONENT):
+                    return self.vue.in_component(cls, name)
                 if name == "constructor" and role is AS_VALUE:
                     return (cls,)
                 found = self.inherited(self.types.lineage(owner), owner, name, role)
                 return found if found and found != EXTERNAL else self._undeclared(owner, name) or found
             case ObjectType():
                 return self._in_object(owner, name) or self._undeclared(owner, name)
+            case VueInstance(options):
+                return self.vue.in_options(options, name)
             case CommentObject(point, written):
                 properties = dict(zip(written.text.split("\n"), written.operands, strict=False))
                 return self.types.resolve(properties.get(name), point)
@@ -340,6 +313,7 @@ class TypeScriptCalls(BaseCalls):
 
     types: TypeScriptTypes
     generics: TypeScriptGenerics
+    vue: VueInstances
     constructed_role = AS_CALLEE
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
@@ -352,6 +326,12 @@ class TypeScriptCalls(BaseCalls):
             return self.types.promise_of(union(map(self._all_awaited, passed)))
         if isinstance(callee, Instance | ObjectType | TypeVariable):
             return union(self.call(function, file, site) for function in self.callables(callee, file, site))
+        if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified in _LAZY_LOADERS:
+            loaders = self.evaluator.evaluate(site.arguments[0], site_point(file, site)) if site.arguments else ()
+            return union(map(self.vue.loaded_by, loaders))
+        if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified == "Vue.defineStore":
+            passed = self.evaluator.evaluate(site.arguments[-1], site_point(file, site)) if site.arguments else ()
+            return (Signature((), union(map(self.vue.store_from, passed))),)
         if isinstance(callee, Signature) and any(map(is_open, callee.returns)):
             return substitute(callee.returns, self.generics.infer(callee, file, site, len(site.arguments)))
         return super().call(callee, file, site)
@@ -361,6 +341,8 @@ class TypeScriptCalls(BaseCalls):
         definition = self.project.definition(function)
         if definition.type is not None:
             return self.types.declared_type(function)
+        if function.has(Modifier.COMPONENT):
+            return (Instance(function),)
         if function.has(Modifier.GENERATOR):
             yielded = self.names.bound_to(function.file, definition.scope, Marker.YIELDED)
             return self.types.builtin("Generator", (yielded,))
@@ -465,6 +447,7 @@ class TypeScriptEvaluator(BaseEvaluator):
     members: TypeScriptMembers
     generics: TypeScriptGenerics
     guards: TypeGuards
+    vue: VueInstances
 
     def denote(self, expression: Expression, point: Point, role: NameRole) -> Values:
         found = super().denote(expression, point, role)
@@ -490,7 +473,7 @@ class TypeScriptEvaluator(BaseEvaluator):
         entity = entity_of(denoted)
         if entity is None or entity.kind is not SymbolKind.METHOD:
             return super().held(denoted)
-        if entity.has(Modifier.GETTER):
+        if entity.has(Modifier.GETTER) or entity.has(Modifier.COMPUTED):
             return self.calls.returned_by(denoted)
         return () if entity.has(Modifier.SETTER) else (denoted,)
 
@@ -534,6 +517,10 @@ class TypeScriptEvaluator(BaseEvaluator):
         match expression.form:
             case Form.VALUE:
                 return values
+            case Form.VUE_INSTANCE:
+                return union(map(self.vue.instance_from, values))
+            case Form.TEMPLATE_NAME:
+                return self.vue.in_template(values, expression.text, point.file)
             case Form.AWAITED:
                 return self.types.awaited(values)
             case Form.INDEXED:
@@ -603,9 +590,12 @@ class TypeGuards(Part):
 class TypeScriptTargets(BaseTargets):
     """Edges to called variables, to types, to modules and to the bases of constructor functions."""
 
+    vue: VueInstances
+
     def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         """Yield a call's targets. A variable whose function is unknown, such as a wrapped component, is the callee."""
         targets = list(super().call_targets(file, index))
+        targets += [(CALLS, getter.id, True) for getter in _computed(self.calls.denoted_at(file, index))]
         is_resolved = any(kind is not REFERENCES for kind, _, _ in targets)
         return iter(targets) if is_resolved else ((file.facts.sites[index].kind, to, sure) for _, to, sure in targets)
 
@@ -615,12 +605,23 @@ class TypeScriptTargets(BaseTargets):
         if site.kind is EdgeKind.IMPORTS:
             yield from ((site.kind, module.path, True) for module in found if isinstance(module, Module))
         bodies = (body for entity in in_repository(found) for body in self.overrides.implementations(entity))
-        yield from ((site.kind, body.id, True) for body in dict.fromkeys(bodies))
+        for body in dict.fromkeys(bodies):
+            yield CALLS if body.has(Modifier.COMPUTED) else site.kind, body.id, True
+
+    def unresolved(self, file: File, site: Site) -> Iterator[EdgeTarget]:
+        """Yield a guess for a call on an unknown receiver, which a name in a Vue template also is."""
+        if type(site.target) is Name and self.vue.is_template_name(site.target.name, site_point(file, site)):
+            return iter([(CALLS, ids.open_call(site.target.name), False)])
+        return super().unresolved(file, site)
 
     def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
         yield from super().definition_targets(entity)
         if is_constructor_function(entity):
             yield from self.base_targets(entity)
+
+
+def _computed(values: Values) -> list[Entity]:
+    return [entity for entity in in_repository(values) if entity.has(Modifier.COMPUTED)]
 
 
 def _is_array(value: Value) -> TypeGuard[Instance]:
@@ -652,5 +653,11 @@ PARTS = Parts(
     generics=TypeScriptGenerics,
     evaluator=TypeScriptEvaluator,
     targets=TypeScriptTargets,
-    extra={"finder": ModuleFinder, "guards": TypeGuards},
+    extra={
+        "finder": ModuleFinder,
+        "bundlers": Bundlers,
+        "auto_imports": AutoImports,
+        "guards": TypeGuards,
+        "vue": VueInstances,
+    },
 )

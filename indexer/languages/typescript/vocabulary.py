@@ -31,6 +31,7 @@ class Marker:
     INDEX = "<index>"  # an index signature, as a member
     BASE = "<base>"  # the prototype that a constructor function inherits from, as a member
     REQUIRED = "<require>"  # as an imported name, whatever `require` returns
+    INSTANCE = "<instance>"  # what gives members to the instances of the file's component
 
 
 class Modifier:
@@ -42,6 +43,8 @@ class Modifier:
     GETTER = "get"
     SETTER = "set"
     SIGNATURE = "signature"  # a method of an interface or an object type
+    COMPONENT = "component"  # the function that stands for a Vue, Svelte or Astro file
+    COMPUTED = "computed"  # a getter among the options of a Vue component or a store
     BOUND_AS = "key="  # followed by the name that the definition is bound to, when that is not its own
 
 
@@ -66,6 +69,8 @@ class Form:
     PREDICATE = "predicate"  # the type that is tested for; the text is the parameter
     INDEXED_ACCESS = "looked_up"  # the two types of `A[B]`
     SPREAD = "spread"  # an argument that stands for any number
+    VUE_INSTANCE = "vue_instance"  # a component, or its options
+    TEMPLATE_NAME = "template_name"  # a component's instance; the text is a name in its template
     IS = "is"  # a value, and the type that a test found it to have
     IS_NOT = "is_not"
     PASSED = "passed"  # a value, and a call that may be a type guard; the text is its position there
