@@ -5,7 +5,7 @@ LANGUAGES = (
         "python",
         __name__,
         "python",
-        (".py", ".pyi", ".pyw"),
+        (".py", ".pyi", ".pyw", ".ipynb"),
         interpreters=("python", "pypy"),
         infers_from_uses=True,
         receiver_means_method=True,
