@@ -102,6 +102,12 @@ def cut_passages(lines: Sequence[str], outline: Sequence[OutlineItem]) -> list[P
     return passages
 
 
+def passage_of(symbol: Symbol) -> Passage:
+    """Return a passage with the start of a definition, however short or deeply nested that is."""
+    start = max(symbol.start_line, symbol.line - _LONGEST_LINES // 2)
+    return Passage(start, min(symbol.end_line, start + _LONGEST_LINES - 1), symbol.qualified, symbol.line)
+
+
 def size_of(text: str) -> int:
     """Return the size of `text` in bytes, with a line end."""
     return len(text.encode(errors="replace")) + 1

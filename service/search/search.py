@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct, structs
@@ -10,9 +10,10 @@ from msgspec import Meta, Struct, structs
 from ...core import limits
 from ...core.code import FileRole, Symbol, SymbolKind
 from ...core.errors import InvalidInput
+from ...graph.queries.symbols import symbols_named
 from ...graph.queries.text import lines_of
-from ...graph.store.view import innermost_first
-from ...search.passages import Passage, excerpt_of, size_of
+from ...graph.store.view import GraphView, innermost_first
+from ...search.passages import Passage, excerpt_of, passage_of, size_of
 from ..code.resolving import Revision
 from ..code.views import CodeAnswer, Limit, Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files
 from ..context import RequestContext, basis_of
@@ -29,6 +30,7 @@ _CLOSING_LINES = 200
 _SHORTEST_NOTE = 100
 # A class's own passage ends at its first method, and `class Till:` alone tells nothing.
 _FEWEST_LINES = 8
+_MINOR_KINDS = (SymbolKind.FIELD, SymbolKind.CONSTANT, SymbolKind.NAMESPACE)
 
 
 class SearchRequest(Paged, kw_only=True):
@@ -89,16 +91,51 @@ def search(context: RequestContext, request: SearchRequest) -> SearchResults:
         context.home.search_store(revision.repository),
         lambda index: index.search(index.commit(graph, objects), query, paths, request.wait, context.progress),
     )
-    page = list(_fill_page(context, revision, request.page(found.hits), query.words, request.tokens))
+    hits = _named_first(graph, request.query, paths, found.hits)
+    page = list(_fill_page(context, revision, request.page(hits), query.words, request.tokens))
     following = request.offset + len(page)
     return SearchResults(
         results=[result for result, _ in page],
         coverage=SearchCoverage(found.files, found.read, found.embedded, _shortfall(found), found.summarized),
-        total=len(found.hits),
-        next_offset=following if following < len(found.hits) else None,
+        total=len(hits),
+        next_offset=following if following < len(hits) else None,
         notes=[note for _, notes in page for note in notes],
         basis=basis_of(revision),
     )
+
+
+def _named_first(
+    graph: GraphView, query: str, paths: Collection[str] | None, hits: list[PassageHit]
+) -> list[PassageHit]:
+    """Return the hits after the definitions that the query names exactly, such as `send` or `Session.send`."""
+    from ...search.ranking import PassageHit
+
+    name = query.strip().strip("`").removesuffix("()")
+    if len(name.split()) != 1 or len(name) > limits.SPELLING_CHARS:
+        return hits
+    ranked = {(hit.path, hit.passage.line): hit for hit in reversed(hits) if _holds_its_name(hit.passage)}
+
+    def order(symbol: Symbol) -> tuple[bool, bool, bool, float]:
+        file, hit = graph.file(symbol.path), ranked.get((symbol.path, symbol.line))
+        is_source = bool(file and file.role is FileRole.SOURCE)
+        return not is_source, symbol.path in graph.listed_last, symbol.kind in _MINOR_KINDS, -hit.score if hit else 0
+
+    named = sorted(
+        (symbol for symbol in symbols_named(graph, name) if paths is None or symbol.path in paths), key=order
+    )
+    # A common word is the name of many fields, which would fill the page.
+    named = [symbol for number, symbol in enumerate(named) if not number or symbol.kind not in _MINOR_KINDS]
+    best = max((hit.score for hit in hits), default=1.0)
+    first: dict[tuple[str, int], PassageHit] = {}
+    for symbol in named[: limits.LISTED_CANDIDATES]:
+        hit = ranked.get((symbol.path, symbol.line))
+        passage = hit.passage if hit else passage_of(symbol)
+        first[symbol.path, passage.start_line] = PassageHit(hit.file if hit else -1, symbol.path, passage, best)
+    return [*first.values(), *(hit for hit in hits if (hit.path, hit.passage.start_line) not in first)]
+
+
+def _holds_its_name(passage: Passage) -> bool:
+    return passage.start_line <= passage.line <= passage.end_line
 
 
 def _fill_page(

@@ -69,6 +69,19 @@ def test_names_paths_and_plain_text(make_repo, call, found):
     assert found(repo, "zebra") == []
 
 
+def test_an_exact_or_qualified_name_comes_first(make_repo, found):
+    adapter = "class Adapter{0}:\n    def send(self, session):\n        'Send for a Session.'\n        session.send()\n"
+    files = {f"send/session_{number}.py": adapter.format(number) for number in range(15)}
+    files["core.py"] = "class Session:\n    limit = 3\n    def send(self): ...\n"
+    repo = make_repo("shop", files | {"tests/test_a.py": "def send_session():\n    pass\n"})
+    for query in ("Session.send", "Session::send", "core.Session.send", "`Session.send()`"):
+        assert found(repo, query)[0] == "core.py:Session.send"
+    assert found(repo, "Session.limit")[0] == "core.py:Session.limit"
+    assert found(repo, "send_session")[0] == "tests/test_a.py:send_session"
+    assert found(repo, "Session.send", paths=["send/"])[0].startswith("send/")
+    assert len(every := found(repo, "send")) == len(set(every))
+
+
 def test_bad_questions(make_repo, found, repo):
     shop = make_repo("other", SHOP)
     with pytest.raises(InvalidInput, match="no word"):
