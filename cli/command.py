@@ -6,6 +6,7 @@ import os
 from types import SimpleNamespace
 
 from ..client import Client
+from ..client.basis import as_of, names_other_code
 from ..core.errors import InvalidInput
 from . import output
 from .output import Json
@@ -70,9 +71,10 @@ class CommandRun:
 
     def query(self, operation: str, /, **fields: Any) -> Any:
         """Run an operation about the code that the folder, `--repo`, `--branch` and `--at` select."""
-        answer = self.call(operation, **self.client.where(self._where() | fields))
+        fields = self.client.where(self._where() | fields)
+        answer = self.call(operation, **fields)
         if not self.json and isinstance(answer, dict) and (basis := answer.get("basis")):
-            self._print_basis(basis)
+            self._print_basis(basis, fields)
         return answer
 
     def rows(self, operation: str, /, **fields: Any) -> Iterator[bytes]:
@@ -85,12 +87,12 @@ class CommandRun:
         """Print an answer as JSON if --json was given, or else with `render`."""
         (output.print_json if self.json else render)(answer)
 
-    def _print_basis(self, basis: Json) -> None:
-        """Tell the user if an answer includes uncommitted edits, or is as of a branch's last indexed commit."""
+    def _print_basis(self, basis: Json, fields: Json) -> None:
+        """Tell the user if an answer includes uncommitted edits, or is about other code than their checkout."""
         if basis["uncommitted"]:
             remark = f"Includes uncommitted edits to {output.count(basis['uncommitted'], 'file')}."
-        elif "repo" in self._where() and basis["branch"]:
-            remark = f"As of {basis['commit'][:10]}, where {basis['branch']} was last indexed."
+        elif names_other_code(fields):
+            remark = as_of(basis["commit"], basis["branch"], is_index=bool(fields.get("repo")))
         else:
             return
         output.warn(output.styled(remark, "dim"))

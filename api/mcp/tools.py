@@ -14,10 +14,12 @@ from typing import Any
 
 from msgspec import json
 
+from ...client.basis import as_of, names_other_code
 from ...core import limits
 from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, MissingCommits
 from ...service.context import RequestContext
 from ...service.quoting import BYTES_PER_TOKEN, cut, size_of
+from ...service.requests import Basis
 from ..operations.dispatch import dispatch
 from ..operations.table import operations
 from ..responses import as_reported
@@ -233,7 +235,7 @@ def _answer_within(context: RequestContext, name: str, fields: Arguments, tokens
     text = ""
     for _ in range(_TRIES):
         answer = dispatch(context, name, json.encode(fields))
-        text = "\n".join([*(getattr(answer, "notices", None) or ()), answer.as_text()])
+        text = "\n".join([*(getattr(answer, "notices", None) or ()), *_basis_lines(answer, fields), answer.as_text()])
         if (size := size_of(text)) <= room:
             return text
         total = getattr(answer, "total", limits.GREP_MATCHES)
@@ -242,6 +244,14 @@ def _answer_within(context: RequestContext, name: str, fields: Arguments, tokens
             break
         fields["limit"] = max(int(0.9 * rows * room / size), 1)
     return _truncate(text, room)
+
+
+def _basis_lines(answer: object, fields: Arguments) -> list[str]:
+    """Name the commit that an answer describes, unless the request left that to the caller's checkout."""
+    basis = getattr(answer, "basis", None)
+    if not isinstance(basis, Basis) or not names_other_code(fields):
+        return []
+    return [as_of(basis.commit, basis.branch, is_index=bool(fields.get("repo")))]
 
 
 def _truncate(text: str, room: int) -> str:

@@ -124,6 +124,21 @@ def test_a_finding_of_one_client_is_shown_to_another_as_changed(served_cli, make
     asyncio.run(talk())
 
 
+def test_an_answer_names_its_commit_unless_that_is_the_callers(service, repo, call):
+    indexed = repo.commit({"till.py": "def total(): ...\n"})
+    name = call("index", repo)["repo"]
+    repo.commit({"pay.py": "from till import total\ntotal()\n"})
+
+    def first_line(where, **arguments):
+        result = call_tool(service, TOOLS["callers"], {"symbol": "total"} | arguments, where)
+        return result["content"][0]["text"].split("\n")[0]
+
+    here = {"checkout": str(repo.path)}
+    assert first_line({}, repo=name) == f"As of {indexed[:10]}, where main was last indexed."
+    assert first_line(here, at="HEAD~") == f"As of {indexed[:10]}."
+    assert first_line(here).startswith("1 call of")
+
+
 def test_answers_keep_to_the_budget_and_their_pages_leave_nothing_out(service, repo, call):
     users = "".join(f"def user_with_a_long_name_{number}():\n    total()\n" for number in range(150))
     repo.commit({"till.py": f"def total():\n    return '{'é' * 2000}'\n{users}"})
