@@ -17,7 +17,7 @@ from .parts.following import Outcome, follow_part, recover_part
 from .parts.versions import PART_SHAPES, value_of
 from .source_files import SourceFile, Unit
 from .verdicts import renamings
-from .versions import code_of, file_version, lines_version, unit_of, unit_version
+from .versions import code_of, comparable, file_version, lines_version, unit_of, unit_version
 
 
 def advance(trail: Trail, commit: Commit, changes: CommitChanges) -> Followed:
@@ -104,11 +104,11 @@ def _advance_text(trail: Trail, commit: Commit, changes: CommitChanges, version:
     events = [Event.MOVED] if old.place.path != version.place.path else []
     renames: list[Rename] = []
     if (old.source, old.blob) != (version.source, version.blob):
-        codes = code_of(old), code_of(version)
+        codes = code_of(old), code_of(comparable(old, version))
         renames = changes.explain(substitutions(*codes) or ()) if old.place.shape is Shape.LINES else []
         same = old.blob == version.blob and same_code(*codes, renamings(renames))
         events.append(Event.REFORMATTED if same else Event.CHANGED)
-    elif old.before != version.before and not same_code(code_of(old), code_of(version)):
+    elif old.before != version.before and not same_code(code_of(old), code_of(comparable(old, version))):
         events.append(Event.CHANGED)
     steps = (Step(commit, tuple(events), old.place, version.place, "followed through the diff"),) if events else ()
     return Followed(Trail(version, renames=(*trail.renames, *renames)), steps)
@@ -201,7 +201,8 @@ def _find_again(trail: Trail, commit: Commit, files: list[SourceFile]) -> Follow
 
 
 def _restore(trail: Trail, commit: Commit, after: Trail) -> Followed:
-    same = same_code(code_of(trail.version), code_of(after.version)) and trail.version.blob == after.version.blob
+    old, new = trail.version, comparable(trail.version, after.version)
+    same = same_code(code_of(old), code_of(new)) and old.blob == new.blob
     events = (Event.RESTORED,) if same else (Event.RESTORED, Event.CHANGED)
     return Followed(after, (Step(commit, events, None, after.version.place, "it is back under its name"),))
 

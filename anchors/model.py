@@ -111,7 +111,7 @@ class Version(Struct, frozen=True, omit_defaults=True):
     value: str = ""
     """A key's value, which may come from other lines than `source`."""
     language: str = ""
-    """The language that the repository's settings chose for the file, if they did."""
+    """The language that the repository's settings chose for the file, if they did, or that of a component."""
 
 
 class Rename(Struct, frozen=True, omit_defaults=True):

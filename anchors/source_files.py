@@ -17,6 +17,7 @@ from ..indexer.languages.spec import Language
 from ..indexer.languages.token_rules import NO_RULES, TokenRules, token_rules
 from ..indexer.text import clean_source
 from .code import NAME, Code, plain_text
+from .components import ComponentFile
 from .model import Place, Shape
 from .reading import read_code
 from .similarity import Profile
@@ -73,6 +74,18 @@ class SourceFile:
         if "tree" in vars(self) or language is None:
             return vars(self).get("tree")
         return language.module("extract").EXTRACTOR(language, self.source).parse()
+
+    @cached_property
+    def component(self) -> ComponentFile | None:
+        """Its markup, if it has any. `tree` then holds only its scripts."""
+        if self.language and self.language.component_name and self.tree:
+            return ComponentFile(self.language, self.source or b"", self.tree)
+        return None
+
+    @property
+    def stored_language(self) -> str:
+        """The `language` of its versions."""
+        return self.language.name if self.language and self.language.component_name else self.chosen
 
     @cached_property
     def rules(self) -> TokenRules:
@@ -145,6 +158,8 @@ class SourceFile:
         source = self.source or b""
         if node is None:
             return plain_text(source[span.start : span.stop].decode(errors="replace"))
+        if self.component and not self.component.script_around(span):
+            return self.component.code(span, name_start, body_start)
         return read_code(node, source, self.rules, span, name_start, body_start)
 
 

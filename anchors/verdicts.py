@@ -16,7 +16,7 @@ from .parts.versions import PART_SHAPES
 from .renamed import named_by, renamed_in
 from .similarity import Profile, is_rewrite
 from .source_files import CONTAINER_KINDS
-from .versions import code_of, unit_of
+from .versions import code_of, comparable, unit_of
 
 
 def judge(vouched: Version, trail: Trail, text: str = "", read: TextReader = lambda _: None) -> Verdict:
@@ -27,7 +27,7 @@ def judge(vouched: Version, trail: Trail, text: str = "", read: TextReader = lam
     """
     if trail.lost:
         return Verdict(trail.lost)
-    today = trail.version
+    today = comparable(vouched, trail.version)
     before, after = vouched.place, today.place
     moved = before.path != after.path or before.qualified != after.qualified
     unchanged = Verdict(State.MOVED if moved else State.FRESH)

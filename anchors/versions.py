@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from ..core.errors import InvalidInput, NotFound
+from ..indexer.languages import language_of
 from .code import Code
 from .model import Place, Shape, Target, Version
 from .parts.versions import PART_SHAPES, part_version, pick_part
@@ -91,8 +92,22 @@ def code_of(version: Version) -> Code:
     return unit.code if unit else file.code(span, span.start + version.name_offset)
 
 
+def comparable(old: Version, new: Version) -> Version:
+    """Return `new` in the form in which `old` was stored, so that a change in how files are read flags nothing."""
+    return replace(new, before="", after="\n", language="") if _is_plain_text(old) else new
+
+
+def _is_plain_text(version: Version) -> bool:
+    """Return whether it is lines of a component that were stored as plain text, without the tags around them."""
+    if version.place.shape is not Shape.LINES or version.language:
+        return False
+    language = language_of(version.place.path)
+    return bool(language and language.component_name)
+
+
 def _file_of(version: Version) -> SourceFile:
-    return _parsed(version.place.path, version.before + version.source + version.after, version.language)
+    path = "" if _is_plain_text(version) else version.place.path
+    return _parsed(path, version.before + version.source + version.after, version.language)
 
 
 @lru_cache(maxsize=64)
@@ -119,19 +134,25 @@ def _in_outline(file: SourceFile, place: Place, span: range, name_offset: int) -
     source, tree = file.source or b"", file.tree
     cuts = [] if tree else [range(span.start), range(span.stop, len(source))]
     node = tree.root_node if tree else None
+    outer = range(len(source))
+    if file.component and (script := file.component.script_around(span)):
+        cuts += [range(script.whole.start), range(script.whole.stop, len(source))]
+        outer = range(script.code.start + 1, script.code.stop - 1)  # Its tags stay, on lines of their own.
+    elif file.component:
+        node = None
     while node is not None:
         inside = [child for child in node.children if child.end_byte > span.start and child.start_byte < span.stop]
         kept = range(min(span.start, inside[0].start_byte), max(span.stop, inside[-1].end_byte)) if inside else span
         if node.parent is None:
             # A script without a suffix has only its first line to name its language.
-            first = source.find(b"\n") + 1 if source.startswith(b"#!") else 0
-            cuts += [range(first, _line_start(source, kept.start)), range(kept.stop, len(source))]
+            first = source.find(b"\n") + 1 if source.startswith(b"#!") else outer.start
+            cuts += [range(first, _line_start(source, kept.start)), range(kept.stop, outer.stop)]
         elif node.type.endswith(_LISTS):
             cuts += _neighbours(source, node, kept)
         node = inside[0] if len(inside) == 1 and inside[0].byte_range != (span.start, span.stop) else None
     before, after = _without(source, range(span.start), cuts), _without(source, range(span.stop, len(source)), cuts)
     return Version(
-        place, source[span.start : span.stop].decode(), before, after + "\n", name_offset, language=file.chosen
+        place, source[span.start : span.stop].decode(), before, after + "\n", name_offset, language=file.stored_language
     )
 
 

@@ -38,7 +38,9 @@ def expected_facts(files):
     for path, text in files.items():
         for line, written in enumerate(text.split("\n"), 1):
             for kind, names in _ANNOTATION.findall(written):
-                expected[path, line, kind] = set(filter(None, names.removesuffix("*/").strip().split(", ")))
+                expected[path, line, kind] = set(
+                    filter(None, names.removesuffix("*/").removesuffix("-->").strip().split(", "))
+                )
     return expected
 
 

@@ -1,0 +1,65 @@
+"""The scanner of Astro's components."""
+
+from __future__ import annotations
+
+from ....core.patterns import regex
+from .code_spans import closing_brace, starts_element
+from .markup import Markup, Piece, Role, Script
+from .scanning import Element, Scanner
+
+_FRONTMATTER = regex(rb"(?:\s|<!--(?s:.*?)-->)*+(---)((?s:.*?)(?:\n[ \t]*(?=---)|\Z))(?:---)?")
+_NOT_SPACE = regex(rb"\S")
+
+
+class AstroScanner(Scanner):
+    """Frontmatter, and expressions that hold elements."""
+
+    default_script_language = "ts"
+    raw_attribute = "is:raw"
+
+    def scan(self) -> Markup:
+        if found := _FRONTMATTER.match(self.source):
+            self.markup.scripts.append(Script(range(*found.span(2)), range(found.start(1), found.end()), "ts"))
+            self.add_word("---", *found.span(1))
+            self.add(Role.SCRIPT, *found.span(2))
+            self.add_word("---", found.end(2), found.end())
+            self.position = found.end()
+        return super().scan()
+
+    def read_braces(self, role: Role = Role.EXPRESSION) -> None:
+        start = self.position
+        self.add_word("{", start, start + 1)
+        self.markup.pieces.append(piece := Piece(role, start + 1, start + 1))
+
+        def skip_elements(first: int) -> int:
+            piece.holes.append(range(first, self._read_elements(first)))
+            return self.position
+
+        piece.end = closing_brace(self.source, start + 1, skip_elements)
+        self.close_braces(start, piece.end)
+
+    def read_value(self, element: Element, name: str, role: Role = Role.EXPRESSION) -> None:
+        if self.source.startswith(b"`", start := self.position):
+            self.position = min(self.find(b"`", start + 1) + 1, len(self.source))
+            self.add_word("{", start, start)
+            self.add(role, start, self.position)
+            self.add_word("}", self.position, self.position)
+        else:
+            super().read_value(element, name, role)
+
+    def add_script(self, element: Element, code: range) -> bool:
+        if is_added := super().add_script(element, code):
+            self.markup.scripts[-1].is_apart = True
+        return is_added
+
+    def _read_elements(self, start: int) -> int:
+        """Read the elements that stand side by side at `start`, and return where they end."""
+        depth = len(self.elements)
+        while starts_element(self.source, start):
+            self.position = start
+            self.step()
+            while len(self.elements) > depth and self.position < len(self.source):
+                self.step()
+            following = _NOT_SPACE.search(self.source, self.position)
+            start = following.start() if following else len(self.source)
+        return self.position

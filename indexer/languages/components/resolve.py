@@ -1,0 +1,3 @@
+from ..typescript.resolve import PARTS
+
+__all__ = ["PARTS"]

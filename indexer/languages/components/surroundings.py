@@ -1,0 +1,3 @@
+from ..typescript.surroundings import READER
+
+__all__ = ["READER"]

@@ -1,0 +1,3 @@
+from ..typescript.tokens import TOKENS
+
+__all__ = ["TOKENS"]
