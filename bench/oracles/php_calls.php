@@ -10,7 +10,8 @@
  * receiver. It needs PHP-Parser 4 on the include path. The second asks reflection what the receivers' methods are.
  *
  * A caller and a name are judged if every such call ran. The targets are what ran, and what a call through the same
- * declaration could reach. Constructors, calls through variables or `__call`, and calls inside strings are left out.
+ * declaration could reach. Left out are constructors, calls through variables or `__call`, calls inside strings, and
+ * methods that `eval` made, as those of mocks are.
  */
 
 namespace CallTruth;
@@ -60,7 +61,7 @@ final class Instrumenter
             $caller = count($this->functions);
             $lines = ['start' => $node->getStartLine(), 'end' => $node->getEndLine()];
             $this->functions[] = ['path' => $this->path, 'name' => $node->name->name] + $lines;
-        } elseif ($caller !== null && ($name = self::calledName($node))) {
+        } elseif ($caller !== null && ($name = self::calledName($node)) && $name !== '__construct') {
             $this->sites[] = [$caller, $name];
             if (!$inString && !$node->isFirstClassCallable()) {
                 $this->instrument($node, count($this->sites) - 1, $name);
@@ -165,7 +166,7 @@ final class Report
                 continue;
             }
             [$ran, $related] = [array_merge(...array_column($group, 0)), array_merge(...array_column($group, 1))];
-            // A call that reached only a mock says nothing of the project's own methods.
+            // A call that reached only a test's class says nothing of the project's own methods.
             if ($ran || !$related) {
                 [$caller, $name] = explode(' ', $key);
                 $targets = array_values(array_unique([...$ran, ...$related]));
@@ -192,7 +193,7 @@ final class Report
                 $method = new \ReflectionMethod($class, $name);
                 $ids = $this->idsOf($method, $name);
                 $isAlias = !$ids && isset($this->ids[$method->getFileName()]);
-                if (!$isAlias) {
+                if (!$isAlias && !str_ends_with((string) $method->getFileName(), "eval()'d code")) {
                     $related = $isPrivate ? [] : $this->families[$class][$name] ??= $this->family($class, $name);
                     $found = [[...$found[0] ?? [], ...$ids], [...$found[1] ?? [], ...$related]];
                 }

@@ -1,15 +1,18 @@
-from ..scoped import scoped_language
+from ..spec import Language
 
 LANGUAGES = (
-    scoped_language(
+    Language(
         "php",
         __name__,
         "php",
-        (".php",),
+        (".php", ".phtml"),
         ("php",),
         separator="::",
-        methods_apart=True,
+        global_names=True,
+        infers_from_uses=True,
+        receiver_means_method=True,
         implicit_receiver=False,
+        infers_returns=True,
         constructor_name="__construct",
     ),
 )

@@ -1,0 +1,56 @@
+"""Where PHP's classes, functions, constants and included files are defined."""
+
+from __future__ import annotations
+
+from ...extraction.expressions import Imported
+from ...extraction.facts import FILE_SCOPE
+from ...linking.files import File
+from ...linking.interfaces import AS_VALUE
+from ...linking.layout import folder_of, join, shared_folders
+from ...linking.memo import memoized
+from ...linking.mentions import MentionKind
+from ...linking.names import BaseModules
+from ...linking.values import External, Module, Values, best, union
+from ...selection import is_test
+
+_SEPARATOR = "\\"
+
+
+class PhpModules(BaseModules):
+    """One table of global names for the whole repository, as an autoloader gives it."""
+
+    def imported(self, module: str, name: str, file: File) -> Values:
+        """Find an included file: beside the script or, unless it is written relative to that, on any include path."""
+        path = join(folder_of(file.path), module)
+        if path and self.project.has_file(path):
+            return (Module(path),)
+        paths = () if module.startswith((".", "/")) else self.project.paths_ending("/" + module)
+        return (Module(paths[0]),) if len(paths) == 1 else ()
+
+    @memoized
+    def global_named(self, keys: Imported, name: str, file: File) -> Values:
+        """Return what a full name, or else its fallback, denotes. `name` is its last segment, as it is written."""
+        for key in filter(None, (keys.module, keys.name)):
+            if found := self._defined(key, file):
+                return found
+        key = (keys.name or keys.module).removeprefix(MentionKind.GLOBAL)
+        if key.endswith("()"):
+            return (External(key),)
+        # A doc comment may name a class that does not exist.
+        return () if keys.name else (External(f"{key.rpartition(_SEPARATOR)[0]}{_SEPARATOR}{name}"),)
+
+    def _defined(self, key: str, file: File) -> Values:
+        if key in file.scopes[FILE_SCOPE].names or not file.path:
+            return self.names.in_scope(file, FILE_SCOPE, key, AS_VALUE) or ()
+        self.project.bindings(file, FILE_SCOPE, key)
+        paths = self.project.paths_mentioning(key)
+        if len(paths) > 1:
+            paths = self._nearest(key, folder_of(file.path), is_test(file.path))
+        files = [*filter(None, map(self.project.file, paths))] or [self.library]
+        return union([self.names.in_scope(other, FILE_SCOPE, key, AS_VALUE) or () for other in files])
+
+    @memoized
+    def _nearest(self, key: str, folder: str, from_test: bool) -> tuple[str, ...]:
+        """Choose among the files that define one name, such as those of two programs, or a test's stand-in."""
+        paths = self.project.paths_mentioning(key)
+        return tuple(best(paths, lambda path: (from_test or not is_test(path), shared_folders(path, folder + "/"))))

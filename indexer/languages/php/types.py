@@ -1,0 +1,302 @@
+"""PHP's written types, arrays, members and overrides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ....core.code import SymbolKind
+from ...extraction.expressions import Defined, Either, Expression, Special, Typed
+from ...extraction.facts import Parameter
+from ...linking.files import Entity, Point
+from ...linking.interfaces import AS_CALLEE, NameRole
+from ...linking.memo import memoized
+from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
+from ...linking.values import (
+    EXTERNAL,
+    SELF,
+    Bound,
+    Foreign,
+    Instance,
+    SuperProxy,
+    TypeVariable,
+    Value,
+    Values,
+    argument,
+    entity_of,
+    in_repository,
+    is_function,
+    substitute,
+    union,
+)
+from . import forms
+from .forms import ABSTRACT, MIXINS, PRIVATE, TRAIT, function_key
+from .namespaces import global_class
+from .usage import UsageInference
+from .values import PLAIN, UNSURE, Shape, is_array, is_object, merged, says_enough, unsure
+
+_MOST_INHERITED = 3
+
+
+class PhpTypes(BaseTypes):
+    """Declared and documented types, and what arrays and iterators hold."""
+
+    def resolve(self, written: Expression | None, point: Point) -> Values:
+        if type(written) is Either:
+            return merged([self.resolve(option, point) for option in written.options])
+        if type(written) is Special and written.form == forms.DOCUMENTED:
+            return self._documented(*[self.resolve(operand, point) for operand in written.operands])
+        return super().resolve(written, point)
+
+    def _documented(self, documented: Values, declared: Values) -> Values:
+        """Prefer a doc comment's type where it agrees with the code's, since it may say more but is not checked."""
+        classes = tuple(filter(is_object, declared))
+        if not classes:
+            return documented or declared
+        fitting: list[Value] = []
+        for value in documented:
+            if type(value) is TypeVariable:
+                fitting.append(value if value.bound else TypeVariable(value.name, classes))
+            elif is_array(value) or any(self.is_subtype(value, cls) or type(cls) is Foreign for cls in classes):
+                fitting.append(value)
+        return (
+            tuple(fitting)
+            if any(map(is_object, fitting)) and UNSURE not in documented
+            else union([declared, (*fitting,)])
+        )
+
+    def is_subtype(self, value: Value, of: Value) -> bool:
+        if type(of) is TypeVariable:
+            return any(self.is_subtype(value, bound) for bound in of.bound)
+        if isinstance(of, Instance):
+            return self.seen_as(value, of.of) is not None
+        lineage = self.lineage(value) if isinstance(value, Instance) else (value,)
+        return type(of) is Foreign and any(type(base) is Foreign and base.type == of.type for base in lineage)
+
+    def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
+        return (Foreign(name, arguments),)
+
+    def library_class(self, name: str) -> Entity:
+        (cls,) = self.names.bound_to(self.modules.library, 0, global_class(name))
+        assert isinstance(cls, Entity)
+        return cls
+
+    def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
+        """Let `Generator<Row>` and the like name only their values, which come second."""
+        lacks_keys = len(arguments) == 1 and type(named) is Entity and self._has_keys_and_values(named)
+        return super().instance_of(named, ((), *arguments) if lacks_keys else arguments)
+
+    def _has_keys_and_values(self, cls: Entity) -> bool:
+        is_pair = len(self.type_parameters(cls)) == 2
+        return is_pair and self.seen_as(Instance(cls), self.library_class("Traversable")) is not None
+
+    def parent_of(self, cls: Entity) -> Values:
+        bases = (base for base in self.bases(cls) if not (isinstance(base, Instance) and base.of.has(TRAIT)))
+        return () if cls.has(TRAIT) else tuple(base for base in bases if not _is_interface(base))
+
+    def element(self, collection: Value, position: int) -> Values:
+        """Return what `foreach` gives: the keys for position 0, and the values otherwise."""
+        if type(collection) is Shape:
+            return (PLAIN,) if position == 0 else merged(collection.arguments)
+        if type(collection) is Foreign:
+            has_items = is_object(collection) or is_array(collection)
+            return argument(collection, -2 if position == 0 else -1) if has_items else (PLAIN,)
+        if type(collection) is TypeVariable:
+            return merged([self.element(bound, position) for bound in collection.bound])
+        return self._iterated(collection, position) if isinstance(collection, Instance) else ()
+
+    @memoized
+    def _iterated(self, collection: Instance, position: int) -> Values:
+        seen = self.seen_as(collection, self.library_class("Traversable"))
+        if seen and says_enough(items := argument(seen, 0 if position == 0 else 1)):
+            return items
+        if iterators := self._result_of(collection, "getIterator"):
+            return merged([self.element(iterator, position) for iterator in iterators])
+        if items := self._result_of(collection, "key" if position == 0 else "current"):
+            return items
+        foreign = [base for base in self.lineage(collection) if type(base) is Foreign]
+        return union([self.element(base, position) for base in foreign])
+
+    def item(self, collection: Value, key: str) -> Values:
+        """Return the value of `collection[key]`. The key is empty if it is computed."""
+        if type(collection) is Shape and key:
+            return collection.arguments[collection.keys.index(key)] if key in collection.keys else (PLAIN,)
+        if isinstance(collection, Instance | TypeVariable):
+            return self._result_of(collection, "offsetGet") or self.element(collection, -1)
+        return self.element(collection, -1)
+
+    def _result_of(self, value: Value, method: str) -> Values:
+        return union(
+            [
+                self.calls.returned_by(found)
+                for found in self.members.find(value, method, AS_CALLEE)
+                if is_function(found)
+            ]
+        )
+
+    @memoized
+    def parameter_type(self, function: Entity, parameter: Parameter) -> Values:
+        """Return a parameter's type, which an overridden method may have documented."""
+        declared = self.resolve(parameter.type, function.signature_point)
+        if says_enough(declared) and not self._lacks_arguments(declared):
+            return declared
+        position = function.definition.parameters.index(parameter)
+        for above in self.inherited_signatures(function):
+            for inherited in above.member.definition.parameters[position : position + 1]:
+                values = substitute(self.parameter_type(above.member, inherited), dict(above.type_map))
+                declared = self._inherit(declared, values)
+        return declared
+
+    @memoized
+    def declared_type(self, entity: Entity) -> Values:
+        declared = self.resolve(self.project.definition(entity).type, entity.signature_point)
+        if entity.kind is SymbolKind.METHOD and (not says_enough(declared) or self._lacks_arguments(declared)):
+            for above in self.inherited_signatures(entity):
+                declared = self._inherit(declared, substitute(self.declared_type(above.member), dict(above.type_map)))
+        return declared
+
+    def _lacks_arguments(self, values: Values) -> bool:
+        return any(
+            type(value) is Instance and not value.arguments and self.type_parameters(value.of) for value in values
+        )
+
+    def _inherit(self, own: Values, inherited: Values) -> Values:
+        if not says_enough(inherited) or (says_enough(own) and not self._lacks_arguments(own)):
+            return own or inherited
+        if own and not any(is_object(value) or value is UNSURE for value in own):
+            return tuple(filter(is_array, inherited)) or own
+        return self._documented(inherited, own)
+
+    @memoized
+    def inherited_signatures(self, method: Entity) -> tuple[Bound, ...]:
+        """Return the methods of that name in the ancestors of a method's class, whose doc comments it inherits."""
+        cls = method.parent
+        if cls is None or not cls.is_type or method.kind is not SymbolKind.METHOD:
+            return ()
+        found: list[Value] = []
+        for ancestor in self.ancestors(cls):
+            if isinstance(ancestor, Instance) and (own := self.members.own(ancestor.of, method.name, AS_CALLEE)):
+                found += self.members.bind(own, ancestor, ancestor)
+        return tuple(value for value in found if type(value) is Bound and not value.member.has(PRIVATE))[
+            :_MOST_INHERITED
+        ]
+
+
+class PhpMembers(BaseMembers):
+    """Methods, which ignore case, and the members that traits, mixins and magic methods provide."""
+
+    types: PhpTypes
+
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
+        """Return a class's own definitions of a member, with the methods that it takes from a trait by a rule."""
+        key = function_key(name) if role is AS_CALLEE else name
+        scope = cls.definition.scope
+        bindings = self.project.bindings(cls.file, scope, key)
+        if not bindings:
+            return None
+        defined = [binding for binding in bindings if type(binding.value) is Defined]
+        if defined or role is not AS_CALLEE:
+            return self.names.values_of(cls.file, defined) or None
+        ruled = [binding for binding in bindings if type(binding.value) is Special]
+        return tuple(filter(None, map(entity_of, self.names.values_of(cls.file, ruled)))) or None
+
+    @memoized
+    def find(self, owner: Value, name: str, role: NameRole) -> Values:
+        if isinstance(owner, Instance):
+            return self.inherited(self.types.lineage(owner), owner, name, role)
+        if type(owner) is TypeVariable:
+            lineages = [self.types.lineage(bound) if isinstance(bound, Instance) else (bound,) for bound in owner.bound]
+            return union([self.inherited(lineage, owner, name, role) for lineage in lineages])
+        if type(owner) is SuperProxy:
+            this = TypeVariable(SELF, (owner.instance,))
+            parents = self.types.parent_of(owner.instance.of)
+            lineages = [self.types.lineage(base) if isinstance(base, Instance) else (base,) for base in parents]
+            return union([self.inherited(lineage, this, name, role) for lineage in lineages])
+        return EXTERNAL if is_object(owner) else ()
+
+    def inherited(self, lineage: Iterable[Value], receiver: Value, name: str, role: NameRole) -> Values:
+        """Return the first member of that name. What an interface or a trait only demands gives way to a body."""
+        demanded: Values = ()
+        has_foreign_base = False
+        for ancestor in lineage:
+            if not isinstance(ancestor, Instance):
+                has_foreign_base |= is_object(ancestor)
+            elif found := self.own(ancestor.of, name, role):
+                is_demand = _is_interface(ancestor) or (ancestor.of.has(TRAIT) and _is_abstract(found[0]))
+                if not is_demand:
+                    return self.bind(found, ancestor, receiver)
+                demanded = demanded or self.bind(found, ancestor, receiver)
+            else:
+                has_foreign_base |= ancestor.of.is_library and not _is_interface(ancestor)
+        return demanded or (EXTERNAL if has_foreign_base else ())
+
+    def documented(self, owner: Value, key: str) -> Values:
+        """Return the types that doc comments give to a magic member, or to the mixins, of a value's class."""
+        for holder in self.holders(owner):
+            bindings = self.project.bindings(holder.of.file, holder.of.definition.scope, key)
+            if typed := [binding for binding in bindings if type(binding.value) is Typed and not binding.start]:
+                type_map = {SELF: (owner,), **dict(self.types.type_arguments(holder))}
+                return substitute(self.names.values_of(holder.of.file, typed), type_map)
+        return ()
+
+    @memoized
+    def holders(self, owner: Value) -> tuple[Instance, ...]:
+        """Return a value's class and its ancestors, as far as they are known."""
+        instances = [
+            value for value in (owner.bound if type(owner) is TypeVariable else (owner,)) if isinstance(value, Instance)
+        ]
+        return tuple(base for value in instances for base in self.types.lineage(value) if isinstance(base, Instance))
+
+    @memoized
+    def magic_method(self, owner: Value, name: str, is_static: bool) -> Values:
+        """Return what a call reaches on a class that lacks the method: `__call`, and what that stands for."""
+        owner = owner.instance if type(owner) is SuperProxy else owner
+        handlers = self.find(owner, "__callStatic", AS_CALLEE) if is_static else ()
+        handlers = tuple(filter(is_function, handlers or self.find(owner, "__call", AS_CALLEE)))
+        mixed_in = union([self.find(mixin, name, AS_CALLEE) for mixin in self.documented(owner, MIXINS)])
+        if methods := tuple(filter(is_function, mixed_in)):
+            return (*methods, *handlers)
+        return unsure((*self.documented(owner, function_key(name)), *handlers))
+
+
+class PhpOverrides(BaseOverrides):
+    """Overrides, with those that come about only in a class that puts a base, a trait and an interface together."""
+
+    usage: UsageInference
+
+    def can_replace(self, method: Entity, inherited: Entity) -> bool:
+        is_private = inherited.has(PRIVATE) and not (inherited.parent and inherited.parent.has(TRAIT))
+        return inherited.kind is SymbolKind.METHOD and not is_private
+
+    def overridden(self, method: Entity) -> Iterator[Value]:
+        yield from super().overridden(method)
+        cls = method.parent
+        if cls is None or not cls.is_type or method.has(ABSTRACT):
+            return
+        for ancestor, subtypes in self._added_below(cls):
+            namesakes = in_repository(self.members.own(ancestor, method.name, AS_CALLEE) or ())
+            if namesakes and any(self._provides(subtype, method) for subtype in subtypes):
+                yield from (other for other in namesakes if other is not method and self.can_replace(method, other))
+
+    def _provides(self, cls: Entity, method: Entity) -> bool:
+        return method in map(entity_of, self.members.find(Instance(cls), method.name, AS_CALLEE))
+
+    @memoized
+    def _added_below(self, cls: Entity) -> tuple[tuple[Entity, tuple[Entity, ...]], ...]:
+        """Return each ancestor that some subtypes of a class have and the class lacks, with those subtypes."""
+        own = {base.of for base in self.types.ancestors(cls) if isinstance(base, Instance)}
+        subtypes = self.usage.subtypes(cls)
+        own.update((cls, *subtypes))
+        added: dict[Entity, list[Entity]] = {}
+        for subtype in subtypes:
+            for base in self.types.ancestors(subtype):
+                if isinstance(base, Instance) and base.of not in own and not base.of.is_library:
+                    added.setdefault(base.of, []).append(subtype)
+        return tuple((base, tuple(below)) for base, below in added.items())
+
+
+def _is_interface(value: Value) -> bool:
+    return isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE
+
+
+def _is_abstract(value: Value) -> bool:
+    return isinstance(value, Entity) and value.has(ABSTRACT)

@@ -1,0 +1,61 @@
+"""The values that only PHP has, and how values of several origins are combined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...linking.values import Foreign, GenericValue, LanguageValue, Value, Values, union
+from .forms import ARRAY, CLASS_STRING, SCALAR
+
+
+class Shape(GenericValue, frozen=True):
+    """An array whose items are known by their keys. `arguments` holds the values of each."""
+
+    keys: tuple[str, ...]
+
+
+class Unsure(LanguageValue, frozen=True):
+    """The sign that a value may also be something other than those beside it."""
+
+
+UNSURE = Unsure()
+PLAIN = Foreign(SCALAR.type)
+_WITHOUT_MEMBERS = frozenset({SCALAR.type, ARRAY, CLASS_STRING})
+
+
+def merged(groups: Iterable[Values]) -> Values:
+    """Return the values of all groups. A group of which nothing is known makes the rest unsure."""
+    found = list(groups)
+    return found[0] if len(found) == 1 else union(found) if all(found) else unsure(union(found))
+
+
+def unsure(values: Values) -> Values:
+    return values if not values or UNSURE in values else (UNSURE, *values)
+
+
+def is_array(value: Value) -> bool:
+    return type(value) is Shape or (type(value) is Foreign and value.type == ARRAY)
+
+
+def is_object(value: Value) -> bool:
+    """Tell whether a value is known, and can have members."""
+    if type(value) is Foreign:
+        return value.type not in _WITHOUT_MEMBERS
+    return type(value) is not Shape and value is not UNSURE
+
+
+def is_vague(value: Value) -> bool:
+    """Tell whether a written type leaves open what inference may find, as a bare `array` does."""
+    if type(value) is Foreign and value.type in (ARRAY, CLASS_STRING):
+        items = value.arguments[-1] if value.arguments else ()
+        return not items or any(map(is_vague, items))
+    return value is UNSURE
+
+
+def says_enough(declared: Values) -> bool:
+    return bool(declared) and not any(map(is_vague, declared))
+
+
+def refined(declared: Values, inferred: Values) -> Values:
+    """Replace the vague parts of a written type by what inference found."""
+    return union([tuple(value for value in declared if not is_vague(value)), inferred]) if inferred else declared
