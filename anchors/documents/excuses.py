@@ -77,6 +77,7 @@ _PAST = _any_of(
     r"\b(?:before|prior to|until) the (?:\w+ )?(?:rewrite|refactor(?:ing)?|rename|redesign|reorgani[sz]ation)\b",
     r"\b(?:old|original|earlier|previous|first) (?:design|implementation|approach|code|version) (?:\w+ed|had|was)\b",
     r"\b(?:(?:removal|deletion|rename|renaming) of|(?:after|since) (?:removing|deleting|renaming)) (?:the )?[§¤]",
+    r"(?:^|[;:—] )(?:removing|deleting|renaming) [§¤] (?:is|was)\b",
     rf"\b(?:upgrading|migrating|coming) from {_RELEASE}",
     r"(?<!\bis )(?<!\bare )\bused to (?:be|live|have|exist)\b|\b(?:we|it|this|they|you) used to\b",
     r"\b(?:re-?introduce|not re-?add|(?:bring|add)(?: \S+)? back)\b",
@@ -104,7 +105,10 @@ _LABEL = _any_of(
     r"\W*version(?:changed|removed)::",  # Sphinx's directives.
 )
 _TICKED = re.compile(r"[\W\d]{0,40}\[[xX]] ")
-_INTRODUCES_REMOVALS = re.compile(rf"\b(?:{_REMOVED}|gone|obsolete)\W*$|\b(?:old|{_REMOVED}) (?:[\w-]+ )?\w+:\W*$")
+_INTRODUCES_REMOVALS = re.compile(
+    rf"\b(?:{_REMOVED}|gone|obsolete)\W*$|\b(?:old|{_REMOVED}) (?:[\w-]+ )?\w+:\W*$"
+    r"|\b(?:replaces|supersedes)(?: the| these)?(?: following)?(?: \w+)?:\W*$"
+)
 _PAST_HEADING = _any_of(
     rf"^[\W\d]*(?:{_REMOVED}|removals?|deprecations?|obsolete|legacy|old|former|previous(?:ly)?|historical)\b",
     r"^[\W\d]*(?:completed|resolved|rejected|proposed|planned|future|todo)\b",
@@ -137,7 +141,7 @@ _MADE_LATER = re.compile(
     r"(?: (?:an?|the|new|file|folder|directory|to|at)){0,4}:? §"
 )
 _QUOTED_EXAMPLE = re.compile(r'\b(?:e\.g\.|for example|such as|like|example)[,:]? ["“][^"”]* [^"”]*§')
-_NAMING_EXAMPLE = re.compile(r"\bnaming\b.*§")
+_NAMING_EXAMPLE = re.compile(r"\b(?:naming|file ?names)\b.*§")
 _PLACEHOLDER = re.compile(r"(?:^|[/._-])(?:foo|bar|baz|xxx|[Mm]y|[Yy]our)(?:$|[/._-]|[A-Z][a-z])|path/to/")
 _PLACEHOLDER_TREE = re.compile(r"(?: *[`~]{3}.*\n)?[ <~/]*(?:my|your|example|sample)[-_][\w>-]+/? *(?:#.*)?\n *[├└|+`]")
 

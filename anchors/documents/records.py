@@ -39,7 +39,7 @@ _RECORD_FOLDER = re.compile(
 # Code has folders with the names in these two patterns too, so their README is checked.
 _UPGRADE_FOLDER = re.compile(r"releases|migration|migrating|upgrade|upgrading|rfc|legacy")
 _LIKELY_RECORD_FOLDER = re.compile(
-    r"changes|history|plan|specs?|tasks|todos?|issues|tickets|reports?|results|research|analysis|audits?|reviews"
+    r"changes|history|plan|specs?|specifications?|tasks|todos?|issues|tickets|reports?|results|research|analysis|audits?|reviews"
     r"|designs|design-(?:notes|docs)"
 )
 _RECORD_NAME = re.compile(
@@ -96,7 +96,12 @@ _PLAN_SECTION = re.compile(
     r"|(?:acceptance|success)-(?:criteria|metrics)|proposed-\w+|problem(?:-statement)?|user-stories|action-items"
     r"|implementation-(?:plan|phases)|root-cause(?:-analysis)?|files-(?:changed|modified|created)|executive-summary)"
 )
-_PLAN_SECTIONS = 3
+_ORDER_TO_CHANGE = re.compile(
+    r"(?:^[\W\d]{0,12}|[.:;—] )(?:replace|remove|drop|rename|move|extract|delete|swap|refactor|split|merge|migrate"
+    r"|inline|lift|collapse|rewrite) (?:[\w-]+ ){0,3}`",
+    re.I | re.M,
+)
+_PLAN_SECTIONS, _PLAN_ORDERS = 3, 5
 DECISION_TITLE = re.compile(r"\W*(?:adr\b|adr\d|decision\b|\d+\. )", re.I)
 
 
@@ -133,7 +138,7 @@ def is_record(path: str, current: Container[str] = ()) -> bool:
 
 
 def reads_as_record(path: str, document: Document) -> bool:
-    """Tell by its title, status, date, sections or a banner whether a document records the past or a plan."""
+    """Tell by its title, status, date, banner or content whether a document records the past or a plan."""
     # The title of a project's front page is its name, which may well be `pip-audit` or `changelog-cli`.
     if is_instructions(path) or path.lower().startswith(("readme.", "contributing.")):
         return False
@@ -148,11 +153,17 @@ def reads_as_record(path: str, document: Document) -> bool:
         return False
     if _REPORT_TITLE.search(title) or _names_record(_slug(title), path):
         return True
+    # A date in the front matter proves nothing, since site generators put one on every page.
+    return bool(_WORK_STATUS.match(status) or _DATED.search(opening)) or _reads_as_plan(document)
+
+
+def _reads_as_plan(document: Document) -> bool:
+    """Tell whether a document has a plan's sections, or keeps ordering changes to code."""
     headings = {heading for passage in document.passages for heading in passage.headings}
     if len(set(filter(_PLAN_SECTION.fullmatch, map(_slug, headings)))) >= _PLAN_SECTIONS:
         return True
-    # A date in the front matter proves nothing, since site generators put one on every page.
-    return bool(_WORK_STATUS.match(status) or _DATED.search(opening))
+    prose = (" ".join(passage.text.split()) for passage in document.passages if not passage.is_example)
+    return sum(1 for text in prose if "`" in text and _ORDER_TO_CHANGE.search(text)) >= _PLAN_ORDERS
 
 
 def version_folder(path: str) -> str:

@@ -42,6 +42,7 @@ _CONVENTIONAL = re.compile(
 _FOR_CONTRIBUTORS = re.compile(
     r"(?i:contribut|develop|hacking|architect|internal|instructions)|(?:AGENTS|CLAUDE|GEMINI)\.|^\.[\w/]*rules\b"
 )
+_SAMPLE_PROJECT = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|templates?|fixtures?|testdata)/")
 _SAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|templates?|fixtures?|tests?|testdata|docs?)/")
 # A line number in prose is only a hint, and a reader still finds the place from this near.
 _NEAR_LINES = 10
@@ -160,7 +161,13 @@ class _Checker:
         if len(inside) == 1:
             # Skills and tools name the reports that they write, and one of those may have been committed.
             is_report = is_document(inside[0].path) or inside[0].path.endswith("/")
-            return None if is_report and _is_bare(mention) else inside[0]
+            # What a sample project holds, a manual's reader is likely to have too.
+            is_sample = _SAMPLE_PROJECT.search(inside[0].base) and not origin.path.startswith(inside[0].base)
+            return (
+                None
+                if (is_report and _is_bare(mention)) or (is_sample and not language_of(inside[0].path))
+                else inside[0]
+            )
         # A whole path is no coincidence, even if it was written before the file or after it.
         reading = _first(readings, self.ever) if "/" in mention.target.strip("./") and not inside else None
         return reading if reading and language_of(reading.path) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from posixpath import basename, dirname, splitext
 from zlib import crc32
@@ -114,7 +114,7 @@ class _Touched(Struct):
     """The documents all of whose earlier findings are void."""
 
 
-def _touched(checked: Checked, base: str, documents: Mapping[str, Document], known: Iterable[Drift] = ()) -> _Touched:
+def _touched(checked: Checked, base: str, documents: Mapping[str, Document], known: Sequence[Drift] = ()) -> _Touched:
     """Return the passages whose findings may differ from those at `base`, which has the `known` ones."""
     changes = changes_between(checked.objects, base, checked.commit) or []
     paths = {path for change in changes for path, _ in change.sides}
@@ -124,6 +124,7 @@ def _touched(checked: Checked, base: str, documents: Mapping[str, Document], kno
         paths.update(filter(version_folder, documents))  # Another version may have been the current one.
     # A name that was renamed is now about its successor.
     successors: dict[tuple[str, int], list[str]] = {}
+    lost = {finding.names for finding in known}
     for finding in known:
         successors.setdefault((finding.path, finding.line), []).append(finding.now or "")
 
@@ -135,7 +136,7 @@ def _touched(checked: Checked, base: str, documents: Mapping[str, Document], kno
 
     edited = {name for path in paths for name in (basename(path), splitext(basename(path))[0], basename(dirname(path)))}
     names = {name for path, found in documents.items() for p in found.passages for name in names_in(path, p)}
-    hit = checked.home.pool.submit(tasks.run, names_touched, checked.job, changes, names).result()
+    hit = checked.home.pool.submit(tasks.run, names_touched, checked.job, changes, names, lost).result()
 
     def is_touched(path: str, passage: Passage) -> bool:
         # Any edit to a file may move its lines or change its headings.

@@ -18,9 +18,13 @@ from .values.constants import BINDING_LINES, VALUE_KINDS, shared_in, uses_of
 _FILES_PARSED = 50
 
 
-def names_touched(codebase: Codebase, changes: Sequence[FileChange], names: Iterable[str]) -> set[str]:
-    """Return the names, paths and scripts whose findings the changes may alter."""
-    in_code = _words_touched(codebase, [change for change in changes if codebase.is_code(change.sides[0][0])])
+def names_touched(codebase: Codebase, changes: Sequence[FileChange], names: Iterable[str], lost: set[str]) -> set[str]:
+    """Return the names, paths and scripts whose findings the changes may alter. `lost` have findings now."""
+    code = [change for change in changes if codebase.is_code(change.sides[0][0])]
+    in_code = _words_touched(codebase, code)
+    # Any edit to a file that still uses a lost name counts towards that use having lasted.
+    of_lost = hashes_of(" ".join(name.rpartition(".")[2] for name in lost))
+    in_code.update(*(of_lost.intersection(words) for words in codebase.words(c.sides[-1][1] for c in code).values()))
     in_paths = hashes_of(" ".join(change.sides[0][0] for change in changes if len(change.sides) == 1))
 
     def is_touched(name: str) -> bool:

@@ -336,6 +336,16 @@ def test_every_case_and_a_report_that_is_kept_up_to_date(repo, service):
     assert findings == check_documents(checked, documents_in(checked))
 
 
+def test_a_caller_that_has_long_worked_without_it_offers_a_name(repo, call):
+    caller = filled(CALLER, "fee") + "\n" * 20
+    repo.commit({"README.md": "`add_fee`\n", "shopfee/tax.py": filled(ADD, "fee"), "app/pay.py": caller})
+    repo.commit({"shopfee/tax.py": "RATE = 1\n"})
+    for edit in range(5):
+        assert edit not in (0, 4) or call("drift", repo)["findings"]
+        repo.commit({"app/pay.py": f"{caller}x = {edit}\n"})
+    assert not call("drift", repo)["findings"]
+
+
 def test_the_commit_of_each_kind_of_finding(repo, call):
     first, second = (filled(function(name), name) for name in ("add_tax", "cut_price"))
     repo.commit({"README.md": "`add_tax`\n\n`cut_price`\n", "tax.py": first + second})

@@ -30,6 +30,7 @@ _Filter = Callable[[File, str, str, int], bool]
 
 MOST_HOLDERS = 50
 _MOST_BASES = 20
+_LASTING_EDITS = 5
 _MOST_COMMENTS = 20
 _COMMENT = re.compile(r"^\s*(?:#|//|/\*|\*\s|--\s|;|<!--)|\s(?:#|//)\s")
 _PROSE = re.compile(r"(?i)\.(?:txt|adoc|org|log|patch|diff|snap|svg|api)$|\b(?:change\w*|news|history|todo|readme)$")
@@ -205,9 +206,13 @@ class Survivors:
                     return True
             elif kind == "code":
                 is_old = (before + after).strip() in old_lines or _is_plain_use(before, after, old_lines)
-                if not (is_old and _is_stale_use(source, place, before, after)):
+                if not (is_old and _is_stale_use(source, place, before, after)) or self._has_lasted(path, loss):
                     return True
         return False
+
+    def _has_lasted(self, path: str, loss: Revision) -> bool:
+        """Return whether a file has been edited so often since a loss that a broken use in it would have shown."""
+        return sum(found.age < loss.age for found in self._codebase.history.by_path.get(path, ())) >= _LASTING_EDITS
 
     def _is_definition(self, line: str, place: Place, loss: Revision) -> bool:
         """Return whether a line starts as that of a lost definition did."""
