@@ -1,3 +1,3 @@
-from ..scoped import scoped_language
+from ..spec import Language
 
-LANGUAGES = (scoped_language("csharp", __name__, "csharp", (".cs", ".csx"), overloading=True),)
+LANGUAGES = (Language("csharp", __name__, "csharp", (".cs", ".csx"), global_names=True, overloading=True),)

@@ -1,67 +1,116 @@
-"""C#'s global usings and extension methods."""
+"""C#'s edges, and the parts of its resolver."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec import structs
-
-from ...extraction.expressions import UNKNOWN, Imported
-from ...extraction.facts import FILE_SCOPE, Site
-from ...linking.files import Entity, File, Point
-from ...linking.interfaces import NameRole
-from ...linking.layout import folders_above
-from ...linking.memo import memoized
-from ...linking.values import Foreign, Value, Values
-from ..scoped.extract import EXTENSION
-from ..scoped.resolve import SCOPED_PARTS, ScopedCalls, ScopedMembers, ScopedModules, scopes_around
-from .extract import GLOBAL_USING
-
-
-class CSharpModules(ScopedModules):
-    nested_namespaces = True
-
-    def wildcards(self, point: Point) -> list[str]:
-        shared = self._global_usings(self._project_folder(point.file)) if point.scope == FILE_SCOPE else ()
-        return [*super().wildcards(point), *shared]
-
-    @memoized
-    def _global_usings(self, folder: str) -> tuple[str, ...]:
-        usings = self.defined_in("", GLOBAL_USING)
-        paths = (using.definition.value for using in usings if self._project_folder(using.file) == folder)
-        return tuple(path.module for path in paths if isinstance(path, Imported))
-
-    @memoized
-    def _project_folder(self, file: File) -> str:
-        folders = folders_above(file.path)
-        return next((up for up in folders if any(path.endswith(".csproj") for path in self.project.paths_in(up))), "")
+from ....core.code import CALLABLE_KINDS, EdgeKind
+from ...extraction.expressions import Applied, Member, Special, Super, Typed
+from ...extraction.facts import CALLS, CONSTRUCTS, REFERENCES, Site
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_TYPE, AS_VALUE, EdgeTarget
+from ...linking.resolver import BaseTargets, Parts
+from ...linking.values import VARIABLE_KINDS, Instance, Values, in_repository, is_function
+from . import forms
+from .calls import CSharpCalls, CSharpGenerics
+from .conversions import Conversions
+from .evaluator import CSharpEvaluator
+from .names import IN_USING, CSharpModules, CSharpNames
+from .overloads import Argument, Match, OverloadResolution, TypeInference
+from .projects import Projects
+from .types import CSharpMembers, CSharpOverrides, CSharpTypes
 
 
-class CSharpMembers(ScopedMembers):
-    def find(self, owner: Value, name: str, role: NameRole) -> Values:
-        return () if owner == Foreign("dynamic") else super().find(owner, name, role)
+class CSharpTargets(BaseTargets):
+    """Edges that follow from the overload that a call, or a method that is passed as a delegate, resolves to."""
+
+    calls: CSharpCalls
+    types: CSharpTypes
+    evaluator: CSharpEvaluator
+    resolution: OverloadResolution
+
+    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
+        site, found = file.facts.sites[index], self.calls.candidates(file, index)
+        if site.kind is CONSTRUCTS:
+            made = in_repository(value.of for value in found.receiver if type(value) is Instance)
+            yield from ((CONSTRUCTS if cls.is_type else REFERENCES, cls.id, len(made) == 1) for cls in made)
+        if found.is_unknown:
+            yield from self.unresolved(file, site)
+            return
+        members = in_repository(found.members)
+        if variables := [member for member in members if member.kind in VARIABLE_KINDS]:
+            yield from ((REFERENCES, variable.id, True) for variable in variables)
+        elif members or any(map(in_repository, found.extensions)):
+            yield from self._matched(CALLS, self.calls.chosen(file, index), file.owner(site.scope))
+
+    def _matched(self, kind: EdgeKind, matches: Sequence[Match], caller: Entity | None) -> Iterator[EdgeTarget]:
+        """Yield the edges to the best overloads, which are guesses if there are several."""
+        functions = dict.fromkeys(match.function for match in matches)
+        current = [function for function in functions if not function.has(forms.LEGACY)]
+        is_certain = self._are_twins(current or [*functions])
+        in_legacy = caller is not None and caller.has(forms.LEGACY)
+        for function in in_repository(functions):
+            for body in self.overrides.implementations(function) if function.kind in CALLABLE_KINDS else ():
+                # What only old frameworks compile mostly stands in for a method that newer ones have.
+                yield kind, body.id, is_certain and (in_legacy or not function.has(forms.LEGACY))
+
+    def _are_twins(self, functions: Sequence[Entity]) -> bool:
+        """Tell whether the functions are one, perhaps written for several branches of an `#if`."""
+        return all(
+            other.parent is functions[0].parent and self.overrides.same_parameters(other, functions[0])
+            for other in functions[1:]
+        )
+
+    def is_pinned(self, file: File, site: Site) -> bool:
+        return type(site.target) is Member and type(site.target.owner) is Super
+
+    def referenced(self, file: File, site: Site) -> Values:
+        written, role = (site.target.type, AS_TYPE) if type(site.target) is Typed else (site.target, AS_VALUE)
+        point = site_point(file, site)
+        if type(written) is Special:  # A using directive.
+            written, role, point = written.operands[0], AS_TYPE, Point(file, site.scope, IN_USING)
+        if type(written) is Applied:
+            return self.evaluator.generic(written, point, role)
+        return self.evaluator.denote(written, point, role)
+
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
+        found = self.referenced(file, site)
+        if len(found) < 2 or not is_function(found[0]):
+            yield from ((site.kind, entity.id, True) for entity in in_repository(found))
+            return
+        expected = (
+            value for passed in site.arguments for value in self.evaluator.evaluate(passed, site_point(file, site))
+        )
+        signatures = filter(None, map(self.types.signature_of, expected))
+        matches = [
+            match
+            for wanted in signatures
+            for match in self.resolution.select(found, [*map(Argument, wanted.parameters)])
+        ]
+        if matches:
+            yield from self._matched(site.kind, matches, file.owner(site.scope))
+        else:
+            yield from ((site.kind, method.id, False) for method in in_repository(found))
+
+    def base_targets(self, cls: Entity) -> Iterable[EdgeTarget]:
+        bases = (base.of for base in self.types.bases_of_part(cls) if type(base) is Instance)
+        return [(EdgeKind.INHERITS, base.id, True) for base in in_repository(bases) if base is not cls]
 
 
-class CSharpCalls(ScopedCalls):
-    modules: ScopedModules
-
-    def extensions(self, name: str, point: Point) -> Iterable[Entity]:
-        methods = {
-            owner: extending
-            for owner, group in self.modules.by_owner(name).items()
-            if (extending := [method for method in group if method.has(EXTENSION)])
-        }
-        if not methods:
-            return ()
-        used = (path for index in scopes_around(point) for path in self.modules.wildcards(Point(point.file, index)))
-        seen = {"", *self.modules.namespaces_around(point), *used}
-        groups = (group for owner, group in methods.items() if {owner, owner.rpartition(".")[0]} & seen)
-        return [method for group in groups for method in group]
-
-    def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
-        as_static = structs.replace(site, arguments=(UNKNOWN, *site.arguments), keywords=("", *site.keywords))
-        return self.overloads.choose(functions, file, as_static)
-
-
-PARTS = replace(SCOPED_PARTS, modules=CSharpModules, members=CSharpMembers, calls=CSharpCalls)
+PARTS = Parts(
+    names=CSharpNames,
+    modules=CSharpModules,
+    types=CSharpTypes,
+    members=CSharpMembers,
+    overrides=CSharpOverrides,
+    calls=CSharpCalls,
+    generics=CSharpGenerics,
+    evaluator=CSharpEvaluator,
+    targets=CSharpTargets,
+    extra={
+        "projects": Projects,
+        "conversions": Conversions,
+        "inference": TypeInference,
+        "resolution": OverloadResolution,
+    },
+)

@@ -1,0 +1,277 @@
+"""What a C# call reaches: a method, an extension, a constructor, an indexer or a delegate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ...extraction.expressions import LambdaParameter, Member, last_name
+from ...extraction.facts import CONSTRUCTS, Site
+from ...linking.calls import BaseCalls, BaseGenerics
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE
+from ...linking.memo import memoized
+from ...linking.values import (
+    FOREIGN,
+    VARIABLE_KINDS,
+    Bound,
+    Foreign,
+    Instance,
+    SuperProxy,
+    TypeVariable,
+    Value,
+    Values,
+    entity_of,
+    is_function,
+    substitute,
+    union,
+    union_of,
+)
+from . import forms
+from .conversions import MAYBE, Conversions
+from .names import CSharpModules, CSharpNames, namespace_scope
+from .overloads import Argument, Match, OverloadResolution, TypeInference
+from .projects import Projects
+from .types import CSharpTypes, is_interface
+from .values import Function, Path, Typeless, TypeName, library_name
+
+
+class Candidates(Struct, frozen=True):
+    """What a call's name offers, before its arguments are looked at."""
+
+    members: Values = ()
+    """Functions, or else variables that hold a delegate."""
+    extensions: tuple[tuple[Entity, ...], ...] = ()
+    receiver: Values = ()
+    is_unknown: bool = False
+    """Whether the receiver's type is not known, so that any method of the name may be meant."""
+
+
+class CSharpCalls(BaseCalls):
+    """Calls, whose overloads are narrowed before the lambdas among their arguments are read, and again after."""
+
+    modules: CSharpModules
+    names: CSharpNames
+    types: CSharpTypes
+    conversions: Conversions
+    resolution: OverloadResolution
+    inference: TypeInference
+    projects: Projects
+
+    @memoized
+    def candidates(self, file: File, index: int) -> Candidates:
+        site = file.facts.sites[index]
+        target, point = site.target, site_point(file, site)
+        if site.kind is CONSTRUCTS:
+            made = self.types.resolve(target, point)
+            return Candidates(self.accessible(union_of(self.constructors_of, made), point), receiver=made)
+        if type(target) is not Member:
+            return Candidates(self.evaluator.denote(target, point, AS_CALLEE))
+        receiver = self.evaluator.evaluate(target.owner, point)
+        if target.name == "Invoke" and any(map(self.types.signature_of, receiver)):
+            return Candidates(receiver)
+        members = self.accessible(
+            union([self.members.find(owner, target.name, AS_CALLEE) for owner in receiver]), point
+        )
+        is_type = bool(receiver) and isinstance(receiver[0], Entity | TypeName)
+        # `Color.Parse()` may mean the type, where a property of that type is also called Color.
+        may_be_type = bool(receiver) and _type_name(receiver[0]) == last_name(target.owner)
+        if is_type or not may_be_type:
+            members = tuple(
+                [
+                    member
+                    for member in members
+                    if (entity := entity_of(member)) is None or entity.has(forms.STATIC) == is_type
+                ]
+            )
+        extensions = self.modules.extensions(file, namespace_scope(point), target.name)
+        if extensions and (is_type or (receiver and type(receiver[0]) is SuperProxy)):
+            static = (tuple(member for member in group if member.has(forms.STATIC_EXTENSION)) for group in extensions)
+            extensions, receiver = (
+                tuple(filter(None, static)),
+                union(self.types.instance_of(owner, ()) for owner in receiver),
+            )
+        return Candidates(members, extensions, receiver, all(map(_may_be_anything, receiver)))
+
+    def constructors_of(self, value: Value) -> Values:
+        """Return a type's constructors. The type itself stands for its primary one."""
+        if type(value) is not Instance:
+            return ()
+        written = self.members.own(value.of, forms.CONSTRUCTOR, AS_CALLEE) or ()
+        primary = (part for part in self.modules.parts(value.of) if part.has(forms.PRIMARY))
+        type_map = self.types.type_arguments(value)
+        return tuple(Bound(function, value, type_map) for function in (*written, *primary) if type(function) is Entity)
+
+    def accessible(self, members: Values, point: Point) -> Values:
+        return tuple([member for member in members if self._can_access(entity_of(member), point)])
+
+    def _can_access(self, member: Entity | None, point: Point) -> bool:
+        if member is None or member.is_library or not (member.has(forms.PRIVATE) or member.has(forms.PROTECTED)):
+            return True
+        owner, around = member.parent, self.names.classes_around(point)
+        if owner is None or (owner := self.modules.whole(owner)) in around:
+            return True
+        return member.has(forms.PROTECTED) and any(self.types.seen_as(Instance(cls), owner) for cls in around)
+
+    @memoized
+    def shortlist(self, file: File, index: int) -> tuple[list[Match], ...]:
+        """Return the candidates that may apply, whatever the call's lambdas return, in the groups that are tried."""
+        site, found = file.facts.sites[index], self.candidates(file, index)
+        if not found:
+            return ()
+        point = site_point(file, site)
+        functions = tuple([member for member in found.members if type(member) is Bound or is_function(member)])
+        functions = tuple([member for member in functions if not _is_variable(member)])
+        if not functions and not found.extensions:
+            return ()
+        arguments = self._arguments(site, point)
+        written = [self.types.resolve(argument, point) for argument in site.type_arguments]
+        groups = [self.resolution.applicable(functions, arguments, written)]
+        has_lambda = any(passed.function for passed in arguments)
+        extended = [Argument(self._as_argument(found.receiver), is_receiver=True), *arguments]
+        for group in found.extensions:
+            if not has_lambda and any(match.rating > MAYBE for match in groups[-1]):
+                break
+            groups.append(self.resolution.applicable(self.accessible(group, point), extended, written))
+        if any(groups):
+            return tuple(filter(None, groups))
+        # The code compiles, so if nothing else can be meant, a type has been misjudged.
+        if any(self.may_be_foreign(owner) for owner in found.receiver) and site.kind is not CONSTRUCTS:
+            return ()
+        paired = [match for callee in functions for match in self.resolution.unrated(callee, arguments, written)]
+        return (paired,) if paired else ()
+
+    def may_be_foreign(self, owner: Value) -> bool:
+        """Tell whether a value may have members that neither the repository nor the stub shows."""
+        if type(owner) is Entity:
+            owner = Instance(owner)
+        lineage = self.types.supertypes(owner)
+        inherited = (
+            lineage
+            if is_interface(owner) or type(owner) is TypeVariable
+            else [base for base in lineage if not is_interface(base)]
+        )
+        return any(isinstance(base, Foreign | Path) or library_name(base) for base in inherited)
+
+    def _arguments(self, site: Site, point: Point) -> list[Argument]:
+        keywords = ("",) * (len(site.arguments) - len(site.keywords)) + site.keywords
+        return [
+            Argument(self._as_argument(self.evaluator.evaluate(written, point)), keyword, written)
+            for written, keyword in zip(site.arguments, keywords, strict=True)
+        ]
+
+    def _as_argument(self, values: Values) -> Values:
+        if values and type(values[0]) is Path:
+            return () if values[0].may_be_member else FOREIGN
+        return values
+
+    @memoized
+    def chosen(self, file: File, index: int) -> Sequence[Match]:
+        """Return the overload that a call reaches, or those that it cannot be told from."""
+        groups = self.shortlist(file, index)
+        doubtful: list[Match] = []
+        for group in groups:
+            if (len(group) > 1 or len(groups) > 1) and any(passed.function for passed in group[0].arguments):
+                group = self.resolution.with_lambdas(group)
+            winners = self._nearest(self.resolution.winners(group), file)
+            # One that only may apply leaves room for a later group, such as an extension that surely does.
+            if any(match.rating > MAYBE for match in winners):
+                return [*doubtful, *winners]
+            doubtful += winners
+        return doubtful or (self.resolution.winners(groups[0], False) if groups else ())
+
+    def _nearest(self, tied: list[Match], file: File) -> list[Match]:
+        """Keep, among copies of one extension in several projects, those that the file's project sees best."""
+        functions = [match.function for match in tied]
+        if len(tied) < 2 or any(function.is_library or not function.has(forms.EXTENSION) for function in functions):
+            return tied
+        if not all(self.overrides.same_parameters(function, functions[0]) for function in functions):
+            return tied
+        nearest = self.projects.nearest(functions, self.projects.of(file))
+        return [match for match in tied if match.function in nearest]
+
+    def parameter_type(self, file: File, index: int, position: int) -> Values:
+        """Return the type to which an argument of a call is converted."""
+        found: list[Values] = []
+        count = len(file.facts.sites[index].arguments)
+        for group in self.shortlist(file, index):
+            for match in self.resolution.winners(group, False):
+                at = position + len(match.arguments) - count
+                has_lambda = any(passed.function for passed in match.arguments[:at])
+                type_map = self.inference.infer(match, at) if has_lambda else match.type_map
+                found.append(substitute(match.declared[at], type_map))
+            if any(match.rating > MAYBE for match in group):
+                break
+        return union(found)
+
+    @memoized
+    def result(self, file: File, index: int) -> Values:
+        found = self.candidates(file, index)
+        if not found:
+            return ()
+        if matches := self.chosen(file, index):
+            results = [self._result_of(match) for match in matches]
+            return union(results) if all(results) else ()
+        held = union_of(self.evaluator.held, found.members)
+        held = union(self.conversions.natural_type(value) if type(value) is Function else (value,) for value in held)
+        if signatures := [signature for value in held if (signature := self.types.signature_of(value))]:
+            return union(signature.returns for signature in signatures)
+        site = file.facts.sites[index]
+        return self.foreign_result(found.receiver or found.members, site, site_point(file, site))
+
+    def _result_of(self, match: Match) -> Values:
+        declared = self.types.declared_type(match.function)
+        if not match.function.definition.type_parameters or not any(passed.function for passed in match.arguments):
+            return substitute(declared, match.type_map)
+        return substitute(declared, self.inference.infer(match, len(match.arguments)))
+
+    def foreign_result(self, owners: Values, site: Site | None, point: Point) -> Values:
+        """Return what an unseen member yields. That is foreign, unless generics may bring a project's type out of it."""
+        if not owners or not all(map(self.is_outside, owners)):
+            return ()
+        if site is not None:
+            passed = (self.types.resolve(written, point) for written in site.type_arguments)
+            passed = [*passed, *(self.evaluator.evaluate(written, point) for written in site.arguments)]
+            if not all(values and all(map(self.is_outside, values)) for values in passed):
+                return ()
+        return FOREIGN
+
+    def is_outside(self, value: Value) -> bool:
+        """Tell whether a value's type has nothing of the repository in it."""
+        if type(value) is TypeName:
+            return self.is_outside(value.type)
+        if type(value) is Entity:
+            return value.is_library
+        if type(value) is Foreign or library_name(value):
+            return all(inner and all(map(self.is_outside, inner)) for inner in getattr(value, "arguments", ()))
+        return isinstance(value, Path | Typeless) and not _may_be_anything(value)
+
+
+class CSharpGenerics(BaseGenerics):
+    calls: CSharpCalls
+
+    @memoized
+    def lambda_parameter(self, written: LambdaParameter, file: File) -> Values:
+        """Return the type of the parameter that receives an argument. The lambda's own parameters follow from that."""
+        if found := self.calls.parameter_type(file, written.site, written.argument):
+            return found
+        candidates = self.calls.candidates(file, written.site)
+        if candidates and file.facts.sites[written.site].kind is CONSTRUCTS:
+            return tuple(filter(self.types.signature_of, candidates.receiver))  # As in `new Action<int>(x => …)`.
+        held = union_of(self.evaluator.held, candidates.members) if candidates else ()
+        signatures = filter(None, map(self.types.signature_of, held))
+        return union(values for signature in signatures for values in signature.parameters[written.argument :][:1])
+
+
+def _may_be_anything(value: Value) -> bool:
+    return type(value) is Path and value.may_be_member
+
+
+def _type_name(value: Value) -> str:
+    return value.name if type(value) is TypeVariable else value.of.name if type(value) is Instance else ""
+
+
+def _is_variable(member: Value) -> bool:
+    entity = entity_of(member)
+    return entity is not None and entity.kind in VARIABLE_KINDS
