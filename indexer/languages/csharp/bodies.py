@@ -247,13 +247,6 @@ class SiteReader(ExtractorPart):
     def on_typed(self, node: Node) -> None:
         self.reader.type(node.child_by_field_name("type") or node.child_by_field_name("right"))
 
-    def on_condition(self, node: Node) -> None:
-        """Claim the symbols of an `#if`, which name no definition."""
-        pending = [node]
-        while pending:
-            self.claimed.add(pending[-1].id)
-            pending += pending.pop().named_children
-
     def on_qualified_name(self, node: Node) -> None:
         if node.id not in self.claimed:
             self.extractor.add_site(REFERENCES, node, self._claim(node), Typed(self.reader.type(node)))
@@ -291,7 +284,7 @@ class SiteReader(ExtractorPart):
         arguments: list[Node],
         type_arguments: Iterable[Expression] = (),
     ) -> None:
-        """Record a call, which has no `node` if it is implied. Its keywords run from the first argument that has one."""
+        """Record a call, which has no `node` if it is implied. Keywords run from the first named argument on."""
         values, keywords, passed = [], [], []
         for argument in arguments:
             is_wrapped = argument.type.endswith("argument")

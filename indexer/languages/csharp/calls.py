@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ...extraction.expressions import LambdaParameter, Member, last_name
+from ...extraction.expressions import RECEIVER, LambdaParameter, Member, Name, last_name
 from ...extraction.facts import CONSTRUCTS, Site
 from ...linking.calls import BaseCalls, BaseGenerics
 from ...linking.files import Entity, File, Point, site_point
@@ -137,7 +137,8 @@ class CSharpCalls(BaseCalls):
         if any(groups):
             return tuple(filter(None, groups))
         # The code compiles, so if nothing else can be meant, a type has been misjudged.
-        if any(self.may_be_foreign(owner) for owner in found.receiver) and site.kind is not CONSTRUCTS:
+        owners = self.evaluator.evaluate(RECEIVER, point) if type(site.target) is Name else found.receiver
+        if site.kind is not CONSTRUCTS and any(map(self.may_be_foreign, owners)):
             return ()
         paired = [match for callee in functions for match in self.resolution.unrated(callee, arguments, written)]
         return (paired,) if paired else ()
@@ -227,7 +228,7 @@ class CSharpCalls(BaseCalls):
         return substitute(declared, self.inference.infer(match, len(match.arguments)))
 
     def foreign_result(self, owners: Values, site: Site | None, point: Point) -> Values:
-        """Return what an unseen member yields. That is foreign, unless generics may bring a project's type out of it."""
+        """Return what an unseen member yields. That is foreign, unless generics may pass a type of ours through it."""
         if not owners or not all(map(self.is_outside, owners)):
             return ()
         if site is not None:
@@ -237,15 +238,27 @@ class CSharpCalls(BaseCalls):
                 return ()
         return FOREIGN
 
+    def may_be_declared(self, value: Value) -> bool:
+        """Tell whether something that seems foreign has the name of a type here, which look-up may have missed."""
+        if type(value) is TypeName:
+            return self.may_be_declared(value.type)
+        if type(value) is Path:
+            return value.may_be_member or any(map(self.modules.types_named, value.dotted.split(".")[-2:]))
+        if type(value) is Foreign and value.type:
+            return bool(self.modules.types_named(forms.generic_name(value.type, len(value.arguments))))
+        return False
+
     def is_outside(self, value: Value) -> bool:
         """Tell whether a value's type has nothing of the repository in it."""
         if type(value) is TypeName:
             return self.is_outside(value.type)
         if type(value) is Entity:
             return value.is_library
+        if self.may_be_declared(value):
+            return False
         if type(value) is Foreign or library_name(value):
             return all(inner and all(map(self.is_outside, inner)) for inner in getattr(value, "arguments", ()))
-        return isinstance(value, Path | Typeless) and not _may_be_anything(value)
+        return isinstance(value, Path | Typeless)
 
 
 class CSharpGenerics(BaseGenerics):

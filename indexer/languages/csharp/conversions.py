@@ -197,9 +197,9 @@ class Conversions(Part):
         is_void = returns_nothing(signature)
         if type(function) is not Function:
             return self._method(function, signature)
-        if forms.ANY_PARAMETERS not in function.flags:
-            if not self._all(self.same, function.parameters, signature.parameters):
-                return NO
+        takes_any = forms.ANY_PARAMETERS in function.flags
+        if not takes_any and not self._all(self.same, function.parameters, signature.parameters):
+            return NO
         has_result = bool(self.project.bindings(function.file, function.scope, RETURNED))
         if forms.ASYNC in function.flags:
             if not is_void and any(library_name(task) not in ("Task", "ValueTask", "") for task in signature.returns):
@@ -320,9 +320,10 @@ class Conversions(Part):
         """Return the type among `options` to which the others convert."""
         found: Values = ()
         for option in options:
-            if option and type(option[0]) is not Typeless:
-                if not found or self.rate(found, option, False) > MAYBE >= self.rate(option, found, False):
-                    found = option
+            if not option or type(option[0]) is Typeless:
+                continue
+            if not found or self.rate(found, option, False) > MAYBE >= self.rate(option, found, False):
+                found = option
         return found
 
 

@@ -188,11 +188,10 @@ class CSharpEvaluator(BaseEvaluator):
 
     def _query(self, source: Value, selected: Values) -> Values:
         """Return the type of a query over `source`, which keeps the kind of its source if that has its own methods."""
-        if type(source) is Instance and len(source.arguments) == 1:
-            if not any(library_name(above) == "IEnumerable" for above in self.types.lineage(source)):
-                return (Instance(source.of, (selected,)),)
-        is_queryable = any(library_name(above) == "IQueryable" for above in self.types.supertypes(source))
-        return self.types.builtin("IQueryable" if is_queryable else "IEnumerable", (selected,))
+        known = set(map(library_name, self.types.supertypes(source)))
+        if type(source) is Instance and len(source.arguments) == 1 and "IEnumerable" not in known:
+            return (Instance(source.of, (selected,)),)
+        return self.types.builtin("IQueryable" if "IQueryable" in known else "IEnumerable", (selected,))
 
     def _chained_constructors(self, value: Value) -> Values:
         lineage = self.types.lineage(value.instance)[1:2] if type(value) is SuperProxy else (value,)

@@ -11,7 +11,7 @@ from tree_sitter import Node, Tree
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import SUPER, Builtin, Defined, Either, Expression, Name, Special, Typed, TypeParameter
 from ...extraction.extractor import Extractor
-from ...extraction.facts import CALLS, DECLARATION, FILE_SCOPE, UNLISTED, Definition, Parameter, ScopeKind
+from ...extraction.facts import CALLS, DECLARATION, FILE_SCOPE, UNLISTED, Definition, Facts, Parameter, ScopeKind
 from ..spec import Language
 from . import forms
 from .bodies import LocalsReader, SiteReader, is_inferred
@@ -47,17 +47,29 @@ class CSharpExtractor(Extractor):
         self._locals = LocalsReader(self, self._reader, self._context)
         self._sites = SiteReader(self, self._reader, self._context)
         self.handlers = self._locals, self._sites
+        self._inert: list[tuple[int, int]] = []
         self._extension: Node | None = None
         """The latest `extension(…) { … }` block."""
 
     def parse(self) -> Tree:
         return parse_csharp(self.source)
 
-    def finish(self) -> None:
+    def extract(self, tree: Tree) -> Facts:
+        facts = super().extract(tree)
+        facts.inert = self._inert
         if bounds := legacy_bounds(self.source):
             for definition in self.definitions:
                 if bisect_right(bounds, definition.name_start) % 2:
                     definition.traits += (forms.LEGACY,)
+        return facts
+
+    def on_directive(self, node: Node) -> None:
+        """Pass over a directive, whose words name no definition."""
+        self._inert.append(node.byte_range)
+        pending = [node]
+        while pending:
+            self.claimed.add(pending[-1].id)
+            pending += pending.pop().named_children
 
     def read_expression(self, node: Node) -> Expression:
         return self._reader.read(node)
@@ -67,6 +79,7 @@ class CSharpExtractor(Extractor):
         if name is None:
             return
         self._claim_path(name)
+        self._inert.append(name.byte_range)
         outer, _, last = "".join(self.text(name).split()).rpartition(".")
         details: dict[str, Any] = {"name": last, "qualifier": outer, "bind": False, "traits": (UNLISTED,)}
         index = self.define(SymbolKind.NAMESPACE, node, name, body=body, **details)
@@ -87,8 +100,10 @@ class CSharpExtractor(Extractor):
         using = Special(form, (self._reader.type(path),), self._reader.name(alias))
         if alias is not None:
             self.claimed.add(alias.id)
-        if form != forms.USING:
-            self.add_site(EdgeKind.IMPORTS, node, path.child_by_field_name("name") or path, using)
+        if form == forms.USING:
+            self._inert.append(path.byte_range)
+        else:
+            self.add_site(EdgeKind.IMPORTS, node, path.child_by_field_name("name") or path, using.operands[0])
         if "global" in words:
             name = forms.GLOBAL_ALIAS if alias else forms.GLOBAL_USING
             self.define(SymbolKind.NAMESPACE, node, path, name=name, bind=False, value=using)

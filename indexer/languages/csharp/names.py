@@ -43,7 +43,7 @@ class CSharpModules(BaseModules):
     def visible(self, file: File, scope: int, name: str, role: NameRole, in_using: bool) -> Values:
         """Find a name in the namespaces around a scope, in what they use, or else outside the repository."""
         levels, project = self.levels(file, scope), self.projects.of(file)
-        declared = {} if role is AS_CALLEE else self._types_named(name)
+        declared = {} if role is AS_CALLEE else self.types_named(name)
         unrelated: Values = ()
         for level in (
             levels if declared or role is not AS_TYPE or any(level.aliases or level.statics for level in levels) else ()
@@ -68,7 +68,7 @@ class CSharpModules(BaseModules):
 
     def in_path(self, path: Path, name: str, role: NameRole) -> Values:
         """Find a member of something that is a namespace or else foreign."""
-        if role is not AS_CALLEE and (declared := self._types_named(name)):
+        if role is not AS_CALLEE and (declared := self.types_named(name)):
             for outer in path.inside:
                 if found := self._nearest(declared.get(_joined(outer, path.dotted), ()), path.project, None):
                     return found
@@ -118,7 +118,7 @@ class CSharpModules(BaseModules):
         return tuple(member for member in found if entity_of(member))
 
     @memoized
-    def _types_named(self, name: str) -> dict[str, list[Entity]]:
+    def types_named(self, name: str) -> dict[str, list[Entity]]:
         """Return the types of a name and arity that are in no other type, by namespace."""
         found: dict[str, list[Entity]] = {}
         for entity in self.named(name.partition("`")[0]):
@@ -198,7 +198,8 @@ class CSharpNames(BaseNames):
         file, index = point.file, point.scope
         while (scope := file.scopes[index]).kind >= FUNCTION_SCOPE:
             if (every := self.project.bindings(file, index, name)) and self.suits(file, every[0], role):
-                if holding := reaching(every, point.at) or lasting(every)[:1]:
+                holding = reaching(every, point.at) or lasting(every)[:1]
+                if holding:
                     return self.values_of(file, holding)
             index = scope.parent
         if point.at == IN_USING:

@@ -141,7 +141,7 @@ def _items(text: str) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 def _locate(written: str, settings_file: str, folder: str) -> str | None:
-    """Return the path in the repository that a setting names, which is relative to `folder` unless it says otherwise."""
+    """Return the path that a setting names, which is relative to `folder` unless it says otherwise."""
     start = folder_of(settings_file) if "ThisFile" in written else folder
     return join(start, _OWN_FOLDER.sub("", written.replace("\\", "/"))) if written else None
 

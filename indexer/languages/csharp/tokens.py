@@ -1,17 +1,34 @@
 from ..token_rules import TokenRules
 
 TOKENS = TokenRules(
+    ignored="preproc_region preproc_endregion preproc_pragma",
     trailing_commas=True,
-    groups="parenthesized_expression",
+    groups="parenthesized_expression parenthesized_pattern",
+    lone_parameters="parameter_list",
     free_form=True,
     overloads=True,
+    attributes="attribute_list",
+    idle_attributes=r"\[\s*(?:\w+\.)*(?:SuppressMessage|ExcludeFromCodeCoverage|Pure|UsedImplicitly|Debugger\w+)"
+    r"(?:\((?:[^()\"]|\"[^\"]*\")*\))?\s*\]",
     numbers="integer_literal real_literal",
-    functions="method_declaration constructor_declaration local_function_statement lambda_expression "
-    "accessor_declaration",
-    blocks="block for_statement foreach_statement using_statement catch_clause",
-    block_locals="variable_declarator.name foreach_statement.left catch_declaration.name",
-    members="argument.name member_binding_expression.name",
+    strings="string_literal",
+    characters="character_literal",
+    byte_escapes=True,  # `\x` takes up to four digits, so only its plainest uses are read.
+    sums="binary_expression",
+    variables="identifier implicit_parameter",
+    functions="method_declaration constructor_declaration destructor_declaration operator_declaration "
+    "conversion_operator_declaration indexer_declaration property_declaration event_declaration "
+    "local_function_statement lambda_expression anonymous_method_expression",
+    blocks="block for_statement foreach_statement using_statement fixed_statement catch_clause switch_body "
+    "switch_expression_arm query_expression",
+    block_locals="variable_declarator.name foreach_statement.left catch_declaration.name declaration_pattern.name "
+    "declaration_expression.name recursive_pattern.name list_pattern.name parenthesized_variable_designation.name "
+    "from_clause.name let_clause.name join_clause.name join_into_clause.name lambda_expression.parameters "
+    "anonymous_method_expression.parameters",
+    patterns="parameter_list parameter.name",
+    members="argument.name attribute_argument.name member_binding_expression.name subpattern tuple_element.name",
     # These take a member's name from a variable, or name a member where a variable could stand.
-    pinned="field_declaration anonymous_object_creation_expression tuple_expression initializer_expression",
+    pinned="field_declaration anonymous_object_creation_expression tuple_expression initializer_expression "
+    "with_initializer",
     reflection="nameof",
 )

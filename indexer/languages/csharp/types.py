@@ -39,9 +39,9 @@ from .values import Collection, Path, Tuple, TypeName, library_name
 
 _NAMING = (Name, Member, Applied)
 _TASKS = ("Task", "ValueTask")
+_MOST_ANCESTORS = 100
 # Past this many parts of a class, its members are found through the index of names.
 _FEW_PARTS = 8
-MOST_ANCESTORS = 100
 # A nearer method is compared with this many others of its name, to see whether it hides them.
 _MOST_COMPARED = 64
 
@@ -115,7 +115,8 @@ class CSharpTypes(BaseTypes):
             elif type(base) is Foreign:
                 found.append(base)
         # One generic interface may be implemented with several arguments.
-        return tuple(sorted(reversed(dict.fromkeys(reversed(found))), key=is_interface))[:MOST_ANCESTORS]
+        distinct = [*dict.fromkeys(reversed(found))][::-1]
+        return tuple(sorted(distinct, key=is_interface))[:_MOST_ANCESTORS]
 
     @memoized
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
@@ -208,7 +209,7 @@ class CSharpTypes(BaseTypes):
 
 
 class CSharpMembers(BaseMembers):
-    """Members of all the parts of a type, and inherited overloads. Extensions depend on the caller, and are not here."""
+    """The members of all the parts of a type, and inherited overloads. `CSharpCalls` adds extensions."""
 
     modules: CSharpModules
     types: CSharpTypes
