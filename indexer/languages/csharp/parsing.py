@@ -14,6 +14,8 @@ from ...extraction.parsing import error_lines, parse
 
 _GRAMMAR = "csharp"
 _CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*(if|elif|else|endif)\b.*", re.MULTILINE)
+# These are parsed as comments. Inside a string, the change does no harm.
+_IDLE_DIRECTIVE = re.compile(rb"#(?<![^\s]#)(?:r(?=egion\b)|e(?=ndregion\b)|p(?=ragma warning\b))")
 _LATER_BRANCH = re.compile(rb"#[ \t]*el(?:se|if)\b")
 _ASYNC_AS_NAME = re.compile(rb"(?<=\basyn)c\b(?=\s*(?:[),;.?:&|}\]]|[=!]=|=(?!>)))")
 _COMMENT_OR_TEXT = re.compile(
@@ -28,6 +30,7 @@ _LATER_PART = re.compile(rb"\s*(?:else|catch|finally)\b")
 
 def parse_csharp(source: bytes) -> Tree:
     """Parse `source` with every branch of `#if` that can follow the earlier ones, unless that adds syntax errors."""
+    source = _IDLE_DIRECTIVE.sub(b"//", source)
     tree = parse(_GRAMMAR, opened := _open_branches(source))
     if not tree.root_node.has_error:
         return tree

@@ -28,7 +28,7 @@
 [(member_access_expression) (member_binding_expression)] @member
 [(tuple_expression) (anonymous_object_creation_expression)] @labelled
 [(cast_expression) (typeof_expression) (array_creation_expression) (as_expression) (is_expression)] @typed
-[(preproc_if) (preproc_region) (preproc_endregion) (preproc_pragma) (preproc_define) (preproc_undef)] @directive
+[(preproc_if) (preproc_define) (preproc_undef)] @directive
 (qualified_name) @qualified_name
 (generic_name) @generic_name
 (identifier) @identifier

@@ -1,7 +1,6 @@
 from ..token_rules import TokenRules
 
 TOKENS = TokenRules(
-    ignored="preproc_region preproc_endregion preproc_pragma",
     trailing_commas=True,
     groups="parenthesized_expression parenthesized_pattern",
     lone_parameters="parameter_list",
