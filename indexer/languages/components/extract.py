@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, reduce
 from operator import itemgetter
@@ -26,6 +27,7 @@ from .scanning import ITSELF
 _COMPONENT = 0
 """The index of the component's own definition. It gets its name from the file's path, after extraction."""
 _NAMING = ("identifier", "member_expression")
+_PROSE = re.compile(rb"[^ (=\n]* [^(=\n]*")
 _DEFAULT = EXPORT + "default"
 # The calls whose argument or result says what else a template can name.
 _DECLARING = (Name("defineProps"), Name("defineExpose"))
@@ -67,6 +69,7 @@ class ComponentExtractor(TypeScriptExtractor):
         facts.error_lines += [lines for piece in self._trees.values() for lines in error_lines(piece.root_node)]
         facts.error_lines += [(self._line(unread.start), self._line(unread.stop)) for unread in self.markup.unread]
         facts.error_lines.sort()
+        facts.inert = [(piece.start, piece.end) for piece in self.markup.pieces if self._is_inert(piece)]
         self.language = self._framework
         facts.language = self.language.name
         return facts
@@ -98,6 +101,14 @@ class ComponentExtractor(TypeScriptExtractor):
         self.scopes[FILE_SCOPE].names[_DEFAULT] = [Binding(Defined(_COMPONENT), FILE_SCOPE)]
         self._own_top_level_code()
         super().finish()
+
+    def _is_inert(self, piece: Piece) -> bool:
+        """Tell whether a piece can name no code. An attribute's value and a block in another language may."""
+        if piece.role is Role.STYLE:
+            return self.source.find(b"v-bind(", piece.start, piece.end) < 0
+        if piece.role is Role.VALUE:
+            return _PROSE.fullmatch(self.source, piece.start, piece.end) is not None
+        return piece.role not in CODE_ROLES
 
     def _tree_of(self, piece: Piece) -> Tree:
         if piece.start not in self._trees:

@@ -15,12 +15,14 @@ from ...extraction.expressions import (
     Either,
     Element,
     Expression,
+    FunctionType,
     Member,
     Special,
     Typed,
 )
 from ...extraction.extractor import ExtractorPart, children, first_child
-from ...extraction.facts import DECLARATION, NONE, RETURNED, Parameter, ScopeKind
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, RETURNED, Parameter, ScopeKind
+from ...linking.mentions import MentionKind
 from .comments import CommentTypes
 from .syntax import FUNCTIONS, ExpressionReader, TypeReader, unquoted, unwrapped
 from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Modifier
@@ -35,7 +37,14 @@ _MODIFIERS = frozenset({Modifier.STATIC, Modifier.ASYNC, Modifier.GENERATOR, Mod
 _PROPERTY_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier")
 # The options that make an object a Vue component, a mixin or a store, and those that hold its functions.
 _VUE_OPTIONS = frozenset({"methods", "computed", "mixins", "extends", "watch", "props", "actions", "getters"})
-_VUE_SECTIONS = frozenset({"methods", "computed", "watch", "actions", "getters"})
+_VUE_SECTIONS = {
+    "methods": (Modifier.VUE_MEMBER,),
+    "actions": (Modifier.VUE_MEMBER,),
+    "computed": (Modifier.VUE_MEMBER, Modifier.COMPUTED),
+    "getters": (Modifier.VUE_MEMBER, Modifier.COMPUTED),
+    "watch": (),
+}
+_NAMES = frozenset({"identifier", "shorthand_property_identifier", "member_expression"})
 _HOLDS_NO_CODE = frozenset({"string", "number", "true", "false", "null", "undefined", "regex"})
 
 
@@ -45,8 +54,8 @@ class _ObjectLiteral(NamedTuple):
     receiver: Expression
     expected: Expression | None
     qualifier: str
-    is_computed: bool = False
-    """Whether its functions are Vue's computed properties."""
+    traits: tuple[str, ...] = ()
+    """The traits of its functions, if it is a section of a Vue component's options."""
 
 
 class Definer(ExtractorPart):
@@ -64,6 +73,24 @@ class Definer(ExtractorPart):
     """By node id: the contextual type of a function or an object literal."""
     property_tables: dict[int, PropertyTable | None] = {}
     """For each scope that binds `this`: where `this.x = y` is bound."""
+
+    aliased_types: set[int] = set()
+    """The ids of the types that an alias stands for, alone or as part of a union or an intersection."""
+    decorators: dict[int, tuple[Node, int]] = {}
+    """For each scope: the first decorator of the definition that comes next, and the scope that this opened."""
+
+    def on_decorator(self, node: Node) -> None:
+        outer = self.extractor.scope
+        self.decorators.setdefault(outer, (node, self.extractor.open_scope(ScopeKind.BLOCK, node)))
+
+    def take_decorators(self, index: int) -> Node | None:
+        """Give a definition the code of the decorators that stand before its node, and return the first of them."""
+        first, opened = self.decorators.pop(self.extractor.scope, (None, 0))
+        scopes = self.extractor.scopes
+        for scope in scopes[opened:] if first else ():
+            if scope.owner == self.extractor.current.owner and scope.local_root != NONE:
+                scope.owner = index
+        return first
 
     def expect(self, node: Node | None, wanted: Expression, depth: int = 6) -> None:
         """Pass the type `wanted` down to the functions and object literals that `node` may evaluate to."""
@@ -107,13 +134,29 @@ class FunctionHandlers(ExtractorPart):
     expressions: ExpressionReader
     definer: Definer
     _returns_wanted: dict[int, Expression] = {}
+    _in_blocks: list[tuple[int, int]] = []
+    """The functions that are declared in a block, each with the scope of the function or file around that."""
 
     def on_function(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is not None:
             traits = () if body else (DECLARATION,)
             index = self.definer.define(SymbolKind.FUNCTION, node, name, body=body, traits=traits)
+            if self.extractor.current.kind is ScopeKind.BLOCK:
+                self._in_blocks.append((index, self.extractor.enclosing(ScopeKind.FUNCTION)))
             self.open(node, index, self._own_receiver(index))
+
+    def hoist_from_blocks(self) -> None:
+        """Let a function that is declared in a branch be called after it, unless its name is taken there."""
+        scopes, hoisted = self.extractor.scopes, []
+        for index, around in self._in_blocks:
+            name, scope = self.extractor.definitions[index].name, around
+            while scope != NONE and name not in scopes[scope].names:
+                scope = scopes[scope].parent
+            if scope == NONE:
+                hoisted.append((name, index, around))
+        for name, index, around in hoisted:
+            self.bind(name, Defined(index), scope=around)
 
     def on_function_value(self, node: Node) -> None:
         index, name = self.definer.named_values.pop(node.id, NONE), node.child_by_field_name("name")
@@ -252,6 +295,8 @@ class TypeHandlers(ExtractorPart):
             index = self.definer.define(kind, node, name or body or node, key, name=unnamed, body=body)
         definition = self.extractor.definitions[index]
         documented = self.types.documented(definition.start)
+        if node.type != "class":
+            self.definer.take_decorators(index)
         self.extractor.open_scope(ScopeKind.CLASS, node, index)
         definition.type_parameters = self.types.bind_parameters(node, documented)
         definition.bases = (documented.base,) if documented.base else self._bases(node)
@@ -279,6 +324,10 @@ class TypeHandlers(ExtractorPart):
             self.extractor.open_scope(ScopeKind.BLOCK, node, index)
             self.extractor.definitions[index].type_parameters = self.types.bind_parameters(node)
             self.extractor.definitions[index].type = self.types.read(value)
+            parts = [value] if value else []
+            for part in parts:
+                parts += part.named_children if part.type in ("union_type", "intersection_type") else ()
+            self.definer.aliased_types.update(part.id for part in parts)
 
     def _bases(self, node: Node) -> tuple[Expression, ...]:
         bases: list[Expression] = []
@@ -303,15 +352,12 @@ class MemberHandlers(ExtractorPart):
     types: TypeReader
     definer: Definer
     functions: FunctionHandlers
-    _decorators: dict[int, Node] = {}
-    """The first decorator of the method that comes next, for each class's scope."""
     _objects: dict[int, _ObjectLiteral] = {}
     """The object literal that each scope stands for."""
+    _aliased: set[int] = set()
+    """The scopes of the object types that an alias names."""
     _vue_sections: dict[int, tuple[str, Expression]] = {}
     """By node id: the option, such as `methods`, that an object is written under, and the instance that it serves."""
-
-    def on_member_decorator(self, node: Node) -> None:
-        self._decorators.setdefault(self.extractor.scope, node)
 
     def on_method(self, node: Node) -> None:
         written, body = node.child_by_field_name("name"), node.child_by_field_name("body")
@@ -326,13 +372,15 @@ class MemberHandlers(ExtractorPart):
             traits = (DECLARATION if is_overload else Modifier.SIGNATURE,)
         qualifier = self._objects[self.extractor.scope].qualifier if self.extractor.scope in self._objects else ""
         index = self.definer.define(kind, node, written, key, name=name, qualifier=qualifier, body=body, traits=traits)
-        if decorator := self._decorators.pop(self.extractor.scope, None):
+        self.extractor.definitions[index].traits += _member_traits(node)
+        self._publish(index)
+        if decorator := self.definer.take_decorators(index):
             self.extractor.definitions[index].start = decorator.start_byte
             self.extractor.definitions[index].start_line = decorator.start_point[0] + 1
         receiver = self._static_receiver() if is_static else None
         if self.extractor.scope in self._objects:
             receiver = self._prepare_property(node, name)
-            self._mark_computed(index)
+            self._add_section_traits(index)
         self.functions.open(node, index, receiver)
 
     def on_field(self, node: Node) -> None:
@@ -340,7 +388,7 @@ class MemberHandlers(ExtractorPart):
         written, value = field("name"), field("value")
         if written is None:
             return
-        self._decorators.pop(self.extractor.scope, None)
+        self.definer.decorators.pop(self.extractor.scope, None)
         name, is_static = self._member_name(written), Modifier.STATIC in _modifiers(node)
         key = (STATIC_MEMBER if is_static else MEMBER) + name
         declared = self.types.optional(field("type")) or self.types.documented(node.start_byte).type
@@ -353,10 +401,17 @@ class MemberHandlers(ExtractorPart):
         index = NONE
         if not (function := self.definer.name_value(value, SymbolKind.METHOD, node, written, key=key, name=name)):
             held = self.expression(value) if value else None
+            if declared is not None and held is not None and is_table(value):
+                declared = Either((declared, Special(Form.VALUE, (held,))))
             details = {"name": name, "body": value, "type": declared, "value": held}
             index = self.definer.define(SymbolKind.FIELD, node, written, key, **details)
+            if type(declared) is FunctionType or (
+                type(declared) is Either and FunctionType in map(type, declared.options)
+            ):
+                self._publish(index)
         elif function.type != "arrow_function":
             self.definer.receivers[function.id] = receiver or (RECEIVER, (self.extractor.scope, MEMBER))
+        self.extractor.definitions[-1].traits += _member_traits(node)
         if holds_code(value) and (receiver or index != NONE):
             self._open_initializer(node, index, receiver)
 
@@ -370,14 +425,19 @@ class MemberHandlers(ExtractorPart):
         written = self.types.read(node.child_by_field_name("type"))
         clause = next((part for part in children(node) if part.type == "mapped_type_clause"), None)
         keys = clause and clause.child_by_field_name("type")
-        if keys is not None and keys.type == "index_type_query" and _is_indexed_access(written):
-            # `{ [K in keyof T]: T[K] }` is much like `T`.
+        value = first_child(node.child_by_field_name("type"))
+        tested = value and value.child_by_field_name("left")
+        wraps_methods = tested is not None and tested.type == "lookup_type" and "=>" in self.text(value)
+        if keys is not None and keys.type == "index_type_query" and (wraps_methods or _is_indexed_access(written)):
+            # `{ [K in keyof T]: T[K] }` is much like `T`, and so is one that asks whether `T[K]` is a function.
             self.bind(Marker.SPREAD, Typed(self.types.read(keys.named_child(0))))
         else:
             self.bind(MEMBER + Marker.INDEX, Typed(written))
 
     def on_object_type(self, node: Node) -> None:
-        self.extractor.open_scope(ScopeKind.BLOCK, node)
+        scope = self.extractor.open_scope(ScopeKind.BLOCK, node)
+        if node.id in self.definer.aliased_types:
+            self._aliased.add(scope)
 
     def on_object(self, node: Node) -> None:
         expected = self.definer.expected.pop(node.id, None)
@@ -402,7 +462,7 @@ class MemberHandlers(ExtractorPart):
         own = Either((instance, itself)) if section and instance else instance or itself
         receiver = assigned[0] if assigned else Either((expected or UNKNOWN, own))
         qualifier = self.definer.qualifiers.pop(node.id, "")
-        self._objects[scope] = _ObjectLiteral(receiver, expected, qualifier, section in ("computed", "getters"))
+        self._objects[scope] = _ObjectLiteral(receiver, expected, qualifier, _VUE_SECTIONS.get(section, ()))
 
     def on_pair(self, node: Node) -> None:
         written, value = node.child_by_field_name("key"), node.child_by_field_name("value")
@@ -413,13 +473,20 @@ class MemberHandlers(ExtractorPart):
         details = {"key": MEMBER + name, "name": name, "qualifier": self._objects[self.extractor.scope].qualifier}
         if function := self.definer.name_value(value, SymbolKind.METHOD, node, written, **details):
             self.definer.receivers[function.id] = receiver
-            self._mark_computed(self.definer.named_values[function.id])
+            self._add_section_traits(self.definer.named_values[function.id])
         else:
             self.bind(MEMBER + name, self.expression(value))
 
-    def _mark_computed(self, index: int) -> None:
-        if self._objects[self.extractor.scope].is_computed:
-            self.extractor.definitions[index].traits += (Modifier.COMPUTED,)
+    def _add_section_traits(self, index: int) -> None:
+        definition, traits = self.extractor.definitions[index], self._objects[self.extractor.scope].traits
+        if not (Modifier.COMPUTED in traits and definition.name == "set"):  # Vue calls a setter, unseen.
+            definition.traits += traits
+
+    def _publish(self, index: int) -> None:
+        """Let the classes and objects of other files find a method that a named type asks for."""
+        member = self.extractor.definitions[index]
+        if self._owner_kind() is SymbolKind.INTERFACE or self.extractor.scope in self._aliased:
+            self.bind(MentionKind.GLOBAL + MEMBER + member.name, Defined(index), scope=FILE_SCOPE)
 
     def _member_name(self, node: Node) -> str:
         """Return a member's name, escaped if it holds control characters, which ids and terminals do not take."""
@@ -455,6 +522,24 @@ class MemberHandlers(ExtractorPart):
 
 def holds_code(value: Node | None) -> bool:
     return value is not None and value.type not in _HOLDS_NO_CODE
+
+
+def is_table(value: Node | None) -> bool:
+    """Tell whether a value is an object or an array that may hold functions, which its declared type would hide."""
+    value = unwrapped(value)
+    members = children(value) if value is not None and value.type in ("object", "array") else []
+    kinds = {(member.child_by_field_name("value") or member).type for member in members}
+    return bool(kinds) and (kinds <= _NAMES or not kinds.isdisjoint(FUNCTIONS) or "method_definition" in kinds)
+
+
+def _member_traits(member: Node) -> tuple[str, ...]:
+    traits = []
+    for child in member.children:
+        if child.type == Modifier.OPTIONAL:
+            traits.append(Modifier.OPTIONAL)
+        elif child.type == "accessibility_modifier" and child.children[0].type != "public":
+            traits.append(Modifier.PRIVATE)
+    return tuple(traits)
 
 
 def _modifiers(node: Node) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from ...extraction.expressions import (
     UNKNOWN,
     Builtin,
     Defined,
+    Either,
     Element,
     Expression,
     Imported,
@@ -27,7 +28,7 @@ from ...extraction.facts import FILE_SCOPE, NONE, UNLISTED, WILDCARD, Definition
 from ...extraction.parsing import error_lines, parse
 from ..spec import Language
 from .comments import declared_types
-from .definitions import Definer, FunctionHandlers, MemberHandlers, TypeHandlers, holds_code
+from .definitions import Definer, FunctionHandlers, MemberHandlers, TypeHandlers, holds_code, is_table
 from .narrowing import Narrowing
 from .syntax import ExpressionReader, TypeReader, loaded_module, unquoted, unwrapped
 from .vocabulary import EXPORT, MEMBER, PROTOTYPE, THIS, Form, Marker, Modifier
@@ -59,13 +60,14 @@ class TypeScriptExtractor(Extractor):
         super().__init__(language, source)
         types, narrowing, definer = TypeReader(self), Narrowing(self), Definer(self)
         expressions = ExpressionReader(self, types, narrowing)
-        functions = FunctionHandlers(self, types, expressions, definer)
+        self._functions = functions = FunctionHandlers(self, types, expressions, definer)
         self._assignments = assignments = AssignmentHandlers(self, types, narrowing, definer)
         self.read_expression = expressions.read
         self.type_reader, self.expression_reader = types, expressions
         self.site_handlers = SiteHandlers(self, types, narrowing, definer, assignments)
         self.handlers = (
             narrowing,
+            definer,
             functions,
             assignments,
             TypeHandlers(self, types, definer),
@@ -106,6 +108,7 @@ class TypeScriptExtractor(Extractor):
     def finish(self) -> None:
         """Define the remaining fields, and unlist the definitions that no other file finds by their name alone."""
         self._assignments.define_constructor_fields()
+        self._functions.hoist_from_blocks()
         for definition in self.definitions:
             if not self._is_listed(definition):
                 definition.traits += (UNLISTED,)
@@ -173,6 +176,7 @@ class ModuleHandlers(ExtractorPart):
             for value in children(node)[-1:]:
                 if not self.definer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
                     self.bind(key, self.expression(value))
+                    self.definer.expect(value, UNKNOWN)  # Whatever loads the module may call its methods.
 
     def _export_from(self, node: Node, source: Node, keywords: dict[str, Node]) -> None:
         module = unquoted(self.text(source))
@@ -219,6 +223,7 @@ class VariableHandlers(ExtractorPart):
     definer: Definer
     assignments: AssignmentHandlers
     _hoisted: set[int] = set()
+    _constants: set[int] = set()
 
     def on_block(self, node: Node) -> None:
         if node.id not in self.claimed:
@@ -247,6 +252,8 @@ class VariableHandlers(ExtractorPart):
             self.definer.statements[declarators[0].id] = self.definer.statements.get(node.id, node)
         if node.type == "variable_declaration":
             self._hoisted.update(declarator.id for declarator in declarators)
+        elif self.extractor.source.startswith(b"const", node.start_byte):
+            self._constants.update(declarator.id for declarator in declarators)
 
     def on_variable(self, node: Node) -> None:
         field = node.child_by_field_name
@@ -267,6 +274,8 @@ class VariableHandlers(ExtractorPart):
             self.assignments.note_variable(scope, self.text(pattern), value, declared)
         is_local = self.extractor.scopes[scope].local_root != NONE
         held = Typed(declared) if declared not in (None, UNKNOWN) else self.expression(value)
+        if type(held) is Typed and declared is not None and is_table(value) and node.id in self._constants:
+            held = Either((held, self.expression(value)))
         for name, part in self.expressions.destructure(pattern, held):
             if is_local or isinstance(part, Imported):
                 self.bind(self.text(name), part, scope=scope)
@@ -453,6 +462,8 @@ class SiteHandlers(ExtractorPart):
         if loaded := loaded_module(self.extractor, node):
             _mark_module(self.extractor)
             self.extractor.add_site(EdgeKind.IMPORTS, node, arguments or node, Imported(loaded.module))
+            if not loaded.name and arguments is not None:
+                self.extractor.add_site(EdgeKind.REFERENCES, arguments, arguments, Special(Form.LOADED, (loaded,)))
             return
         while callee is not None and callee.type in ("await_expression", "unary_expression"):
             callee = callee.named_child(0)  # The grammar binds these too tightly before type arguments.

@@ -44,6 +44,10 @@ class VueInstances(Part):
         modules = (module for module in self.calls.returned_by(loader) if isinstance(module, Module))
         return union(self.members.find(module, "default", AS_VALUE) for module in modules)
 
+    def component_in(self, module: Value) -> Values:
+        found = self.members.find(module, "default", AS_VALUE) if isinstance(module, Module) else ()
+        return tuple(value for value in found if isinstance(value, Entity) and value.has(Modifier.COMPONENT))
+
     def in_component(self, component: Entity, name: str) -> Values:
         """Return a member of a component's instance. In Svelte, that is an export."""
         sources = self.names.bound_to(component.file, FILE_SCOPE, Marker.INSTANCE)

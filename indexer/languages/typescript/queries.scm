@@ -9,7 +9,8 @@
 (type_alias_declaration) @alias
 [(function_declaration) (generator_function_declaration) (function_signature)] @function
 [(function_expression) (generator_function) (arrow_function)] @function_value
-(class_body (decorator) @member_decorator)
+(class_body (decorator) @decorator)
+(export_statement (decorator) @decorator)
 [(method_definition) (method_signature) (abstract_method_signature)] @method
 [(public_field_definition) (property_signature)] @field
 [(call_signature) (construct_signature)] @call_signature

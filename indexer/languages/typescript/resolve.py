@@ -38,15 +38,16 @@ from ...linking.values import (
     type_map_of,
     union,
 )
+from .accounting import TypeScriptAccounting
 from .bundlers import Bundlers
 from .frameworks import AutoImports, VueInstances
 from .modules import ModuleFinder, TypeScriptModules, TypeScriptNames, binding_key, has_role, is_constructor_function
-from .values import CommentObject, Expando, LiteralType, ObjectType, Predicate, VueInstance
+from .structural import Structures
+from .values import AnyMember, CommentObject, Expando, LiteralType, ObjectType, Predicate, VueInstance
 from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Modifier
 
 _ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
 _ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
-_DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
 _DEEPEST_PROMISE = 3
 _LAZY_LOADERS = ("React.lazy", "Vue.defineAsyncComponent")
 
@@ -136,6 +137,8 @@ class TypeScriptMembers(BaseMembers):
                 return found if found and found != EXTERNAL else self._undeclared(owner, name) or found
             case ObjectType():
                 return self._in_object(owner, name) or self._undeclared(owner, name)
+            case AnyMember():
+                return ()
             case VueInstance(options):
                 return self.vue.in_options(options, name)
             case CommentObject(point, written):
@@ -229,6 +232,8 @@ class TypeScriptMembers(BaseMembers):
 class TypeScriptOverloads(BaseOverloads):
     """Overload signatures. The first that applies is called, or else the last, and never the body behind them."""
 
+    structures: Structures
+
     def choose(self, candidates: Values, file: File, site: Site) -> Values:
         if len(candidates) < 2:
             return candidates
@@ -262,27 +267,16 @@ class TypeScriptOverloads(BaseOverloads):
         """Tell whether an argument may fit. Types are structural, so only a different category rules it out."""
         if isinstance(parameter, TypeVariable):
             return not parameter.bound or any(self._may_pass(argument, bound) for bound in parameter.bound)
-        if isinstance(argument, LiteralType) and isinstance(parameter, LiteralType):
-            return argument == parameter
         if isinstance(parameter, Signature) and Predicate in map(type, parameter.returns):
             return not isinstance(argument, Closure) and Predicate in map(type, self.calls.returned_by(argument))
-        categories = self._category(argument), self._category(parameter)
-        return None in categories or categories[0] == categories[1]
-
-    def _category(self, value: Value) -> str | None:
-        if isinstance(value, LiteralType):
-            return "String"
-        if isinstance(value, Instance) and (value.of.is_library or value.of.kind is SymbolKind.ENUM):
-            return value.of.name if value.of.name in _DISTINCT_BUILTINS else None
-        if isinstance(value, Closure | Entity | Bound) or self.types.signature_of(value):
-            return "function"
-        return "object" if isinstance(value, Instance | ObjectType) else None
+        return self.structures.may_pass(argument, parameter)
 
 
 class TypeScriptOverrides(BaseOverrides):
     """Overrides in classes, in prototypes and in object literals."""
 
     names: TypeScriptNames
+    structures: Structures
 
     def namesakes(self, function: Entity) -> Values:
         return self.names.under_key(function.file, function.definition.outer_scope, binding_key(function)) or ()
@@ -297,11 +291,11 @@ class TypeScriptOverrides(BaseOverrides):
                 yield from filter(is_function, self.members.inherited(ancestors, cls, method.name, AS_CALLEE))
         elif parent and parent.is_type and parent.definition.scope == point.scope:
             yield from dict.fromkeys(super().overridden(method)) if key.startswith(MEMBER) else ()
-        else:  # In an object literal, it implements the member of the type that is expected there.
-            for expected in (base for base in method.definition.bases if isinstance(base, Member)):
-                for member in in_repository(self.evaluator.denote(expected, point, AS_CALLEE)):
-                    if member.parent and member.parent.kind in (SymbolKind.INTERFACE, SymbolKind.TYPE_ALIAS):
-                        yield member
+            if key.startswith(MEMBER) and parent.kind is SymbolKind.CLASS:
+                yield from self.structures.implemented_by(method, Instance(parent))
+        elif key.startswith(MEMBER) and not method.has(Modifier.SIGNATURE):  # In an object literal.
+            literal = ObjectType((), method.file, point.scope, ())
+            yield from self.structures.expected_of(method) or self.structures.implemented_by(method, literal)
 
     def can_replace(self, method: Entity, inherited: Entity) -> bool:
         # An interface may write a method as a field of function type.
@@ -392,6 +386,10 @@ class TypeScriptGenerics(BaseGenerics):
         return type_map
 
     def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
+        if len(passed) > 1 and _is_array(wanted) and len(wanted.arguments) > 1:  # The rows of a table all count.
+            for position, options in enumerate(wanted.arguments[1:]):
+                for option in filter(is_open, options):
+                    self.unify(option, union(self.types.element(row, position) for row in passed), type_map)
         for value in passed if not isinstance(wanted, TypeVariable) else ():
             for options, inner in self._counterparts(wanted, value):
                 for option in filter(is_open, options):
@@ -519,16 +517,25 @@ class TypeScriptEvaluator(BaseEvaluator):
                 return values
             case Form.VUE_INSTANCE:
                 return union(map(self.vue.instance_from, values))
+            case Form.LOADED:
+                return union(map(self.vue.component_in, values))
             case Form.TEMPLATE_NAME:
                 return self.vue.in_template(values, expression.text, point.file)
             case Form.AWAITED:
                 return self.types.awaited(values)
             case Form.INDEXED:
-                return union(self.types.indexed(value, int(expression.text or -1)) for value in values)
+                found = union(self.types.indexed(value, int(expression.text or -1)) for value in values)
+                return found if expression.text else (*found, *_any_members(values))
             case Form.KEYED:
                 found = self.members.values(values, expression.text)
                 known = tuple(value for value in found if not isinstance(value, External))
-                return known or union(map(self.types.indexed, values))
+                if known and not any(isinstance(value, Signature) for value in known):
+                    return known
+                is_symbol = expression.text.startswith("[Symbol.")
+                return (
+                    *(known or union(map(self.types.indexed, values))),
+                    *(() if is_symbol else _any_members(values)),
+                )
             case Form.SPREAD:
                 return union(self.types.element(value, -1) for value in values)
             case Form.PARAMETER:
@@ -590,14 +597,43 @@ class TypeGuards(Part):
 class TypeScriptTargets(BaseTargets):
     """Edges to called variables, to types, to modules and to the bases of constructor functions."""
 
+    members: TypeScriptMembers
+    structures: Structures
     vue: VueInstances
 
     def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         """Yield a call's targets. A variable whose function is unknown, such as a wrapped component, is the callee."""
         targets = list(super().call_targets(file, index))
+        site, callees = file.facts.sites[index], self.calls.callees(file, index)
+        if len(callees) > 1 and len({function.name for function in in_repository(filter(is_function, callees))}) > 1:
+            # A variable or a table that holds several functions calls only one of them.
+            targets = [(kind, to, sure and kind is not CALLS) for kind, to, sure in targets]
         targets += [(CALLS, getter.id, True) for getter in _computed(self.calls.denoted_at(file, index))]
-        is_resolved = any(kind is not REFERENCES for kind, _, _ in targets)
-        return iter(targets) if is_resolved else ((file.facts.sites[index].kind, to, sure) for _, to, sure in targets)
+        if all(kind is REFERENCES for kind, _, _ in targets):
+            targets = [(site.kind, to, sure) for _, to, sure in targets]
+        for callee in callees:
+            if type(callee) is AnyMember:
+                targets += self._stored_in(callee.owner, site.kind)
+        if type(site.target) is Member and self._has_unnamed_type(file, site, site.target, callees):
+            targets.append((CALLS, ids.open_call(site.target.name), False))
+        return iter(targets)
+
+    def _has_unnamed_type(self, file: File, site: Site, member: Member, callees: Values) -> bool:
+        """Tell whether a method is known only from a type such as `{ send(): void }`, which nothing can implement."""
+        if not callees or not all(type(callee) is Signature or _is_signature(callee) for callee in callees):
+            return False
+        owners = self.evaluator.owners(member.owner, site_point(file, site), AS_CALLEE)
+        types = (owner.file.owner(owner.scope) for owner in owners if isinstance(owner, ObjectType))
+        return any(named is None or named.kind is not SymbolKind.TYPE_ALIAS for named in types)
+
+    @memoized
+    def _stored_in(self, owner: ObjectType | Instance | Module, kind: EdgeKind) -> tuple[EdgeTarget, ...]:
+        """Return a guess for each function or class that `owner[key]` may be."""
+        stored = (self.members.values((owner,), name) for name in self.structures.member_names(owner))
+        entities = dict.fromkeys(entity for values in stored for entity in in_repository(values))
+        wanted = (SymbolKind.CLASS,) if kind is CONSTRUCTS else (SymbolKind.FUNCTION, SymbolKind.METHOD)
+        bodies = (entity for entity in entities if entity.kind in wanted and not entity.has(DECLARATION))
+        return tuple((kind, body.id, False) for body in bodies)
 
     def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         target = site.target
@@ -618,10 +654,34 @@ class TypeScriptTargets(BaseTargets):
         yield from super().definition_targets(entity)
         if is_constructor_function(entity):
             yield from self.base_targets(entity)
+        elif entity.kind is SymbolKind.CLASS:
+            yield from ((EdgeKind.INHERITS, other.id, True) for other in self.structures.fitted_by(Instance(entity)))
+        elif entity.kind is SymbolKind.CONSTANT and (literal := _object_literal(entity)):
+            yield from ((EdgeKind.INHERITS, other.id, True) for other in self.structures.fitted_by(literal))
+
+
+def _any_members(owners: Values) -> Iterator[AnyMember]:
+    for owner in owners:
+        is_own_class = isinstance(owner, Instance) and owner.of.kind is SymbolKind.CLASS and not owner.of.is_library
+        if isinstance(owner, ObjectType | Module) or (is_own_class and isinstance(owner, Instance)):
+            yield AnyMember(owner)
 
 
 def _computed(values: Values) -> list[Entity]:
     return [entity for entity in in_repository(values) if entity.has(Modifier.COMPUTED)]
+
+
+def _is_signature(value: Value) -> bool:
+    return (entity := entity_of(value)) is not None and entity.has(Modifier.SIGNATURE)
+
+
+def _object_literal(variable: Entity) -> ObjectType | None:
+    """Return the object literal that a variable starts with, if it does."""
+    value = variable.definition.value
+    match value.options[-1] if isinstance(value, Either) and value.options else value:
+        case Special(Form.OBJECT, [Lambda(scope), *_]):
+            return ObjectType((), variable.file, scope, ())
+    return None
 
 
 def _is_array(value: Value) -> TypeGuard[Instance]:
@@ -653,11 +713,13 @@ PARTS = Parts(
     generics=TypeScriptGenerics,
     evaluator=TypeScriptEvaluator,
     targets=TypeScriptTargets,
+    accounting=TypeScriptAccounting,
     extra={
         "finder": ModuleFinder,
         "bundlers": Bundlers,
         "auto_imports": AutoImports,
         "guards": TypeGuards,
         "vue": VueInstances,
+        "structures": Structures,
     },
 )

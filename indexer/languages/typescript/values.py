@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...extraction.expressions import Special
 from ...linking.files import File, Point
-from ...linking.values import GenericValue, LanguageValue
+from ...linking.values import GenericValue, Instance, LanguageValue, Module
 
 
 class ObjectType(GenericValue, frozen=True):
@@ -46,3 +46,9 @@ class VueInstance(LanguageValue, frozen=True):
     """What `this` is in the options of a Vue component, a mixin or a store."""
 
     options: ObjectType
+
+
+class AnyMember(LanguageValue, frozen=True):
+    """What `table[key]` gives when the key is not known: one of the members of `owner`."""
+
+    owner: ObjectType | Instance | Module

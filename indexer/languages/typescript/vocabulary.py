@@ -31,6 +31,7 @@ class Marker:
     INDEX = "<index>"  # an index signature, as a member
     BASE = "<base>"  # the prototype that a constructor function inherits from, as a member
     REQUIRED = "<require>"  # as an imported name, whatever `require` returns
+    ANY_MEMBER = "<any>"  # a member that only a type from outside the repository may have
     INSTANCE = "<instance>"  # what gives members to the instances of the file's component
 
 
@@ -42,9 +43,12 @@ class Modifier:
     GENERATOR = "*"
     GETTER = "get"
     SETTER = "set"
+    OPTIONAL = "?"
+    PRIVATE = "private"  # or protected
     SIGNATURE = "signature"  # a method of an interface or an object type
     COMPONENT = "component"  # the function that stands for a Vue, Svelte or Astro file
     COMPUTED = "computed"  # a getter among the options of a Vue component or a store
+    VUE_MEMBER = "vue_member"  # a method or a getter among those options, which only the project's code calls
     BOUND_AS = "key="  # followed by the name that the definition is bound to, when that is not its own
 
 
@@ -71,6 +75,7 @@ class Form:
     SPREAD = "spread"  # an argument that stands for any number
     VUE_INSTANCE = "vue_instance"  # a component, or its options
     TEMPLATE_NAME = "template_name"  # a component's instance; the text is a name in its template
+    LOADED = "loaded"  # a module that `import()` loads, standing for its component if it has one
     IS = "is"  # a value, and the type that a test found it to have
     IS_NOT = "is_not"
     PASSED = "passed"  # a value, and a call that may be a type guard; the text is its position there
