@@ -58,11 +58,11 @@ class Memo:
         while self._cyclic:
             del self.known[self._cyclic.pop()]
 
-    def file_reads(self) -> set[Key]:
-        """Return every key that the results since `start_file` depend on."""
+    def file_reads(self, first: int = 0) -> set[Key]:
+        """Return every key that `reads` depend on, from the `first` of them on."""
         keys: set[Any] = set()
         seen: set[_Result] = set()
-        level: set[Any] = set(self.reads)
+        level: set[Any] = set(self.reads[first:])
         while level:
             results = {read for read in level if type(read) is _Result}
             keys |= level - results

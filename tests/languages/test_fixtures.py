@@ -46,6 +46,14 @@ def test_an_updated_index_equals_one_built_from_nothing(fixture, tmp_path, caplo
     assert not caplog.records
 
 
+@pytest.mark.parametrize("fixture", [path for path in FIXTURES if "rust" in path.parts], ids=fixture_name)
+def test_rust_gives_the_same_with_its_indexes_for_many_blocks_and_globs(fixture, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("anchorline.indexer.languages.rust.modules._HUB_GLOBS", 0)
+    monkeypatch.setattr("anchorline.indexer.languages.rust.resolve._FEW_BLOCKS", 0)
+    test_edges_are_exactly_those_written(fixture, tmp_path)
+    test_an_updated_index_equals_one_built_from_nothing(fixture, tmp_path, caplog)
+
+
 @each_fixture
 def test_half_written_code_is_read_without_failing(fixture):
     chance = random.Random(fixture.name)

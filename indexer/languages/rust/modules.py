@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import tomllib
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from ....core import ids
 from ....core.code import SymbolKind
 from ...extraction.expressions import Defined, Expression, Member, Name, Special
 from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, NONE, WILDCARD, Binding
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
+from ...linking.keys import ANY_CODE_FILE, CONTENT, EXISTS, TOP_LEVEL, Key
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames, reaching
@@ -25,6 +28,8 @@ _ONLY_TYPES = frozenset({SymbolKind.NAMESPACE, SymbolKind.INTERFACE, SymbolKind.
 _FOLDER_OWNERS = ("mod.rs", "lib.rs", "main.rs")
 # Keeps a folder of thousands of one-file tests linear.
 _MOST_NEIGHBOURS = 100
+# A module with more globs than this is a hub, such as a prelude. What lies behind it is indexed only once.
+_HUB_GLOBS = 50
 
 _DEPENDENCY_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 _TARGET_TABLES = ("bin", "test", "example", "bench")
@@ -151,8 +156,9 @@ class RustModules(BaseModules):
 
     @memoized
     def _named_in(self, holder: ItemScope, name: str, role: NameRole) -> Values:
-        found = self._explicit(holder, name, role) or self._in_globs(self._plain_globs(holder), name, role)
-        return found or self._in_globs(self._late_globs(holder), name, role)
+        found = self._explicit(holder, name, role)
+        found = found or self._in_globs(self._past_hubs([_Glob(holder, holder, True)], name), name, role)
+        return found or self._in_globs(self._past_hubs(self._late_globs(holder), name), name, role)
 
     def _in_globs(self, globs: Iterable[_Glob], name: str, role: NameRole) -> Values:
         """Return the item from the nearest importer. Under `#[cfg]`, two of its globs can both have the name."""
@@ -160,6 +166,40 @@ class RustModules(BaseModules):
             if found := union(self._explicit(glob.imported, name, role, glob.sees_private) for glob in together):
                 return found
         return ()
+
+    def _past_hubs(self, starts: Iterable[_Glob], name: str) -> Iterator[_Glob]:
+        """Yield some globs, each followed by those that it reaches. Behind a hub, only those that may have `name`."""
+        for start in starts:
+            globs, hubs = self._near_globs(start) or ((), ())
+            yield from globs
+            for hub in hubs:
+                self.memo.reads.append((TOP_LEVEL, name))
+                yield from (self._behind_hub(hub.imported, hub.sees_private) or {}).get(name, ())
+
+    @memoized
+    def _near_globs(self, start: _Glob) -> tuple[list[_Glob], list[_Glob]]:
+        """Return the globs that are reached without passing a hub, and those of them that import a hub."""
+        globs = self._plain_globs(start, _HUB_GLOBS)
+        return globs[start.importer == start.imported :], [
+            glob for glob in globs if self._globs_in(glob.imported) > _HUB_GLOBS
+        ]
+
+    @memoized
+    def _behind_hub(self, hub: ItemScope, sees_private: bool) -> dict[str, list[_Glob]]:
+        """Return the globs that a hub reaches, by the names in their modules. Wide keys stand for most of its reads."""
+        first = len(self.memo.reads)
+        globs = self._plain_globs(_Glob(hub, hub, sees_private))[1:]
+        self.memo.reads[first:] = {_widened(key, hub.file) for key in self.memo.file_reads(first)}
+        found: dict[str, list[_Glob]] = {}
+        for glob in globs:
+            file, scope = glob.imported.file, glob.imported.scope
+            # For a file's own names, the caller reads the wide key of the name that it looks for.
+            for name in file.scopes[scope].names if scope == FILE_SCOPE else self.project.names(file, scope):
+                found.setdefault(name, []).append(glob)
+        return found
+
+    def _globs_in(self, holder: ItemScope) -> int:
+        return len(self.project.bindings(holder.file, holder.scope, WILDCARD))
 
     def _explicit(self, holder: ItemScope, name: str, role: NameRole, sees_private: bool = True) -> Values:
         """Return what a scope defines or imports by name: several items, if `#[cfg]` chooses between them."""
@@ -190,19 +230,23 @@ class RustModules(BaseModules):
 
     def _late_globs(self, holder: ItemScope) -> Iterator[_Glob]:
         """Yield the globs whose own paths come from globs, like `use Token::*`. They are tried after the others."""
-        for binding in self.project.bindings(holder.file, holder.scope, WILDCARD):
-            if not self._is_plain(holder, binding):
-                for imported in self._glob_targets(holder.file, binding):
-                    yield _Glob(holder, imported, False)
-                    yield from (glob._replace(sees_private=False) for glob in self._plain_globs(imported))
+        for binding in self._late_bindings(holder):
+            yield from (_Glob(holder, imported, False) for imported in self._glob_targets(holder.file, binding))
 
     @memoized
-    def _plain_globs(self, holder: ItemScope) -> tuple[_Glob, ...]:
-        """Return every plain glob that is reached, breadth first. It is a loop, as modules often import each other."""
-        found = [_Glob(holder, holder, True)]
-        seen = {(holder, True)}
+    def _late_bindings(self, holder: ItemScope) -> list[Binding]:
+        bindings = self.project.bindings(holder.file, holder.scope, WILDCARD)
+        return [binding for binding in bindings if not self._is_plain(holder, binding)]
+
+    def _plain_globs(self, start: _Glob, most: float = math.inf) -> list[_Glob]:
+        """Return `start` and every plain glob that it reaches, breadth first, but not from a module with over `most`.
+
+        It is a loop, as modules often import each other.
+        """
+        found, seen = [start], {start[1:]}
         for _, importer, sees_private in found:
-            for binding in self.project.bindings(importer.file, importer.scope, WILDCARD):
+            bindings = self.project.bindings(importer.file, importer.scope, WILDCARD)
+            for binding in bindings if len(bindings) <= most else ():
                 is_visible = sees_private or (isinstance(binding.value, Special) and binding.value.text)
                 if is_visible and self._is_plain(importer, binding):
                     for imported in self._glob_targets(importer.file, binding):
@@ -210,7 +254,7 @@ class RustModules(BaseModules):
                         if glob not in seen:
                             seen.add(glob)
                             found.append(_Glob(importer, *glob))
-        return tuple(found[1:])
+        return found
 
     def _is_plain(self, holder: ItemScope, glob: Binding) -> bool:
         """Tell whether the start of a glob's path can be resolved without other globs."""
@@ -348,6 +392,16 @@ def module_around(holder: ItemScope) -> ItemScope:
     while scopes[index].kind >= CLASS_SCOPE:
         index = scopes[index].parent
     return ItemScope(holder.file, index)
+
+
+def _widened(key: Key, hub: File) -> Key:
+    """Return a key that changes whenever `key` does, and that stands for many of those which a hub's globs read."""
+    owner, name = key
+    if owner == EXISTS and name.endswith(".rs"):
+        return ANY_CODE_FILE
+    if ids.path_of(owner) == hub.path:
+        return CONTENT, hub.path
+    return (TOP_LEVEL, name) if name == WILDCARD and ids.path_of(owner) == owner else key
 
 
 def _namespace(role: NameRole) -> NameRole:

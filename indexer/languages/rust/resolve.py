@@ -7,7 +7,7 @@ from typing import TypeGuard
 
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
-from ...extraction.facts import CALLS, CONSTRUCTS, RETURNED, Site
+from ...extraction.facts import CALLS, CONSTRUCTS, NONE, RETURNED, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part
@@ -44,6 +44,8 @@ from .vocabulary import BLANKET, TUPLE, Form, Modifier, generic_key, impl_name
 _SELF_PATH = Special(Form.PATH, (Name("Self"),))
 _MOST_DEREFERENCES = 8
 _LITERAL_TYPES: dict[object, tuple[str, ...]] = {"{integer}": ("i", "u"), "{float}": ("f",)}
+
+_FEW_BLOCKS = 32
 
 
 class TypePath(LanguageValue, frozen=True):
@@ -175,6 +177,40 @@ class Impls(Part):
         head = _type_head(value)
         return () if head is None else tuple(self.matching(self._blocks_for(head), value).items())
 
+    def with_item(self, value: Value, name: str) -> dict[Entity, TypeMap]:
+        """Return those of the blocks of `of` that may have an item. Among many, they are found by the item's name."""
+        head = _type_head(value)
+        block_name = "" if head is None else impl_name(head if isinstance(head, str) else head.name)
+        if len(self.project.named(block_name)) <= _FEW_BLOCKS or (isinstance(head, Entity) and head.is_local):
+            return dict(self.of(value))
+        blocks = [*self._blocks_around(name).get(block_name, ()), *self.modules.library.by_name.get(block_name, ())]
+        return self.matching((block for block in blocks if self._is_for(block, head)), value)
+
+    @memoized
+    def _blocks_around(self, item: str) -> dict[str, list[Entity]]:
+        """Return the blocks that have an item, by their names."""
+        found: dict[str, list[Entity]] = {}
+        for block in dict.fromkeys(filter(None, map(_impl_around, self.project.named(item)))):
+            found.setdefault(block.name, []).append(block)
+        return found
+
+    def _is_for(self, block: Entity, head: Entity | str | None) -> bool:
+        return head in map(_type_head, self.types.declared_type(block))
+
+    def traits_with_item(self, value: Value, name: str) -> Values:
+        """Return those of `traits_of` that may have an item."""
+        traits = self.traits_of(value)
+        return traits if len(traits) <= _FEW_BLOCKS else tuple((self._traits_by_item(value) or {}).get(name, ()))
+
+    @memoized
+    def _traits_by_item(self, value: Value) -> dict[str, list[Value]]:
+        found: dict[str, list[Value]] = {}
+        for trait in self.traits_of(value):
+            if isinstance(trait, Instance) and trait.of.definition.scope != NONE:
+                for name in self.project.names(trait.of.file, trait.of.definition.scope):
+                    found.setdefault(name, []).append(trait)
+        return found
+
     def matching(self, blocks: Iterable[Entity], value: Value) -> dict[Entity, TypeMap]:
         """Return the blocks whose type `value` may have, each with what its type parameters then stand for."""
         found: dict[Entity, TypeMap] = {}
@@ -233,7 +269,7 @@ class Impls(Part):
             scopes, local = head.file.scopes, head.file.by_name.get(name, ())
             root = scopes[head.definition.outer_scope].local_root
             blocks = [block for block in local if scopes[block.definition.outer_scope].local_root == root]
-        return tuple(block for block in blocks if head in map(_type_head, self.types.declared_type(block)))
+        return tuple(block for block in blocks if self._is_for(block, head))
 
     @memoized
     def _blanket_blocks(self, method: str) -> tuple[Entity, ...]:
@@ -273,25 +309,25 @@ class RustMembers(BaseMembers):
             return self._after_colons(owner, name, role)
         if isinstance(owner, External):
             return self.modules.external_member(owner.name, name, role)
-        steps = list(self.types.autoderef(owner))
-        for step in steps:
+        last = owner
+        for step in self.types.autoderef(owner):
+            last = step
             if role is AS_CALLEE and (found := tuple(filter(_takes_self, self.associated(step, name)))):
                 return found
             if role is not AS_CALLEE and isinstance(step, Instance) and (found := self._field(step, name)):
                 return found
         # A wrapper whose target is not known, such as a `Box` of something unknown, may hold a type of the repository.
-        last = steps[-1]
         is_wrapper = last.of.definition.parameters if _is_library(last) else False
         return () if is_wrapper or (type(last) is Foreign and Instance in map(type, argument(last, 0))) else EXTERNAL
 
     @memoized
     def associated(self, value: Value, name: str) -> Values:
         """Return a type's associated item. Inherent items hide those of traits, and a trait's default comes last."""
-        blocks = dict(self.impls.of(value))
+        blocks = self.impls.with_item(value, name)
         return (
             self._in_blocks({block: blocks[block] for block in blocks if not block.definition.bases}, value, name)
             or self._in_blocks(blocks, value, name)
-            or self._in_traits(self.impls.traits_of(value), value, name)
+            or self._in_traits(self.impls.traits_with_item(value, name), value, name)
             or self._in_blanket_blocks(value, name)
             or self._in_traits(self.types.builtin("Everything"), value, name)
             or self._in_aliased_blocks(value, name)
