@@ -175,7 +175,12 @@ class CSharpCalls(BaseCalls):
         for group in groups:
             if (len(group) > 1 or len(groups) > 1) and any(passed.function for passed in group[0].arguments):
                 group = self.resolution.with_lambdas(group)
-            winners = self._nearest(self.resolution.winners(group), file)
+            # Of two extensions with the same parameters, the nearer applies whenever the other does.
+            winners = [
+                match
+                for match in self._nearest(self.resolution.winners(group), file)
+                if not any(self.overrides.same_parameters(match.function, other.function) for other in doubtful)
+            ]
             # One that only may apply leaves room for a later group, such as an extension that surely does.
             if any(match.rating > MAYBE for match in winners):
                 return [*doubtful, *winners]

@@ -59,7 +59,7 @@ class CSharpExtractor(Extractor):
         facts.inert = self._inert
         if bounds := legacy_bounds(self.source):
             for definition in self.definitions:
-                if bisect_right(bounds, definition.name_start) % 2:
+                if bisect_right(bounds, definition.name_start) % 2 and bisect_right(bounds, definition.end - 1) % 2:
                     definition.traits += (forms.LEGACY,)
         return facts
 
