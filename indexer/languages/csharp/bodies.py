@@ -28,7 +28,7 @@ from .expressions import ExpressionReader
 from .syntax import anonymous_members, children, first_child, last_operand, operands
 
 _DISCARD = Name("_")
-_NAMES = ("identifier", "generic_name")
+_NAMES = ("identifier", "generic_name", "discard")
 _MEMBERS = ("member_access_expression", "member_binding_expression")
 
 
@@ -295,11 +295,12 @@ class SiteReader(ExtractorPart):
                 keywords.append(self.reader.name(label))
             written = last_operand(argument) if is_wrapped else argument
             if written is not None and written.type == "declaration_expression":
-                value = Typed(self.reader.type(written.child_by_field_name("type")))
+                declared = written.child_by_field_name("type")
+                value = forms.DEFAULT if is_inferred(declared) else Typed(self.reader.type(declared))
             else:
                 value = self.expression(written)
             if is_wrapped and argument.child_count > 1 and (mode := argument.children[-2].type) in ("ref", "out"):
-                value = Special(forms.BY_REFERENCE, (UNKNOWN if value == _DISCARD else value,), mode)
+                value = Special(forms.BY_REFERENCE, (forms.DEFAULT if value == _DISCARD else value,), mode)
             values.append(value)
             passed.append(written)
         # An implied call takes its site from the item's last token, since the item itself may be a call.

@@ -126,7 +126,7 @@ class CSharpEvaluator(BaseEvaluator):
         match form:
             case forms.NOT_NULL:
                 return union_of(self.types.not_null, operands[0])
-            case forms.TYPE_OF | forms.BY_REFERENCE:
+            case forms.TYPE_OF | forms.BY_REFERENCE | forms.LITERAL:
                 return operands[0]
             case forms.PARAMETER | forms.RETURN_TYPE:
                 signatures = filter(None, map(self.types.signature_of, operands[0]))

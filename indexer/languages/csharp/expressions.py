@@ -131,6 +131,8 @@ class ExpressionReader(ExtractorPart):
             case "lambda_expression" | "anonymous_method_expression":
                 return self._lambda(node)
             case "integer_literal":
+                if self.text(node) == "0":
+                    return forms.ZERO
                 suffix = self.text(node)[-2:].lower().lstrip("0123456789abcdef_x")
                 return Builtin(_NUMBER_SUFFIXES[suffix]) if suffix in _NUMBER_SUFFIXES else INTEGER
             case "real_literal":

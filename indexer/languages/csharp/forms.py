@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...extraction.expressions import Builtin, Special, Typed
+from ...extraction.expressions import Builtin, Special
 
 # Traits.
 STATIC = "static"
@@ -91,8 +91,11 @@ ARRAY = "ArrayOf"
 MATRIX = "MatrixOf"
 BOOLEAN = Builtin("Boolean")
 STRING = Builtin("String")
-INTERPOLATED = Typed(STRING)
 INTEGER = Builtin("Int32")
+LITERAL = "literal"
+"""A literal that converts to more than others of its type."""
+INTERPOLATED = Special(LITERAL, (STRING,))
+ZERO = Special(LITERAL, (INTEGER,))
 KEYWORD_TYPES = {
     "bool": "Boolean",
     "byte": "Byte",

@@ -52,6 +52,10 @@ class Argument(Struct, frozen=True):
     """Whether it is the receiver of an extension, which takes fewer conversions."""
 
     @property
+    def is_typeless(self) -> bool:
+        return bool(self.values) and type(self.values[0]) is Typeless
+
+    @property
     def function(self) -> Function | None:
         return self.values[0] if self.values and type(self.values[0]) is Function else None
 
@@ -253,7 +257,7 @@ class OverloadResolution(Part):
                 )
             elif passed.values and type(passed.values[0]) is Collection:
                 inferable.update(variables(tuple(value for value in declared if type(value) is not TypeVariable)))
-            elif not (passed.values and type(passed.values[0]) is Typeless):
+            elif not passed.is_typeless:
                 inferable.update(variables(declared) if declared else names)
         return inferable.issuperset(names)
 
@@ -274,7 +278,7 @@ class OverloadResolution(Part):
         if mode != passing_mode(parameter.type) and not passed.is_receiver:
             return NO
         if mode:
-            return self.conversions.same(passed.values, wanted) if passed.values else IMPLICIT
+            return IMPLICIT if passed.is_typeless else self.conversions.same(passed.values, wanted)
         if passed.is_receiver and passed.values and wanted:
             source, target = library_name(passed.values[0]), library_name(wanted[0])
             if source != target and (target in WIDER or target == "Nullable") and type(passed.values[0]) is not Foreign:
@@ -284,12 +288,12 @@ class OverloadResolution(Part):
             return IDENTITY
         if not rating and passed.written == forms.INTERPOLATED:
             return IMPLICIT if any(type_name(target).endswith(_FORMATTED) for target in wanted) else NO
-        if not rating and passed.written == forms.INTEGER:
+        if not rating and passed.written in (forms.INTEGER, forms.ZERO):
             for target in union_of(self.types.not_null, wanted):
                 if library_name(target) in WIDER.keys() - {"Char"}:
                     return IMPLICIT
-                if type(target) is Instance and target.of.kind is SymbolKind.ENUM:
-                    return MAYBE  # Only 0 does.
+                if passed.written == forms.ZERO and type(target) is Instance and target.of.kind is SymbolKind.ENUM:
+                    return IMPLICIT
         return rating
 
     def _meets_constraints(self, match: Match) -> bool:
