@@ -13,7 +13,7 @@ from ..indexer.languages.token_rules import TokenRules
 _LONGEST_NUMBER = 200
 _BASED = re.compile(r"([+-]?)0(x[0-9a-f]+|o[0-7]+|b[01]+)((?:[g-oq-z]\w*)?)")
 _DECIMAL = re.compile(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,4})?)((?:[a-df-wyz]\w*)?)")
-_OPENING = re.compile(r"(\w*)(#*)(\"\"\"|'''|[\"'`])((?<=R\")[^(\s]*\()?")
+_OPENING = re.compile(r"([\w$@]*)(#*)(\"\"\"|'''|[\"'`])((?<=R\")[^(\s]*\()?")
 _ESCAPE = re.compile(
     r"\\(?:x[0-9a-fA-F]{2}|u\{[0-9a-fA-F]{1,6}\}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|[0-7]{1,3}|.)", re.DOTALL
 )

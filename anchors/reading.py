@@ -23,6 +23,7 @@ _FRAMES_PER_LEVEL = 3
 _STRING_LIKE = re.compile(r"string|heredoc|regex|char(?:acter)?_|encapsed|nowdoc")
 _LONE_PARAMETER = re.compile(rb"\(\s*([\w$]+)\s*,?\s*\)\s*[=-]>")
 _KEY_END = re.compile(rb"\s*(?::|=(?!=))")
+_KEY = re.compile(rb"([^\s=(){},]+)\s*=(?![=>])")
 _C_LEXEME = re.compile(
     rb"""(?P<comment>/\*.*?\*/|//(?:\\\n|[^\n])*|\\\n)|(?P<newline>\n)|(?P<number>\.?\d(?:[eEpP][+-]|[\w.'])*)"""
     rb"""|R"(?P<fence>[^(\s]*)\(.*?\)(?P=fence)"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[\w\x80-\xff]+"""
@@ -97,6 +98,10 @@ class _Reader:
         whole = start >= self._span.start and end <= self._span.stop
         if kind in lists.pinned or (slot in lists.pinned and "." in slot):
             self._locals.pin(NAME.findall(self._text(start, end)))
+        elif kind in lists.initializers:
+            for item in node.named_children:
+                if key := _KEY.match(self._source, item.start_byte):
+                    self._locals.pin([key[1].decode(errors="replace")])
         if not node.is_named:
             if not (text := self._text(start, end)).isspace():
                 self._add(start, end, " ".join(text.split()), text)

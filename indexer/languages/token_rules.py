@@ -124,6 +124,8 @@ class TokenRules:
     """Pairs `short=long` of types, where `{x}` is short for `{x: x}`."""
     pinned: str = ""
     """Types and slots whose names mean something elsewhere, so that renaming them is a change."""
+    initializers: str = ""
+    """Types whose children may be `name = value`, where the name is pinned because it is a member's."""
     token_soup: str = ""
     """Types of unparsed tokens, in which a name may be a key."""
     reflection: str = ""

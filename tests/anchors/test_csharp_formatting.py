@@ -6,6 +6,10 @@ from anchor_fixtures import tell
 SAME = r"""
 var a = p; return a; | /* x */ var b = (p);¶return b; // y
 g("ab" + p, 255, 1.5f, 'A'); | g("a" + "b" + p, 0xFF, 1.50F, '\u0041');
+var a = p; g($"x{a}y"); | var b = p; g($"x{b}y");
+g($"x{p.A(1,2)}y"); | g($"x{p.A(1, 2)}y");
+g("a\\b"); | g(@"a\b");
+var a = p; g(new A { B = a }); | var b = p; g(new A { B = b });
 g(1000, 1.5m); | g(1_000, 1.50M);
 g(x => x.A); | g((y) => y.A);
 g(x => x.A); | g(y => y.A);

@@ -10,7 +10,11 @@ TOKENS = TokenRules(
     idle_attributes=r"\[\s*(?:\w+\.)*(?:SuppressMessage|ExcludeFromCodeCoverage|Pure|UsedImplicitly|Debugger\w+)"
     r"(?:\((?:[^()\"]|\"[^\"]*\")*\))?\s*\]",
     numbers="integer_literal real_literal",
-    strings="string_literal",
+    strings="string_literal verbatim_string_literal interpolated_string_expression",
+    raw=r"\$?@|\$+\"\"\"",
+    idle_prefixes="@",
+    holes="interpolation",
+    verbatim="interpolation_format_clause",
     characters="character_literal",
     byte_escapes=True,  # `\x` takes up to four digits, so only its plainest uses are read.
     sums="binary_expression",
@@ -27,7 +31,7 @@ TOKENS = TokenRules(
     patterns="parameter_list parameter.name",
     members="argument.name attribute_argument.name member_binding_expression.name subpattern tuple_element.name",
     # These take a member's name from a variable, or name a member where a variable could stand.
-    pinned="field_declaration anonymous_object_creation_expression tuple_expression initializer_expression "
-    "with_initializer",
+    pinned="field_declaration anonymous_object_creation_expression tuple_expression",
+    initializers="initializer_expression with_expression",
     reflection="nameof",
 )
