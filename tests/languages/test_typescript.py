@@ -1,76 +1,75 @@
+"""What fixtures cannot show of TypeScript and of components: columns, large barrels, and edited configuration."""
+
 import pytest
-from anchorline.core.code import EdgeKind, FileRole
+from anchorline.core import ids
 from anchorline.indexer.extraction.files import read_file
-from anchorline.indexer.languages.typescript.modules import mapped, read_object
 from language_fixtures import Project
 
-CALLER = 'import { log } from "@/log";\nlog();\n'
-PATHS = '{"compilerOptions": {"paths": {"@/*": ["./%s/*"]}}}'
+
+def callees(graph, path):
+    return {
+        (ids.path_of(edge.target), ids.own_name(edge.target))
+        for edge in graph.files[path].edges
+        if edge.kind == "calls"
+    }
 
 
-def called_from(graph, path):
-    return [edge.target.partition("\x1f")[0] for edge in graph.files[path].edges if edge.kind is EdgeKind.CALLS]
+def updates(tmp_path, *versions):
+    """Yield each version's graph as an update of the one before, which must equal a new index."""
+    project, graph = Project(tmp_path), None
+    for files in versions:
+        commit = project.commit(files)
+        graph = project.index(commit, graph)
+        assert graph.files == project.index(commit).files
+        yield graph
 
 
-def test_a_minified_file_keeps_only_its_top_level(tmp_path):
-    minified = "function outer(){" + "".join(f"function f{n}(a){{return a.b(f{n})}}" for n in range(2_000)) + "}"
-    project = Project(tmp_path)
-    graph = project.index(project.commit({"bundle.js": minified})).files["bundle.js"]
-    assert [symbol.name for symbol in graph.symbols] == ["bundle.js", "outer"]
-    assert graph.role is FileRole.GENERATED
+def test_editing_an_alias_links_its_readers_again(tmp_path):
+    code = {f"{folder}/gate.js": "export function open() {}" for folder in ("north", "south")}
+    code["main.js"] = "import { open } from '@park/gate'; open()"
+    code["vite.config.js"] = "import { alias } from './paths'; export default { resolve: { alias } }"
+    configured = [code | {"paths.js": f"export const alias = {{ '@park': '/{to}' }}"} for to in ("north", "south")]
+    found = [callees(graph, "main.js") for graph in updates(tmp_path, code, *configured)]
+    assert found == [set(), {("north/gate.js", "open")}, {("south/gate.js", "open")}]
 
 
-def test_one_long_string_does_not_make_a_file_minified():
-    source = f'const IMAGE = "{"A" * 50_000}";\nexport function outer() {{ if (IMAGE) {{ const inner = () => 1; }} }}\n'
-    facts = read_file("image.ts", source.encode()).facts
-    assert [definition.name for definition in facts.definitions] == ["IMAGE", "outer", "inner"]
-    assert not facts.generated
+def test_a_wide_barrel_passes_on_every_kind_of_export(tmp_path):
+    files = {f"m{number}.ts": f"export function f{number}() {{}}" for number in range(70)}
+    files["index.ts"] = "".join(f"export * from './{path}';" for path in [*files, "near", "old", "late"])
+    files["near.ts"] = "export * from './far'; export * from '@/aliased'; export function hidden() {}"
+    files["far.ts"] = "export * from './index'; export function hidden() {} export function deep() {}"
+    files["src/aliased.ts"] = "export function aliased() {}"
+    files["old.js"] = "module.exports = { common() {} }"
+    names = "f69", "hidden", "deep", "aliased", "common", "added"
+    files["main.ts"] = "import * as all from './index';" + "".join(f"all.{name}();" for name in names)
+    added = "export function added() {}"
+    first, second, third = updates(tmp_path, files, files | {"late.ts": added}, files | {"late.ts": "", "m3.ts": added})
+    expected = set(zip(("m69.ts", "near.ts", "far.ts", "src/aliased.ts", "old.js"), names, strict=False))
+    assert callees(first, "main.ts") == expected
+    assert callees(second, "main.ts") == expected | {("late.ts", "added")}
+    assert callees(third, "main.ts") == expected | {("m3.ts", "added")}
 
 
-def test_editing_the_paths_of_a_tsconfig_moves_the_edges(tmp_path):
-    files = {"main.ts": CALLER, "a/log.ts": "export function log() {}", "b/log.ts": "export function log() {}"}
-    project = Project(tmp_path)
-    graph = project.index(project.commit(files | {"tsconfig.json": "\ufeff" + PATHS % "a" + "\r\n"}))
-    assert called_from(graph, "main.ts") == ["a/log.ts"]
-    graph = project.index(project.commit(files | {"tsconfig.json": PATHS % "b"}), graph)
-    assert called_from(graph, "main.ts") == ["b/log.ts"]
+def test_a_decorator_is_called_by_what_it_decorates(tmp_path):
+    code = "function tag() {}\n@tag export class Till {\n @tag()\n @tag open() {}\n close() {} }"
+    (graph,) = updates(tmp_path, {"a.ts": code})
+    callers = {(edge.line, ids.own_name(edge.origin)) for edge in graph.files["a.ts"].edges if edge.kind == "calls"}
+    assert callers == {(2, "Till"), (3, "open"), (4, "open")}
 
 
 @pytest.mark.parametrize(
-    "manifest",
+    ("path", "text"),
     [
-        "",
-        "[]",
-        "{",
-        "[" * 5_000,
-        '{"extends": "./tsconfig.json"}',
-        '{"extends": 1, "references": 2, "compilerOptions": {"paths": [], "baseUrl": {}}}',
-        '{"name": [], "workspaces": "../..", "exports": 3, "imports": [], "dependencies": 4}',
+        (
+            "A.vue",
+            '<script setup>use()</script><template>é\n<Row v-for="a in\n use()" @b="\nuse">{{use()}}</Row></template>',
+        ),
+        ("A.svelte", "<script>use()</script>é\n<Row on:b={use}>{#if\n use()}{use()}{/if}</Row>"),
+        ("A.astro", "---\nuse()\n---\né{a.map(() => <Row\n b={use()}>{use()}</Row>\n || use())}"),
     ],
-    ids=range(7),
 )
-def test_a_broken_manifest_leaves_relative_imports_working(manifest, tmp_path, caplog):
-    main = CALLER + 'import { near } from "./near";\nnear();\n'
-    files = {"main.ts": main, "near.ts": "export function near() {}", "tsconfig.json": manifest}
-    project = Project(tmp_path)
-    assert called_from(project.index(project.commit(files | {"package.json": manifest})), "main.ts") == ["near.ts"]
-    assert not caplog.records
-
-
-def test_comment_marks_inside_strings_are_text():
-    assert read_object('{"a": "x/*,]", /* b */ "c": ["//",], // d\n}') == {"a": "x/*,]", "c": ["//"]}
-
-
-def test_the_longest_pattern_wins():
-    assert mapped({"*": ["all/*"], "ui/*": ["parts/*.tsx"]}, "ui/menu") == ["parts/menu.tsx"]
-
-
-def test_a_definition_spans_its_decorators_and_its_export():
-    source = b"@Injectable()\nexport class Till {\n  @Get()\n  @Log\n  open() {}\n}\nexport const close = () => {};\n"
-    definitions = read_file("till.ts", source).facts.definitions
-    assert [(found.name, found.start_line, found.line) for found in definitions] == [
-        ("Till", 1, 2),
-        ("open", 3, 5),
-        ("close", 7, 7),
-    ]
-    assert definitions[2].signature == "export const close = () =>"
+def test_a_site_in_a_component_has_its_true_line_and_column(path, text):
+    lines = text.encode().split(b"\n")
+    sites = [site for site in read_file(path, text.encode()).facts.sites if site.kind == "calls"]
+    written = sorted(lines[site.line - 1][site.column :][:3] for site in sites)
+    assert [name for name in written if name != b"map"] == [b"Row", *[b"use"] * 4]

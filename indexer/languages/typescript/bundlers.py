@@ -11,16 +11,15 @@ from ...linking.interfaces import Part
 from ...linking.layout import folder_of, folders_above, join
 from ...linking.memo import memoized
 from .configs import Config, from_root, read_config
-from .manifests import inside, mapped
+from .manifests import PACKAGE, inside, mapped
 
-_PACKAGE = "package.json"
 _SCRIPTS = (".js", ".ts", ".mjs", ".mts", ".cjs")
 _TOOLS = "vite vitest nuxt svelte astro webpack rspack rsbuild rollup vue next craco babel jest".split()
 _CONFIGS = (
     *(f"{tool}.config{suffix}" for tool, suffix in product(_TOOLS, _SCRIPTS)),
     *(f"webpack.{variant}.js" for variant in ("common", "base", "dev", "prod", "mix")),
     *("build/webpack.base.conf.js", "config/webpack.config.js", "config-overrides.js"),
-    *(".babelrc", ".babelrc.js", ".babelrc.json", "babel.config.json", "jest.config.json", _PACKAGE),
+    *(".babelrc", ".babelrc.js", ".babelrc.json", "babel.config.json", "jest.config.json", PACKAGE),
 )
 _TELLING_WORDS = ("alias", "Alias", "moduleNameMapper", "module-resolver", "modulePaths", "moduleDirectories")
 _MOST_CONFIGS = 32
@@ -102,7 +101,7 @@ class Bundlers(Part):
     def _packages_above(self, folder: str) -> tuple[str, ...]:
         """Return the folders of the packages around `folder`, nearest first. The root always counts as one."""
         above = folders_above(f"{folder}/")
-        return tuple(package for package in above if not package or self.project.has_file(inside(package, _PACKAGE)))
+        return tuple(package for package in above if not package or self.project.has_file(inside(package, PACKAGE)))
 
     @memoized
     def _configs(self, package: str) -> dict[str, Config]:
@@ -111,7 +110,7 @@ class Bundlers(Part):
         own, configs = len(paths), {}
         for index, path in enumerate(paths):
             text = self.project.text(path) or ""
-            is_optional = index >= own or path.endswith(_PACKAGE)
+            is_optional = index >= own or path.endswith(PACKAGE)
             if is_optional and not any(word in text for word in _TELLING_WORDS):
                 continue
             configs[path] = read_config(text, path, package)

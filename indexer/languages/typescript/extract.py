@@ -183,6 +183,7 @@ class ModuleHandlers(ExtractorPart):
         self.extractor.add_site(EdgeKind.IMPORTS, node, source, Imported(module))
         if "*" in keywords:
             self.bind(WILDCARD, Imported(module))
+            self.bind(Marker.IS_BARREL, UNKNOWN)
         for alias in (keywords["namespace_export"].children if "namespace_export" in keywords else [])[-1:]:
             self.claimed.add(alias.id)
             self.bind(EXPORT + unquoted(self.text(alias)), Imported(module))

@@ -9,6 +9,8 @@ from typing import Any
 
 from ....core.patterns import regex
 
+PACKAGE = "package.json"
+
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = regex(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = regex(rf"({_STRING})|,(?=\s*+[\]}}])")

@@ -39,9 +39,11 @@ from ...linking.values import (
     union,
 )
 from .accounting import TypeScriptAccounting
+from .barrels import Barrels
 from .bundlers import Bundlers
+from .finder import ModuleFinder
 from .frameworks import AutoImports, VueInstances
-from .modules import ModuleFinder, TypeScriptModules, TypeScriptNames, binding_key, has_role, is_constructor_function
+from .modules import TypeScriptModules, TypeScriptNames, binding_key, has_role, is_constructor_function
 from .structural import Structures
 from .values import AnyMember, CommentObject, Expando, LiteralType, ObjectType, Predicate, VueInstance
 from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Modifier
@@ -716,6 +718,7 @@ PARTS = Parts(
     accounting=TypeScriptAccounting,
     extra={
         "finder": ModuleFinder,
+        "barrels": Barrels,
         "bundlers": Bundlers,
         "auto_imports": AutoImports,
         "guards": TypeGuards,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...extraction.expressions import Builtin, Expression
+from ...linking.mentions import MentionKind
 
 STRING = Builtin("String")
 NUMBER = Builtin("Number")
@@ -23,6 +24,7 @@ class Marker:
     """The names that no program can bind, under which a scope keeps other facts."""
 
     IS_MODULE = "<module>"
+    IS_BARREL = MentionKind.BOUND + "barrel"  # it has an `export *`
     IS_ASYNC = "<async>"
     MODULE_VALUE = "<module.exports>"
     YIELDED = "<yield>"
