@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from posixpath import commonprefix
@@ -14,6 +15,8 @@ from ...indexer.selection import printable
 from .store import Table
 
 _Row = tuple[str, tuple[str, ...], str]
+
+_SCANNED = 16
 
 
 class Revision(NamedTuple):
@@ -75,15 +78,30 @@ class History:
             path, blob = earlier
         return Origin(self.oldest, path)
 
-    def loss(self, path: str, holds: Callable[[str], bool] = bool) -> Revision | None:
+    def loss(self, path: str, holds: Callable[[str], bool] = bool, skipped: int = 0) -> Revision | None:
         """Return the last revision that took something out of a file, or by default that deleted the file.
 
-        `holds` says whether a blob has the thing. A merge is blamed only if each of its parents had it.
+        `holds` says whether a blob has the thing. A merge is blamed only if each of its parents had it. The newest
+        `skipped` revisions are passed over.
         """
-        for revision in self.by_path.get(path, ()):
+        for revision in self.by_path.get(path, [])[skipped:]:
             if all(blob and holds(blob) for blob in revision.before) and not (revision.after and holds(revision.after)):
                 return revision
         return None
+
+    def costly_loss(self, path: str, holds: Callable[[str], bool]) -> Revision | None:
+        """Return what `loss` does, but bisect a long history. Of several losses, that may find an earlier one."""
+        revisions, older = self.by_path.get(path, []), _SCANNED
+
+        def had_it(revision: Revision) -> bool:
+            return bool(revision.after) and holds(revision.after)
+
+        while older < len(revisions) and not had_it(revisions[older]):
+            older *= 2
+        if older == _SCANNED or older // 2 >= len(revisions):
+            return self.loss(path, holds)
+        last = bisect_left(revisions, True, older // 2, min(older, len(revisions)), key=had_it)
+        return self.loss(path, holds, last - _SCANNED) or self.loss(path, holds)
 
     def _sources(self, revision: Revision, holds: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
         """Yield the path and blob of each document from which a revision may have taken text, its own first."""

@@ -10,6 +10,7 @@ from anchorline.anchors.documents.values.claims import claims_in
 from anchorline.anchors.documents.values.expressions import bindings_in, default_of, read_expression, tokens_of
 from anchorline.service.documents import reports
 from anchorline.service.documents.checking import Checked, check_documents, documents_in
+from anchorline.service.documents.history import History, Revision
 from anchorline.service.requests import Where
 
 EDIT = re.compile("«([^→]*)→([^»]*)»")
@@ -118,3 +119,12 @@ def test_a_change_to_a_constant_reaches_passages_about_its_users(repo, service, 
         findings = check_documents(at, documents_in(at))
         assert reports.report_on(at).findings == reports.caused_since(at, base) == findings
         assert len(findings) == count
+
+
+@pytest.mark.parametrize("lost", [0, 15, 16, 40, 150, 198])
+def test_a_loss_is_found_in_a_long_history_with_few_looks(lost):
+    history, looked = History.__new__(History), set()
+    history.by_path = {"a": [Revision(age, f"c{age}", "a", (str(age + 1),), str(age)) for age in range(200)]}
+    found = history.costly_loss("a", lambda blob: looked.add(blob) or int(blob) > lost)
+    assert found.commit == f"c{lost}"
+    assert len(looked) < 35

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
+from itertools import islice, pairwise
 
 from ....anchors.concern.edits import Change
 from ....anchors.documents.model import Drift, DriftKind
@@ -30,6 +30,7 @@ Test = Callable[[Referent], bool]
 
 # Any change to so short a function may bear on its description.
 _SHORT_LINES = 6
+_RECENT_TEXTS = 4
 
 
 @dataclass
@@ -189,9 +190,11 @@ class Comparer:
         history, then = self.codebase.history, self.past.earlier(today) or today
         verdicts: dict[str, bool] = {}
 
+        @cache
         def holds_in(place: Place, blob: str) -> bool:
             # Most revisions of a file leave the definition alone, and need no parsing.
-            if not (known := next((seen for seen in verdicts if self.constants.count(seen, blob) == 1), "")):
+            recent = islice(reversed(verdicts), _RECENT_TEXTS)
+            if not (known := next((seen for seen in recent if self.constants.count(seen, blob) == 1), "")):
                 if not (found := self.past.within(place, blob)):
                     return False
                 if found.place.start_line == found.place.end_line:
@@ -200,7 +203,7 @@ class Comparer:
             return verdicts[known]
 
         for place in dict.fromkeys([today.place, then.place]):
-            if (loss := history.loss(place.path, partial(holds_in, place))) and loss.before:
+            if (loss := history.costly_loss(place.path, partial(holds_in, place))) and loss.before:
                 return loss.commit
         return next((revision.commit for revision in history.by_path.get(today.place.path, ())), self.codebase.commit)
 
