@@ -14,6 +14,7 @@ import json
 import re
 import subprocess
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -113,7 +114,7 @@ def _resolved(file: str) -> Path:
     return Path(file).resolve()
 
 
-def _run(command: list[str], folder: Path | None = None, given: str = "") -> list[str]:
+def _run(command: Sequence[str], folder: Path | None = None, given: str = "") -> list[str]:
     done = subprocess.run(command, cwd=folder, input=given, capture_output=True, text=True, check=True)
     return done.stdout.splitlines()
 

@@ -6,5 +6,14 @@ _CPP_SUFFIXES = tuple(".cc .cpp .cxx .c++ .C .hh .hpp .hxx .h++ .ipp .inl .tcc .
 _c_like = partial(Language, separator="::", global_names=True, infers_returns=True)
 
 C = _c_like("c", __name__, "c", (".c", ".h"))
-CPP = _c_like("cpp", __name__, "cpp", _CPP_SUFFIXES, queries=("queries.scm", "cpp.scm"), family="c", overloading=True)
+CPP = _c_like(
+    "cpp",
+    __name__,
+    "cpp",
+    _CPP_SUFFIXES,
+    queries=("queries.scm", "cpp.scm"),
+    family="c",
+    overloading=True,
+    infers_from_uses=True,
+)
 LANGUAGES = (C, CPP)

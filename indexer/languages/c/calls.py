@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special, last_name
+from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed, last_name
 from ...extraction.facts import CALLS, NONE, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, pair_arguments, site_point
@@ -29,7 +29,6 @@ from ...linking.values import (
     entity_of,
     in_repository,
     is_function,
-    substitute,
     type_map_of,
     type_name,
     union,
@@ -37,8 +36,10 @@ from ...linking.values import (
 from . import forms
 from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, is_number
 from .modules import rarity
-from .names import ConstInstance, is_macro
-from .types import CEvaluator, CMembers, Evaluated, is_object_macro, with_const_of
+from .names import is_macro
+from .templates import Templates
+from .types import CEvaluator, CMembers, is_object_macro, with_const_of
+from .values import WAITING, ConstInstance, Dependent, Evaluated, Operation, Step, deferred, without_deferred_const
 
 _PROMOTES = 3.0
 _BY_TEMPLATE = 3.8
@@ -52,6 +53,7 @@ class COverloads(BaseOverloads):
     """Standard and user-defined conversions, with small weights for templates, `const` and references."""
 
     members: CMembers
+    templates: Templates
 
     def competes(self, entity: Entity) -> bool:
         return entity.kind is not MACRO and super().competes(entity)
@@ -72,8 +74,8 @@ class COverloads(BaseOverloads):
             if parameter.type is None:
                 continue
             wanted = self.types.parameter_type(function, parameter)
-            wanted = substitute(wanted, type_map) or wanted
-            passed = self.evaluator.evaluate(site.arguments[position], point)
+            wanted = self.templates.substitute(wanted, type_map) or wanted
+            passed = without_deferred_const(self.evaluator.evaluate(site.arguments[position], point))
             unknown = -MAY_FIT if parameter.type == forms.VA_LIST else MAY_FIT
             score += max((self.fit(*pair) for pair in product(passed, wanted)), default=unknown)
             score += _reference_fit(site.arguments[position], passed, parameter)
@@ -82,9 +84,11 @@ class COverloads(BaseOverloads):
     def fit(self, argument: Value, parameter: Value) -> float:
         if isinstance(parameter, TypeVariable):
             return _BY_TEMPLATE
+        if type(parameter) is Dependent:
+            return EXACT if argument == parameter else MAY_FIT
         if type_name(parameter) == "va_list":
             return EXACT if argument == parameter else MISFIT
-        if isinstance(argument, TypeVariable) or _is_unknown(argument):
+        if isinstance(argument, WAITING) or _is_unknown(argument):
             return EXACT if argument == parameter else MAY_FIT
         if (direct := self._standard_fit(argument, parameter)) > MISFIT:
             return direct
@@ -164,10 +168,10 @@ def _reference_fit(written: Expression, passed: Values, parameter: Parameter) ->
 
 
 def _is_unknown(value: Value) -> bool:
-    """Tell whether a value has a type from outside, which may be another name for anything."""
-    return isinstance(value, Foreign) and not (
-        value.type in (POINTER, "{}", "nullptr", "void", "va_list") or is_number(value.type)
-    )
+    """Tell whether a value has a type from outside, or one that is not known yet. Either may be anything."""
+    if isinstance(value, Foreign):
+        return not (value.type in (POINTER, "{}", "nullptr", "void", "va_list") or is_number(value.type))
+    return type(value) is Dependent
 
 
 class CCalls(BaseCalls):
@@ -175,6 +179,8 @@ class CCalls(BaseCalls):
 
     overloads: COverloads
     evaluator: CEvaluator
+    macros: Macros
+    templates: Templates
 
     def callees(self, file: File, index: int) -> Values:
         return self.callees_among(self.denoted_at(file, index), file, file.facts.sites[index])
@@ -201,12 +207,16 @@ class CCalls(BaseCalls):
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if (entity := entity_of(callee)) and entity.kind is MACRO:
-            return self.evaluator.macro_value(entity)
+            return self.macros.result(entity, file, site)
+        if type(callee) is Dependent:
+            return deferred(callee, Step(Operation.CALL, count=len(site.arguments)))
+        if type(callee) is TypeVariable and type(site.target) is Name and site.target.name == callee.name:
+            return (callee,)
         if isinstance(callee, Signature):
             return callee.returns
         if isinstance(callee, Bound) and callee.member.kind is SymbolKind.TYPE_ALIAS:
             return self.types.instance_of(callee, ())
-        return with_const_of(callee, super().call(callee, file, site))
+        return with_const_of(callee, self.templates.settle(super().call(callee, file, site)))
 
     def _call_operators(self, value: Value) -> Values:
         """Return what runs when a value is called: an object's `operator()`, or else the value itself."""
@@ -236,23 +246,50 @@ class Macros(Part):
     """The expansion of macros, as far as it leads to calls."""
 
     calls: CCalls
+    evaluator: CEvaluator
+
+    def result(self, macro: Entity, file: File, site: Site) -> Values:
+        """Return the value of one use of a macro. In C++, that may depend on its arguments."""
+        found = self.evaluator.macro_value(macro)
+        written = self.project.definition(macro).value
+        if (
+            written is None
+            or not site.arguments
+            or not self.language.overloading
+            or (found and type(written) is not Typed)
+        ):
+            return found
+        return self._result(macro, file, site)
+
+    @memoized
+    def _result(self, macro: Entity, file: File, site: Site) -> Values:
+        given = _arguments(macro, site)
+        for _ in self._expand(macro, file, site, given, iter(range(_MOST_CALLS)), _DEEPEST_EXPANSION - 1):
+            pass  # Expanding adds the result of each call to `given`.
+        written = self._substitute(macro.definition.value or UNKNOWN, macro, given)
+        return self.evaluator.evaluate(written, site_point(file, site))
 
     def expansion(self, macro: Entity) -> Expansion:
         return self._expansion(macro) or Expansion()
 
     def functions_called(self, macro: Entity, file: File, site: Site) -> Iterator[Entity]:
         """Yield the functions that one use of a macro calls."""
-        return self._expand(macro, file, site, iter(range(_MOST_CALLS)), 0)
+        return self._expand(macro, file, site, _arguments(macro, site), iter(range(_MOST_CALLS)), 0)
 
-    def _expand(self, macro: Entity, file: File, site: Site, budget: Iterator[int], depth: int) -> Iterator[Entity]:
+    def _expand(
+        self,
+        macro: Entity,
+        file: File,
+        site: Site,
+        given: dict[str | int, Expression],
+        budget: Iterator[int],
+        depth: int,
+    ) -> Iterator[Entity]:
         """Expand one use. Nested macros draw on one `budget` of calls, because each level can double them."""
         functions, open_sites = self.expansion(macro)
         yield from functions
         if depth == _DEEPEST_EXPANSION or not open_sites:
             return
-        names = [parameter.name for parameter in macro.definition.parameters]
-        given: dict[str | int, Expression] = dict.fromkeys(names, UNKNOWN)
-        given |= zip(names, site.arguments, strict=False)
         for index, _ in zip(open_sites, budget, strict=False):
             inner = macro.file.facts.sites[index]
             arguments = tuple(self._substitute(written, macro, given) for written in inner.arguments)
@@ -263,7 +300,10 @@ class Macros(Part):
             if self.language.overloading:
                 given[index] = Evaluated("", values=union(self.calls.call(callee, file, moved) for callee in callees))
             for reached in self._surely_reached(callees, macro):
-                yield from self._expand(reached, file, moved, budget, depth + 1) if is_macro(reached) else (reached,)
+                if is_macro(reached):
+                    yield from self._expand(reached, file, moved, _arguments(reached, moved), budget, depth + 1)
+                else:
+                    yield reached
 
     @memoized
     def _expansion(self, macro: Entity) -> Expansion:
@@ -317,6 +357,10 @@ class Macros(Part):
         if type(written) is Member:
             owner, name = self._substitute(written.owner, macro, given), given.get(written.name)
             return Member(owner, name.name if type(name) is Name else written.name)
+        if type(written) is Typed:
+            return Typed(self._substitute(written.type, macro, given))
+        if type(written) is Builtin and written.arguments:
+            return Builtin(written.type, tuple(self._substitute(inner, macro, given) for inner in written.arguments))
         if type(written) is not Special:
             return written
         operands = tuple(self._substitute(operand, macro, given) for operand in written.operands)
@@ -324,6 +368,12 @@ class Macros(Part):
             return replace(written, operands=operands)
         names = [last_name(operand) for operand in operands]
         return Name("".join(names)) if all(names) else UNKNOWN
+
+
+def _arguments(macro: Entity, site: Site) -> dict[str | int, Expression]:
+    names = [parameter.name for parameter in macro.definition.parameters]
+    given: dict[str | int, Expression] = dict.fromkeys(names, UNKNOWN)
+    return given | dict(zip(names, site.arguments, strict=False))
 
 
 def root_of(written: Expression) -> Expression:

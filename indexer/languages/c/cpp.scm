@@ -12,4 +12,5 @@
 (return_statement) @return
 [(new_expression) (compound_literal_expression)] @creation
 (field_initializer) @initializer
+[(template_type) (template_function)] @instantiation
 (qualified_identifier) @qualified

@@ -18,6 +18,7 @@ from ...extraction.expressions import (
     Expression,
     FunctionType,
     Imported,
+    Member,
     Name,
     Result,
     Special,
@@ -333,6 +334,8 @@ class UseReader(ExtractorPart):
     """The end of a stretch whose type names the grammar misread."""
     _chains: dict[bytes, Expression] = {}
     """Chains of members that were read before, by their text."""
+    _instantiations: set[tuple[bytes, int]] = set()
+    """The instantiations that were published, by their text and the template that they stand in."""
 
     def on_call(self, node: Node) -> None:
         reader, callee = self.reader, node.child_by_field_name("function")
@@ -380,6 +383,24 @@ class UseReader(ExtractorPart):
         if node.id not in self.claimed and (name := self.reader.final_name(node)) and name.id not in self.claimed:
             self.claimed.add(name.id)
             self.extractor.add_reference(name, self.expression(node))
+
+    def on_instantiation(self, node: Node) -> None:
+        """Publish a type with template arguments, so that the template can find what it is used with."""
+        if (
+            node.type == "template_function"
+            and not self.extractor.source[node.start_byte : node.start_byte + 1].isupper()
+        ):
+            return  # Seldom a class.
+        whole = node
+        while (outer := whole.parent) and outer.type == "qualified_identifier":
+            whole = outer
+        owner, spelled = self.extractor.current.owner, self.extractor.source[whole.start_byte : node.end_byte]
+        is_generic = owner != NONE and bool(self.extractor.definitions[owner].type_parameters)
+        key = spelled, owner if is_generic else NONE
+        if not spelled.startswith(b"std::") and key not in self._instantiations:
+            self._instantiations.add(key)
+            written = self.reader.path(whole, until=node)
+            self.bind(forms.INSTANTIATIONS + last_name(written), written, node.start_byte, scope=FILE_SCOPE)
 
     def on_identifier(self, node: Node) -> None:
         spelled = self.extractor.source[node.start_byte : node.end_byte]
@@ -469,6 +490,9 @@ class LocalReader(ExtractorPart):
         if items := node.child_by_field_name("right"):
             value = Element(self.expression(items)) if written is AUTO else Typed(written)
             self._bind_local(name, value, items.end_byte)
+            if colon := items.prev_sibling:
+                for method in ("begin", "end"):
+                    self.extractor.add_site(CALLS, colon, colon, Member(self.expression(items), method))
 
     def on_catch(self, node: Node) -> None:
         self.extractor.open_scope(ScopeKind.BLOCK, node)

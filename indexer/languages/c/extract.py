@@ -27,7 +27,7 @@ from .platforms import base_name
 from .pointer_uses import PointerReader
 from .preprocessor import OTHER_PLATFORM, UNLIKELY, outermost, preprocess
 from .reading import ExpressionReader, is_c_source
-from .scanning import HAS_NAME, Scanner, find_line_starts, site_at
+from .scanning import HAS_NAME, Scanner, cast_type, find_line_starts, site_at
 
 _SIGNATURE_BYTES = 200
 
@@ -93,7 +93,7 @@ class CExtractor(Extractor):
     def _add_rewritten_calls(self) -> None:
         """Record a call of each macro that heads a function or a loop."""
         heads = ((start, name_end) for start, (name_end, _) in self._macro_uses.functions.items())
-        for start, end in (*heads, *self._macro_uses.loops):
+        for start, end in (*heads, *self._macro_uses.calls):
             macro = Name(self.source[start:end].decode())
             self.sites.append(site_at(self._line_starts, CALLS, macro, self._spans.scope_at(start), start))
 
@@ -165,7 +165,9 @@ class CExtractor(Extractor):
         scopes.append(Scope(ScopeKind.FUNCTION, FILE_SCOPE, len(self.definitions) - 1, scope, 0, names))
         first = len(sites)
         values = self._scanner.scan(macro.body_start, macro.end, scope, names)
-        macro.value = values[0] if len(values) == 1 else None
+        macro.value = cast_type(self._file.plain[macro.body_start : macro.end]) or (
+            values[0] if len(values) == 1 else None
+        )
         if calls := [site for site in range(first, len(sites)) if sites[site].kind is CALLS]:
             names[forms.EXPANSION] = [Binding(Result(site), scope) for site in calls]
 

@@ -54,8 +54,10 @@ CONVERSIONS = "<conversions>"
 EXPANSION = "<expansion>"
 STORES = f"{MentionKind.BOUND}stores "
 """Followed by a function's name, this holds the file's stores of that function."""
+INSTANTIATIONS = f"{MentionKind.BOUND}instantiates "
+"""Followed by a template's name, this holds the types in which the file gives it arguments."""
 OWN_STORES = "<own stores>"
-"""The same for a function that is private to the file, so that no other file needs to find them."""
+"""Like `STORES`, for a function that is private to the file, so that no other file needs to find them."""
 
 POINTER = "*"
 AUTO = Builtin("auto")

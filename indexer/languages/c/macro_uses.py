@@ -12,7 +12,7 @@ from ....core.patterns import regex
 from .preprocessor import Preprocessed, Span, blank
 from .scanning import LAUNCH
 
-_MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_)(?!\w)"
+_MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_|_[A-Z][A-Z0-9]*+_[A-Z0-9_]++)(?!\w)"
 _ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
 _LOOP = rb"\w*(?:for_?each|FOR_?EACH)\w*+"
 _LOWERCASE_ATTRIBUTES = regex(rb" (noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline)(?= \w|\n\w)")
@@ -21,7 +21,7 @@ _LEADING_ATTRIBUTES = regex(
 )
 # Most words in capitals are constants or calls inside expressions. Ruling those out here saves a step in Python.
 _CANDIDATE = regex(
-    rb"[A-Z_](?<![\w.].)(?:(?<=_)_\w++|(?<=_)[A-Z]\w*_\b|(?<!_)[A-Z0-9_]{2,}+\b)"
+    rb"[A-Z_](?<![\w.].)(?:(?<=_)(?:_\w++|[A-Z]\w*_\b|[A-Z][A-Z0-9]*+_[A-Z0-9_]++\b)|(?<!_)[A-Z0-9_]{2,}+\b)"
     rb"(?=\s*+(?:[\w*&~{}\[;:]|=[^=]|\Z|%b\s*+(?:[\w*~{}\[;:=]|\Z)))|__(?<=[\w)\]] __)\w++(?=[,)(])" % _ARGUMENTS
 )
 _CONSTRUCTOR = regex(
@@ -36,8 +36,8 @@ _LOOP_TAIL = regex(rb"\} (while_\w+)\(")
 _LINE_OF_CALL = rb"[a-z_]\w*+\(\w++(?:, ?\w++)*+\)"
 _LONE_CALL = regex(rb"\n(%b)(?=(?:\n%b){0,4}\n(?:static |\s*(?:\Z|\n[A-Za-z])))" % (_LINE_OF_CALL, _LINE_OF_CALL))
 _CLASS_HEAD = regex(
-    rb"(?:class|struct|union)\s+((?:%b\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*(?:\w*(?:final|FINAL)\w*\s*)?(?:[{<]|:[^:])"
-    % (_MACRO, _ARGUMENTS)
+    rb"(?:class|struct|union)\s+((?:(?:%b|alignas|\[\[[^\]]*+\]\])\s*(?:%b\s*)?)+)(?!final\b)[A-Za-z_][\w:]*+\s*"
+    rb"(?:\w*(?:final|FINAL)\w*\s*)?(?:[{<]|:[^:])" % (_MACRO, _ARGUMENTS)
 )
 _CLASS_TAIL = regex(
     rb"(?:class|struct) +(?:%b +)?(?!%b)\w+(?:<[^;{}]{0,200}>)?\s+(%b)\s*(?:\{|:[^:])" % ((_MACRO,) * 3)
@@ -54,6 +54,12 @@ _UNREADABLE = (
     regex(rb"\((?<=[A-Z]{3}\()\s*((?:const )?auto[&* ]+)\w+,"),
     regex(rb"template (?:class|struct) (%b) " % _MACRO),
     regex(rb"new [\w:]+ ?(\*+)\["),
+    regex(rb"enum\s*+(:[\w\s:]++)\{"),
+    regex(rb"(inline) friend "),
+    regex(rb"namespace \w++ (%b(?:%b)?+)\s*+\{" % (_MACRO, _ARGUMENTS)),
+    regex(rb"~\w++(<[\w\s,:*<>]*>)\(\)"),
+    regex(rb"(?:public|protected|private)[ \t]++(%b(?:\s*+%b)?+)[ \t]++[A-Za-z_]" % (_MACRO, _ARGUMENTS)),
+    regex(rb"[*&] ?[a-z]\w*+ (%b)\s*+[,)]" % _MACRO),
     regex(rb"va_arg ?\(\w+, ?(const )?[\w:]+ ?(\*+)\)"),
 )
 _OPERATOR_ARGUMENT = regex(rb",\s*+([<>!=]=|[<>])(?=\s*[,)])")
@@ -70,6 +76,7 @@ _TYPE_THEN_NAME = regex(
 _FUNCTION_NAME = regex(rb"[\s*]*(?!%b)[A-Za-z_][\w:]*\s*\(" % _MACRO)
 _ONLY_A_TYPE = regex(rb"\s*\(\s*[A-Za-z_][\w\s:<>]*[\s*&]*\)")
 _BODY_HEAD = regex(rb"(?<!enum )\b(?:struct|union|class|namespace)\b[\w\s:,<>]*\Z")
+_ENDS_OPERATOR = regex(rb"\boperator\s*+(?:[^\w\s(]{1,3}|\(\))\Z")
 _IS_MACRO = regex(_MACRO)
 _WORD = regex(rb"[A-Za-z_]\w*")
 
@@ -94,8 +101,16 @@ _CUDA_ATTRIBUTES = regex(
     rb"|__(?:launch_bounds|cluster_dims|maxnreg|align)__\s*%b" % _ARGUMENTS
 )
 _LAUNCH = regex(LAUNCH)
-# The grammar lacks this operator.
-_ARROW_STAR = regex(rb"->\*(?<!operator->\*)(?<!operator ->\*)")
+_GROUP = regex(_ARGUMENTS)
+_MACRO_CALL = regex(rb"([A-Z](?<!\w.)[A-Z0-9_]{2,}+)(?=\(\s*+,|\([^\n]{0,300}?(?:;| =) ?\))(%b)" % _ARGUMENTS)
+MACRO_USE = regex(rb"\b%b(?:\s*+%b)?" % (_MACRO, _ARGUMENTS))
+_LINE_ENDS = regex(rb"[ \t]*+\n([ \t]*+\n)?+")
+# Valid C++ that the grammar lacks, each with a stand-in.
+_STAND_INS = (
+    (regex(rb"->\*(?<!operator->\*)(?<!operator ->\*)|\.\*(?<!\d\.\*)"), b"+"),
+    (regex(rb"= ?\{ ?\}(?=\s*+[,)])"), b"=0"),
+    (regex(rb"unsigned(?=\((?!\*))"), b"int"),
+)
 _LOOKED_BACK = 400
 
 
@@ -105,8 +120,8 @@ class MacroUses:
 
     functions: dict[int, tuple[int, int]] = field(default_factory=dict)
     """For each macro that heads a function, as `TEST(A, B)` does: by its start, where its name and arguments end."""
-    loops: list[Span] = field(default_factory=list)
-    """The names of macros that head a loop."""
+    calls: list[Span] = field(default_factory=list)
+    """The names of macros that head a loop or wrap optional code."""
     opens_namespace: bool = False
 
 
@@ -115,7 +130,10 @@ def rewrite_macro_uses(file: Preprocessed, is_cpp: bool) -> MacroUses:
     code, uses = file.code, MacroUses()
     if is_cpp:
         _rewrite_cuda(file)
-        code[:] = _ARROW_STAR.sub(b" + ", code)
+        for pattern, stand_in in _STAND_INS:
+            for found in pattern.finditer(bytes(code)):
+                code[found.start() : found.end()] = stand_in.ljust(len(found[0]))
+        _unwrap_fragments(code, uses)
     text = bytes(code)
     for pattern in (_CLASS_TAIL, _CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
         for found in pattern.finditer(text):
@@ -151,15 +169,26 @@ def _rewrite_cuda(file: Preprocessed) -> None:
         blank(file.code, *launch.span())
 
 
+def _unwrap_fragments(code: bytearray, uses: MacroUses) -> None:
+    """Leave only the argument of a macro that wraps optional code, as in `IF_DEBUG(check();)` or `IF_DEBUG(, name)`."""
+    for found in _MACRO_CALL.finditer(bytes(code)):
+        inside = found[2][1:-1].strip()
+        is_fragment = inside.endswith((b";", b" =")) or inside.startswith(b",")
+        if is_fragment and b"," not in _GROUP.sub(b"", inside[1:]):
+            blank(code, found.start(), found.start(2) + 1)
+            blank(code, found.end() - 1, found.end())
+            uses.calls.append(found.span(1))
+
+
 def _rewrite_loops(code: bytearray, text: bytes, uses: MacroUses) -> None:
     for tail in _LOOP_TAIL.finditer(text):
         code[tail.start(1) : tail.end(1)] = b"while".ljust(len(tail[1]))
-        uses.loops.append(tail.span(1))
+        uses.calls.append(tail.span(1))
     for word in _LOOP_WORD.finditer(text):
         line = text.rfind(b"\n", max(word.start() - _LOOKED_BACK, 0), word.start())
         if line >= 0 and (head := _LOOP_HEAD.match(text, line + 1)) and head.start(1) <= word.start() < head.end(1):
             code[head.start(1) : head.end(1)] = b"while".ljust(len(head[1]))
-            uses.loops.append(head.span(1))
+            uses.calls.append(head.span(1))
 
 
 def _rewrite_use(file: Preprocessed, uses: MacroUses, start: int, name_end: int) -> None:
@@ -207,7 +236,8 @@ def _rewrite_declaration(file: Preprocessed, at: tuple[int, int, int], is_typed:
 def _rewrite_call(file: Preprocessed, uses: MacroUses, before: bytes, at: tuple[int, int, int], after: bytes) -> None:
     """Blank a `MACRO(...)` that is followed by a word, as no expression is."""
     code, (start, name_end, end) = file.code, at
-    ends_line = b"\n" in code[end : end + 2]
+    line_end = _LINE_ENDS.match(code, end)
+    ends_line, ends_paragraph = bool(line_end), bool(line_end and line_end[1])
     if before in (b"(", b"*", b"&", b"]") or before in _TAGS or (before == b"," and not ends_line):
         return
     is_member = before in b";}," or _opens_body(code, _before(code, start)[1])
@@ -215,10 +245,19 @@ def _rewrite_call(file: Preprocessed, uses: MacroUses, before: bytes, at: tuple[
         return
     is_indented = start > 0 and code[start - 1] in b" \t"
     is_function = _FUNCTION_NAME.match(code, end) and after not in _STATEMENTS and after not in _BASIC_TYPES
-    if is_function and _ONLY_A_TYPE.fullmatch(code, name_end, end) and not (is_indented and ends_line):
+    if (
+        is_function
+        and _ONLY_A_TYPE.fullmatch(code, name_end, end)
+        and not ((is_indented and ends_line) or ends_paragraph)
+    ):
         blank(code, start, code.index(b"(", name_end) + 1)  # `EXPORT(int) f()`
         blank(code, end - 1, end)
-    elif after not in (b"*", b"[") and (ends_line or after in _STARTS_DECLARATION or _TYPE_THEN_NAME.match(code, end)):
+    elif after not in (b"*", b"[") and (
+        ends_line
+        or after in _STARTS_DECLARATION
+        or (after == b"}" and before != b",")
+        or _TYPE_THEN_NAME.match(code, end)
+    ):
         uses.opens_namespace |= b"NAMESPACE" in code[start:name_end]
         file.unparsed.append((start, end))
         blank(code, start, end)
@@ -265,6 +304,8 @@ def _is_suffix(code: bytearray, before: bytes, before_start: int, after: bytes, 
         return code[before_start - 1 : before_start + 1] != b"]]" and _before(code, before_start)[0] != b"["
     if before == b")":
         name, name_start = _before(code, _opening(code, before_start))
+        if _ENDS_OPERATOR.search(code, max(name_start - 12, 0), name_start + len(name)):
+            return True
         if name == b")":  # After the parameters of a pointer to a function, or after two casts.
             return False
         if not _WORD.match(name) or name in _STATEMENTS:

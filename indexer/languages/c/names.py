@@ -16,6 +16,7 @@ from ...linking.values import External, Instance, LanguageValue, Value, Values, 
 from .forms import CONST, IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
 from .modules import CModules, ProbeFile, namespace_of, probes_for, rarity
 from .platforms import build_of, is_public, is_source, platform_fit
+from .values import Dependent, as_const
 
 _TYPE_NAMES = TYPE_KINDS | {SymbolKind.TYPE_ALIAS}
 _LIBRARIES = frozenset({"std", "absl", "boost"})
@@ -30,10 +31,6 @@ class Qualifier(LanguageValue, frozen=True):
     paths: tuple[str, ...]
     """The namespaces that it may mean, innermost first."""
     user: File
-
-
-class ConstInstance(Instance, frozen=True):
-    """An instance that is const."""
 
 
 class CNames(BaseNames):
@@ -68,6 +65,9 @@ class CNames(BaseNames):
 
     def in_class(self, cls: Entity, name: str, point: Point, role: NameRole) -> Values | None:
         found = super().in_class(cls, name, point, role)
+        if found and type(found[0]) is Dependent:
+            # A bare name is never looked up in a base that is a template's parameter.
+            return found if self.project.bindings(cls.file, cls.definition.scope, f"using {name}") else None
         if found and role is not AS_TYPE and self.in_const_method(point):
             return union(self.members.find(this, name, role) for this in as_const(self.types.own_instance(cls)))
         return found
@@ -291,10 +291,6 @@ class Globals(Part):
             return found
         values = [entity for entity in found if entity.kind not in _TYPE_NAMES]
         return values or [entity for entity in found if entity.kind is SymbolKind.TYPE_ALIAS]
-
-
-def as_const(values: Values) -> Values:
-    return tuple(ConstInstance(value.of, value.arguments) if type(value) is Instance else value for value in values)
 
 
 def is_macro(value: Value | None) -> bool:

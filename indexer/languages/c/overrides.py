@@ -135,6 +135,7 @@ def _is_same_name(first: Entity, second: Entity) -> bool:
         return False
     shorter, longer = sorted((first.definition.qualified, second.definition.qualified), key=len)
     is_loose = "::" in shorter or first.has(IN_MACRO_NAMESPACE) != second.has(IN_MACRO_NAMESPACE)
+    is_loose = is_loose or (first.has(IN_MACRO_NAMESPACE) and stem(first.file.path) == stem(second.file.path))
     return shorter == longer or (is_loose and longer.endswith(f"::{shorter}"))
 
 

@@ -1,4 +1,4 @@
-"""Parsing of a C or C++ file: which grammar reads it, what is hidden from that grammar, and recovery from errors."""
+"""Parsing of a C or C++ file: which grammar reads it, and what is hidden from that grammar."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
-from tree_sitter import Node, Range, Tree
+from tree_sitter import Range, Tree
 
 from ...extraction.parsing import parse
 from . import CPP, C
 from .macro_uses import MacroUses, rewrite_macro_uses
 from .outline import BlankedSource, find_outline
 from .preprocessor import Preprocessed, Span, blank
-from .statements import closing_brace
+from .recovery import repaired_bodies, repaired_declarations
 
 # A `.h` file may be either language. Each of these is an error in C.
 _ONLY_CPP = re.compile(
@@ -25,13 +25,6 @@ _QUALIFIED = re.compile(rb"::(?<=\w::)[A-Za-z_~]")
 _ONLY_CPP_INSIDE = re.compile(_QUALIFIED.pattern + rb"|\) const\s*[{;]|const \w+ ?& ?\w*[,)]|>>>\(")
 _PERHAPS_CPP = re.compile(rb"struct \w+\s*(?::|\{[^{}]*\)\s*\{)|&(?<=\w&) \w+[,()]")
 
-_ENDS_FUNCTION_HEAD = re.compile(rb"\)\s*(?:(?:const|override|noexcept|final)\s*)*\Z")
-_CONTAINERS = frozenset(
-    "translation_unit namespace_definition linkage_specification declaration_list template_declaration class_specifier "
-    "struct_specifier field_declaration_list ERROR".split()
-)
-_MOST_BODIES = 100
-_MOST_REPAIRS = 2
 
 _GAP = re.compile(rb"\n[ \t\n]{80,}+")
 # Kept at both ends of a gap, where line breaks and indents tell what a macro is.
@@ -58,7 +51,9 @@ def parse_whole(file: Preprocessed, is_cpp: bool) -> Parsed:
         other = parse(CPP.grammar, bytes(code))
         if not other.root_node.has_error:
             return Parsed(other, True, uses)
-    return Parsed(_repaired(tree, grammar, file, set()), is_cpp, uses)
+    if is_cpp and tree.root_node.has_error:
+        tree = repaired_declarations(tree, file)
+    return Parsed(repaired_bodies(tree, grammar, file, set()), is_cpp, uses)
 
 
 def parse_outline(file: Preprocessed, line_starts: list[int]) -> Parsed | None:
@@ -75,7 +70,7 @@ def parse_outline(file: Preprocessed, line_starts: list[int]) -> Parsed | None:
         tree = parse(C.grammar, bytes(file.code), compact.ranges(line_starts))
         if not (tree.root_node.has_error and _PERHAPS_CPP.search(outline.code)):
             skipped = {block.opening + 1 for block in outline.blocks}
-            return Parsed(_repaired(tree, C.grammar, file, skipped), False, uses, outline)
+            return Parsed(repaired_bodies(tree, C.grammar, file, skipped), False, uses, outline)
     file.code[:] = outline.code
     del file.unparsed[unparsed:]
     return None
@@ -83,41 +78,6 @@ def parse_outline(file: Preprocessed, line_starts: list[int]) -> Parsed | None:
 
 def _is_only_cpp(code: bytearray) -> bool:
     return bool(_ONLY_CPP.search(b"\n" + code) or _ONLY_CPP_INSIDE.search(code))
-
-
-def _repaired(tree: Tree, grammar: str, file: Preprocessed, skipped: set[int]) -> Tree:
-    """Parse again without the bodies whose errors spill over. Those that start at `skipped` are blank already."""
-    for _ in range(_MOST_REPAIRS):
-        bodies = _misparsed_bodies(tree.root_node, file.code) if tree.root_node.has_error else ()
-        if not (bodies := [body for body in bodies if body[0] not in skipped]):
-            break
-        file.unparsed += bodies
-        for body in bodies:
-            blank(file.code, *body)
-        tree = parse(grammar, bytes(file.code))
-    return tree
-
-
-def _misparsed_bodies(root: Node, code: bytearray) -> list[Span]:
-    """Return the insides of the functions that the grammar did not end where their braces end."""
-    found: list[Span] = []
-    pending = [root]
-    while pending and len(found) < _MOST_BODIES:
-        node = pending.pop()
-        opening = None
-        if node.type == "function_definition":
-            body = node.child_by_field_name("body")
-            opening = body.start_byte if body is not None else None
-        elif node.type in _CONTAINERS:
-            children = node.children
-            pending += (child for child in children if child.has_error)
-            braces = (child.start_byte for child in children if child.type == "{") if node.is_error else ()
-            opening = next((at for at in braces if _ENDS_FUNCTION_HEAD.search(code, max(at - 80, 0), at)), None)
-        if opening is None or not (closing := closing_brace(code, opening + 1)):
-            continue
-        if node.is_error or closing + 1 != node.end_byte:
-            found.append((opening + 1, closing))
-    return found
 
 
 class _CompactCode:
@@ -141,7 +101,7 @@ class _CompactCode:
             file.code[start:end] = self.code[at : at + end - start]
         file.unparsed += ((moved(start), moved(end)) for start, end in compact.unparsed)
         functions = {moved(start): (moved(name), moved(end)) for start, (name, end) in uses.functions.items()}
-        return MacroUses(functions, [(moved(start), moved(end)) for start, end in uses.loops], uses.opens_namespace)
+        return MacroUses(functions, [(moved(start), moved(end)) for start, end in uses.calls], uses.opens_namespace)
 
     def ranges(self, line_starts: list[int]) -> list[Range]:
         def point(offset: int) -> tuple[int, int]:

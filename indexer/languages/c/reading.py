@@ -124,7 +124,10 @@ class ExpressionReader(ExtractorPart):
                 operator = (field("operator") or node).type
                 if operator in _TESTS:
                     return BOOL
-                return Special(forms.OPERATOR, (self.expression(field("left") or field("argument")),), operator)
+                operands = (field("left"), field("right")) if field("left") else (field("argument"),)
+                return Special(forms.OPERATOR, tuple(map(self.expression, operands[: 1 + self.is_cpp])), operator)
+            case "comma_expression":
+                return self.expression(field("right"))
             case "lambda_expression":
                 return self.extractor.lambda_of(node)
         return UNKNOWN
@@ -172,8 +175,8 @@ class ExpressionReader(ExtractorPart):
             node = None
         return Declarator(node, returned if function else written, function, value)
 
-    def path(self, node: Node | None) -> Expression:
-        """Return a name with its qualifiers and template arguments."""
+    def path(self, node: Node | None, until: Node | None = None) -> Expression:
+        """Return a name with its qualifiers and template arguments, up to the piece `until` if that is given."""
         written: Expression | None = None
         is_qualified = False
         for piece in self._pieces(node):
@@ -184,6 +187,8 @@ class ExpressionReader(ExtractorPart):
                 written = scoped(written, name) if is_qualified else Name(name)
                 if piece.type in _TEMPLATED:
                     written = Applied(written, self.type_arguments(piece))
+            if until is not None and piece == until:
+                break
             is_qualified = True
         return written or UNKNOWN
 
@@ -261,6 +266,8 @@ class ExpressionReader(ExtractorPart):
                 return FunctionType((), declared.type) if declared.function else declared.type
             case "qualified_identifier" | "template_type":
                 return self.path(node)
+            case "number_literal" | "true" | "false":  # As a template's argument.
+                return Builtin(self.text(node))
             case "placeholder_type_specifier":
                 return AUTO
             case "dependent_type":

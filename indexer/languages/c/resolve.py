@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
@@ -32,11 +33,14 @@ from ...linking.values import (
 from .calls import CCalls, CGenerics, COverloads, Macros, root_of
 from .constructions import Constructions
 from .forms import FIELD, FUNCTION, INTERNAL, MACRO, OTHER_PLATFORM, POINTER, PURE, SCOPE, TAKES_ARGUMENTS, UNLIKELY
+from .instantiations import Instantiations
 from .modules import CModules, ProbeFile, probes_for, rarity
 from .names import CNames, Globals, Namespaces, is_macro
+from .operators import Operators
 from .overrides import COverrides
 from .platforms import LIBRARY_FUNCTIONS, build_of, is_public, platform_fit, stem
 from .slots import Slots
+from .templates import Templates
 from .types import CEvaluator, CMembers, CTypes, is_object_macro, without_pointers
 
 _MOST_ALTERNATIVES = 4
@@ -53,6 +57,8 @@ class CTargets(BaseTargets):
     calls: CCalls
     overrides: COverrides
     macros: Macros
+    overloads: COverloads
+    instantiations: Instantiations
     slots: Slots
     constructions: Constructions
     shortcuts: Shortcuts
@@ -91,6 +97,8 @@ class CTargets(BaseTargets):
             else:
                 role = AS_TYPE if kind is CONSTRUCTS else AS_CALLEE
                 denoted = self.evaluator.denote(site.target, site_point(file, site), role)
+            if kind is CALLS and self.language.overloading and self.instantiations.depends(denoted, file, site):
+                return self._dependent_targets(denoted, file, site)
             return self.denoted_targets(denoted, file, site) if denoted else [*self.unresolved(file, site)]
         except TooDeep:
             return [*self.unresolved(file, site)]
@@ -128,6 +136,21 @@ class CTargets(BaseTargets):
     def unresolved(self, file: File, site: Site) -> Iterator[EdgeTarget]:
         """Guess at a method, but only in C++: C has none."""
         return super().unresolved(file, site) if self.language.overloading and site.kind is CALLS else iter(())
+
+    def _dependent_targets(self, denoted: Values, file: File, site: Site) -> Sequence[EdgeTarget]:
+        """Return what a call in a template reaches in its known instantiations. Any other may reach a namesake."""
+        found: dict[tuple[EdgeKind, str], bool] = {}
+        with suppress(TooDeep):
+            for named, seen in dict.fromkeys(self.instantiations.instantiated(denoted, file, site)):
+                for kind, target, is_certain in self._call_targets(named, file, seen):
+                    found[kind, target] = is_certain or found.get((kind, target), False)
+        fitting = [
+            named for named in in_repository(denoted) if is_function(named) and self.overloads.takes(named, site)
+        ]
+        others = self._edges_to(CALLS, fitting, file, site) if fitting else self.unresolved(file, site)
+        for kind, target, _ in others:
+            found.setdefault((kind, target), False)
+        return [(kind, target, is_certain) for (kind, target), is_certain in found.items()]
 
     def _call_targets(self, denoted: Values, file: File, site: Site) -> Iterator[EdgeTarget]:
         callees = denoted if site.kind is CONSTRUCTS else self.calls.callees_among(denoted, file, site)
@@ -421,5 +444,8 @@ PARTS = Parts(
         "shortcuts": Shortcuts,
         "constructions": Constructions,
         "slots": Slots,
+        "templates": Templates,
+        "instantiations": Instantiations,
+        "operators": Operators,
     },
 )

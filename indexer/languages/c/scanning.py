@@ -21,8 +21,15 @@ LAUNCH = rb"<< ?<(?<!operator<<<)([^;<>][^;]{0,400}?)>> ?>(?=[\s\\]*\()"
 
 # Template arguments before a call, a launch's configuration, and the backslashes that continue a line are passed over.
 _TOKEN = re.compile(
-    rb"""%b|<[\w:,*& ]{1,80}>(?=\(|::|<<<)|\\|(?P<token>[A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)"""
+    rb"""%b|template (?<=[.>:]template )|\w+_cast<(?:const )?(?P<cast>\w+) ?(?P<star>[*&])>(?=\()"""
+    rb"""|<[\w:,*& ]{1,80}>(?=\(|::|<<<)|\\|(?P<token>[A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)"""
     % LAUNCH
+)
+_OPERAND = rb"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+_POINTEE = rb"(?:const )?+(?:struct )?+(\w++) ?\*"
+_CAST = re.compile(
+    rb"\(?\s*+(?:\(%b\) ?\w*+|\w+_cast<%b>|new ?(?:%b ?)?+(\w++))(?:%b)?+\s*+\)?"
+    % (_POINTEE, _POINTEE, _OPERAND, _OPERAND)
 )
 _KEYWORDS = frozenset(
     "if else for while do switch case default break continue return goto sizeof typeof __typeof__ __typeof alignof "
@@ -47,11 +54,20 @@ class _Group:
     """Where the name that `current` ends with starts, until it has a site."""
     is_compound: bool = False
     length: int = 0
+    value: Expression | None = None
+    """What the group yields whatever it holds, as a cast and a subscript do."""
 
 
 def find_line_starts(source: bytes) -> list[int]:
     starts = [0, *accumulate(map(len, BytesIO(source)))]
     return starts if source.endswith(b"\n") else starts[:-1] or starts
+
+
+def cast_type(text: bytes) -> Expression | None:
+    """Return the value of a text that is one cast to a pointer, or one `new`."""
+    found = _CAST.fullmatch(text)
+    name = found and (found[1] or found[2] or found[3]).decode()
+    return Typed(forms.pointer_to(Name(name))) if name and name not in _BASIC_TYPES else None
 
 
 def site_at(
@@ -74,16 +90,24 @@ class Scanner:
         """Add the sites in a stretch of text, and return its comma-separated expressions."""
         groups, previous, local_names = [_Group()], "", set(variables)
         declared: dict[str, Expression] = {}
-        inferred = ""
+        inferred, cast = "", None
         for found in _TOKEN.finditer(self._text, start, end):
+            if found["cast"]:
+                named = Name(found["cast"].decode())
+                cast = Typed(forms.pointer_to(named) if found["star"] == b"*" else named)
             if found["token"] is None:
                 continue
             group, token = groups[-1], found["token"].decode(errors="replace")
             if token == "(":
-                is_call = group.name_start >= 0
-                groups.append(_Group(group.current if is_call else None, group.name_start))
-                group.name_start = -1
-            elif token == ")" and len(groups) > 1:
+                is_call = group.name_start >= 0 and cast is None
+                groups.append(_Group(group.current if is_call else None, group.name_start, value=cast))
+                group.name_start, cast = -1, None
+            elif token == "[":
+                self._add_reference(group, scope, local_names)
+                group.length += 1
+                items = group.current if group.length < limits.EXPRESSION_DEPTH else None
+                groups.append(_Group(value=Special(forms.OPERATOR, (items,), "[]") if items else UNKNOWN))
+            elif token in ")]" and len(groups) > 1:
                 self._end_item(groups.pop(), scope, local_names)
                 groups[-1].current = self._close(group, scope)
             elif token == ",":
@@ -130,8 +154,11 @@ class Scanner:
         if group.callee is not None:
             self._sites.append(site_at(self._line_starts, CALLS, group.callee, scope, group.callee_start, *group.items))
             return Result(len(self._sites) - 1)
+        if group.value is not None:
+            return group.value
         only = group.items[0] if len(group.items) == 1 else UNKNOWN
-        return UNKNOWN if type(only) is Member else only  # Nesting would get past the limit on a chain's length.
+        is_chain = type(only) is Member or (type(only) is Special and only.form == forms.OPERATOR)
+        return UNKNOWN if is_chain else only  # Nesting would get past the limit on a chain's length.
 
     def _end_item(self, group: _Group, scope: int, local_names: set[str]) -> None:
         self._add_reference(group, scope, local_names)

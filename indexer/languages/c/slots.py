@@ -10,21 +10,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from ...extraction.expressions import Defined, Expression, Special
-from ...extraction.facts import FILE_SCOPE, NONE
+from ...extraction.facts import FILE_SCOPE
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.values import VARIABLE_KINDS, Foreign, Instance, Signature, Value, argument, in_repository, is_function
 from . import forms
-from .forms import FIELD, INTERNAL, MACRO, OWN_STORES, POINTER, STORES
+from .forms import INTERNAL, MACRO, OWN_STORES, POINTER, STORES
 from .overrides import COverrides
 from .platforms import is_source
+from .types import CTypes
 
 
 class Slots(Part):
     """The stores that pointer_uses.py recorded, looked up from the stored function."""
 
     overrides: COverrides
+    types: CTypes
 
     def holding(self, function: Entity) -> Iterable[Entity]:
         """Return the slots in which any file stores a function."""
@@ -90,20 +92,10 @@ class Slots(Part):
 
     def _field(self, record: Instance, step: str) -> Entity | None:
         if step.isdigit():
-            found = self._fields(record.of)[int(step) :]
+            found = self.types.fields(record.of)[int(step) :]
         else:
             found = in_repository(self.members.find(record, step, AS_VALUE))
         return found[0] if found else None
-
-    @memoized
-    def _fields(self, cls: Entity) -> list[Entity]:
-        """Return the fields that a list of values fills, in order."""
-        scope = cls.definition.scope
-        names = self.project.names(cls.file, scope) if scope != NONE else ()
-        members = in_repository(
-            first for name in names for first in (self.names.declared_in(cls, name, AS_VALUE) or ())[:1]
-        )
-        return [member for member in members if member.kind is FIELD and not member.has(forms.STATIC)]
 
 
 def _is_callable(value: Value) -> bool:

@@ -202,7 +202,7 @@ class StatementReader:
             sites = ((REFERENCES, Typed(Name(tag.decode())), len(words) - len(tag)),) if tag else ()
         elif first in b"-.":
             owner = self._operand(found.start(), limits.EXPRESSION_DEPTH // 2)[0]
-            return () if owner is UNKNOWN else _members(owner, words, 0)
+            return () if owner is UNKNOWN and not words.endswith(b"(") else _members(owner, words, 0)
         elif words == first and first.isupper() and first not in self._macros:
             sites = ((REFERENCES, Name(first.decode()), 0),)
         elif (rest := words[len(first) :].lstrip()) == b"(":

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Builtin, Expression, Receiver, Result, Special, last_name
-from ...extraction.facts import FILE_SCOPE, NONE
+from ...extraction.expressions import Builtin, Expression, Name, Receiver, Result, Special, TypeParameter, last_name
+from ...extraction.facts import FILE_SCOPE, NONE, Parameter
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole
 from ...linking.memo import memoized
@@ -26,31 +26,43 @@ from ...linking.values import (
     best,
     entity_of,
     is_function,
+    is_open,
     substitute,
     type_map_of,
+    type_name,
     union,
 )
 from . import forms
-from .forms import CONST, MACRO, POINTER, SPECIALIZED, TAKES_ARGUMENTS
+from .forms import CONST, FIELD, MACRO, POINTER, SPECIALIZED, STATIC, TAKES_ARGUMENTS
 from .modules import rarity
-from .names import CNames, ConstInstance, Namespaces, Qualifier, as_const
+from .names import CNames, Namespaces, Qualifier
+from .operators import Operators
+from .templates import Templates
+from .values import (
+    WAITING,
+    ConstInstance,
+    Dependent,
+    Evaluated,
+    Operation,
+    Step,
+    as_const,
+    const_type,
+    deferred,
+    without_deferred_const,
+)
 
 _MOST_ARROWS = 4
+_MOST_ANCESTORS = 100
 _END_OF_FILE = 1 << 40
 # The const of these does not reach what they point at.
 _HANDLES = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper", "span", "__iterator"})
-
-
-class Evaluated(Special, frozen=True, tag=-1):
-    """An expression that replaces a call inside a macro, once its result is known. It is never stored."""
-
-    values: Values = ()
 
 
 class CTypes(BaseTypes):
     """Built-in types, `const`, macros that name a type, and templates with their specializations."""
 
     members: CMembers
+    templates: Templates
 
     def resolve(self, written: Expression | None, point: Point) -> Values:
         if type(written) is Builtin:
@@ -59,22 +71,87 @@ class CTypes(BaseTypes):
             return (Foreign(written.type, tuple(self.resolve(inner, point) for inner in written.arguments)),)
         if type(written) is Special and written.form in (CONST, forms.RVALUE):
             found = self.resolve(written.operands[0], point)
-            return as_const(found) if written.form == CONST else found
+            return const_type(found) if written.form == CONST else found
         found = super().resolve(written, point)
-        return self._specialized(found) if type(written) is Applied else found
+        is_template = bool(found) and isinstance(found[0], Instance) and bool(found[0].of.definition.type_parameters)
+        return (self._injected(written.name, point) or found) if is_template and type(written) is Name else found
 
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
         return (Foreign(name, arguments),)
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         if isinstance(named, Bound):
-            return substitute(self.instance_of(named.member, arguments), dict(named.type_map))
-        if isinstance(named, Entity) and named.kind is MACRO:
+            return self.templates.substitute(self.instance_of(named.member, arguments), dict(named.type_map))
+        if type(named) is Dependent:
+            return deferred(named, Step(Operation.INSTANCE))
+        if type(named) is not Entity:
+            return super().instance_of(named, arguments)
+        if named.kind is MACRO:
             return self._macro_type(named)
-        if isinstance(named, Entity) and named.is_type and (outer := self._outer_parameters(named)):
+        if not self.language.overloading:
+            return super().instance_of(named, arguments)
+        arguments = self._with_defaults(named, arguments)
+        if named.is_type and (outer := self._outer_parameters(named)):
             own = len(named.definition.type_parameters)
             arguments = (*(*arguments, *[()] * own)[:own], *((TypeVariable(name),) for name in outer))
-        return super().instance_of(named, arguments)
+        found = super().instance_of(named, arguments)
+        return self.templates.settle(found) if arguments else found
+
+    @memoized
+    def parameter_type(self, function: Entity, parameter: Parameter) -> Values:
+        return without_deferred_const(self.resolve(parameter.type, function.signature_point))
+
+    def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
+        return self._template_lineage(instance) or (instance,) if instance.arguments else super().lineage(instance)
+
+    @memoized
+    def fields(self, cls: Entity) -> Sequence[Entity]:
+        """Return the fields that a list of values fills, in order."""
+        scope = cls.definition.scope
+        names = self.project.names(cls.file, scope) if scope != NONE else ()
+        members = (first for name in names for first in (self.names.declared_in(cls, name, AS_VALUE) or ())[:1])
+        return [
+            member for member in members if type(member) is Entity and member.kind is FIELD and not member.has(STATIC)
+        ]
+
+    def has_dependent_base(self, instance: Instance) -> bool:
+        """Tell whether an ancestor of an instance is not known until it is instantiated, as in a mixin."""
+        classes = (seen.of for seen in self.lineage(instance) if isinstance(seen, Instance) and is_open(seen))
+        return any(isinstance(base, WAITING) for cls in classes for base in self._direct_bases(cls))
+
+    @memoized
+    def _template_lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
+        found: dict[Ancestor, None] = {instance: None}
+        for base in self.templates.substitute(self._direct_bases(instance.of), dict(self.type_arguments(instance))):
+            if isinstance(base, Foreign):
+                found[base] = None
+            elif isinstance(base, Instance) and base.of is not instance.of:
+                found |= dict.fromkeys(self.lineage(base))
+        return tuple(found)[:_MOST_ANCESTORS]
+
+    @memoized
+    def _direct_bases(self, cls: Entity) -> Values:
+        return tuple(self.bases(cls))
+
+    def _injected(self, name: str, point: Point) -> Values:
+        """Return the instance that a template's bare name stands for inside that template."""
+        cls = self.names.class_around(point)
+        while cls is not None and cls.name != name:
+            cls = cls.parent
+        return self.own_instance(cls) if cls is not None and cls.is_type else ()
+
+    def _with_defaults(self, template: Entity, arguments: tuple[Values, ...]) -> tuple[Values, ...]:
+        names = template.definition.type_parameters
+        for name in names[len(arguments) :]:
+            type_map = dict(zip(names, arguments, strict=False))
+            arguments += (self.templates.substitute(self._default(template, name), type_map),)
+        return arguments if any(arguments) else ()
+
+    @memoized
+    def _default(self, template: Entity, name: str) -> Values:
+        point = template.signature_point
+        declared = (binding.value for binding in self.project.bindings(point.file, point.scope, name))
+        return union(self.resolve(value.bound, point) for value in declared if type(value) is TypeParameter)
 
     def type_parameters(self, cls: Entity) -> tuple[str, ...]:
         """Return a class's own type parameters, followed by those of the templates around it."""
@@ -83,33 +160,18 @@ class CTypes(BaseTypes):
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign):
             return argument(collection, max(position, 0)) if collection.type in (POINTER, "std::tuple") else ()
+        if isinstance(collection, WAITING):
+            return deferred(collection, Step(Operation.ELEMENT, count=position))
         if position >= 0:
-            fields = self.members.find(collection, ("first", "second", "")[min(position, 2)], AS_VALUE)
-            return union(self.evaluator.held(field) for field in fields if entity_of(field))
+            fields = self.fields(collection.of)[position:] if isinstance(collection, Instance) else ()
+            found = self.members.find(collection, fields[0].name, AS_VALUE) if fields else ()
+            return union(map(self.evaluator.held, found))
         iterators = self.members.method_result(collection, "begin")
         return union(self.members.operator_result(iterator, "*") for iterator in iterators)
 
     def _outer_parameters(self, cls: Entity) -> tuple[str, ...]:
         outer = cls.parent
         return self.type_parameters(outer) if outer is not None and outer.is_type else ()
-
-    def _specialized(self, values: Values) -> Values:
-        """Put a full specialization in the place of its template."""
-        if len(values) != 1 or not isinstance(found := values[0], Instance) or found.of.is_library:
-            return values
-        for specialization in self._full_specializations(found.of):
-            written = specialization.definition.value
-            wanted = written.arguments if isinstance(written, Applied) else ()
-            arguments = tuple(self.resolve(inner, specialization.signature_point) for inner in wanted)
-            if all(arguments) and arguments == found.arguments[: len(arguments)]:
-                return (Instance(specialization),)
-        return values
-
-    @memoized
-    def _full_specializations(self, cls: Entity) -> tuple[Entity, ...]:
-        namesakes = (other for other in self.project.named(cls.name) if other.is_type and other.has(SPECIALIZED))
-        same = (other for other in namesakes if other.definition.qualified == cls.definition.qualified)
-        return tuple(other for other in same if not other.definition.type_parameters)
 
     @memoized
     def _macro_type(self, macro: Entity) -> Values:
@@ -121,13 +183,19 @@ class CMembers(BaseMembers):
     """The members of namespaces, enums and classes, and the results of overloaded operators."""
 
     namespaces: Namespaces
+    templates: Templates
+    types: CTypes
 
     def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if type(owner) is Qualifier:
             return self.namespaces.qualified(owner, name, role)
         if isinstance(owner, Instance) and owner.of.kind is SymbolKind.ENUM and owner.of.definition.scope == NONE:
             return self.names.lookup(name, owner.of.signature_point, role)
-        return super().find(owner, name, role)
+        found = () if isinstance(owner, WAITING) else super().find(owner, name, role)
+        waits = isinstance(owner, WAITING) or (
+            not found and isinstance(owner, Instance) and owner.arguments and self.types.has_dependent_base(owner)
+        )
+        return deferred(owner, Step(Operation.MEMBER, name, role=role)) if waits else found
 
     def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         found, scope = self.names.declared_in(cls, name, role), cls.definition.scope
@@ -150,21 +218,30 @@ class CMembers(BaseMembers):
     def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
         """Bind the aliases and classes inside a template too, since they depend on its arguments."""
         type_map, kinds = self.types.type_arguments(holder), (SymbolKind.TYPE_ALIAS, SymbolKind.CLASS)
-        return tuple(
-            Bound(member, receiver, type_map)
-            if type_map and isinstance(member, Entity) and member.kind in kinds
-            else member
-            for member in super().bind(found, holder, receiver)
-        )
+        bound: list[Value] = []
+        for member in super().bind(found, holder, receiver) if type_map else ():
+            if isinstance(member, Entity) and member.kind in kinds:
+                bound.append(Bound(member, receiver, type_map))
+            elif type(member) is Bound and member in found:  # `using Base<T>::name`
+                seen = tuple((name, self.templates.substitute(held, dict(type_map))) for name, held in member.type_map)
+                bound.append(Bound(member.member, receiver, seen))
+            else:
+                bound += self.templates.substitute((member,), dict(type_map))
+        return tuple(bound) if type_map else super().bind(found, holder, receiver)
 
     def method_result(self, receiver: Value, name: str, arity: int | None = None) -> Values:
         """Return the result of a call that the language makes implicitly, such as that of `begin` in a loop."""
-        methods = [found for found in self.find(receiver, name, AS_CALLEE) if type(found) is Bound]
-        methods = [method for method in methods if is_function(method)]
+        return self.result_among(self.find(receiver, name, AS_CALLEE), arity)
+
+    def result_among(self, overloads: Values, arity: int | None) -> Values:
+        """Return the result of a call of which only the number of arguments is known, if even that."""
+        if overloads and type(overloads[0]) is Dependent:
+            return deferred(overloads[0], Step(Operation.CALL, count=arity or 0))
+        methods = [method for method in overloads if type(method) is Bound and is_function(method)]
         if arity is not None:
-            methods = [method for method in methods if len(method.member.definition.parameters) == arity]
-        methods = best(methods, lambda method: method.member.has(CONST) == (type(receiver) is ConstInstance))
-        return union(with_const_of(method, self.calls.returned_by(method)) for method in methods)
+            methods = [method for method in methods if _takes(method.member, arity)]
+        methods = best(methods, lambda method: method.member.has(CONST) == (type(method.receiver) is ConstInstance))
+        return union(with_const_of(method, self.templates.settle(self.calls.returned_by(method))) for method in methods)
 
     def operator_result(self, value: Value, operator: str, is_binary: bool = False) -> Values:
         """Return the result of an operator on `value`. Arithmetic that is not found keeps the type."""
@@ -172,7 +249,15 @@ class CMembers(BaseMembers):
         if isinstance(value, Instance):
             if value.of.kind is SymbolKind.ENUM:
                 return self.types.builtin("int")
-            return self.method_result(value, f"operator{operator}", int(is_binary)) or (() if is_access else (value,))
+            if found := self.method_result(value, f"operator{operator}", int(is_binary)):
+                return found
+            converted = self.method_result(value, forms.CONVERSIONS)
+            pointers = [result for result in converted if type_name(result) == POINTER]
+            if pointers:
+                return union(self.operator_result(pointer, operator, is_binary) for pointer in pointers)
+            return () if is_access else (value,)
+        if isinstance(value, WAITING):
+            return deferred(value, Step(Operation.OPERATOR, operator, int(is_binary)))
         if isinstance(value, Foreign):
             return self.pointee(value) if is_access else (value,)
         return (value,) if isinstance(value, Signature) else ()
@@ -185,7 +270,7 @@ class CMembers(BaseMembers):
             # A smart pointer from an unknown library is taken to point at its first argument.
             is_known = value.type == POINTER or not value.arguments or "ptr" in value.type.lower()
             return (argument(value, 0) if value.arguments else (value,)) if is_known else ()
-        return ()
+        return deferred(value, Step(Operation.ARROW)) if isinstance(value, WAITING) else ()
 
 
 class CEvaluator(BaseEvaluator):
@@ -194,6 +279,8 @@ class CEvaluator(BaseEvaluator):
     names: CNames
     members: CMembers
     namespaces: Namespaces
+    operators: Operators
+    templates: Templates
 
     def evaluate(self, expression: Expression, point: Point) -> Values:
         found = super().evaluate(expression, point)
@@ -222,13 +309,19 @@ class CEvaluator(BaseEvaluator):
         if form == forms.DEREFERENCE:
             return union(self.members.operator_result(value, "*") for value in operand)
         if form == forms.OPERATOR:
-            return union(self.members.operator_result(value, expression.text, is_binary=True) for value in operand)
+            found = self.operators.result(expression, operand, point)
+            return found or union(self.members.operator_result(value, expression.text, True) for value in operand)
         return operand
 
     def held(self, denoted: Value) -> Values:
         if isinstance(denoted, Entity) and is_object_macro(denoted):
             return self.macro_value(denoted)
+        if type(denoted) is Dependent:
+            is_member = bool(denoted.steps) and denoted.steps[-1].operation is Operation.MEMBER
+            return deferred(denoted, Step(Operation.HELD)) if is_member else (denoted,)
         found = super().held(denoted)
+        if type(denoted) is Bound and denoted.type_map:
+            found = self.templates.settle(found)
         return as_const(found) if type(denoted) is Bound and type(denoted.receiver) is ConstInstance else found
 
     @memoized
@@ -256,12 +349,19 @@ class CEvaluator(BaseEvaluator):
 
     @memoized
     def _qualifier(self, written: Expression | None, file: File, scope: int) -> Values:
-        return self.namespaces.qualifier(written, Point(file, scope, _END_OF_FILE))
+        found = self.namespaces.qualifier(written, Point(file, scope, _END_OF_FILE))
+        return (Dependent((found,)),) if any(map(self.templates.awaits_specialization, found)) else found
 
 
 def is_object_macro(value: Value) -> bool:
     """Tell whether a value is a macro with no parameters. Before a parenthesis, it is another name for a function."""
     return type(value) is Entity and value.kind is MACRO and not value.has(TAKES_ARGUMENTS)
+
+
+def _takes(function: Entity, arity: int) -> bool:
+    parameters = function.definition.parameters
+    required = sum(not (parameter.optional or parameter.variadic) for parameter in parameters)
+    return required <= arity and (arity <= len(parameters) or any(parameter.variadic for parameter in parameters))
 
 
 def with_const_of(callee: Value, results: Values) -> Values:
