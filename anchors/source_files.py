@@ -9,7 +9,7 @@ from functools import cached_property
 
 from tree_sitter import Node, Tree
 
-from ..core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
+from ..core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, SymbolKind
 from ..indexer.extraction.facts import DECLARATION, NONE, Definition, Facts
 from ..indexer.extraction.files import read_file
 from ..indexer.languages import language_of
@@ -22,7 +22,7 @@ from .model import Place, Shape
 from .reading import read_code
 from .similarity import Profile
 
-CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE}
+CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE, SymbolKind.SUITE}
 
 _LEADING_MACROS = re.compile(rb"[ \t]*((?:(?:[A-Z_]\w*(?:\([^;{}]*?\))?|\[\[[^]]*]])[ \t]+){1,5})")
 
@@ -246,6 +246,8 @@ class Unit:
     @cached_property
     def family(self) -> tuple[str, bool]:
         """The broad kind, and whether it is only a declaration. A definition's successor is of the same family."""
+        if self.kind in TITLED_KINDS:
+            return self.kind, False
         group = "container" if self.kind in CONTAINER_KINDS else "callable" if self.kind in CALLABLE_KINDS else "value"
         return group, DECLARATION in self.definition.traits
 

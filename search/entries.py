@@ -14,7 +14,7 @@ from zlib import crc32
 import numpy as np
 from msgspec import Struct
 
-from ..core.code import CALLABLE_KINDS, TYPE_KINDS, Symbol, SymbolKind
+from ..core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, Symbol, SymbolKind
 from .passages import OutlineItem, Passage, cut_passages, outline_of
 from .words import SEARCHED_IDENTIFIER, terms_of
 
@@ -148,6 +148,8 @@ def _width(passages: int) -> np.dtype[Any]:
 def _strength(definition: OutlineItem) -> int:
     if definition.kind in TYPE_KINDS:
         strength = STRONGEST_NAME
+    elif definition.kind in TITLED_KINDS:
+        strength = 2
     elif definition.kind in (SymbolKind.FIELD, SymbolKind.NAMESPACE):
         strength = 4
     elif definition.kind in CALLABLE_KINDS and definition.kind is not SymbolKind.FUNCTION:

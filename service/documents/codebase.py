@@ -21,7 +21,7 @@ from ...anchors.parts.formats import reader_of
 from ...anchors.parts.versions import parts_of, place_of
 from ...anchors.source_files import SourceFile
 from ...core.caching import LruCache
-from ...core.code import FileRole
+from ...core.code import TITLED_KINDS, FileRole
 from ...core.errors import GitError
 from ...core.limits import MIB
 from ...indexer.git.blob_stream import BlobStream
@@ -272,7 +272,7 @@ class Codebase:
 
 def _places(file: SourceFile) -> list[Place]:
     if not reader_of(file.path):
-        return [unit.place for unit in file.units if not unit.is_local]
+        return [unit.place for unit in file.units if not unit.is_local and unit.kind not in TITLED_KINDS]
     try:
         keys = parts_of(file) if len(file.text) <= _SETTINGS_CHARS else []
     except ValueError:

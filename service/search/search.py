@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct, structs
 
 from ...core import limits
-from ...core.code import FileRole, Symbol, SymbolKind
+from ...core.code import TITLED_KINDS, FileRole, Symbol, SymbolKind
 from ...core.errors import InvalidInput
 from ...graph.queries.symbols import symbols_named
 from ...graph.queries.text import lines_of
@@ -121,7 +121,12 @@ def _named_first(
         return not is_source, symbol.path in graph.listed_last, symbol.kind in _MINOR_KINDS, -hit.score if hit else 0
 
     named = sorted(
-        (symbol for symbol in symbols_named(graph, name) if paths is None or symbol.path in paths), key=order
+        (
+            symbol
+            for symbol in symbols_named(graph, name)
+            if (paths is None or symbol.path in paths) and symbol.kind not in TITLED_KINDS
+        ),
+        key=order,
     )
     # A common word is the name of many fields, which would fill the page.
     named = [symbol for number, symbol in enumerate(named) if not number or symbol.kind not in _MINOR_KINDS]

@@ -15,7 +15,7 @@ from ....anchors.documents.records import is_record
 from ....anchors.model import Place, Shape
 from ....anchors.parts.formats import reader_of
 from ....anchors.source_files import CONTAINER_KINDS, SourceFile, Unit
-from ....core.code import CALLABLE_KINDS, SymbolKind
+from ....core.code import CALLABLE_KINDS, TITLED_KINDS, SymbolKind
 from ....indexer.extraction.expressions import Defined, Imported
 from ....indexer.extraction.facts import WILDCARD
 from ....indexer.languages import language_of
@@ -265,7 +265,8 @@ class Survivors:
         definitions = self._codebase.definitions(files).items()
         defining = [file for file, places in definitions if any(p.name.split()[-1:] == [name] for p in places)]
         for file in defining[:_MOST_BASES]:
-            yield from (unit for unit in self._codebase.source(*file).units if unit.name.split()[-1:] == [name])
+            units = (unit for unit in self._codebase.source(*file).units if unit.kind not in TITLED_KINDS)
+            yield from (unit for unit in units if unit.name.split()[-1:] == [name])
 
     def _bases(self, units: list[Unit]) -> set[str]:
         """Return the names of all the bases of some classes."""
