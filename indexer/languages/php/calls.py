@@ -90,7 +90,10 @@ class CallReader(ExtractorPart):
     def on_method_call(self, node: Node) -> None:
         name = node.child_by_field_name("name")
         self._use_scope(node.child_by_field_name("scope"))
-        if name is None or name.type != "name":
+        if name is None:
+            return
+        if name.type != "name":
+            self._add_computed(node, name)
             return
         self.claimed.add(name.id)
         receiver, method = self.reader.receiver(node), self.text(name)
@@ -99,6 +102,16 @@ class CallReader(ExtractorPart):
             position = _ASSERTED_POSITIONS[method]
             self.flow.assume(self.flow.narrowing.instance_facts(passed[position], passed[1 - position]), node)
         self._add(node, name, Member(receiver, method))
+
+    def _add_computed(self, call: Node, name: Node) -> None:
+        """Record a call such as `$this->$action()`, unless strings or a caller of `__call` give the name away."""
+        function = self.extractor.opener(self.extractor.enclosing(ScopeKind.FUNCTION))
+        if function is not None and function.name in ("__call", "__callStatic"):
+            return
+        if name.type == "variable_name":
+            bindings = self.extractor.current.names.get(self.text(name), ())
+            if not bindings or bindings[-1].value is not forms.SCALAR:
+                self.reader.add_call(CALLS, call, name, Special(forms.COMPUTED, (self.reader.receiver(call),)))
 
     def _add(self, node: Node, name: Node, target: Expression) -> None:
         """Record a call or, for `name(...)`, a reference."""

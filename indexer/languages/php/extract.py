@@ -18,7 +18,17 @@ from ...extraction.expressions import (
     TypeParameter,
 )
 from ...extraction.extractor import Extractor, children, first_child, last_child
-from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, RETURNED, UNLISTED, Definition, Facts, Parameter, ScopeKind
+from ...extraction.facts import (
+    CLASS_SCOPE,
+    ENTRY_POINT,
+    FILE_SCOPE,
+    RETURNED,
+    UNLISTED,
+    Definition,
+    Facts,
+    Parameter,
+    ScopeKind,
+)
 from ..spec import Language
 from . import forms
 from .calls import CallReader
@@ -123,7 +133,7 @@ class PhpExtractor(Extractor):
             name=_ANONYMOUS if is_anonymous else "",
             bind=not is_anonymous,
             bases=(*bases, _ENUM) if node.type == "enum_declaration" else bases,
-            traits=(TRAIT,) if node.type == "trait_declaration" else self._modifiers(node),
+            traits=(TRAIT,) if node.type == "trait_declaration" else self._traits(node, doc),
         )
         if is_anonymous:  # Its arguments belong to the code around it.
             self._anonymous[body.id] = index
@@ -159,7 +169,7 @@ class PhpExtractor(Extractor):
 
     def _bind_magic_members(self, doc: DocComment) -> None:
         for name, written in doc.properties.items():
-            self.bind(name[1:], Typed(written))
+            self.bind(name[1:], Typed(forms.documented(written)))
         for name, written in doc.methods.items():
             self.bind(function_key(name), Typed(FunctionType((), written)))
         for written in doc.mixins:
@@ -202,7 +212,7 @@ class PhpExtractor(Extractor):
             body=body,
             bind=kind is SymbolKind.FUNCTION,
             type=self.reader.type(field("return_type"), doc.returns),
-            traits=self._modifiers(node) + (() if body else (ABSTRACT,)),
+            traits=self._traits(node, doc) + (() if body else (ABSTRACT,)),
         )
         if kind is SymbolKind.METHOD:
             self.bind(function_key(name), Defined(index))
@@ -280,6 +290,9 @@ class PhpExtractor(Extractor):
             self._bind_global(global_constant(self.reader.namespace.prefix + self.text(name)), index)
         has_hooks = self.source.endswith(b"}", 0, whole.end_byte)
         self.open_scope(ScopeKind.BLOCK, node, index, whole.end_byte if has_hooks else node.end_byte)
+
+    def _traits(self, node: Node, doc: DocComment) -> tuple[str, ...]:
+        return self._modifiers(node) + ((ENTRY_POINT,) if doc.is_annotated else ())
 
     def _modifiers(self, node: Node) -> tuple[str, ...]:
         words = (self.text(child).lower() for child in node.named_children if child.type.endswith("_modifier"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 
 from tree_sitter import Node
 
@@ -43,6 +44,7 @@ class FlowReader(ExtractorPart):
         """The end and the node of each open branch. A function has no node."""
         self._choices: list[tuple[Node, list[_Clause], int, int]] = []
         """Each `if` that has clauses to join, with its scope and the end of the branch around it."""
+        self._loops: list[tuple[Node, int]] = []
         self._assignments: list[tuple[int, int, str]] = []
         """The start, scope and variable of each assignment of something that may be an object."""
         self._documented: dict[str, tuple[int, Expression]] = {}
@@ -68,7 +70,8 @@ class FlowReader(ExtractorPart):
         if self.extractor.current.kind is CLASS_SCOPE or self._source.find(b"@var", start, end) < 0:
             return
         following = _NEXT_CODE.match(self._source, end)
-        for name, written in self.reader.doc(self.text(node)).variables.items():
+        for name, documented in self.reader.doc(self.text(node)).variables.items():
+            written = forms.documented(documented)
             if name == "$this":
                 self.reader.narrowings.setdefault(name, []).append(
                     (range(end, self.extractor.scope_end), NARROWED, written)
@@ -193,18 +196,37 @@ class FlowReader(ExtractorPart):
                 clauses.append((condition, body))
         return clauses
 
+    def on_loop(self, node: Node) -> None:
+        self._loops.append((node, self.extractor.scope))
+
+    def on_shared_variable(self, node: Node) -> None:
+        """Let a closure that takes a variable by reference give it any value."""
+        self.bind(self.text(last_child(node)), UNKNOWN, node.end_byte, scope=self.extractor.current.parent)
+
     def finish(self) -> None:
-        """Keep each clause of an `if` from seeing what the others assign, and join their values after it."""
+        """Join the values that the clauses of each `if` give a variable, and carry a loop's back to its start."""
         self._assignments.sort()
         for node, clauses, scope, after in self._choices:
-            first, last = (bisect_left(self._assignments, (byte,)) for byte in node.byte_range)
             self.extractor.scope = scope
-            if len(clauses) * (last - first) <= _MOST_JOINED:
-                for name in dict.fromkeys(name for _, inner, name in self._assignments[first:last] if inner == scope):
-                    self._join(name, node, clauses, after)
+            for name in self._assigned_in(node, _MOST_JOINED // max(len(clauses), 1)):
+                self._join(name, node, clauses, after)
+        for node, scope in self._loops:
+            self.extractor.scope = scope
+            start, end = node.byte_range
+            start = initial.end_byte if (initial := node.child_by_field_name("initialize")) else start
+            for name in self._assigned_in(node, _MOST_JOINED):
+                if self.extractor.current.names[name][0].start <= start:
+                    value = either([value_at(name, start), value_at(name, end - 1)])
+                    self.bind(name, value, start + 1, sure_until=end, temporary=True)
+
+    def _assigned_in(self, node: Node, most: int) -> Iterable[str]:
+        """Return the variables that are assigned in a statement, or none if it has more than `most` assignments."""
+        first, last = (bisect_left(self._assignments, (byte,)) for byte in node.byte_range)
+        inside = self._assignments[first:last] if last - first <= most else ()
+        return dict.fromkeys(name for _, scope, name in inside if scope == self.extractor.scope)
 
     def _join(self, name: str, node: Node, clauses: list[_Clause], after: int) -> None:
-        outcomes, skipped = [], None
+        outcomes, skipped = [], None  # A clause does not see what those before it assign.
         for condition, body in clauses:
             if not self._ends_with(body, _JUMPING):
                 outcomes.append(value_at(name, body.end_byte - 1))

@@ -45,6 +45,8 @@ ITEM = "item"
 """The item of its operand whose key is `text`."""
 AT = "at"
 """Its operand, as it is at the byte `text`."""
+COMPUTED = "computed"
+"""A method of its operand whose name is not known until the code runs."""
 KEY = "key"
 INVOKED = "invoked"
 """What runs when its operand is called."""
@@ -62,6 +64,10 @@ KEY_SEPARATOR = "\0"
 def function_key(name: str) -> str:
     """Return the name under which a function or a method is bound. It ignores case, and meets no other member."""
     return name.lower() + "()"
+
+
+def documented(written: Expression, declared: Expression = UNKNOWN) -> Expression:
+    return Special(DOCUMENTED, (written, declared))
 
 
 def array_of(value: Expression, key: Expression = SCALAR) -> Expression:

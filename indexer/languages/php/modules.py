@@ -12,8 +12,10 @@ from ...linking.mentions import MentionKind
 from ...linking.names import BaseModules
 from ...linking.values import External, Module, Values, best, union
 from ...selection import is_test
+from .values import unsure
 
 _SEPARATOR = "\\"
+_MOST_DEFINING_FILES = 8
 
 
 class PhpModules(BaseModules):
@@ -40,17 +42,20 @@ class PhpModules(BaseModules):
         return () if keys.name else (External(f"{key.rpartition(_SEPARATOR)[0]}{_SEPARATOR}{name}"),)
 
     def _defined(self, key: str, file: File) -> Values:
-        if key in file.scopes[FILE_SCOPE].names or not file.path:
+        """Return the definitions of a key. They are unsure if other files have more, which were passed over."""
+        if not file.path:
             return self.names.in_scope(file, FILE_SCOPE, key, AS_VALUE) or ()
-        self.project.bindings(file, FILE_SCOPE, key)
-        paths = self.project.paths_mentioning(key)
-        if len(paths) > 1:
-            paths = self._nearest(key, folder_of(file.path), is_test(file.path))
+        every = paths = self.project.paths_mentioning(key)
+        if len(every) > 1:
+            is_own = self.project.bindings(file, FILE_SCOPE, key)
+            paths = (file.path,) if is_own else self._nearest(key, folder_of(file.path), is_test(file.path))
         files = [*filter(None, map(self.project.file, paths))] or [self.library]
-        return union([self.names.in_scope(other, FILE_SCOPE, key, AS_VALUE) or () for other in files])
+        found = union([self.names.in_scope(other, FILE_SCOPE, key, AS_VALUE) or () for other in files])
+        return found if len(paths) == len(every) else unsure(found)
 
     @memoized
     def _nearest(self, key: str, folder: str, from_test: bool) -> tuple[str, ...]:
         """Choose among the files that define one name, such as those of two programs, or a test's stand-in."""
         paths = self.project.paths_mentioning(key)
-        return tuple(best(paths, lambda path: (from_test or not is_test(path), shared_folders(path, folder + "/"))))
+        nearest = best(paths, lambda path: (from_test or not is_test(path), shared_folders(path, folder + "/")))
+        return tuple(nearest[:_MOST_DEFINING_FILES])

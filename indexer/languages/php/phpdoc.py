@@ -14,6 +14,7 @@ _TAG = re.compile(
     r"(?<![^\s*])@(psalm-|phpstan-|template-(?=ext|imp|use))?"
     r"(param|return|var|property|method|mixin|template|extends|implements|use)(?:-read|-write|-covariant)?[ \t]+([^@]*)"
 )
+_ANNOTATION = re.compile(r"(?<![^\s*])@(?!TODO|FIXME|Todo|SuppressWarnings|Override)(?:[A-Z\\]|required\b)")
 _LINE_BREAK = re.compile(r"\n[ \t]*\*?")
 _TOKEN = re.compile(r"""\s*([\w\\-]+(?:::[\w*]*)?|\$\w+|'[^']*'|"[^"]*"|\[\]|\.\.\.|\S|$)""")
 _VARIABLE = re.compile(r"[ \t&.]*(\$\w+)")
@@ -36,6 +37,8 @@ class DocComment:
 
     variables: dict[str, Expression] = field(default_factory=dict)
     """The types from `@param` and `@var`, by name. The name is empty for a `@var` that gives none."""
+    is_annotated: bool = False
+    """Whether it holds an annotation that a framework reads, such as `@Route`."""
     returns: Expression | None = None
     templates: dict[str, Expression | None] = field(default_factory=dict)
     """Each type parameter's bound."""
@@ -51,7 +54,7 @@ NO_DOC = DocComment()
 
 def read_doc(text: str, class_named: Callable[[str], Expression]) -> DocComment:
     """Read a doc comment. `class_named` gives the meaning of a name that is not one of its own templates."""
-    doc = DocComment()
+    doc = DocComment(is_annotated=bool(_ANNOTATION.search(text)))
     # Templates come first, as the other tags use them. An analyser's own tag comes last, and so wins.
     tags = sorted(_TAG.findall(text.removesuffix("*/")), key=lambda tag: (tag[1] != "template", bool(tag[0])))
 

@@ -14,6 +14,9 @@
 (if_statement body: (_) @branch)
 [(else_clause) (else_if_clause) (case_statement) (default_statement) (catch_clause)] @branch
 [(while_statement) (for_statement) (foreach_statement) (conditional_expression) (match_block)] @branch
+(for_statement update: (_) @branch)
+[(while_statement) (do_statement) (for_statement) (foreach_statement)] @loop
+(anonymous_function_use_clause (by_ref) @shared_variable)
 (try_statement body: (_) @branch)
 (if_statement) @if
 [(while_statement) (conditional_expression) (switch_statement) (match_expression)] @choice

@@ -81,9 +81,11 @@ class ExpressionReader(ExtractorPart):
     def type(self, node: Node | None, documented: Expression | None = None) -> Expression | None:
         """Return the type that the code and its doc comment give together, or None if neither gives one."""
         declared = node and self.extractor.nested(self._read_type, node)
-        if declared is None or declared is UNKNOWN or documented is None or documented == declared:
-            return documented or declared
-        return Special(forms.DOCUMENTED, (documented, declared))
+        if documented is None or documented is UNKNOWN or documented == declared:
+            return declared or documented
+        return (
+            documented if documented is SCALAR and not declared else forms.documented(documented, declared or UNKNOWN)
+        )
 
     def _read_type(self, node: Node) -> Expression:
         if node.type in CLASS_NAMES or node.type == "primitive_type":

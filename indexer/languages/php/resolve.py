@@ -28,7 +28,6 @@ from ...linking.resolver import BaseTargets, Parts
 from ...linking.values import (
     EXTERNAL,
     SELF,
-    Bound,
     Closure,
     External,
     Foreign,
@@ -47,11 +46,11 @@ from ...linking.values import (
 )
 from . import forms
 from .accounting import PhpAccounting
-from .forms import ARRAY, CLASS_STRING, FINAL, KEY_SEPARATOR, PRIVATE, RETURN_TYPE, STATIC, TRAIT, YIELDED
+from .forms import ARRAY, CLASS_STRING, FINAL, KEY_SEPARATOR, PRIVATE, RETURN_TYPE, TRAIT, YIELDED
 from .modules import PhpModules
 from .types import PhpMembers, PhpOverrides, PhpTypes
 from .usage import UsageInference
-from .values import PLAIN, UNSURE, Shape, is_array, is_object, merged, refined, says_enough, unsure
+from .values import PLAIN, UNSURE, Shape, is_array, is_magic, is_object, merged, refined, says_enough, unsure
 
 # Functions of PHP's own that return one item of their first argument, or an array of the items of their arguments.
 _GIVING_AN_ITEM = frozenset("array_first array_last array_pop array_shift current end next prev reset".split())
@@ -81,7 +80,8 @@ class PhpNames(BaseNames):
                 if len(every) > len(holding) and (not holding or values == (PLAIN,)):
                     later = [binding for binding in lasting(every) if binding.start > point.at]
                     return union([values, unsure(union([self.value_of(file, binding) for binding in later]))])
-                return values
+                is_cut = len(every) > _MOST_ASSIGNMENTS and not (holding and point.at < holding[0].sure_until)
+                return unsure(values) if is_cut else values
             index = file.scopes[index].parent
         return ()
 
@@ -127,10 +127,10 @@ class PhpEvaluator(BaseEvaluator):
         if magic and UNSURE not in magic:
             return magic
         if found and all(groups) and not any(map(_is_abstract_class, self.usage.classes_of(owners))):
-            is_open = UNSURE in owners or any(self.usage.is_defined_below(value, name) for value in objects)
+            is_open = any(self.usage.is_defined_below(value, name) for value in objects)
             return magic or (unsure(found) if is_open else found)
         by_use = self.usage.method_by_use((*objects,), written, point)
-        if by_use or magic or not (found and all(groups)) or UNSURE in owners:
+        if by_use or magic or not (found and all(groups)):
             return by_use or magic
         return () if any(self.usage.is_defined_below(value, name) for value in objects) else found
 
@@ -197,7 +197,7 @@ class PhpEvaluator(BaseEvaluator):
         if holders and not is_private and all(value in (PLAIN, UNSURE) for value in values):
             subclasses = self.usage.subtypes(holders[0].of)[:_MOST_SUBCLASSES]
             values = union([self._assigned(Instance(cls), Instance(cls), name) or () for cls in subclasses])
-        return refined(declared, values if is_private else unsure(values))
+        return refined(declared, unsure(values))
 
     def _assigned(self, holder: Instance, owner: Value, name: str) -> Values | None:
         """Return what one class gives a property, or None if it gives it nothing."""
@@ -211,8 +211,7 @@ class PhpEvaluator(BaseEvaluator):
                 groups.append(self.evaluate(initial, variable.signature_point))
         if not groups:
             return None
-        values = unsure(merged(groups)) if len(bindings) > _MOST_ASSIGNMENTS else merged(groups)
-        return substitute(values, {SELF: (owner,), **dict(self.types.type_arguments(holder))})
+        return substitute(merged(groups), {SELF: (owner,), **dict(self.types.type_arguments(holder))})
 
     def special(self, expression: Special, point: Point) -> Values:
         form, operands = expression.form, expression.operands
@@ -320,7 +319,7 @@ class PhpCalls(BaseCalls):
         callees = self.callees(file, index)
         # What a doc comment or a mixin says of a magic method beats the result of `__call`.
         known = [callee for callee in callees if callee is not UNSURE]
-        known = [callee for callee in known if not _is_magic(callee)] or known
+        known = [callee for callee in known if not is_magic(callee)] or known
         values = merged([self.call(callee, file, site) for callee in known])
         return unsure(values) if UNSURE in callees else values
 
@@ -346,7 +345,7 @@ class PhpCalls(BaseCalls):
         is_final = not (cls and cls.is_type) or cls.has(FINAL) or function.has(FINAL) or function.has(PRIVATE)
         if inferred and says_enough(declared):
             declared = ()
-        return refined(declared, inferred if is_final or function.has(STATIC) else unsure(inferred))
+        return refined(declared, inferred if is_final else unsure(inferred))
 
     def returned_by(self, callee: Value) -> Values:
         if type(callee) is not Closure:
@@ -380,7 +379,7 @@ class PhpTargets(BaseTargets):
     def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
         yield from super().call_targets(file, index)
         denoted = self.calls.denoted_at(file, index)
-        if UNSURE in denoted and not any(is_function(callee) and not _is_magic(callee) for callee in denoted):
+        if UNSURE in denoted and not any(is_function(callee) and not is_magic(callee) for callee in denoted):
             yield from self.unresolved(file, file.facts.sites[index])
 
     def unresolved(self, file: File, site: Site) -> Iterator[EdgeTarget]:
@@ -413,10 +412,6 @@ def _may_be_interface(value: Value) -> bool:
 
 def _is_abstract_class(cls: Entity) -> bool:
     return not cls.is_library and (cls.kind is SymbolKind.INTERFACE or cls.has(TRAIT) or cls.has(forms.ABSTRACT))
-
-
-def _is_magic(callee: Value) -> bool:
-    return type(callee) is Bound and callee.member.name in ("__call", "__callStatic")
 
 
 def _is_bare_iterator(value: Value) -> bool:

@@ -44,25 +44,25 @@ class PhpTypes(BaseTypes):
         if type(written) is Either:
             return merged([self.resolve(option, point) for option in written.options])
         if type(written) is Special and written.form == forms.DOCUMENTED:
-            return self._documented(*[self.resolve(operand, point) for operand in written.operands])
+            documented, declared = (self.resolve(operand, point) for operand in written.operands)
+            return self._documented(documented, declared) if point.file.path else documented or declared
         return super().resolve(written, point)
 
     def _documented(self, documented: Values, declared: Values) -> Values:
         """Prefer a doc comment's type where it agrees with the code's, since it may say more but is not checked."""
         classes = tuple(filter(is_object, declared))
         if not classes:
-            return documented or declared
+            return unsure(documented) or declared
         fitting: list[Value] = []
         for value in documented:
             if type(value) is TypeVariable:
                 fitting.append(value if value.bound else TypeVariable(value.name, classes))
             elif is_array(value) or any(self.is_subtype(value, cls) or type(cls) is Foreign for cls in classes):
                 fitting.append(value)
-        return (
-            tuple(fitting)
-            if any(map(is_object, fitting)) and UNSURE not in documented
-            else union([declared, (*fitting,)])
-        )
+        if not any(map(is_object, fitting)):
+            return (*declared, *fitting)
+        is_same = all(any(self.is_subtype(cls, value) for value in fitting) for cls in classes)
+        return tuple(fitting) if is_same else unsure(tuple(fitting))
 
     def is_subtype(self, value: Value, of: Value) -> bool:
         if type(of) is TypeVariable:
@@ -82,6 +82,8 @@ class PhpTypes(BaseTypes):
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         """Let `Generator<Row>` and the like name only their values, which come second."""
+        if named is UNSURE:
+            return (named,)
         lacks_keys = len(arguments) == 1 and type(named) is Entity and self._has_keys_and_values(named)
         return super().instance_of(named, ((), *arguments) if lacks_keys else arguments)
 
@@ -91,7 +93,7 @@ class PhpTypes(BaseTypes):
 
     def parent_of(self, cls: Entity) -> Values:
         bases = (base for base in self.bases(cls) if not (isinstance(base, Instance) and base.of.has(TRAIT)))
-        return () if cls.has(TRAIT) else tuple(base for base in bases if not _is_interface(base))
+        return () if cls.has(TRAIT) else tuple(base for base in bases if is_object(base) and not _is_interface(base))
 
     def element(self, collection: Value, position: int) -> Values:
         """Return what `foreach` gives: the keys for position 0, and the values otherwise."""
@@ -162,8 +164,8 @@ class PhpTypes(BaseTypes):
     def _inherit(self, own: Values, inherited: Values) -> Values:
         if not says_enough(inherited) or (says_enough(own) and not self._lacks_arguments(own)):
             return own or inherited
-        if own and not any(is_object(value) or value is UNSURE for value in own):
-            return tuple(filter(is_array, inherited)) or own
+        if own and not any(map(is_object, own)):
+            return unsure(tuple(filter(is_array, inherited))) or own
         return self._documented(inherited, own)
 
     @memoized

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...linking.values import Foreign, GenericValue, LanguageValue, Value, Values, union
+from ...linking.values import Bound, Foreign, GenericValue, LanguageValue, Value, Values, union
 from .forms import ARRAY, CLASS_STRING, SCALAR
 
 
@@ -21,12 +21,17 @@ class Unsure(LanguageValue, frozen=True):
 UNSURE = Unsure()
 PLAIN = Foreign(SCALAR.type)
 _WITHOUT_MEMBERS = frozenset({SCALAR.type, ARRAY, CLASS_STRING})
+# `union` drops what comes after about this many.
+_MANY_VALUES = 60
 
 
 def merged(groups: Iterable[Values]) -> Values:
     """Return the values of all groups. A group of which nothing is known makes the rest unsure."""
     found = list(groups)
-    return found[0] if len(found) == 1 else union(found) if all(found) else unsure(union(found))
+    if len(found) == 1:
+        return found[0]
+    values = union(found)
+    return values if all(found) and len(values) < _MANY_VALUES else unsure(values)
 
 
 def unsure(values: Values) -> Values:
@@ -44,16 +49,21 @@ def is_object(value: Value) -> bool:
     return type(value) is not Shape and value is not UNSURE
 
 
+def is_magic(callee: Value) -> bool:
+    return type(callee) is Bound and callee.member.name in ("__call", "__callStatic")
+
+
 def is_vague(value: Value) -> bool:
     """Tell whether a written type leaves open what inference may find, as a bare `array` does."""
     if type(value) is Foreign and value.type in (ARRAY, CLASS_STRING):
         items = value.arguments[-1] if value.arguments else ()
         return not items or any(map(is_vague, items))
-    return value is UNSURE
+    return False
 
 
 def says_enough(declared: Values) -> bool:
-    return bool(declared) and not any(map(is_vague, declared))
+    is_open = all(value is UNSURE or value == PLAIN for value in declared) and declared != (PLAIN,)
+    return not is_open and not any(map(is_vague, declared))
 
 
 def refined(declared: Values, inferred: Values) -> Values:
