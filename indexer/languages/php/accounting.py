@@ -13,7 +13,7 @@ from ...linking.interfaces import AS_CALLEE, AS_VALUE
 from ...linking.memo import TooDeep, memoized
 from ...linking.values import Instance, in_repository
 from ...precise.records import PreciseCall
-from .forms import COMPUTED
+from .forms import COMPUTED, PATTERN
 from .usage import UsageInference
 from .values import UNSURE, is_magic
 
@@ -33,12 +33,14 @@ class PhpAccounting(Accounting):
         return found
 
     def _unwritten(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
-        """Yield the methods that a computed name may mean, and the names that a passed-over file also defines."""
+        """Yield what a computed name may mean, and the names that a passed-over file also defines."""
         for site in file.facts.sites:
             target, point = site.target, site_point(file, site)
             if type(target) is Member and type(target.owner) is Imported:
                 if UNSURE in self.evaluator.denote(target, point, AS_VALUE):
                     yield site.line, Doubt.UNRESOLVED, target.name.lower()
+            elif type(target) is Special and target.form == PATTERN:
+                yield site.line, Doubt.BUILT, target.text
             elif type(target) is Special and target.form == COMPUTED:
                 try:
                     classes = self.usage.classes_of(self.evaluator.evaluate(target.operands[0], point))

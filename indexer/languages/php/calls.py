@@ -169,6 +169,17 @@ class CallReader(ExtractorPart):
         if node.id not in self.claimed and (found := self.reader.method_in(node)):
             self.reader.add_method_reference(*found)
 
+    def on_prefix(self, string: Node) -> None:
+        self._add_pattern(string, "{}*")
+
+    def on_suffix(self, string: Node) -> None:
+        self._add_pattern(string, "*{}")
+
+    def _add_pattern(self, string: Node, template: str) -> None:
+        """Record a string that is joined to something, and so may be a piece of a name."""
+        if (piece := self.reader.plain_string(string)).isidentifier() and piece.strip("_"):
+            self.extractor.add_site(REFERENCES, string, string, Special(forms.PATTERN, (), template.format(piece)))
+
     def on_type(self, node: Node) -> None:
         self.reader.add_type_reference(node)
 

@@ -73,9 +73,7 @@ class FlowReader(ExtractorPart):
         for name, documented in self.reader.doc(self.text(node)).variables.items():
             written = forms.documented(documented)
             if name == "$this":
-                self.reader.narrowings.setdefault(name, []).append(
-                    (range(end, self.extractor.scope_end), NARROWED, written)
-                )
+                self.reader.narrow(name, range(end, self.extractor.scope_end), NARROWED, written)
             elif name:
                 value = Special(forms.DECLARED, (written, Name(name)))
                 self.bind(name, value, end, sure_until=self._branch_at(start)[0])

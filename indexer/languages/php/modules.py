@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from ...extraction.expressions import Imported
 from ...extraction.facts import FILE_SCOPE
 from ...linking.files import File
 from ...linking.interfaces import AS_VALUE
-from ...linking.layout import folder_of, join, shared_folders
+from ...linking.layout import folder_of, join
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.names import BaseModules
-from ...linking.values import External, Module, Values, best, union
+from ...linking.values import External, Module, Values, union
 from ...selection import is_test
 from .values import unsure
 
@@ -48,14 +50,29 @@ class PhpModules(BaseModules):
         every = paths = self.project.paths_mentioning(key)
         if len(every) > 1:
             is_own = self.project.bindings(file, FILE_SCOPE, key)
-            paths = (file.path,) if is_own else self._nearest(key, folder_of(file.path), is_test(file.path))
+            paths = (file.path,) if is_own else self._nearest(key, file)
         files = [*filter(None, map(self.project.file, paths))] or [self.library]
         found = union([self.names.in_scope(other, FILE_SCOPE, key, AS_VALUE) or () for other in files])
         return found if len(paths) == len(every) else unsure(found)
 
-    @memoized
-    def _nearest(self, key: str, folder: str, from_test: bool) -> tuple[str, ...]:
+    def _nearest(self, key: str, file: File) -> Sequence[str]:
         """Choose among the files that define one name, such as those of two programs, or a test's stand-in."""
+        under = self._by_folder(key, is_test(file.path))
+        return next(under[folder] for folder in _folders_above(file.path) if folder in under)
+
+    @memoized
+    def _by_folder(self, key: str, with_tests: bool) -> dict[str, list[str]]:
+        """Return the first few files that define a key under each folder."""
         paths = self.project.paths_mentioning(key)
-        nearest = best(paths, lambda path: (from_test or not is_test(path), shared_folders(path, folder + "/")))
-        return tuple(nearest[:_MOST_DEFINING_FILES])
+        under: dict[str, list[str]] = {}
+        for path in [path for path in paths if with_tests or not is_test(path)] or paths:
+            for folder in _folders_above(path):
+                if len(found := under.setdefault(folder, [])) < _MOST_DEFINING_FILES:
+                    found.append(path)
+        return under
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        path = folder_of(path)
+        yield path

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ _TYPE_TEST = re.compile(rb"instanceof|is_a\(|is_subclass_of\(", re.IGNORECASE)
 _AROUND_SUBJECT = ("parenthesized_expression", "assignment_expression")
 _AND, _OR = ("&&", "and"), ("||", "or")
 _DEEPEST_TEST = 16
+# Each builds on the one before, so a long chain of tests would pass the limit on depth.
+_MOST_EXCLUSIONS = 16
 
 
 class Fact(NamedTuple):
@@ -36,6 +39,7 @@ class Narrowing(ExtractorPart):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._exclusions: Counter[tuple[int, str]] = Counter()
         self._type_tests = [found.start() for found in _TYPE_TEST.finditer(self.extractor.source)]
 
     def tests_a_type(self, node: Node) -> bool:
@@ -46,8 +50,12 @@ class Narrowing(ExtractorPart):
     def narrow(self, facts: list[Fact], tested_at: int, span: range) -> None:
         for fact in facts:
             if not is_variable(fact.subject):
-                self.reader.narrowings.setdefault(fact.subject, []).append((span, fact.form, fact.type))
+                self.reader.narrow(fact.subject, span, fact.form, fact.type)
         for name in filter(is_variable, dict.fromkeys(fact.subject for fact in facts)):
+            if all(fact.form == EXCLUDED for fact in facts if fact.subject == name):
+                self._exclusions[self.extractor.scope, name] += 1
+                if self._exclusions[self.extractor.scope, name] > _MOST_EXCLUSIONS:
+                    continue
             self.bind(name, value_at(name, tested_at, facts), span.start, sure_until=span.stop, temporary=True)
 
     def on_logical(self, node: Node) -> None:

@@ -195,7 +195,7 @@ class _TypeParser:
             key = found[1] if (found := self.take(_SHAPE_KEY)) else str(len(items))
             items[key] = Typed(self.union())
             self._skip_to_next("}")
-        return Special(SHAPE, tuple(items.values()), KEY_SEPARATOR.join(items))
+        return Special(SHAPE, tuple(items.values()), KEY_SEPARATOR.join(items)) if items else array_of(SCALAR)
 
     def _skip_to_next(self, closer: str) -> None:
         while self.peek() not in (closer, "") and not self.accept(","):

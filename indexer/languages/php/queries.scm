@@ -34,6 +34,8 @@
 [(member_access_expression) (nullsafe_member_access_expression) (scoped_property_access_expression)] @member
 (class_constant_access_expression) @member
 (array_creation_expression) @array
+(binary_expression left: [(string) (encapsed_string)] @prefix operator: ".")
+(binary_expression operator: "." right: [(string) (encapsed_string)] @suffix)
 (named_type) @type
 (binary_expression operator: "instanceof" right: (_) @type)
 [(primary_expression/name) (primary_expression/qualified_name) (primary_expression/relative_name)] @constant

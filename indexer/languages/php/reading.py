@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right, insort
 
 from tree_sitter import Node
 
@@ -48,6 +49,7 @@ _CLASS_IN_STRING = re.compile(r"\\?[A-Z][A-Za-z\d]*(?:[\\_]\w+)*")
 # A longer array literal is known only by its first items.
 _MOST_ITEMS = 24
 _MOST_NARROWINGS = 16
+_LONGEST_SUBJECT = 200
 
 
 class ExpressionReader(ExtractorPart):
@@ -184,10 +186,14 @@ class ExpressionReader(ExtractorPart):
         named = self.namespace.class_named(self.text(node))
         return RECEIVER if named is STATIC_TYPE else SUPER if named is PARENT_TYPE else Special(forms.CLASS, (named,))
 
+    def narrow(self, subject: str, span: range, form: str, tested: Expression) -> None:
+        insort(self.narrowings.setdefault(subject, []), (span, form, tested), key=_start_of)
+
     def _narrowed(self, node: Node, value: Expression) -> Expression:
         start, end = node.byte_range
-        facts = self.narrowings.get(self.text(node), ()) if end - start < 200 else ()
-        for span, form, tested in facts[-_MOST_NARROWINGS:]:
+        facts = self.narrowings.get(self.text(node), ()) if end - start <= _LONGEST_SUBJECT else ()
+        last = bisect_right(facts, start, key=_start_of)
+        for span, form, tested in facts[max(last - _MOST_NARROWINGS, 0) : last]:
             if start in span:
                 value = Special(form, (value, tested))
         return value
@@ -274,6 +280,10 @@ class ExpressionReader(ExtractorPart):
     def arguments(self, call: Node) -> list[Node]:
         written = call.child_by_field_name("arguments")
         return children(written or next((child for child in call.named_children if child.type == "arguments"), None))
+
+
+def _start_of(narrowing: tuple[range, str, Expression]) -> int:
+    return narrowing[0].start
 
 
 def class_in_string(content: str) -> Member:

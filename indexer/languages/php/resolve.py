@@ -215,8 +215,8 @@ class PhpEvaluator(BaseEvaluator):
 
     def special(self, expression: Special, point: Point) -> Values:
         form, operands = expression.form, expression.operands
-        if not operands and form != forms.SHAPE:
-            return self._relative_class(expression, point)
+        if not operands:
+            return () if form == forms.PATTERN else self._relative_class(expression, point)
         if form == forms.AT:
             return self.evaluate(operands[0], Point(point.file, point.scope, int(expression.text)))
         if form == forms.CLASS:
@@ -229,7 +229,7 @@ class PhpEvaluator(BaseEvaluator):
             return self._parameter(point.file.entities[operands[0].definition], expression.text)
         if form == forms.SHAPE:
             items = tuple([self.evaluate(operand, point) for operand in operands])
-            return (Shape(items, tuple(expression.text.split(KEY_SEPARATOR))),) if items else (PLAIN,)
+            return (Shape(items, tuple(expression.text.split(KEY_SEPARATOR))),)
         if form == forms.METHOD:
             return self.member(Member(operands[0], expression.text), point, AS_CALLEE)
         return self._applied_to(self.evaluate(operands[0], point), expression, point)
