@@ -36,6 +36,9 @@ from ...linking.values import (
     type_name,
     union,
 )
+from ..kotlin.accounting import JavaAccounting
+from ..kotlin.forms import PRIMARY
+from ..kotlin.jvm import JvmView, is_kotlin
 from .extract import ABSTRACT, ARRAY, PACKAGE, PRIVATE, STATIC
 
 # Each of these types widens to the later ones.
@@ -50,6 +53,8 @@ _OBJECT_METHODS = frozenset({"equals", "hashCode", "toString"})
 
 class JavaModules(BaseModules):
     """Packages, and imports of classes and of their static members."""
+
+    kotlin: JvmView
 
     def imported(self, module: str, name: str, file: File) -> Values:
         classes = self._qualified(module, _folder(file))
@@ -76,7 +81,8 @@ class JavaModules(BaseModules):
         """Look in the package `owner` first: the start of a fully qualified name looks like an external name."""
         if not owner:
             return EXTERNAL if role is AS_CALLEE else ()
-        return self._in_package(owner, name, "") or self.external(f"{owner}.{name}", role)
+        found = self._in_package(owner, name, "") or self.kotlin.in_facade(owner, name, role)
+        return found or self.external(f"{owner}.{name}", role)
 
     @memoized
     def _qualified(self, dotted: str, near: str) -> Values:
@@ -89,13 +95,29 @@ class JavaModules(BaseModules):
 
     def _in_package(self, package: str, name: str, near: str) -> Values:
         """Return a package's top-level class. If several modules of a build hold it, take the one nearest to `near`."""
-        classes = (cls for cls in self.project.named(name) if cls.is_type and cls.file.facts.language == "java")
-        found = [cls for cls in classes if cls.parent is None and self.first_under(cls.file, PACKAGE) == package]
-        return (max(found, key=lambda cls: shared_folders(cls.file.path, near)),) if found else ()
+        classes = (cls for cls in self.project.named(name) if cls.is_type and _is_top_level(cls))
+        found = [cls for cls in classes if self.first_under(cls.file, PACKAGE) == package]
+        if not found:
+            return ()
+        nearest = max(found, key=lambda cls: shared_folders(cls.file.path, near))
+        return (self.kotlin.for_jvm(nearest) if is_kotlin(nearest) else nearest,)
 
 
 class JavaTypes(BaseTypes):
-    """Arrays, iterables and functional interfaces."""
+    """Arrays, iterables and functional interfaces. Kotlin's signatures are read by Kotlin's rules."""
+
+    kotlin: JvmView
+
+    def declared_type(self, entity: Entity) -> Values:
+        return self.kotlin.declared_type(entity) if is_kotlin(entity) else super().declared_type(entity)
+
+    def parameter_type(self, function: Entity, parameter: Parameter) -> Values:
+        if is_kotlin(function):
+            return self.kotlin.parameter_type(function, parameter)
+        return super().parameter_type(function, parameter)
+
+    def bases(self, cls: Entity) -> Iterable[Value]:
+        return self.kotlin.bases(cls) if is_kotlin(cls) else super().bases(cls)
 
     def element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign):
@@ -113,7 +135,7 @@ class JavaTypes(BaseTypes):
                     tuple(substitute(values, type_map) for values in parameters),
                     substitute(self.calls.returns(method), type_map),
                 )
-        return None
+        return super().signature_of(value)
 
     @memoized
     def _abstract_methods(self, interface: Entity) -> tuple[Entity, ...]:
@@ -126,6 +148,11 @@ class JavaTypes(BaseTypes):
 
 class JavaMembers(BaseMembers):
     """Inherited overloads, and the members of arrays and of `Object`."""
+
+    kotlin: JvmView
+
+    def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
+        return self.kotlin.members_of(cls, name, role) or None if is_kotlin(cls) else super().own(cls, name, role)
 
     def inherited(self, lineage: Iterable[Ancestor], receiver: Value, name: str, role: NameRole) -> Values:
         """Gather the methods of that name from all ancestors, except those that are overridden."""
@@ -166,8 +193,10 @@ class JavaOverloads(BaseOverloads):
             return max((self.fit(*pair) for pair in pairs), default=MAY_FIT)
         if passed and ARRAY in (passed, wanted):
             return MISFIT
-        if wanted == "String" and passed:  # String has no subclasses.
+        if wanted in ("String", "Class") and passed:  # They have no subclasses.
             return EXACT if passed == wanted else MISFIT
+        if type(argument) is Foreign and type(parameter) is Foreign and parameter.type.startswith("kotlin."):
+            return EXACT if passed == wanted else MISFIT if argument.type.startswith("java.") else MAY_FIT
         if passed in ("String", "Object") and isinstance(parameter, Foreign):
             return MAY_FIT if passed == "String" and wanted in ("Comparable", "Serializable") else MISFIT
         return super().fit(argument, parameter)
@@ -190,6 +219,10 @@ class JavaOverloads(BaseOverloads):
 
 class JavaOverrides(BaseOverrides):
     """Overrides that compare parameters by their erasure."""
+
+    def implementations(self, function: Entity) -> tuple[Entity, ...]:
+        """Leave out Kotlin's primary constructors, for which the class stands."""
+        return () if function.has(PRIMARY) and not function.is_type else (function,)
 
     def can_replace(self, method: Entity, inherited: Entity) -> bool:
         return super().can_replace(method, inherited) and not (inherited.has(STATIC) or inherited.has(PRIVATE))
@@ -229,6 +262,13 @@ class JavaEvaluator(BaseEvaluator):
         lineage = self.types.lineage(value.instance)[1:2] if isinstance(value, SuperProxy) else (value,)
         classes = (holder.of for holder in lineage if isinstance(holder, Instance))
         return union(self.members.own(cls, cls.name, AS_CALLEE) or () for cls in classes) or EXTERNAL
+
+
+def _is_top_level(cls: Entity) -> bool:
+    outer = cls.parent
+    if is_kotlin(cls):
+        return outer is None or outer.kind is SymbolKind.NAMESPACE
+    return outer is None and cls.file.facts.language == "java"
 
 
 def _folder(file: File) -> str:
@@ -274,4 +314,6 @@ PARTS = Parts(
     overloads=JavaOverloads,
     overrides=JavaOverrides,
     evaluator=JavaEvaluator,
+    accounting=JavaAccounting,
+    extra={"kotlin": JvmView},
 )

@@ -1,7 +1,14 @@
-from ..scoped import scoped_language
+from ..spec import Language
 
 LANGUAGES = (
-    scoped_language(
-        "kotlin", __name__, "kotlin", (".kt", ".kts"), family="java", overloading=True, constructor_name="constructor"
+    Language(
+        "kotlin",
+        __name__,
+        "kotlin",
+        (".kt", ".kts"),
+        family="java",
+        global_names=True,
+        overloading=True,
+        constructor_name="constructor",
     ),
 )

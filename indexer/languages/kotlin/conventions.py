@@ -1,9 +1,10 @@
 from ..conventions import Conventions
 
 CONVENTIONS = Conventions(
-    standard=r"(?:javax?|kotlin)\.|(?:String|Int|Long|Double|Boolean|Char)$",
-    inert_bases="Any|Serializable",
-    inert_decorators="Deprecated|Suppress|JvmStatic|JvmOverloads|JvmField|Throws|OptIn|PublishedApi|VisibleForTesting",
+    standard=r"(?:javax?|kotlin)\.|\.?->$|(?:String|Int|Long|Double|Boolean|Char)$",
+    inert_bases="Any|Serializable|Enum",
+    inert_decorators="Deprecated|Suppress|JvmStatic|JvmOverloads|JvmField|JvmName|JvmInline|Throws|"
+    "OptIn|PublishedApi|VisibleForTesting",
     implicit_methods="toString|equals|hashCode|finalize",
     entry_header=r"\boperator\b",
 )

@@ -1,0 +1,63 @@
+"""What stays in doubt in Kotlin, and the names under which Java and Kotlin may hide a use of each other's code."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from ....core.code import Edge, Unexplained
+from ...extraction.expressions import Member
+from ...extraction.facts import Site
+from ...linking.accounting import Accounting
+from ...linking.files import File, site_point
+from ...linking.interfaces import AS_CALLEE
+from ...linking.memo import memoized
+from ...linking.values import in_repository, type_name
+from ...precise.records import PreciseCall
+from .jvm import JvmView, accessor_names
+
+if TYPE_CHECKING:
+    from .scopes import KotlinNames
+
+
+class _AccountingWithAliases(Accounting):
+    """Accounting in which a doubt about a name is also one about what the other language calls the same thing."""
+
+    def unexplained(
+        self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
+    ) -> Unexplained:
+        found = super().unexplained(file, edges, too_deep, precise)
+        for names in found.values():
+            for name, lines in [*names.items()]:
+                for alias in self.aliases(name):
+                    names[alias] = sorted({*names.get(alias, ()), *lines})
+        return found
+
+    def aliases(self, name: str) -> Sequence[str]:
+        raise NotImplementedError
+
+
+class JavaAccounting(_AccountingWithAliases):
+    kotlin: JvmView
+
+    def aliases(self, name: str) -> Sequence[str]:
+        return self.kotlin.names_behind(name)
+
+
+class KotlinAccounting(_AccountingWithAliases):
+    names: KotlinNames
+
+    @memoized
+    def aliases(self, name: str) -> Sequence[str]:
+        return [accessor for accessor in accessor_names(name) if self.project.paths_defining(accessor)]
+
+    def leaves_project(self, file: File, site: Site) -> bool:
+        """Tell whether a site names a local, or a member of the library that no extension in sight may rival."""
+        if type(site.target) is not Member:
+            return super().leaves_project(file, site)
+        point, name = site_point(file, site), site.target.name
+        owners = self.evaluator.owners(site.target.owner, point, AS_CALLEE)
+        # A value of type `Any` may have been narrowed in a way that was missed.
+        if not owners or not all(self.is_standard(owner) and type_name(owner) != "Any" for owner in owners):
+            return False
+        return not any(map(in_repository, self.names.member_levels((), name, point, AS_CALLEE)))

@@ -1,0 +1,138 @@
+"""Repairs for what the grammar cannot parse, or silently parses as something else.
+
+A repair edits the copy that the parser reads, and keeps every offset and line. Names are read from the real source.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node, Tree
+
+_MODIFIERS = (
+    rb"abstract|actual|annotation|companion|const|crossinline|data|enum|expect|external|final|infix|inline|inner|"
+    rb"internal|lateinit|noinline|open|operator|override|private|protected|public|sealed|tailrec|value|vararg"
+)
+_PARENTHESES = rb"\((?:[^()]|\([^()]{0,400}+\)){0,400}+\)"
+
+# Each edit that leaves every token in its place, with its replacement.
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (rb",(?=\s*+(?:;|->|[\]>]))", rb" "),
+        (rb"@(get|set|field|param|property|setparam|receiver|delegate|all):", rb"@\1_"),
+        (rb"0[bB](?<!\w..)(?=[01])", rb"0x"),
+        (rb"!i(?=[ns]\w)", rb"!I"),
+        (rb"actual(?= va[lr] )", rb"public"),
+    )
+]
+_MODIFIER_AS_NAME = re.compile(rb"\n[ \t]*+(?:%s)(?= ?[.=(\[?+!-])" % _MODIFIERS)
+_CONSTRUCTOR_BELOW = re.compile(
+    rb"(\bclass \w++(?:<[\w<>, :?*.]++)?)\n"
+    rb"((?:[ \t]*+(?:[/*@][^\n]*+)?\n){0,40}(?![^\n]*\bclass )[\w @]*constructor ?)\("
+)
+_CLASS_ON_ONE_LINE = re.compile(rb"\b(?:class|interface|object)\b[^\n]{0,400}?\b(?:fun|va[lr]|class|object) [^\n]*\}")
+_UNENDED_MEMBER = re.compile(rb"(?<=[^\s{;,]) (?=\})(?<!-> )")
+
+_KEYWORD_BELOW = re.compile(rb"(?m)^((?:[^\n/]|/(?!/))*+)(\n[ \t]*+)(as\?|as|by|where) (?=[\w(])")
+_HAS_KEYWORD_BELOW = re.compile(rb"\n[ \t]*+(?:as\??|by|where) ")
+_MAY_CONTINUE = re.compile(rb"\n[ \t]++(?=\(|!?i[ns] [^\n]*->)")
+_UNFINISHED_LINE = re.compile(rb"(?:[^\w)\]}\"'!]|[\w)] +[a-z]\w*)$|^(?:@|if\b|else$)")
+_COMMENT = re.compile(rb"(?:^|\s)//.*")
+_MOST_COMMENT_LINES = 20
+_GUARD = re.compile(rb"(\n[ \t]*+!?is [\w.<>*, ]+? )if(?= [^\n]*->)")
+_UNREAD = re.compile(
+    rb"\.\.<|= \[\]|\$\$+\"|\n[ \t]*+context\([^()\n]*\)(?=\s+(?:@|(?:%s|suspend|fun|val) ))" % _MODIFIERS
+)
+_READ_AS = {b"..<": b".. ", b"= []": b"= 0 "}
+
+_IN_TYPE = rb"[\w\s,.?*():@]|->"
+_TYPE_ARGUMENTS = re.compile(rb"<(?<=\w<)(?:%s|<(?:%s|<(?:%s|<(?:%s)++>)++>)++>)++>(?=\(|::| ?\{)" % ((_IN_TYPE,) * 4))
+_OWNER = re.compile(rb"(?:\b(class|interface) +)?(\w+)$")
+_LONGEST_OWNER = 120
+
+_DELEGATE_BEFORE_BODY = re.compile(rb"by(?=\s++[\w.]++(?:<[^\n(]*>)?\s*+(?:%s)?\s*+\{)" % _PARENTHESES)
+_ANNOTATED = re.compile(
+    rb"(?:@[\w.]++(?:%s)?\s++){1,20}+((?:(?:%s|suspend)\s++)*+)(class|object|interface|fun|val|var)\b"
+    % (_PARENTHESES, _MODIFIERS)
+)
+_ANNOTATION_ARGUMENTS = re.compile(_PARENTHESES)
+_NOT_A_LINE_BREAK = re.compile(rb"[^\n]")
+
+
+def respelled(source: bytes) -> bytes:
+    """Return the source with the repairs that keep its tokens, so that the tree still shows every edit."""
+    source = _CONSTRUCTOR_BELOW.sub(lambda found: found[1] + b"(" + _blank(found[2]) + b"\n", source)
+    for pattern, replacement in _RESPELLINGS:
+        source = pattern.sub(replacement, source)
+    source = _MODIFIER_AS_NAME.sub(lambda found: found[0].upper(), source)
+    return _CLASS_ON_ONE_LINE.sub(lambda found: _UNENDED_MEMBER.sub(b";", found[0]), source)
+
+
+def simplified(source: bytes) -> tuple[bytes, dict[int, int]]:
+    """Return the source without what facts need not or cannot have in the tree, and the spans of its type arguments.
+
+    Those of calls are blanked, because the grammar takes many of them for comparisons.
+    """
+    if _HAS_KEYWORD_BELOW.search(source):
+        source = _KEYWORD_BELOW.sub(rb"\1 \3\2", source)  # The keyword moves up to the line that it continues.
+    source = _GUARD.sub(rb"\1, ", _UNREAD.sub(_skip, source))
+    text = bytearray(source)
+    for found in _MAY_CONTINUE.finditer(source):
+        if _ends_statement(source, found.start()):
+            text[found.end() - 1] = ord(";")
+    spans = dict(_type_arguments(source))
+    for start, end in spans.items():
+        text[start:end] = _blank(source[start:end])
+    return bytes(text), spans
+
+
+def corrected(source: bytes, tree: Tree) -> bytes:
+    """Return the source without what made `tree` take a declaration or a class's body for an expression."""
+    text, root = bytearray(source), tree.root_node
+    for found in _DELEGATE_BEFORE_BODY.finditer(source):
+        word = root.descendant_for_byte_range(*found.span())
+        if word is not None and word.type == "by" and _parent_type(word) != "property_delegate":
+            text[found.start() : found.end()] = b", "  # The delegate is then read as one more base.
+    for found in _ANNOTATED.finditer(source):
+        word = root.descendant_for_byte_range(*found.span(2))
+        if word is not None and (word.type == "simple_identifier" or _parent_type(word) == "anonymous_function"):
+            annotations = source[found.start() : found.start(1)]
+            bare = _ANNOTATION_ARGUMENTS.sub(lambda arguments: _blank(arguments[0]), annotations)
+            text[found.start() : found.end(1)] = bare + _blank(found[1])
+    return bytes(text)
+
+
+def _ends_statement(source: bytes, end: int) -> bool:
+    """Tell whether the last line of code before `end` is complete, so that the grammar must not continue it."""
+    for _ in range(_MOST_COMMENT_LINES):
+        start = max(source.rfind(b"\n", 0, end), 0)
+        if line := _COMMENT.sub(b"", source[start:end]).strip():
+            return not _UNFINISHED_LINE.search(line)
+        end = start
+    return False
+
+
+def _type_arguments(source: bytes) -> Iterator[tuple[int, int]]:
+    for found in _TYPE_ARGUMENTS.finditer(source):
+        start, end = found.span()
+        earliest = max(source.rfind(b"\n", max(start - _LONGEST_OWNER, 0), start), start - _LONGEST_OWNER, 0)
+        owner = _OWNER.search(source, earliest, start)
+        if owner is None or owner[1] or owner[2] == b"fun":
+            continue
+        if source[end] in b"(:" or owner[2][:1].islower():
+            yield start, end
+
+
+def _skip(found: re.Match[bytes]) -> bytes:
+    written = found[0]
+    return _READ_AS.get(written) or (_blank(written[:-1]) + b'"' if written.endswith(b'"') else _blank(written))
+
+
+def _parent_type(node: Node) -> str:
+    return node.parent.type if node.parent else ""
+
+
+def _blank(text: bytes) -> bytes:
+    return _NOT_A_LINE_BREAK.sub(b" ", text)
