@@ -28,13 +28,14 @@ from .parsing import grammar
 from .strings import built_names, names_in_string
 
 _PROSE_AND_DATA = frozenset(
-    ".md .markdown .rst .txt .adoc .asciidoc .rdoc .pod .org .tex .bib .man .1 .3 .5 .7 .8 .po .pot .patch .diff "
+    ".md .markdown .rst .txt .adoc .asciidoc .dox .rdoc .pod .org .tex .bib .man .1 .3 .5 .7 .8 .po .pot .patch .diff "
     ".css .scss .less .svg .csv .tsv .map .lock .sum .log .snap .pem".split()
 )
 _PROSE_NAME = regex(
     r"(?i)(?:readme|licen[cs]e|copying|notice|authors|contributors|maintainers|credits|changes|changelog|history|news|"
     r"todo|codeowners)(?:[-_][\w-]+)?|\.(?:git\w+|mailmap|\w+ignore|editorconfig)|.*-lock\.\w+"
 )
+_MANUAL_PAGE = regex(r"(?i)(?:^|/)(?:docs?|documentation|apidocs?|javadoc)/(?!.*templates?/).*\.html?$")
 _MANIFEST_NAMES = frozenset({"CMakeLists.txt", "entry_points.txt"})
 _COMMENT_LINE = regex(rb"\n[ \t]*(?:#|//)[ \t][^\n]*")
 
@@ -56,7 +57,8 @@ _QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = b"\"'`", b".>:", b"\"'`.(,
 def may_name_code(path: str) -> bool:
     """Tell whether a file in no known language may refer to code, unlike prose and plain data."""
     name = path.rpartition("/")[2]
-    return name in _MANIFEST_NAMES or not (suffix_of(path).lower() in _PROSE_AND_DATA or _PROSE_NAME.fullmatch(name))
+    is_prose = suffix_of(path).lower() in _PROSE_AND_DATA or _PROSE_NAME.fullmatch(name) or _MANUAL_PAGE.search(path)
+    return name in _MANIFEST_NAMES or not is_prose
 
 
 def find_unexplained(path: str, read: ReadFile) -> Unexplained:

@@ -9,13 +9,13 @@ from ...core.patterns import regex
 _WORD = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]{0,199}+"
 _START = rb"(?:(?<![\w\\\x01\x80-\xff])|(?<=\\[nrt]))"
 _ANY_WORD = regex(_START + _WORD)
-_SENTENCE = regex(rb"[A-Za-z][,.:]? [A-Za-z]++,? [A-Za-z]++,? [A-Za-z]")
+_SENTENCE = regex(rb"[A-Za-z][,.:]? [A-Za-z]++,? [A-Za-z]")
 # A word before a bracket, or after punctuation that a sentence does not have there.
 _WORD_IN_CODE = regex(rb"%b(?:%b(?=\()|(?:(?<=[.@{|$>])|(?<=[{|;&] ))%b)" % (_START, _WORD, _WORD))
 
 _HOLE = rb"[$#]?\{[^{}\n]{0,80}\}|%[sv]|\$\w+|\\\([\w.]*\)"
 _TEMPLATE = regex(rb"(\w*+)(?:%b)(\w*+)" % _HOLE)
-_JOINED_AFTER = regex(rb"""["'`]\s{0,9}(?:\+|\.\.?\s|\.?\$|\.\.|\.concat|<<)|["']?[$#]?\{|["']?\$|\\\(""")
+_JOINED_AFTER = regex(rb"""["'`]\s{0,9}(?:\+|\.\.?\s|\.?\$|\.\.|\.concat)|["']?[$#]?\{|["']?\$|\\\(""")
 _JOINED_BEFORE = regex(rb"""(?:(?:\+|\.\.|\s\.|\w\.)\s{0,9}["'`]|\})$""")
 _LONGEST_PIECE = 100
 

@@ -1,0 +1,115 @@
+"""An answer is exact only if nothing could hide a use, and otherwise shows the places that could."""
+
+import random
+import re
+from pathlib import Path
+
+from anchorline.core import limits
+from language_fixtures import split_files
+
+CASES = re.split(r"^=== (.+)\n", Path(__file__).with_name("hidden_uses.txt").read_text("utf-8"), flags=re.MULTILINE)[1:]
+MARK = re.compile(r" <(?:def|use)\b")
+
+
+def marked(files, mark):
+    return [(path, n) for path, text in files.items() for n, line in enumerate(text.split("\n"), 1) if mark in line]
+
+
+def places(answer, operation="callers"):
+    rows = [row.get("symbol") if operation == "implementations" else row for row in answer[operation]]
+    return {(row["path"], row["line"]) for row in (*rows, *answer["unexplained"])}
+
+
+def check(call, make_repo, cases):
+    """Index all cases as one repository, and name those whose answer is wrong."""
+    files = {path: MARK.sub("", text) for case in cases.values() for path, text in case.items()}
+    repo, faults = make_repo(files=files), {}
+    for title, case in cases.items():
+        operation = title.partition(":")[0] if ":" in title else "callers"
+        [(path, line)], uses = marked(case, " <def"), marked(case, " <use")
+        answer = call(operation, repo, symbol=f"{path}:{line}", limit=0)
+        shown = places(answer, operation)
+        if answer["symbol"]["line"] != line or not (shown.issuperset(uses) if uses else answer["exact"]):
+            faults[title] = answer["symbol"]["qualified"], answer["exact"], sorted(shown)
+    assert not faults, "\n".join(f"{title}: {found}" for title, found in faults.items())
+
+
+def test_a_use_is_listed_or_shown_and_an_answer_without_one_is_exact(call, make_repo):
+    cases = {}
+    for number, (title, text) in enumerate(zip(CASES[::2], CASES[1::2], strict=True)):
+        name = f"Hid{number}x"
+        text = text.replace("NAME", name).replace("LOWER", name.lower()).replace("UPPER", name.upper())
+        cases[title] = {f"case{number}/{path}": content for path, content in split_files(text).items()}
+    check(call, make_repo, cases)
+
+
+# For each suffix: a function's definition, and the code before and after a statement.
+FRAMES = {
+    "py": ("def %s(): ...", "def run(x):\n    ", ""),
+    "js": ("export function %s() {}", "function run(x) {\n", ";\n}"),
+    "ts": ("export function %s() {}", "function run(x: any) {\n", ";\n}"),
+    "java": ("class Holder {\nstatic void %s() {}", "class User { void run(Thing x) {\n", ";\n} }"),
+    "kt": ("fun %s() {}", "fun run(x: Thing) {\n", "\n}"),
+    "scala": ("def %s() = 1", "object User { def run(x: Thing) = {\n", "\n} }"),
+    "cs": ("class Holder {\nstatic void %s() {}", "class User { void Run(Thing x) {\n", ";\n} }"),
+    "swift": ("func %s() {}", "func run(x: Thing) {\n", "\n}"),
+    "php": ("<?php function %s() {}", "<?php function run($x) {\n", ";\n}"),
+    "rb": ("def %s; end", "def run(x)\n", "\nend"),
+    "lua": ("function %s() end", "function run(x)\n", "\nend"),
+    "sh": ("%s() { :; }", "run() {\n", "\n}"),
+    "go": ("package a\nfunc %s() {}", "package b\nfunc run(x Thing) {\n", "\n}"),
+    "rs": ("pub fn %s() {}", "fn run(x: Thing) {\n", ";\n}"),
+    "c": ("void %s(void) {}", "void run(int x) {\n", ";\n}"),
+    "cpp": ("void %s() {}", "void run(Thing x) {\n", ";\n}"),
+}
+USES = ("%s()", "%s(x)", "far::%s()", "far.%s()", "wrap(%s)", 'find("%s")', 'find("far.%s")', "wrap(x, %s())")
+WRAPPERS = (
+    "%s",
+    "%s",
+    "wrap(%s)",
+    "y = %s",
+    "[%s]",
+    "(%s)",
+    "m!(%s)",
+    "x ? %s : 0",
+    "%s + 1",
+    "@ %s",
+    ")) %s ]",
+    "{ %s",
+)
+
+
+def test_a_call_that_is_hidden_in_any_way_leaves_no_exact_answer_without_it(call, make_repo):
+    rng, cases = random.Random(17), {}
+    for number in range(160):
+        own = rng.choice(sorted(FRAMES))
+        other = rng.choice([own, own, rng.choice(sorted(FRAMES)), "yaml", "pl"])
+        name, (_, before, after) = f"hid_{number}x", FRAMES.get(other, ("", "", ""))
+        statement = rng.choice(WRAPPERS) % (rng.choice(WRAPPERS) % (rng.choice(USES) % name))
+        cases[f"{number} {own} from {other} {statement}".replace(":", ";")] = {
+            f"case{number}/a.{own}": FRAMES[own][0] % name + " <def\n" + "}" * ("Holder" in FRAMES[own][0]),
+            f"case{number}/far/b.{other}": f"{before}{statement} <use{after}\n",
+        }
+    check(call, make_repo, cases)
+
+
+def test_a_chain_of_imports_past_the_limit_names_it(call, make_repo):
+    length = limits.INFERENCE_DEPTH + 10
+    files = {f"m{n}.py": f"from m{n - 1} import *\ndef f{n}(): root()\n" for n in range(1, length)}
+    answer = call("callers", make_repo(files={"m0.py": "def root(): ...\n", **files}), symbol="root", limit=0)
+    assert len(places(answer)) == length - 1
+    assert answer["exact"] or "INFERENCE_DEPTH" in " ".join(answer["caveats"])
+
+
+def test_places_are_bounded_counted_and_follow_the_working_tree(call, make_repo):
+    repo = make_repo(files={"a.py": "def brew(): ...\ndef serve(): brew()\n"})
+    assert call("callers", repo, symbol="brew", depth=2)["exact"]
+    (repo.path / "b.py").write_text("".join(f"jobs[{n}] = 'serve'\n" for n in range(limits.UNEXPLAINED_SHOWN + 2)))
+    answer = call("callers", repo, symbol="brew", depth=2)
+    assert (len(answer["unexplained"]), answer["more_unexplained"]) == (limits.UNEXPLAINED_SHOWN, 2)
+    first = {"path": "b.py", "line": 1, "reason": "string", "text": "jobs[0] = 'serve'", "symbol": "serve"}
+    assert answer["unexplained"][0] == first and not answer["exact"]
+    assert call("callers", repo, symbol="serve", limit=0)["more_unexplained"] == 0
+    assert call("callers", repo, symbol="brew")["exact"]
+    (repo.path / "b.py").write_text("jobs = []\n")
+    assert call("callers", repo, symbol="serve")["exact"]
