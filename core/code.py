@@ -110,11 +110,15 @@ class Doubt(StrEnum):
     """A word in code of which extraction made nothing, as in an attribute, a macro or a syntax error."""
     KEY = "key"
     """The name of an argument, the key of a literal, a label or the target of an assignment."""
+    LISTED = "listed"
+    """A name in a list of imports or exports. It is a use, but leads to no call by itself."""
     STRING = "string"
     BUILT = "built"
     """A name that is put together at run time. It is stored as a pattern, such as `visit_*`."""
     TEXT = "text"
     """A word in a file that is neither parsed nor prose, such as a template or a manifest."""
+    PASSED = "passed"
+    """An object or a module that is handed to code which may call its members. It is stored by its class or path."""
 
     # These are stored at the line of a definition, and concern that definition alone.
     DECORATED = "decorated"

@@ -26,6 +26,7 @@ _REASONS = {
     Doubt.DECORATED: "A decorator or annotation may hand it to a framework, which then calls it.",
     Doubt.ENTRY_POINT: "The language, a library or a runner calls it by convention, with no call written.",
     Doubt.FOREIGN_BASE: "It may override a method of a type outside the repository, whose code then calls it.",
+    Doubt.PASSED: "Its object or module may be handed to code that calls it.",
     Doubt.VALUE: "It is used as a value, and may be called through that.",
     Doubt.TYPE_USE: "Its class is named in other places, through which it may be constructed.",
     Doubt.STRUCTURAL: "An object can implement it without naming it.",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
+from posixpath import dirname
 from typing import NamedTuple
 
-from ...core import limits
-from ...core.code import CALLABLE_KINDS, TYPE_KINDS, Doubt, EdgeKind, Symbol, SymbolKind
+from ...core import ids, limits
+from ...core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, Doubt, EdgeKind, Symbol, SymbolKind
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
 from .hierarchy import descendants
@@ -18,10 +19,11 @@ from .uses import ANY_USE, RUNNING, Use, family_of, overridden, uses_of
 
 _WORD = re.compile(r"\w+")
 _BOUNDARY = re.compile(r"(?<=_)|(?=_)|(?<=[^A-Z])(?=[A-Z])")
-_NOT_OVERRIDING = re.compile(r"\b(?:private|static)\b")
+_TEMPLATE = re.compile(r"\.(?:x?html?|jsp[fx]?|ftlh?|vm|twig|tpl|mustache|hbs|peb|fxml|groovy|gsp)$")
+_UNNAMED = TITLED_KINDS | {SymbolKind.FILE}
 _MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
-_ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.STRING, Doubt.TEXT)
-_WITHIN_FAMILY = (Doubt.RECEIVER, Doubt.KEY, Doubt.BUILT)
+_ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.TEXT)
+_ACROSS_LANGUAGES = (*_ANY_NAME, Doubt.STRING, Doubt.UNRESOLVED, Doubt.MEMBER)
 _MOST_PIECES = 8
 
 
@@ -49,7 +51,7 @@ def gaps_of(view: GraphView, symbol: Symbol, asked: Asked) -> list[Gap]:
 
     def find(key: object) -> list[Gap]:
         found: dict[tuple[str, int], Gap] = {}
-        for gap in _GapSearch(view, symbol, asked).gaps() if symbol.kind is not SymbolKind.FILE else ():
+        for gap in _GapSearch(view, symbol, asked).gaps() if symbol.kind not in _UNNAMED else ():
             found.setdefault((gap.path, gap.line), gap)
             if len(found) > limits.UNEXPLAINED_COUNTED:
                 break
@@ -73,9 +75,12 @@ class _GapSearch:
         if self._asked is Asked.IMPLEMENTATIONS:
             yield from self._hidden_subtypes()
             return
-        yield from self._marked(self._forms, (Doubt.DECORATED, Doubt.ENTRY_POINT))
+        yield from self._marked(self._forms, (Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.PASSED))
         if symbol.kind is SymbolKind.METHOD:
             yield from self._through_types()
+            yield from self._as_property()
+        elif not symbol.parent:
+            yield from self._stored([(Doubt.PASSED, symbol.path)])
         yield from self._occurrences(symbol)
         if self._asked is Asked.CALLS:
             yield from self._as_value()
@@ -84,8 +89,16 @@ class _GapSearch:
 
     def _type_around(self) -> Symbol | None:
         """Return the type that the symbol is a member of, even if it is written beside that type."""
-        parents = (self._view.symbol(form.parent) for form in self._forms if form.parent)
-        return next((parent for parent in parents if parent and parent.kind is not SymbolKind.NAMESPACE), None)
+        view, symbol = self._view, self._symbol
+        parents = [parent for form in self._forms if (parent := view.symbol(form.parent))]
+        if found := next((parent for parent in parents if parent.kind in TYPE_KINDS), None):
+            return found
+        if symbol.kind not in _MEMBER_KINDS and symbol.kind is not SymbolKind.CONSTRUCTOR:
+            return None
+        qualifier, folder = symbol.qualified.removesuffix(symbol.name).rstrip(".:"), dirname(symbol.path)
+        named = view.named(ids.own_name(ids.symbol_id("", qualifier)), lambda _, qualified: qualified == qualifier)
+        types = [cls for cls in named if cls.kind in TYPE_KINDS]
+        return min(types, key=lambda cls: (cls.path != symbol.path, dirname(cls.path) != folder), default=None)
 
     def _marked(self, symbols: Iterable[Symbol], doubts: Collection[Doubt]) -> Iterator[Gap]:
         """Yield the doubts that are stored at the definitions of `symbols`."""
@@ -97,13 +110,20 @@ class _GapSearch:
 
     def _through_types(self) -> Iterator[Gap]:
         """Yield the ways to a method that its type's bases open, and those of its subtypes."""
-        view, owner = self._view, self._owner
-        if owner is None or any(_NOT_OVERRIDING.search(form.signature.partition("(")[0]) for form in self._forms):
+        view, owner, symbol = self._view, self._owner, self._symbol
+        if any(re.match(self._conventions.sealed_methods, form.signature) for form in self._forms):
+            return
+        above = overridden(view, symbol)
+        if (block := view.symbol(symbol.parent)) and block != owner and not above:
+            yield from self._marked([block], (Doubt.FOREIGN_BASE,))
+        if owner is None:
             return
         types = [owner, *(below.symbol for below in descendants(view, owner))]
         yield from self._marked(types, (Doubt.FOREIGN_BASE,))
+        if not symbol.name.startswith("_"):
+            yield from self._stored([(Doubt.PASSED, cls.id) for cls in types])
         # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
-        own = {method.parent for method in (*self._forms, *overridden(view, self._symbol))}
+        own = {method.parent for method in (*self._forms, *above)}
         others = _ancestors(view, types[1:]) - {cls.id for cls in types} - own
         for namesake in view.named(self._symbol.name) if others else ():
             if namesake.parent in others:
@@ -134,42 +154,69 @@ class _GapSearch:
         for subtype in (cls, *(below.symbol for below in descendants(view, cls))):
             yield from self._occurrences(subtype)
 
+    def _as_property(self) -> Iterator[Gap]:
+        """Yield the places in templates and other languages that may read a getter or a setter as a property."""
+        if match := re.fullmatch(self._conventions.accessor, self._symbol.name):
+            name = match[1][0].lower() + match[1][1:]
+            own = self._view.file(self._symbol.path)
+            for gap in self._stored([(Doubt.MEMBER, name), (Doubt.UNRESOLVED, name), (Doubt.TEXT, name)]):
+                file = self._view.file(gap.path)
+                is_related = family_of(self._view, gap.path) == family_of(self._view, self._symbol.path)
+                if _TEMPLATE.search(gap.path) or (is_related and file and own and file.language != own.language):
+                    yield gap
+
     def _occurrences(self, named: Symbol) -> Iterator[Gap]:
-        """Yield the unexplained occurrences of a symbol's name that could mean it, file by file."""
+        """Yield the unexplained occurrences of a symbol's name that could mean it, those in its own language first."""
         view, family = self._view, family_of(self._view, named.path)
-        wanted = self._wanted(named)
-        paths = view.doubting(wanted) | {named.path}
-        if named.kind not in _MEMBER_KINDS and self._is_local(named):
-            paths = {named.path}
-        for path in sorted(paths, key=lambda path: (family_of(view, path) != family, path in view.listed_last, path)):
-            stored, is_related = view.unexplained(path), family_of(view, path) == family
-            keys = [*wanted, (Doubt.BUILT, "*")] if path == named.path and named.kind in CALLABLE_KINDS else wanted
+        related = self._keys(named, self._doubts_within_family(named))
+        related += [(Doubt.BUILT, pattern) for pattern in _patterns(named.name)]
+        yield from self._stored(
+            [*related, *([(Doubt.BUILT, "*")] if named.kind in CALLABLE_KINDS else ())], [named.path]
+        )
+        if named.kind in _MEMBER_KINDS or not self._is_local(named):
+            paths = view.doubting(related) - {named.path}
+            yield from self._stored(related, (path for path in paths if family_of(view, path) == family))
+            foreign = self._keys(named, _ACROSS_LANGUAGES)
+            yield from self._stored(
+                foreign, (path for path in view.doubting(foreign) if family_of(view, path) != family)
+            )
+
+    def _stored(self, keys: Sequence[tuple[Doubt, str]], paths: Iterable[str] | None = None) -> Iterator[Gap]:
+        """Yield the places that are stored under these doubts and names, in `paths` or in any file."""
+        view = self._view
+        for path in sorted(
+            view.doubting(keys) if paths is None else paths, key=lambda at: (at in view.listed_last, at)
+        ):
+            stored = view.unexplained(path)
             gaps = [
                 Gap(self._symbol, doubt, path, line, name)
                 for doubt, name in keys
-                if name in stored.get(doubt, ()) and (is_related or doubt not in _WITHIN_FAMILY)
+                if name in stored.get(doubt, ())
                 for line in stored[doubt][name] or (0,)
             ]
             yield from sorted((gap for gap in gaps if not self._is_linked(gap)), key=lambda gap: gap.line)
 
-    def _wanted(self, named: Symbol) -> list[tuple[Doubt, str]]:
-        """Return each name and doubt under which an occurrence could mean the symbol."""
+    def _doubts_within_family(self, named: Symbol) -> list[Doubt]:
+        """Return the doubts under which an occurrence in the symbol's own family of languages could mean it."""
         conventions, is_member = self._conventions, named.kind in _MEMBER_KINDS
-        doubts = list(_ANY_NAME)
-        if not is_member or conventions.names_reach_methods:
-            doubts.append(Doubt.UNRESOLVED)
-        if named.kind is not SymbolKind.FUNCTION or conventions.members_reach_functions:
-            doubts.append(Doubt.MEMBER)
-        if is_member:
-            doubts.append(Doubt.RECEIVER)
-        if named.kind in (SymbolKind.FIELD, SymbolKind.CONSTANT):
-            doubts.append(Doubt.KEY)
-        names = {named.name, named.name.lower()} if conventions.ignores_case else {named.name}
-        wanted = [(doubt, name) for doubt in doubts for name in sorted(names)]
+        applies = {
+            Doubt.STRING: not is_member or conventions.strings_reach_methods,
+            Doubt.UNRESOLVED: not is_member or conventions.names_reach_methods,
+            Doubt.MEMBER: named.kind is not SymbolKind.FUNCTION or conventions.members_reach_functions,
+            Doubt.RECEIVER: is_member,
+            Doubt.KEY: named.kind in (SymbolKind.FIELD, SymbolKind.CONSTANT),
+            Doubt.LISTED: self._asked is Asked.USES,
+        }
+        return [*_ANY_NAME, *(doubt for doubt, holds in applies.items() if holds)]
+
+    def _keys(self, named: Symbol, doubts: Sequence[Doubt]) -> list[tuple[Doubt, str]]:
+        """Pair the doubts with each spelling under which the symbol's name may be stored."""
+        names = {named.name, named.name.lower()} if self._conventions.ignores_case else {named.name}
+        keys = [(doubt, name) for doubt in doubts for name in sorted(names)]
         if not named.name.isidentifier() and (words := _WORD.findall(named.name)):
             # A name such as `empty?` or `clean-up` is stored by its words, wherever it is not a site.
-            wanted += [(doubt, max(words, key=len)) for doubt in (Doubt.UNREAD, Doubt.STRING, Doubt.TEXT)]
-        return wanted + [(Doubt.BUILT, pattern) for pattern in _patterns(named.name)]
+            keys += [(doubt, max(words, key=len)) for doubt in (Doubt.UNREAD, Doubt.STRING, Doubt.TEXT)]
+        return keys
 
     def _is_local(self, symbol: Symbol) -> bool:
         parent = self._view.symbol(symbol.parent)

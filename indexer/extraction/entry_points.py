@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.code import TITLED_KINDS, TYPE_KINDS, Doubt, SymbolKind
 from ..languages.conventions import Conventions
-from .facts import ENTRY_POINT, NONE, Definition, Facts
+from .facts import ENTRY_POINT, NONE, Definition, Facts, ScopeKind
 
 _CALLED_KINDS = TYPE_KINDS | TITLED_KINDS | {SymbolKind.FUNCTION, SymbolKind.METHOD, SymbolKind.CONSTRUCTOR}
 _ARGUMENTS = re.compile(r"\([^()]*\)|=.*", re.DOTALL)
@@ -38,6 +38,8 @@ def entry_points(facts: Facts, source: bytes, conventions: Conventions) -> Itera
                 yield definition.line, Doubt.DECORATED, definition.name
             elif patterns.entry_header.search(header) or _is_conventional(definition, facts, patterns):
                 yield definition.line, Doubt.ENTRY_POINT, definition.name
+            elif conventions.duck_typed and _is_in_literal(definition, facts):
+                yield definition.line, Doubt.PASSED, definition.name
 
 
 def _registers(decorator: str, patterns: _Patterns) -> bool:
@@ -53,6 +55,11 @@ def _is_conventional(definition: Definition, facts: Facts, patterns: _Patterns) 
         return any(names.fullmatch(definition.name) for names in (patterns.entry_functions, patterns.implicit_methods))
     is_free = definition.kind is SymbolKind.FUNCTION and facts.scopes[definition.outer_scope].local_root == NONE
     return is_free and bool(patterns.entry_functions.fullmatch(definition.name))
+
+
+def _is_in_literal(definition: Definition, facts: Facts) -> bool:
+    """Tell whether a method belongs to an object without a class. Nothing follows where such an object goes."""
+    return definition.kind is SymbolKind.METHOD and facts.scopes[definition.outer_scope].kind is ScopeKind.BLOCK
 
 
 def _header(definition: Definition, source: bytes) -> str:

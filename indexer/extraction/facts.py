@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import IntEnum
+from operator import itemgetter
 
 from msgspec import Struct
 
-from ...core.code import EdgeKind, Harness, SkipReason, SymbolKind, Unexplained
+from ...core.code import Doubt, EdgeKind, Harness, SkipReason, SymbolKind, Unexplained
 from .expressions import UNKNOWN, Expression, Imported, Member, Name, Typed, last_name
 
 NONE = -1
@@ -142,3 +144,11 @@ def site_name(site: Site) -> str:
     if type(target) is Name or type(target) is Member or type(target) is Imported:
         return target.name
     return last_name(target.type if type(target) is Typed else target)
+
+
+def grouped(found: Iterable[tuple[int, Doubt, str]]) -> Unexplained:
+    """Group the names that are in doubt, each given after its line and its doubt."""
+    unexplained: Unexplained = {}
+    for line, doubt, name in sorted(dict.fromkeys(found), key=itemgetter(0)):
+        unexplained.setdefault(doubt, {}).setdefault(name, []).append(line)
+    return unexplained

@@ -9,23 +9,23 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from itertools import accumulate
 
 from tree_sitter import Node
 
-from ...core.code import Doubt, EdgeKind, SymbolKind, Unexplained
+from ...core.code import TITLED_KINDS, Doubt, EdgeKind, SymbolKind, Unexplained
 from ...core.patterns import regex
 from ..languages import suffix_of
 from ..languages.conventions import conventions_of
 from ..languages.spec import Language
 from .entry_points import entry_points
-from .expressions import Imported, Member
-from .facts import NONE, Facts, site_name
+from .expressions import Imported
+from .facts import NONE, Facts, grouped, site_name
 from .files import ReadFile
 from .parsing import grammar
-from .strings import built_names, names_in_string
+from .strings import EXPLAINED, ONLY_WORDS, WORD_BYTES, built_names, names_in_string, names_in_text
 
 _PROSE_AND_DATA = frozenset(
     ".md .markdown .rst .txt .adoc .asciidoc .dox .rdoc .pod .org .tex .bib .man .1 .3 .5 .7 .8 .po .pot .patch .diff "
@@ -39,17 +39,28 @@ _MANUAL_PAGE = regex(r"(?i)(?:^|/)(?:docs?|documentation|apidocs?|javadoc)/(?!.*
 _MANIFEST_NAMES = frozenset({"CMakeLists.txt", "entry_points.txt"})
 _COMMENT_LINE = regex(rb"\n[ \t]*(?:#|//)[ \t][^\n]*")
 
-# The first byte of an explained word is overwritten with this, so that no word is found there.
-_EXPLAINED = 1
-_WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalnum() or byte in (_EXPLAINED, ord("_")))
-_ONLY_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
 _NEXT_WORD = regex(rb" ([^ \d\x01][^ ]*)")
-_LONGEST_NAME = 200
+_MOST_INHERITED = 500
+_LONGEST_IMPORT = 200
 
 _STRING_NODE = regex(r"string|heredoc|nowdoc|content|fragment|text|regex|char(?:acter)?_lit|symbol$|^word$")
-_KEYWORD_NODE = regex(r"(?:primitive|predefined|void|integral|boolean|floating_point)_type|_(?:start|end)$|escape")
+_INERT_NODE = regex(
+    r"comment|bang|(?:primitive|predefined|void|integral|boolean|floating_point)_type|_(?:start|end)$|escape"
+)
 _ENDS_KEY = regex(rb"\??[ \t]*(?::(?!:)|=(?![=>~]))")
+_ENDS_PATTERN = regex(rb"\s*[,}:=]")
 _IMPORT_LINE = regex(rb"[ \t]*(?:import|from|package|namespace|using|(?:pub\S* )?(?:use|mod))\b")
+_BEFORE_MODULE = regex(rb"""(?:from|import|\n)\s*["']$""")
+_AROUND_INERT_STRING = (
+    "expression_statement",
+    "block",
+    "module",
+    "import_statement",
+    "export_statement",
+    "import_spec",
+)
+_ENDS_ITEM = frozenset(bytes((quote, after)) for quote in b"\"'" for after in b",:)]}\n")
+_BEFORE_ITEM = b" ([{="
 _PASTED = regex(rb"\w*(?:[ \t]*##[ \t]*\w+)+")
 _QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = b"\"'`", b".>:", b"\"'`.(,=:&@>", b"(,{;\n"
 
@@ -67,8 +78,7 @@ def find_unexplained(path: str, read: ReadFile) -> Unexplained:
         return _CodeScan(read, read.language).run()
     if not read.source or not (read.language or may_name_code(path)):
         return {}
-    words = set(_COMMENT_LINE.sub(b"", b"\n" + read.source).translate(_ONLY_WORDS).split())
-    names = [word.decode() for word in sorted(words) if len(word) <= _LONGEST_NAME and not word[:1].isdigit()]
+    names = names_in_text(_COMMENT_LINE.sub(b"", b"\n" + read.source))
     return {Doubt.TEXT: {name: [] for name in names}}
 
 
@@ -93,16 +103,13 @@ class _CodeScan:
             if definition.kind is SymbolKind.FUNCTION:
                 self._hide(definition.body_start, definition.end)
         self._read_words()
-        self._found += _members_without_sites(self._facts)
+        self._mark_listed()
         if reflection := self._conventions.reflection:
             self._found += ((at.start(), Doubt.BUILT, "*") for at in _compiled(reflection).finditer(self._source))
         line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []
         lines = [(bisect_right(line_ends, start) + 1, doubt, name) for start, doubt, name in self._found]
         lines += entry_points(self._facts, self._source, self._conventions)
-        unexplained: Unexplained = {}
-        for line, doubt, name in sorted(set(lines)):
-            unexplained.setdefault(doubt, {}).setdefault(name, []).append(line)
-        return unexplained
+        return grouped(lines)
 
     def _hide_facts(self) -> None:
         """Hide the names of sites and definitions, and the ranges that the extractor calls inert."""
@@ -112,10 +119,11 @@ class _CodeScan:
         for start, name in named:
             if name.isidentifier():
                 if start < len(text) and text[start] not in _QUOTES:
-                    text[start] = _EXPLAINED
+                    text[start] = EXPLAINED
             elif name and source.startswith(written := name.encode(), start):
-                text[start : start + len(written)] = bytes([_EXPLAINED]) * len(written)
-        for start, end in facts.inert:
+                text[start : start + len(written)] = bytes([EXPLAINED]) * len(written)
+        titles = (definition for definition in facts.definitions if definition.kind in TITLED_KINDS)
+        for start, end in (*facts.inert, *((d.name_start, d.name_start + len(d.name) + 1) for d in titles)):
             self._hide(start, end)
 
     def _read_comments_and_strings(self) -> None:
@@ -139,7 +147,7 @@ class _CodeScan:
         start = position
         while start and source[start - 1] in b" \t":
             start -= 1
-        while start and source[start - 1] in _WORD_BYTES:
+        while start and source[start - 1] in WORD_BYTES:
             start -= 1
         if not (match := _PASTED.match(source, start)):
             return position + 2
@@ -151,9 +159,10 @@ class _CodeScan:
 
     def _read_words(self) -> None:
         source, root = self._source, self._root
-        words = b" " + self._text.replace(b"#define", b"       ").translate(_ONLY_WORDS)
+        words = b" " + self._text.replace(b"#define", b"       ").translate(ONLY_WORDS)
         keywords, search = _keywords(self._language), _NEXT_WORD.search
         regions, modules = _local_regions(self._facts), _module_words(self._facts)
+        destructures = self._conventions.destructures
         region_end, local_names, position = -1, (), 0
         while match := search(words, position):
             start, position = match.span()
@@ -163,9 +172,20 @@ class _CodeScan:
             while start >= region_end:
                 region_end, local_names = next(regions)
             name = word.decode(errors="replace")
-            if before not in _QUOTES and before not in _BEFORE_MEMBER and any(name in names for names in local_names):
-                continue
             end = position - 1
+            if destructures and self._is_destructured(start, end):
+                self._found.append((start, Doubt.MEMBER, name))
+                continue
+            if before in _QUOTES:
+                if (
+                    start > 2 and source[end : end + 2] in _ENDS_ITEM and source[start - 2] in _BEFORE_ITEM
+                ):  # The commonest string.
+                    self._found.append((start, Doubt.STRING, name))
+                    if name.endswith("_") or source[start - 3] in b"+.":
+                        self._read_string(start, end)
+                    continue
+            elif before not in _BEFORE_MEMBER and name in local_names:
+                continue
             node = root and root.descendant_for_byte_range(start, end)
             if node and (skip_to := self._read_node(node, word)):
                 position = max(position, skip_to)
@@ -177,21 +197,34 @@ class _CodeScan:
     def _read_node(self, node: Node, word: bytes) -> int:
         """Read the comment, string or keyword that holds a word, and return its end. Return 0 for any other code."""
         kind, (start, end) = node.type, node.byte_range
-        if "comment" in kind or kind in ("shebang", "hash_bang_line"):
+        if (role := _role_of(kind)) is Doubt.STRING:
+            if not _is_documentation_or_module(node, self._source):
+                self._read_string(start, end)
             return end
-        if end - start == len(word) and (not node.is_named or kind == word.decode(errors="replace").lower()):
-            return end
-        if _KEYWORD_NODE.search(kind):
-            return end
-        if not _STRING_NODE.search(kind):
-            return 0
-        if not _is_documentation_or_module(node, self._source):
-            self._read_string(start, end)
-        return end
+        is_keyword = end - start == len(word) and (not node.is_named or kind.encode() == word.lower())
+        return end if role is None or is_keyword else 0
 
     def _read_string(self, start: int, end: int) -> None:
-        self._found += ((at, Doubt.STRING, name) for at, name in names_in_string(self._text, start, end))
-        self._found += ((start, Doubt.BUILT, pattern) for pattern in built_names(self._source, start, end))
+        self._found += [(start, Doubt.STRING, name) for name in names_in_string(bytes(self._text[start:end]))]
+        for pattern in built_names(self._source, start, end):
+            self._found.append((start, Doubt.BUILT, pattern))
+
+    def _mark_listed(self) -> None:
+        """Lessen the doubt about the names that stand in a list of imports or exports."""
+        if listing := self._conventions.listing:
+            bounds = [bound for match in _compiled(listing).finditer(self._source) for bound in match.span()]
+            self._found = [
+                (at, Doubt.LISTED if bisect_right(bounds, at) % 2 else doubt, name) for at, doubt, name in self._found
+            ]
+
+    def _is_destructured(self, start: int, end: int) -> bool:
+        """Tell whether a word names a member in a pattern. It may look like a mere local."""
+        if not (self._root and _ENDS_PATTERN.match(self._source, end)):
+            return False
+        node = self._root.descendant_for_byte_range(start, end)
+        if node is None or node.type != "property_identifier":
+            return node is not None and node.type == "shorthand_property_identifier_pattern"
+        return node.parent is not None and node.parent.type == "pair_pattern"
 
     def _is_key(self, start: int, end: int) -> bool:
         """Tell whether a word is a `$variable`, or stands first in `name = value` or `name: value`."""
@@ -203,25 +236,31 @@ class _CodeScan:
         return (not start or source[start - 1] in _BEFORE_KEY) and bool(_ENDS_KEY.match(source, end))
 
 
+@cache
+def _role_of(kind: str) -> Doubt | None:
+    """Return the doubt about a word in a node of this kind, or None if it names nothing. Grammars name them alike."""
+    if _INERT_NODE.search(kind):
+        return None
+    return Doubt.STRING if _STRING_NODE.search(kind) else Doubt.UNREAD
+
+
 def _is_documentation_or_module(content: Node, source: bytes) -> bool:
     """Tell whether a string stands alone, as a docstring does, or is the path in an import statement."""
+    start = content.start_byte
+    if not (source.endswith((b'"""', b"'''"), 0, start) or _BEFORE_MODULE.search(source, max(start - 9, 0), start)):
+        return False  # Finding a node's parent is slow.
     string = content.parent
     around = string and string.parent
-    if string is None or around is None:
-        return False
-    if around.type in ("import_statement", "export_statement", "import_spec"):
-        return True
-    is_alone = around.type in ("expression_statement", "block", "module")
-    return is_alone and source.startswith((b'"""', b"'''"), content.start_byte - 3)
+    return around is not None and around.type in _AROUND_INERT_STRING
 
 
 def _line_start(source: bytes, position: int) -> int:
     """Return where the line starts, or some way back in a very long one."""
-    earliest = max(position - _LONGEST_NAME, 0)
+    earliest = max(position - _LONGEST_IMPORT, 0)
     return max(source.rfind(b"\n", earliest, position) + 1, earliest)
 
 
-def _local_regions(facts: Facts) -> Iterator[tuple[int, tuple[set[str], ...]]]:
+def _local_regions(facts: Facts) -> Iterator[tuple[int, Container[str]]]:
     """Yield the end of each stretch of the file in turn, with the local names of the definitions around it."""
     by_owner: defaultdict[int, set[str]] = defaultdict(set)
     for scope in facts.scopes:
@@ -230,13 +269,17 @@ def _local_regions(facts: Facts) -> Iterator[tuple[int, tuple[set[str], ...]]]:
     for index, definition in enumerate(facts.definitions):
         if definition.parameters or definition.type_parameters:
             by_owner[index].update(definition.type_parameters, (p.name.lstrip("$") for p in definition.parameters))
-    around = [(1 << 62, (by_owner.pop(NONE, set()),))]
+    around = [(1 << 62, by_owner.pop(NONE, set()))]
     definitions = facts.definitions
     for start, _, index in sorted((definitions[index].start, -definitions[index].end, index) for index in by_owner):
         while around[-1][0] <= start:
             yield around.pop()
         yield start, around[-1][1]
-        around.append((definitions[index].end, (by_owner[index], *around[-1][1])))
+        outer = around[-1][1]
+        # Copying the names of a huge function into each one inside it would cost quadratic time.
+        around.append(
+            (definitions[index].end, by_owner[index] | outer if len(outer) < _MOST_INHERITED else by_owner[index])
+        )
     yield from reversed(around)
 
 
@@ -244,25 +287,6 @@ def _module_words(facts: Facts) -> set[str]:
     """Return the words in the names of the modules that a file imports."""
     targets = (site.target for site in facts.sites if site.kind is EdgeKind.IMPORTS)
     return {word for target in targets if type(target) is Imported for word in re.findall(r"\w+", target.module)}
-
-
-def _members_without_sites(facts: Facts) -> Iterator[tuple[int, Doubt, str]]:
-    """Yield the members that a pattern binds to a local, as `{ save } = store` does. They look like mere locals."""
-    bound = [
-        (binding.start, binding.value)
-        for scope in facts.scopes
-        if scope.local_root != NONE
-        for bindings in scope.names.values()
-        for binding in bindings
-        if type(binding.value) is Member and binding.start and not binding.temporary
-    ]
-    names = {member.name for _, member in bound}
-    used = (
-        {site.target for site in facts.sites if type(site.target) is Member and site.target.name in names}
-        if names
-        else ()
-    )
-    yield from ((start - 1, Doubt.MEMBER, member.name) for start, member in bound if member not in used)
 
 
 @cache

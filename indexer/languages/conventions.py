@@ -28,12 +28,18 @@ class Conventions:
     """Whether a bare name can mean a method."""
     hoists_functions: bool = False
     """Whether a function that is defined inside another can be called from elsewhere."""
+    strings_reach_methods: bool = True
+    """Whether a method can be found by a string that holds its name."""
     ignores_case: bool = False
     """Whether the names of functions and types match in any case."""
     standard: str = _NOTHING
     """The start of the modules, types and built-in names that come with the language."""
     inert_bases: str = _NOTHING
     """The last names of outside bases that call no method of a subtype, apart from `implicit_methods`."""
+    sealed_methods: str = r"[^(]*\b(?:private|static)\b"
+    """The start of the signatures of the methods that override nothing, and that no library can call."""
+    accessor: str = _NOTHING
+    """The names of the methods that other languages and templates read as a property, whose name is in the group."""
     decorator: str = r"(?<![\w\"'])@(?!interface\b)([\w.:]+)"
     """A decorator, annotation or attribute in the text before a definition's name. Its group holds the names."""
     inert_decorators: str = _NOTHING
@@ -46,6 +52,10 @@ class Conventions:
     """What marks a definition as called from outside, in the text from the start of its line to its name."""
     reflection: str = ""
     """Code that picks one of its own file's definitions by a name that is wholly computed."""
+    listing: str = ""
+    """A list of imported or exported names, whose names are not all sites."""
+    destructures: bool = False
+    """Whether a pattern in braces, as in `{ save } = store`, reads members."""
     comments_and_strings: str = ""
     """For a language whose tree hides them: a comment, or a string with its content in the group."""
     keywords: str = ""

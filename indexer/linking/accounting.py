@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ...core import ids
-from ...core.code import Doubt, Edge, EdgeKind, SymbolKind, Unexplained
+from ...core.code import CALLABLE_KINDS, Doubt, Edge, EdgeKind, SymbolKind, Unexplained
 from ..extraction.expressions import (
     Builtin,
     Defined,
@@ -23,7 +23,7 @@ from ..extraction.expressions import (
     Typed,
     last_name,
 )
-from ..extraction.facts import CALLING, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts, Site, site_name
+from ..extraction.facts import CALLING, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts, Site, grouped, site_name
 from ..languages.conventions import Conventions, conventions_of
 from ..precise.records import PreciseCall
 from .files import Entity, File, Point, site_point
@@ -49,18 +49,23 @@ class Accounting(Part):
     def _standard(self) -> re.Pattern[str]:
         return re.compile(self.conventions.standard)
 
+    @property
+    def _is_structural(self) -> bool:
+        return self.conventions.duck_typed or self.conventions.implicit_interfaces
+
     def unexplained(
         self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
     ) -> Unexplained:
         """Return all that stays in doubt in a file, given its edges and the calls that a compiler has answered."""
         compiled = {(call.line, call.name) for call in precise if not call.partial}
         found = [*self._in_sites(file, edges, too_deep, compiled), *self._foreign_bases(file)]
+        found += self._passed(file) if self._is_structural else ()
         found += _not_linked(file, edges, compiled)
         if aliases := _aliases(file.facts):
             found += [(line, doubt, aliases[name]) for line, doubt, name in found if name in aliases]
         if self.conventions.ignores_case:
             found += [(line, doubt, name.lower()) for line, doubt, name in found]
-        return _grouped(found)
+        return grouped(found)
 
     def leaves_project(self, file: File, site: Site) -> bool:
         """Tell whether a site that has no edge surely names nothing in the repository."""
@@ -98,11 +103,13 @@ class Accounting(Part):
         self, file: File, edges: Sequence[Edge], too_deep: Collection[int], compiled: set[tuple[int, str]]
     ) -> Iterator[_Found]:
         linked = {(edge.line, edge.column) for edge in edges if edge.certain and edge.kind is not EdgeKind.IMPORTS}
+        guessed = {(edge.line, edge.column) for edge in edges if not edge.certain}
+        doubts: dict[tuple[Expression, int, bool, bool], Doubt | None] = {}
         imported = defaultdict(list)
         for edge in edges:
             if edge.kind is EdgeKind.IMPORTS:
                 imported[edge.line, edge.column].append(edge.target)
-        is_structural = self.conventions.duck_typed or self.conventions.implicit_interfaces
+        is_structural = self._is_structural
         for index, site in enumerate(file.facts.sites):
             place = site.line, site.column
             is_linked = place in linked
@@ -113,13 +120,21 @@ class Accounting(Part):
             if index in too_deep:
                 yield site.line, Doubt.LIMIT, name
                 continue
-            try:
-                if not (is_linked or (site.line, name) in compiled or self.leaves_project(file, site)):
-                    yield site.line, self._why_unresolved(file, site), name
-                elif is_structural and type(site.target) is Member and not self.is_sure(file, site, site.target):
-                    yield site.line, Doubt.RECEIVER, name
-            except TooDeep:
-                yield site.line, Doubt.LIMIT, name
+            # Most sites repeat an earlier one of their scope, though a receiver may change its type on the way.
+            key = site.target, site.scope, is_linked or (site.line, name) in compiled, place in guessed
+            if key not in doubts or (doubts[key] is None and not is_linked and type(site.target) is Member):
+                doubts[key] = self._doubt(file, site, *key[2:])
+            if doubt := doubts[key]:
+                yield site.line, doubt, name
+
+    def _doubt(self, file: File, site: Site, is_linked: bool, is_guessed: bool) -> Doubt | None:
+        try:
+            if not is_linked and (is_guessed or not self.leaves_project(file, site)):
+                return self._why_unresolved(file, site)
+            is_open = self._is_structural and type(site.target) is Member and not self.is_sure(file, site, site.target)
+        except TooDeep:
+            return Doubt.LIMIT
+        return Doubt.RECEIVER if is_open else None
 
     def _why_unresolved(self, file: File, site: Site) -> Doubt:
         root = target = site.target.type if type(site.target) is Typed else site.target
@@ -164,10 +179,36 @@ class Accounting(Part):
         named = self.evaluator.denote(written, point, AS_VALUE)
         return bool(named) and all(map(_is_container, named))
 
+    def _passed(self, file: File) -> Iterator[_Found]:
+        """Yield the modules that are passed to any call, and the classes whose objects are passed to a library."""
+        names = file.scopes[FILE_SCOPE].names
+        imported = {name for name, bound in names.items() if bound and type(bound[0].value) is Imported}
+        modules = (site.target.module for site in file.facts.sites if type(site.target) is Imported)
+        imported.update(module.rpartition("/")[2] for module in modules)  # An import may bind its path's last part.
+        for index, site in enumerate(file.facts.sites if imported else ()):
+            if not site.arguments:
+                continue
+            callee = site.target.owner if type(site.target) is Member else site.target
+            try:
+                leaves = type(callee) is Name and callee.name in imported and self._is_library_call(file, index)
+                for argument in site.arguments:
+                    if leaves or (type(argument) is Name and argument.name in imported):
+                        for value in self.evaluator.evaluate(argument, site_point(file, site)):
+                            if type(value) is Module:
+                                yield site.line, Doubt.PASSED, value.path
+                            elif leaves and isinstance(value, Instance) and not value.of.is_library:
+                                yield site.line, Doubt.PASSED, value.of.id
+            except TooDeep:
+                continue
+
+    def _is_library_call(self, file: File, index: int) -> bool:
+        """Tell whether a call goes to a library other than the language's, whose ways `implicit_methods` tells."""
+        return any(type(to) is External and not self.is_standard(to) for to in self.calls.denoted_at(file, index))
+
     def _foreign_bases(self, file: File) -> Iterator[_Found]:
         """Yield the types that inherit from outside the repository, or from something that is not known."""
         for entity in file.entities:
-            if entity.definition.bases:
+            if entity.definition.bases and entity.kind not in CALLABLE_KINDS:
                 try:
                     is_foreign = self._has_foreign_base(entity)
                 except TooDeep:
@@ -190,19 +231,20 @@ class Accounting(Part):
 def unlinked(facts: Facts) -> Unexplained:
     """Return what is in doubt in a file that could not be linked: the name of every site, too."""
     sites = ((site.line, Doubt.LIMIT, name) for site in facts.sites if (name := site_name(site)))
-    return _grouped([*sites, *_listed(facts.unexplained)])
+    return grouped([*sites, *_listed(facts.unexplained)])
 
 
 def _not_linked(file: File, edges: Sequence[Edge], compiled: set[tuple[int, str]]) -> Iterator[_Found]:
     """Yield what extraction left unexplained, apart from the words that gave an edge without a site, such as a base."""
-    words = file.facts.unexplained.get(Doubt.UNREAD, {})
+    unread = {line for lines in file.facts.unexplained.get(Doubt.UNREAD, {}).values() for line in lines}
+    last_lines = {entity.id: _header_end(entity) for entity in file.entities if entity.definition.bases}
     explained = set(compiled)
-    if words:
-        last_lines = {entity.id: _header_end(entity) for entity in file.entities if entity.definition.bases}
-        for edge in edges if last_lines else ():
-            if edge.kind is EdgeKind.INHERITS:
-                lines = range(edge.line, last_lines.get(edge.origin, edge.line) + 1)
-                explained.update((line, ids.own_name(edge.target)) for line in lines)
+    for edge in edges if unread else ():
+        if edge.kind is EdgeKind.INHERITS:
+            lines = range(edge.line, last_lines.get(edge.origin, edge.line) + 1)
+            explained.update((line, ids.own_name(edge.target)) for line in lines)
+        elif edge.line in unread and edge.certain:
+            explained.add((edge.line, ids.own_name(edge.target)))
     for line, doubt, name in _listed(file.facts.unexplained):
         if doubt is not Doubt.UNREAD or (line, name) not in explained:
             yield line, doubt, name
@@ -249,10 +291,3 @@ def _may_be_interface(value: Value) -> bool:
 
 def _listed(unexplained: Unexplained) -> Iterator[_Found]:
     return ((line, doubt, name) for doubt, names in unexplained.items() for name, at in names.items() for line in at)
-
-
-def _grouped(found: Iterable[_Found]) -> Unexplained:
-    unexplained: Unexplained = {}
-    for line, doubt, name in sorted(set(found)):
-        unexplained.setdefault(doubt, {}).setdefault(name, []).append(line)
-    return unexplained

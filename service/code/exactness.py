@@ -87,9 +87,14 @@ def _places(revision: Revision, gaps: Sequence[Gap]) -> list[UnexplainedPlace]:
 
 
 def _with_text(gap: Gap, lines: Sequence[str]) -> Iterator[UnexplainedPlace]:
-    word = re.compile(rf"(?<!\w){re.escape(gap.name)}(?!\w)")
-    holding = (number for number, line in enumerate(lines, 1) if gap.name in line and word.search(line))
-    for number in [gap.line] if gap.line else list(islice(holding, limits.UNEXPLAINED_COUNTED)) or [1]:
+    word = re.compile(rf"(?:(?<!\w)|(?<=\\[nrt])){re.escape(gap.name)}(?!\w)", re.ASCII)
+    following = enumerate(islice(lines, max(gap.line - 1, 0), None), max(gap.line, 1))
+    holding = (number for number, line in following if gap.name in line and word.search(line))
+    if gap.doubt is Doubt.TEXT:
+        numbers = list(islice(holding, limits.UNEXPLAINED_COUNTED))
+    else:  # A name in a string is stored at the string's first line.
+        numbers = list(islice(holding, 1)) if gap.doubt in (Doubt.STRING, Doubt.LISTED) else []
+    for number in numbers or [max(gap.line, 1)]:
         line = "".join(lines[number - 1 : number]).strip().encode()
         text = excerpt(line, max(line.find(gap.name.strip("*").encode()), 0))
         yield UnexplainedPlace(gap.path, number, gap.doubt, text, gap.symbol.qualified)

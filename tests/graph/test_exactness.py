@@ -63,6 +63,8 @@ FRAMES = {
     "cpp": ("void %s() {}", "void run(Thing x) {\n", ";\n}"),
 }
 USES = ("%s()", "%s(x)", "far::%s()", "far.%s()", "wrap(%s)", 'find("%s")', 'find("far.%s")', "wrap(x, %s())")
+# In these languages, that is a field or a constant, and never a function.
+NOT_USES = {("c", "far.%s()"), ("cpp", "far.%s()"), ("rs", "far.%s()"), ("php", "wrap(%s)")}
 WRAPPERS = (
     "%s",
     "%s",
@@ -83,9 +85,11 @@ def test_a_call_that_is_hidden_in_any_way_leaves_no_exact_answer_without_it(call
     rng, cases = random.Random(17), {}
     for number in range(160):
         own = rng.choice(sorted(FRAMES))
-        other = rng.choice([own, own, rng.choice(sorted(FRAMES)), "yaml", "pl"])
+        # A bare name in PHP is surely a function of PHP.
+        other = rng.choice([own, own, rng.choice(sorted(FRAMES.keys() - {"php"})), "yaml", "pl"])
         name, (_, before, after) = f"hid_{number}x", FRAMES.get(other, ("", "", ""))
-        statement = rng.choice(WRAPPERS) % (rng.choice(WRAPPERS) % (rng.choice(USES) % name))
+        use = rng.choice([use for use in USES if (own, use) not in NOT_USES or own != other])
+        statement = rng.choice(WRAPPERS) % (rng.choice(WRAPPERS) % (use % name))
         cases[f"{number} {own} from {other} {statement}".replace(":", ";")] = {
             f"case{number}/a.{own}": FRAMES[own][0] % name + " <def\n" + "}" * ("Holder" in FRAMES[own][0]),
             f"case{number}/far/b.{other}": f"{before}{statement} <use{after}\n",

@@ -9,6 +9,8 @@ CONVENTIONS = Conventions(
     r"operator\b.*|swap|begin|end",
     implicit_methods=r"~.*|lock|unlock|try_lock|push_back|allocate|deallocate|await_\w+",
     comments_and_strings=r"/\*(?s:.*?)\*/|//[^\n]*|#[ \t]*(?:include|pragma[ \t]+once|error|warning)[^\n]*"
-    r"""|'(?<!\w')(?:\\.|[^'\\\n]){1,8}'|"((?:[^"\\\n]++|\\(?s:.))*+)["]""",
+    r"""|'(?<!\w')(?:\\.|[^'\\\n]){1,8}'|"((?:[^"\\\n]++|\\(?s:.))*+)["]"""
+    r"|\(cleanup\s*\((\w+)",
     keywords="void char int float double bool size_t true false NULL this auto define defined ifdef ifndef endif undef",
+    strings_reach_methods=False,
 )

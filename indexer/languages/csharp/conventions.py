@@ -13,4 +13,5 @@ CONVENTIONS = Conventions(
     r"operator\b.*",
     entry_header=r"\boperator\b|~",
     reflection=r"GetMethod(?:s\(|\(\w+[,)])",
+    sealed_methods=r"(?![^(]*\b(?:public|override)\b|[^(]*\w>?\.\w+\()|[^(]*\bstatic\b",
 )

@@ -4,11 +4,12 @@ CONVENTIONS = Conventions(
     implicit_interfaces=True,
     members_reach_functions=False,
     names_reach_methods=False,
-    standard=r"(?:bufio|bytes|context|errors|fmt|io|log|math|net|os|path|reflect|regexp|sort|strconv|strings|sync|"
+    standard=r"(?:json|xml|http|filepath|exec|rand|slices|maps|atomic|utf8|flag|url|bufio|bytes|context|errors|fmt|io|log|math|net|os|path|reflect|regexp|sort|strconv|strings|sync|"
     r"testing|time|unicode)(?:[./]|$)",
     entry_functions=r"main|init|(?:Test|Benchmark|Example|Fuzz)(?:[^a-z]\w*)?",
     implicit_methods=r"(?:Go)?String|Error|Unwrap|Is|As|Format|Len|Less|Swap|Push|Pop|Read\w*|Write\w*|Close|Seek|"
     r"Flush|ServeHTTP|RoundTrip|(?:Unm|M)arshal\w+|Gob\w+|Scan|Value|Set|Open|Stat|Lock|Unlock|LogValue",
     entry_header=r"//export |//go:(?:linkname|wasmexport) ",
     reflection=r"MethodByName\(\w",
+    sealed_methods=r"func \([^)]*\) [a-z_]",
 )

@@ -7,4 +7,6 @@ CONVENTIONS = Conventions(
     "OptIn|PublishedApi|VisibleForTesting",
     implicit_methods="toString|equals|hashCode|finalize",
     entry_header=r"\boperator\b",
+    sealed_methods=r"(?![^(]*\boverride\b)",
+    listing=r"\nimport [^\n;]*",
 )

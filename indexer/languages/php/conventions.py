@@ -12,4 +12,5 @@ CONVENTIONS = Conventions(
     inert_decorators="Override|Deprecated|ReturnTypeWillChange|Pure|AllowDynamicProperties|SensitiveParameter",
     implicit_methods=r"(?!__construct$)__\w+",
     reflection=r"(?:\$this->|self::|static::)\{?\$\w+\}?\(|\[\$this, *\$\w+\]",
+    accessor=r"(?:get|is|has)([A-Z]\w*)",
 )

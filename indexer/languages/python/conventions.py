@@ -17,4 +17,6 @@ CONVENTIONS = Conventions(
     implicit_methods=r"(?!__init__$)__\w+__|_\w+_|read|readline|readinto|write|flush|close|fileno|seek|tell|keys",
     reflection=r"getattr\((?:self|cls|sys\.modules\[__name__\]), *\w+[,)]|"
     r"(?:globals|locals)\(\)(?:\[|\.get\()\w+[\],)]",
+    sealed_methods=r"(?:async )?def __\w*[^\W_]\(",
+    listing=r"__all__\b[^=\n]*=\s*[\[(][^\])]*",
 )

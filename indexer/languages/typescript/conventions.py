@@ -11,4 +11,5 @@ CONVENTIONS = Conventions(
     "get(?:Static|ServerSide)(?:Props|Paths)|generate(?:Metadata|StaticParams)|activate|deactivate",
     entry_header=r"\bexport\s+default\b|\bmodule\.exports\s*=(?!\s*\{)|\b[gs]et\s+$",
     reflection=r"(?:this|window|globalThis|exports)\[\w+\]\(|eval\(\w",
+    destructures=True,
 )
