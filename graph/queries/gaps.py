@@ -224,6 +224,8 @@ class _GapSearch:
 
     def _is_linked(self, gap: Gap) -> bool:
         """Tell whether a site that is in doubt has an edge to the symbol, and so is in the answer already."""
+        if gap.doubt is Doubt.UNREAD:  # The symbol's own definition, within a syntax error.
+            return any((form.path, form.line) == (gap.path, gap.line) for form in self._forms)
         if gap.doubt not in (Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT):
             return False
         if self._asked is Asked.IMPLEMENTATIONS:

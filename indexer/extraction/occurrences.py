@@ -15,7 +15,7 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from ...core.code import TITLED_KINDS, Doubt, EdgeKind, SymbolKind, Unexplained
+from ...core.code import CALLABLE_KINDS, TITLED_KINDS, Doubt, EdgeKind, SymbolKind, Unexplained
 from ...core.patterns import regex
 from ..languages import suffix_of
 from ..languages.conventions import conventions_of
@@ -108,6 +108,7 @@ class _CodeScan:
             self._found += ((at.start(), Doubt.BUILT, "*") for at in _compiled(reflection).finditer(self._source))
         line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []
         lines = [(bisect_right(line_ends, start) + 1, doubt, name) for start, doubt, name in self._found]
+        lines += _in_errors(self._facts)
         lines += entry_points(self._facts, self._source, self._conventions)
         return grouped(lines)
 
@@ -281,6 +282,13 @@ def _local_regions(facts: Facts) -> Iterator[tuple[int, Container[str]]]:
             (definitions[index].end, by_owner[index] | outer if len(outer) < _MOST_INHERITED else by_owner[index])
         )
     yield from reversed(around)
+
+
+def _in_errors(facts: Facts) -> Iterator[tuple[int, Doubt, str]]:
+    """Yield the functions that are defined on a line with a syntax error. Such a one may be a misread call."""
+    lines = {line for first, last in facts.error_lines for line in range(first, last + 1)}
+    functions = (definition for definition in facts.definitions if lines and definition.kind in CALLABLE_KINDS)
+    return ((function.line, Doubt.UNREAD, function.name) for function in functions if function.line in lines)
 
 
 def _module_words(facts: Facts) -> set[str]:

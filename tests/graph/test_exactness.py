@@ -63,8 +63,8 @@ FRAMES = {
     "cpp": ("void %s() {}", "void run(Thing x) {\n", ";\n}"),
 }
 USES = ("%s()", "%s(x)", "far::%s()", "far.%s()", "wrap(%s)", 'find("%s")', 'find("far.%s")', "wrap(x, %s())")
-# In these languages, that is a field or a constant, and never a function.
-NOT_USES = {("c", "far.%s()"), ("cpp", "far.%s()"), ("rs", "far.%s()"), ("php", "wrap(%s)")}
+# In these languages, that is a field, a constant or another type's method.
+NOT_USES = {(suffix, "far.%s()") for suffix in ("c", "cpp", "rs", "cs")} | {("php", "wrap(%s)")}
 WRAPPERS = (
     "%s",
     "%s",
