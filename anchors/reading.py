@@ -34,6 +34,7 @@ _ANY_LEXEME = re.compile(rb"(?P<comment>\\\n)|\S+")
 _OPENERS = frozenset(("(", "[", "{", "<", ","))
 _CLOSERS = frozenset((")", "]", "}", ">"))
 _BRACKETS = frozenset("()[]{}")
+_SQUARE = {"(": "[", ")": "]"}
 _WRAPPERS = frozenset("(){}|&")
 _SLOT_FIELDS = (
     "needed_groups own_parentheses optional_braces raw_in block_locals function_locals maybe_locals patterns members "
@@ -104,7 +105,9 @@ class _Reader:
                     self._locals.pin([key[1].decode(errors="replace")])
         if not node.is_named:
             if not (text := self._text(start, end)).isspace():
-                self._add(start, end, " ".join(text.split()), text)
+                self._add(start, end, self._token(text, slot), text)
+        elif kind in lists.caseless:
+            self._add(start, end, self._text(start, end).lower())
         elif "comment" in kind:
             text = self._text(start, end)
             is_directive = self._rules.directives and re.match(self._rules.directives, text)
@@ -181,6 +184,12 @@ class _Reader:
         if kind not in lists.tuples or last - first > 1:
             code.shape.append(("tuple" if kind in lists.tuples else kind, first, last))
 
+    def _token(self, text: str, slot: str) -> str | None:
+        """Return the word for a keyword or a sign, or None if it is only formatting."""
+        if slot in self._lists.spelled_out_brackets:
+            return None if text.isalpha() else _SQUARE.get(text, text)
+        return " ".join((text.lower() if self._rules.caseless else text).split())
+
     def _is_idle(self, start: int, end: int) -> bool:
         return bool(re.match(self._rules.idle_attributes, self._text(start, end)))
 
@@ -217,7 +226,7 @@ class _Reader:
         start, end = node.byte_range
         name, words = self._text(start, end), self.code.words
         self._add(start, end, name, name)
-        if slot in self._lists.members or (len(words) > 1 and words[-2] in (".", "::")):
+        if slot in self._lists.members or (len(words) > 1 and words[-2] in self._lists.member_signs):
             return
         self._locals.use(start)
         if slot in self._lists.token_soup:
@@ -358,6 +367,8 @@ def _formatting_among(kind: str, children: list[Node], rules: TokenRules, groupi
     dropped = set()
     if not (broken or kind in lists.never_ignored_in or lists.ignored.isdisjoint(types)):
         dropped.update(index for index, name in enumerate(types) if name in lists.ignored)
+    if kind in lists.optional_arguments:
+        dropped.update(index for index, name in enumerate(types) if name == "arguments" and _is_empty(children[index]))
     if kind in lists.docstrings_in:
         dropped.update(index for index, child in enumerate(children) if _is_docstring(child, lists))
     if grouping:
@@ -386,6 +397,10 @@ def _holds_two_statements(node: Node, source: bytes, rules: TokenRules) -> bool:
             return bracket == "{"
         node = parent
     return True
+
+
+def _is_empty(node: Node) -> bool:
+    return not node.named_child_count
 
 
 def _is_docstring(node: Node, lists: SimpleNamespace) -> bool:

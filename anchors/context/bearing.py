@@ -142,6 +142,8 @@ def _weigh_import(text: str, before: Dependency | None, after: Dependency | None
     if len(sides) == 1 and name in listed(surroundings_reader(language_of(path)).builtins):
         what = "is no longer the builtin, but comes from" if after else "is now the builtin, and no longer comes from"
         return f"{name} {what} {sides[0].value} ({path})", _bears(True)
+    if len(sides) == 1 and re.fullmatch(surroundings_reader(language_of(path)).idle_origins, sides[0].value):
+        return None
     # What the project's own imports lead to is compared as a definition. Under a wildcard, a name may be from anywhere.
     explicit = [side for side in sides if not side.value.endswith(ANY_NAME)]
     if all(side.in_project and ALTERNATIVES not in side.value for side in explicit or sides):

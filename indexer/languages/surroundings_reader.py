@@ -58,6 +58,8 @@ class SurroundingsReader:
     """The names that need no import, and that an import or a definition may hide."""
     builtin_origins = r"(?!)"
     """A pattern for the start of the origins of `builtins`. Importing one from there changes nothing."""
+    idle_origins = r"(?!)"
+    """A pattern for the origins that a name has anyway, so that adding or removing their import changes nothing."""
     library = r"[\w-]*"
     """A pattern for the part of an import's origin that names its library."""
     same_library: tuple[str, ...] = ()

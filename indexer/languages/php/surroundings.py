@@ -13,6 +13,8 @@ class PhpSurroundings(SurroundingsReader):
         "declaration_list"
     )
     branches = "if_statement"
+    # Global functions and constants, which a namespace falls back on.
+    idle_origins = r"[a-z_][a-z_\d]*|[A-Z]+_[A-Z_\d]+"
 
     def on_namespace_use_declaration(self, node: Node) -> None:
         self.bind_paths(re.sub(r"(?<![\w\\])(?:use|function|const)\s", "", self.text(node)), "\\", node)
