@@ -169,7 +169,7 @@ class _GapSearch:
         """Yield the unexplained occurrences of a symbol's name that could mean it, those in its own language first."""
         view, family = self._view, family_of(self._view, named.path)
         related = self._keys(named, self._doubts_within_family(named))
-        related += [(Doubt.BUILT, pattern) for pattern in _patterns(named.name)]
+        related += [(Doubt.BUILT, pattern) for pattern in built_patterns(named.name)]
         yield from self._stored(
             [*related, *([(Doubt.BUILT, "*")] if named.kind in CALLABLE_KINDS else ())], [named.path]
         )
@@ -249,7 +249,7 @@ def _ancestors(view: GraphView, types: Iterable[Symbol]) -> set[str]:
     return found
 
 
-def _patterns(name: str) -> list[str]:
+def built_patterns(name: str) -> list[str]:
     """Return the patterns, such as `visit_*`, that match a name and split it only between its words."""
     cuts = sorted({found.start() for found in _BOUNDARY.finditer(name)} - {0, len(name)})
     starts, ends = [0, *cuts[:_MOST_PIECES]], [*cuts[-_MOST_PIECES:], len(name)]
