@@ -2,6 +2,7 @@
 
 import pytest
 from anchorline.core import ids
+from anchorline.core.code import Doubt
 from anchorline.indexer.extraction.files import read_file
 from language_fixtures import Project
 
@@ -73,3 +74,25 @@ def test_a_site_in_a_component_has_its_true_line_and_column(path, text):
     sites = [site for site in read_file(path, text.encode()).facts.sites if site.kind == "calls"]
     written = sorted(lines[site.line - 1][site.column :][:3] for site in sites)
     assert [name for name in written if name != b"map"] == [b"Row", *[b"use"] * 4]
+
+
+def test_what_a_framework_or_a_library_calls_stays_in_doubt(tmp_path):
+    files = {
+        "src/main.js": "import.meta.glob('./steps/*.js'); import(`@/views/${name}.vue`);"
+        "import X from 'virtual:ui/Hero';"
+        "const own = { kept() {} }; own.added = function () {}; window.onload = function () {};"
+        "chart({ options: { onHover() {} } })",
+        "src/steps/wash.js": "export function wash() {} function rinse() {}",
+        "src/views/Cart.vue": "<script>export default {\n mounted() {},\n methods: { pay() {} } }</script>",
+        "src/pages/About.astro": "",
+        "src/Plain.vue": '<template><p title="Ask for help" onclick="ring()" :a="fromPlugin">knock</p></template>',
+    }
+    (graph,) = updates(tmp_path, files)
+
+    def doubted(doubt):
+        return {name for file in graph.files.values() for name in file.unexplained.get(doubt, ())}
+
+    assert doubted(Doubt.ENTRY_POINT) == {"onload", "onHover", "wash", "Cart", "mounted", "About"}
+    assert "Hero" in doubted(Doubt.IMPORT)
+    assert "fromPlugin" in doubted(Doubt.MEMBER)
+    assert doubted(Doubt.UNREAD) & {"ring", "knock", "help", "title"} == {"ring"}

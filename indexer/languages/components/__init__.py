@@ -16,7 +16,8 @@ def pascal_case(text: str) -> str:
 def component_name(path: str) -> str:
     """Return the name of the component at `path`: `FareTable` for `fare-table.vue` or `FareTable/index.vue`."""
     *folders, stem = _MODES.sub("", path).split("/")
-    return pascal_case(folders[-1] if folders and stem.lower() == "index" else stem) or "Component"
+    name = pascal_case(folders[-1] if folders and stem.lower() == "index" else stem)
+    return name if name.isidentifier() else f"Page{name}"  # After a colon, `404` would mean a line.
 
 
 _component = partial(

@@ -459,6 +459,12 @@ class MemberHandlers(ExtractorPart):
                     instance = instance or Special(Form.VUE_INSTANCE, (itself,))
                     if option in _VUE_SECTIONS and (value := member.child_by_field_name("value")):
                         self._vue_sections[value.id] = option, instance
+            if (
+                section == "watch"
+                and instance
+                and (key := member.child_by_field_name("key") or member.child_by_field_name("name"))
+            ):
+                self._add_watched(key, instance)
         own = Either((instance, itself)) if section and instance else instance or itself
         receiver = assigned[0] if assigned else Either((expected or UNKNOWN, own))
         qualifier = self.definer.qualifiers.pop(node.id, "")
@@ -476,6 +482,10 @@ class MemberHandlers(ExtractorPart):
             self._add_section_traits(self.definer.named_values[function.id])
         else:
             self.bind(MEMBER + name, self.expression(value))
+
+    def _add_watched(self, key: Node, instance: Expression) -> None:
+        if key.type == "property_identifier":
+            self.extractor.add_reference(key, Member(instance, self.text(key)))
 
     def _add_section_traits(self, index: int) -> None:
         definition, traits = self.extractor.definitions[index], self._objects[self.extractor.scope].traits

@@ -24,7 +24,7 @@ from ...extraction.expressions import (
     Typed,
 )
 from ...extraction.extractor import Extractor, ExtractorPart, children
-from ...extraction.facts import FILE_SCOPE, NONE, UNLISTED, WILDCARD, Definition, Facts, ScopeKind
+from ...extraction.facts import ENTRY_POINT, FILE_SCOPE, NONE, UNLISTED, WILDCARD, Definition, Facts, ScopeKind
 from ...extraction.parsing import error_lines, parse
 from ..spec import Language
 from .comments import declared_types
@@ -37,6 +37,9 @@ _PATH = regex(r"[#\w$]+(?:\.[#\w$]+){0,4}")
 _EXPORTS = regex(r"(?:module\.)?exports(?:\.|$)")
 _EMPTY = frozenset({"null", "undefined"})
 _OBJECT_CALLS = frozenset({"inherits", "setPrototypeOf", "assign"})
+_GLOB_CALLS = frozenset({"glob", "globEager", "context", "import", "require"})
+_PATH_START = regex(r"""["'`]((?:[.@~/]|\$(?!\{))(?:[^"'`*{$]|\$(?!\{))*)""")
+_PATH_END = regex(r"""(\.\w+)["'`]$""")
 _ASSERTION = regex(r"assert|invariant|ok$")
 _WRAPPED = regex(rb"(?:\s|/\*.*?\*/|//[^\n]*\n)*+[!(]function\(", re.DOTALL)
 _MINIFIED_BYTES = 20_000
@@ -108,6 +111,7 @@ class TypeScriptExtractor(Extractor):
     def finish(self) -> None:
         """Define the remaining fields, and unlist the definitions that no other file finds by their name alone."""
         self._assignments.define_constructor_fields()
+        self._assignments.mark_patches()
         self._functions.hoist_from_blocks()
         for definition in self.definitions:
             if not self._is_listed(definition):
@@ -300,6 +304,8 @@ class AssignmentHandlers(ExtractorPart):
     _unset: set[tuple[int, str]] = set()
     """Variables declared with neither a type nor a value. Only these take their type from assignments."""
     _expandos: set[tuple[int, str]] = set()
+    _attached: list[tuple[int, int, str]] = []
+    """The functions that are assigned to a property, each with the scope and the name at the root of its path."""
     _prototype_aliases: dict[tuple[int, str], str] = {}
     _constructor_fields: dict[tuple[int, str], tuple[Node, Node]] = {}
 
@@ -362,6 +368,21 @@ class AssignmentHandlers(ExtractorPart):
                 value = node.child_by_field_name("right")
                 self.definer.define(SymbolKind.FIELD, node, name, key, body=value, scope=scope, value=None)
 
+    def mark_patches(self) -> None:
+        """Mark as called from outside each function that is put on a foreign object, as in `window.onload = …`."""
+        for index, scope, root in self._attached:
+            bindings = self.extractor.scopes[scope].names.get(root, ())
+            if not any(self._is_made_here(binding.value) for binding in bindings):
+                self.extractor.definitions[index].traits += (ENTRY_POINT,)
+
+    def _is_made_here(self, value: Expression | None) -> bool:
+        if type(value) is Defined:
+            definition = self.extractor.definitions[value.definition]
+            return definition.kind is not SymbolKind.CONSTANT or self._is_made_here(definition.value)
+        if type(value) is Either:
+            return any(map(self._is_made_here, value.options))
+        return type(value) is Special and value.form == Form.OBJECT
+
     def _assign_export(self, node: Node, left: Node, value: Node, name: str) -> None:
         if "." in name:
             return
@@ -420,6 +441,7 @@ class AssignmentHandlers(ExtractorPart):
         kind = SymbolKind.METHOD if is_method else SymbolKind.FUNCTION
         if function := self.definer.name_value(value, kind, node, written, key=path, scope=scope, qualifier=qualifier):
             self.definer.receivers[function.id] = self.expression(left.child(0)), (scope, f"{owner}.")
+            self._attached.append((self.definer.named_values[function.id], scope, root))
         else:
             self.bind(path, self.expression(value), scope=scope)
         self._mark_expando(scope, root)
@@ -470,7 +492,9 @@ class SiteHandlers(ExtractorPart):
             callee = callee.named_child(0)  # The grammar binds these too tightly before type arguments.
         passed = children(arguments) if arguments is not None and arguments.type == "arguments" else []
         name = self._add_call(EdgeKind.CALLS, node, callee, passed)
-        if passed and name in _OBJECT_CALLS:
+        if passed and name in _GLOB_CALLS:
+            self._note_globs(self.text(callee), passed[0])
+        elif passed and name in _OBJECT_CALLS:
             self.assignments.note_object_call(name, passed)
         elif passed and _ASSERTION.match(name):
             self.narrowing.assume_asserted(node, passed[0])
@@ -515,6 +539,17 @@ class SiteHandlers(ExtractorPart):
     def on_identifier(self, node: Node) -> None:
         if node.id not in self.claimed and not self.extractor.is_local_variable(name := self.text(node)):
             self._add_use(node, Name(name), node.type == "type_identifier")
+
+    def _note_globs(self, callee: str, argument: Node) -> None:
+        """Record the modules that `import.meta.glob`, `require.context` or an `import()` of a built path may load."""
+        if not callee.startswith(("import", "require", "Astro.")):
+            return
+        for written in children(argument) if argument.type == "array" else [argument]:
+            if found := _PATH_START.match(self.text(written)):
+                is_folder = callee.endswith("context")
+                ending = _PATH_END.search(self.text(written)) if not is_folder else None
+                pattern = found[1] + ("/*" if is_folder else "*") + (ending[1] if ending else "")
+                self.bind(Marker.GLOB, Imported(pattern), scope=FILE_SCOPE)
 
     def _add_use(self, name: Node, target: Expression, is_type: bool) -> None:
         if is_type:

@@ -25,6 +25,7 @@ class Marker:
 
     IS_MODULE = "<module>"
     IS_BARREL = MentionKind.BOUND + "barrel"  # it has an `export *`
+    GLOB = MentionKind.BOUND + "glob"  # a pattern of modules that it loads, with `*` for what is not written
     IS_ASYNC = "<async>"
     MODULE_VALUE = "<module.exports>"
     YIELDED = "<yield>"
