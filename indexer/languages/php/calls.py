@@ -33,6 +33,7 @@ _CALLING_FIRST_ARGUMENT = frozenset(
 )
 # The assertions of PHPUnit and of webmozart/assert, with the position of the value. The other argument is its class.
 _ASSERTED_POSITIONS = {"assertInstanceOf": 1, "isInstanceOf": 0}
+_PLACEHOLDER = re.compile(rb"\(\s*\.\.\.\s*\)")
 _INCLUDED = re.compile(
     r"""\w+[\s(]*(?:(?P<folder>(?:dirname\s*\(\s*)*__(?:DIR|FILE)__[\s)]*)\.\s*)?["'](?P<path>[^"'$]+)["'][\s)]*"""
 )
@@ -115,7 +116,8 @@ class CallReader(ExtractorPart):
 
     def _add(self, node: Node, name: Node, target: Expression) -> None:
         """Record a call or, for `name(...)`, a reference."""
-        if not self.extractor.source.endswith(b"(...)", 0, node.end_byte):
+        passed = node.child_by_field_name("arguments")
+        if passed is None or not _PLACEHOLDER.match(self.extractor.source, passed.start_byte):
             self.reader.add_call(CALLS, node, name, target)
         elif type(target) is Member and type(target.owner) is not Imported:
             self.extractor.add_site(

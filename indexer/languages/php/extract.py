@@ -226,7 +226,10 @@ class PhpExtractor(Extractor):
         parameters = []
         for written, parameter in self._parameters(node, doc):
             parameters.append(parameter)
-            value = Special(forms.PARAMETER, (Defined(index),), parameter.name)
+            value: Expression = Special(forms.PARAMETER, (Defined(index),), parameter.name)
+            default = written.child_by_field_name("default_value") if parameter.type is None else None
+            if default is not None and default.type == "object_creation_expression":
+                value = either([value, self.expression(default)])
             self.bind(parameter.name, array_of(value) if parameter.variadic else value)
             if written.type == "property_promotion_parameter":
                 self._promote(written, parameter, value, around)

@@ -43,7 +43,7 @@ _WRAPPERS = frozenset(
     "parenthesized_expression clone_expression error_suppression_expression by_ref argument "
     "assignment_expression reference_assignment_expression".split()
 )
-_DOC_COMMENT = re.compile(rb"/\*\*\s(.*?)(?:\*/|\Z)(?:\s|//[^\n]*)*", re.DOTALL)
+_DOC_COMMENT = re.compile(rb"/\*\*(?=[\s@])(.*?)(?:\*/|\Z)(?:\s|//[^\n]*)*", re.DOTALL)
 _PLAIN_STRING = re.compile(rb"""(["'])([\w\\:\x80-\xff-]{1,200})\1""")
 _CLASS_IN_STRING = re.compile(r"\\?[A-Z][A-Za-z\d]*(?:[\\_]\w+)*")
 # A longer array literal is known only by its first items.
@@ -65,8 +65,10 @@ class ExpressionReader(ExtractorPart):
         self._docs = {found.end(): found[1] for found in _DOC_COMMENT.finditer(self._source) if b"@" in found[1]}
 
     def doc_before(self, node: Node) -> DocComment:
-        """Read the doc comment that stands directly before a node."""
+        """Read the doc comment that stands directly before a node, or after its attributes."""
         comment = self._docs.get(node.start_byte)
+        if comment is None and self._source.startswith(b"#[", node.start_byte):
+            comment = next(filter(None, (self._docs.get(child.start_byte) for child in node.children)), None)
         return self.doc(comment.decode(errors="replace")) if comment else NO_DOC
 
     def doc(self, comment: str) -> DocComment:
@@ -209,7 +211,7 @@ class ExpressionReader(ExtractorPart):
     def _string(self, node: Node) -> Expression:
         """Read a string, which is a class's name if it is spelled like one with a namespace or a prefix."""
         content = self.plain_string(node)
-        if ("\\" in content or "_" in content) and not content.isupper() and _CLASS_IN_STRING.fullmatch(content):
+        if ("\\" in content or ("_" in content and not content.isupper())) and _CLASS_IN_STRING.fullmatch(content):
             return Builtin(CLASS_STRING, (Typed(class_in_string(content)),))
         return SCALAR
 

@@ -14,13 +14,14 @@ from ...extraction.expressions import (
     Expression,
     Imported,
     Member,
+    Name,
     Receiver,
     Special,
     Super,
 )
-from ...extraction.facts import CALLS, CONSTRUCTS, FUNCTION_SCOPE, NONE, REFERENCES, RETURNED, Binding, Site
+from ...extraction.facts import CALLS, CONSTRUCTS, FUNCTION_SCOPE, NONE, REFERENCES, RETURNED, Binding, Parameter, Site
 from ...linking.calls import BaseCalls, BaseGenerics
-from ...linking.files import Entity, File, Point, site_point
+from ...linking.files import Entity, File, Point, pair_arguments, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole
 from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator, BaseNames, lasting, reaching
@@ -324,9 +325,14 @@ class PhpCalls(BaseCalls):
         return unsure(values) if UNSURE in callees else values
 
     def call(self, callee: Value, file: File, site: Site) -> Values:
+        point = site_point(file, site)
+        if (function := entity_of(callee)) and (returned := self._returned_parameter(function)):
+            passed = (site.arguments[at] for at, parameter in pair_arguments(function, site) if parameter == returned)
+            if values := union([self.evaluator.evaluate(argument, point) for argument in passed]):
+                return unsure(values)
         if type(callee) is not External or site.kind is CONSTRUCTS:
             return super().call(callee, file, site)
-        name, point = callee.name.removesuffix("()"), site_point(file, site)
+        name = callee.name.removesuffix("()")
         if name in _GIVING_AN_ITEM or name in _KEEPING_ITEMS or name in _JOINING_ITEMS:
             arrays = site.arguments if name in _JOINING_ITEMS else site.arguments[:1]
             items = merged([self.evaluator.evaluate(Element(array), point) for array in arrays])
@@ -334,6 +340,20 @@ class PhpCalls(BaseCalls):
         if name in ("get_class", "get_called_class"):
             return (Foreign(CLASS_STRING, (self.evaluator.evaluate((*site.arguments, RECEIVER)[0], point),)),)
         return ()
+
+    @memoized
+    def _returned_parameter(self, function: Entity) -> Parameter | None:
+        """Return the untyped parameter that a function hands back, if that is all that it returns."""
+        definition = self.project.definition(function)
+        if not definition.parameters or says_enough(self.types.declared_type(function)):
+            return None
+        returned = {binding.value for binding in self.project.bindings(function.file, definition.scope, RETURNED)}
+        for parameter in definition.parameters:
+            if returned == {Name(parameter.name)} and not parameter.variadic:
+                is_unchanged = len(self.project.bindings(function.file, definition.scope, parameter.name)) == 1
+                is_typed = says_enough(self.types.parameter_type(function, parameter))
+                return parameter if is_unchanged and not is_typed else None
+        return None
 
     @memoized
     def returns(self, function: Entity) -> Values:
