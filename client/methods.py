@@ -391,6 +391,9 @@ class Client(Connection):
         symbol: str | None = None,
         diff: str | None = None,
         depth: int | None = None,
+        tests: bool | None = None,
+        runner: str | None = None,
+        no_guesses: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImpactAnswer:
         """List what a change to a symbol, or a diff, may break: users by distance, the tests that reach it, and

@@ -1396,6 +1396,20 @@ class SyncRow(TypedDict):
     """For `sync_erase` on the other side."""
 
 
+class TestRun(TypedDict):
+    runner: str
+    folder: str
+    """Where to start it, from the repository's root."""
+    arguments: list[str]
+    """Never empty. If `tests` is 0, they make it run no test."""
+    quoted: str
+    """The arguments, quoted for a POSIX shell or xargs."""
+    command: str
+    """A usual command line for it, to give to a shell in the root."""
+    tests: int
+    """How many of the listed tests it runs. It may run others too."""
+
+
 class Ticket(TypedDict):
     ticket: str
     """For `POST /v1/session`, once and within a minute."""
@@ -1706,6 +1720,11 @@ class Shown(_CodeAnswer):
     notices: list[str]
 
 
+class TestSite(Site):
+    guessed: bool
+    """Whether every way from it to the change has a guess in it."""
+
+
 class CallPath(_GraphAnswer):
     start: SymbolBrief
     end: SymbolBrief
@@ -1729,7 +1748,12 @@ class ImpactAnswer(_GraphAnswer):
     """What the diff touches."""
     affected: list[Site]
     """Each user once, nearest first, apart from tests."""
-    tests: list[Site]
+    tests: list[TestSite]
+    """The test cases at any distance, with the guessed ones last."""
+    runs: list[TestRun] | None
+    """How to run all of them, if that was asked for."""
+    folder: str
+    """Where in the checkout the caller stands."""
     totals: dict[str, int]
     """The full length of each list."""
     documents: list[Paragraph]

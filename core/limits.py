@@ -90,6 +90,8 @@ QUERY_SECONDS = 30
 """Time of a text search | Refused."""
 WALK_EDGES = 100_000
 """Edges that a query follows through the graph | The answer is cut, and says so."""
+TEST_ARGUMENT_BYTES = 30_000
+"""Length of the arguments that select tests | Whole files are run, or else all tests."""
 GREP_MATCHES = 100_000
 """Matches on one page of `grep` | The answer is cut, and says so."""
 GREP_PATHS = 1_000

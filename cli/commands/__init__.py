@@ -13,7 +13,7 @@ MODULES = {
     "callers": "code",
     "callees": "code",
     "path": "code",
-    "impact": "code",
+    "impact": "impact",
     "show": "code",
     "outline": "code",
     "references": "code",

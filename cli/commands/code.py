@@ -22,8 +22,6 @@ _WALK = (
     *paging(None),
 )
 _KINDS = ("calls", "constructs", "references", "imports", "inherits", "overrides")
-_CHANGE_STYLES = {"added": "green", "edited": "yellow", "removed": "red"}
-_GUESSED = ("tie", "name")
 
 
 @command("callers", "List who calls a function or constructs a class", *_WALK, where=True)
@@ -138,24 +136,6 @@ def implementations(answer: Json) -> None:
     print_footer(answer, f"{output.count(answer['total'], 'implementation')}.")
 
 
-@command(
-    "impact",
-    "List what may break if a symbol changes",
-    argument("symbol", nargs="?", **SYMBOL[1]),
-    argument("--diff", metavar="A..B", help="in place of SYMBOL, all that changed: A..B, A...B, or A for since A"),
-    integer("--depth", "follow uses for this many steps (default: 20)"),
-    *paging(None),
-    where=True,
-)
-def impact(run: CommandRun) -> None:
-    """The answer lists its uses by distance, the tests that reach the change, and the notes on all of them.
-
-    It lists 50 of each unless --limit or --json is given.
-    """
-    limit = run.args.limit if run.args.limit is not None else 0 if run.json else 50
-    run.show(run.query("impact", limit=limit, **run.fields("symbol", "diff", "depth", "offset")), _print_impact)
-
-
 @forward(
     "cypher",
     "Ask the code graph a read-only Cypher query",
@@ -185,33 +165,6 @@ def _list_sites(run: CommandRun, operation: str, noun: str, cells: Cells, **fiel
         print_footer(answer, code.count_sites(answer, answer[operation], noun))
 
     run.show(run.query(operation, limit=run.args.limit or 0, **run.fields("symbol", "offset"), **fields), render)
-
-
-def _print_impact(answer: Json) -> None:
-    totals = answer["totals"]
-    if answer["symbol"]:
-        print_symbol(answer["symbol"])
-    else:
-        echo(styled(f"{output.count(totals['changed'], 'symbol')} changed", "bold"))
-    changes = [
-        (entry["symbol"], styled(entry["change"], _CHANGE_STYLES[entry["change"]])) for entry in answer["changed"]
-    ]
-    output.table((), [[location(symbol), symbol["qualified"], change] for symbol, change in changes], indent=2)
-    groups: dict[str, list[list[object]]] = {}
-    for site in answer["affected"]:
-        heading = "Guesses" if site["via"] in _GUESSED else f"Distance {site['depth']}"
-        groups.setdefault(heading, []).append(_row(site, f"{site['kind']} {site['previous']}"))
-    for site in answer["tests"]:
-        heading = "Tests, guessed" if site["via"] in _GUESSED else "Tests"
-        step = f"distance {site['depth']}, {site['kind']} {site['previous']}"
-        groups.setdefault(heading, []).append(_row(site, step))
-    for heading, rows in groups.items():
-        echo()
-        echo(styled(heading, "bold"))
-        output.table((), rows, indent=2)
-    symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
-    print_footer(answer, f"{symbols} and {tests} affected.")
-    code.print_paragraphs(answer)
 
 
 def _row(site: Json, step: str) -> list[object]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ...core.code import CALLABLE_KINDS, TYPE_KINDS, EdgeKind, FileRole, Symbol, SymbolKind
+from ...core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, FileRole, Symbol, SymbolKind
 from ...indexer.git.objects import GitObjects
 from ..store.view import GraphView
 from .hierarchy import members
@@ -45,7 +45,7 @@ class Impact(NamedTuple):
 
 def impact_of_symbol(view: GraphView, symbol: Symbol, depth: int) -> tuple[list[Symbol], Impact]:
     """Return the symbols that count as changed, and their impact. A type or a file changes with all that it holds."""
-    is_container = symbol.kind in TYPE_KINDS or symbol.kind in (SymbolKind.FILE, SymbolKind.NAMESPACE)
+    is_container = symbol.kind in TYPE_KINDS or symbol.kind in (SymbolKind.FILE, SymbolKind.NAMESPACE, SymbolKind.SUITE)
     roots = [symbol, *members(view, symbol)] if is_container else [canonical(view, symbol)]
     uses, cut = walk_uses(view, roots, ANY_USE, depth)
     return roots, Impact(_each_once(view, _users(view, uses), roots), cut)
@@ -77,9 +77,10 @@ def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[Sym
 
 
 def is_test(view: GraphView, symbol: Symbol) -> bool:
+    """Tell whether a symbol is test code, be it a case or a helper."""
     file = view.file(symbol.path)
     # Tests may stand beside the code, in a module called `tests`.
-    inline = symbol.kind in CALLABLE_KINDS and "::tests::" in f"::{symbol.qualified}"
+    inline = symbol.kind in TITLED_KINDS or (symbol.kind in CALLABLE_KINDS and "::tests::" in f"::{symbol.qualified}")
     return inline or (file is not None and file.role is FileRole.TEST)
 
 
@@ -95,8 +96,7 @@ def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbo
     found = [user for user in found if user.use.edge.kind is not EdgeKind.IMPORTS or user.symbol.path not in using]
     best: dict[str, Affected] = {}
     for user in sorted(found, key=lambda user: (DOUBT[user.use.via], user.use.depth)):
-        # A test that was edited is still one to run.
-        if user.symbol.id not in changed or is_test(view, user.symbol):
+        if user.symbol.id not in changed:
             best.setdefault(user.symbol.id, user)
 
     def order(user: Affected) -> tuple[object, ...]:
@@ -106,10 +106,15 @@ def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbo
     return sorted(best.values(), key=order)
 
 
-def changed_symbols(objects: GitObjects, before: GraphView, after: GraphView) -> list[SymbolChange]:
-    """Return the symbols whose own lines differ. An edit to a method is not an edit to its class."""
+def changed_paths(objects: GitObjects, before: GraphView, after: GraphView) -> list[str]:
     listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before.commit, after.commit)
-    paths = listing.decode(errors="replace").split("\0")[:-1]
+    return listing.decode(errors="replace").split("\0")[:-1]
+
+
+def changed_symbols(
+    objects: GitObjects, before: GraphView, after: GraphView, paths: Sequence[str]
+) -> list[SymbolChange]:
+    """Return the symbols at `paths` whose own lines differ. An edit to a method is not an edit to its class."""
     changes: list[SymbolChange] = []
     for start in range(0, len(paths), _FILES_AT_ONCE):
         old, new = (dict(_own_texts(objects, view, paths[start : start + _FILES_AT_ONCE])) for view in (before, after))

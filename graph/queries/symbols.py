@@ -9,16 +9,18 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 
 from ...core import ids, limits
-from ...core.code import TYPE_KINDS, EdgeKind, Symbol, SymbolKind
+from ...core.code import TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, Symbol, SymbolKind
 from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
 from ...core.limits import LISTED_CANDIDATES
 from ...indexer.languages import all_languages
+from ...indexer.languages.testing import testing_of
 from ..store.view import GraphView
 
 _NEAR_NAMES = 5
 
 # Names are also joined as in `Shop\Oven` and `Oven#heat`.
 _SEPARATOR = re.compile(r"::|\.|(?<=\w)[\\#](?=[^\W\d])")
+_TITLE_JOINT = re.compile(r" > |/|::")
 _PATH_END = re.compile(r"(?<!:):(?!:)|(?<!:):(?=::)")
 # A compiler's or an editor's column may follow the line.
 LINE_AND_COLUMN = re.compile(r"([0-9]{1,9})(?::[0-9]+)?")
@@ -37,7 +39,9 @@ def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
         raise InvalidInput("The symbol's name is empty.", "Write it as name, Class.method, path:name or path:LINE.")
     if len(spelling) > limits.SPELLING_CHARS:
         raise LimitExceeded(f"A symbol's name may have at most {limits.SPELLING_CHARS:,} characters.")
-    found = _matches(view, spelling, folder) or _by_inheritance(view, spelling, folder)
+    found = (
+        _matches(view, spelling, folder) or _by_inheritance(view, spelling, folder) or _by_title(view, spelling, folder)
+    )
     if not found:
         raise _unknown(view, spelling, folder)
     if len(found) > 1:
@@ -123,10 +127,13 @@ def _in_file(view: GraphView, path: str, rest: str) -> list[Symbol]:
         return [symbol] if inside and (symbol := view.symbol_at(path, int(line[1]))) else []
     qualified, _, ordinal = rest.rpartition("#")
     if qualified and LINE_AND_COLUMN.fullmatch(ordinal) and ordinal.isdigit() and int(ordinal):
-        return _namesakes(view, path, qualified)[int(ordinal) - 1 : int(ordinal)]
+        nth = _namesakes(view, path, qualified)[int(ordinal) - 1 : int(ordinal)]
+        return nth or _with_title(view.symbols(path), rest)
     wanted = dotted(rest)
-    symbols = [symbol for symbol in view.symbols(path) if symbol.id != path and symbol.name in rest]
+    symbols = [symbol for symbol in view.symbols(path) if _is_named_by_code(symbol) and symbol.name in rest]
     found = [symbol for symbol in symbols if _ends_with(dotted(symbol.qualified), wanted)]
+    if not found:
+        return _with_title(view.symbols(path), rest)
     # A path qualifies a name, so the whole name wins here even when it is a bare one.
     return distinct(view, [symbol for symbol in found if dotted(symbol.qualified) == wanted] or found)
 
@@ -141,13 +148,39 @@ def _by_name(view: GraphView, spelling: str) -> list[Symbol]:
         symbol
         for name in _endings(spelling)
         for symbol in view.named(name, lambda _, qualified: _ends_with(dotted(qualified), wanted))
-        if symbol.kind is not SymbolKind.FILE
+        if _is_named_by_code(symbol)
     ]
     if _SEPARATOR.search(spelling):
         found = [symbol for symbol in found if dotted(symbol.qualified) == wanted] or found
     types = {dotted(symbol.qualified) for symbol in found if symbol.kind in TYPE_KINDS}
     found = [symbol for symbol in found if not _constructs(symbol, types)]
     return distinct(view, found)
+
+
+def _is_named_by_code(symbol: Symbol) -> bool:
+    """Tell whether a name can mean the symbol at once. A test's title, often a function's name, counts only last."""
+    return symbol.kind is not SymbolKind.FILE and symbol.kind not in TITLED_KINDS
+
+
+def _by_title(view: GraphView, spelling: str, folder: str) -> list[Symbol]:
+    """Match a test by its title, perhaps after those of its suites, or by the name that its runner gives it."""
+    if any(tracked_path(view, written, folder) for written, _ in _splits(spelling)):
+        return []
+    names = [spelling, *(spelling[joint.end() :] for joint in _TITLE_JOINT.finditer(spelling))]
+    languages = filter(None, map(all_languages().get, view.totals.languages))
+    names += [rules.symbol_name(spelling) for rules in map(testing_of, languages) if rules and rules.symbol_name]
+    return _with_title([symbol for name in dict.fromkeys(names) for symbol in view.named(name)], spelling)
+
+
+def _with_title(symbols: Sequence[Symbol], spelling: str) -> list[Symbol]:
+    titled = [symbol for symbol in symbols if symbol.kind in TITLED_KINDS]
+    endings = (f" > {spelling}", f"/{spelling}", f"::{spelling}")
+    cases = (symbol for symbol in symbols if symbol.harness and symbol.harness.part is Part.CASE)
+    return (
+        [symbol for symbol in titled if symbol.qualified == spelling]
+        or [symbol for symbol in titled if symbol.name == spelling or symbol.qualified.endswith(endings)]
+        or [symbol for symbol in cases if symbol.harness and _ends_with(symbol.harness.name, spelling)]
+    )
 
 
 def _constructs(symbol: Symbol, types: set[str]) -> bool:
@@ -164,7 +197,7 @@ def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
             return module != wanted and any(_ends_with(known, module) for known in modules(path))
 
         found = [symbol for name in _endings(spelling) for symbol in view.named(name, accept)]
-        return distinct(view, [symbol for symbol in found if symbol.kind is not SymbolKind.FILE])
+        return distinct(view, [symbol for symbol in found if _is_named_by_code(symbol)])
 
     return matching(_file_modules) or matching(lambda path: [posixpath.dirname(path).replace("/", ".")])
 
@@ -335,13 +368,14 @@ def listing_order(view: GraphView, symbol: Symbol) -> tuple[bool, str, int, str]
 
 def _inherited(view: GraphView, owner: Symbol, name: str) -> list[Symbol]:
     """Return the members called `name` that a type inherits, apart from those that a nearer base hides."""
-    above = _ancestors(view, owner)
+    above = ancestors(view, owner)
     declared = {base: found for base in above if (found := _own_members(view, base, name))}
-    hidden = {further for base in declared for further in _ancestors(view, base)}
+    hidden = {further for base in declared for further in ancestors(view, base)}
     return [canonical(view, member) for base, found in declared.items() if base not in hidden for member in found]
 
 
-def _ancestors(view: GraphView, owner: Symbol) -> list[Symbol]:
+def ancestors(view: GraphView, owner: Symbol) -> list[Symbol]:
+    """Return the types that a type extends, nearest first."""
     found = [owner]
     for below in found:
         for edge in view.edges_from(below):

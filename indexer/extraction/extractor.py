@@ -7,7 +7,7 @@ A language's query names the nodes that matter. Each `@capture` is handed, in so
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter, itemgetter
 from typing import Any
 from zlib import crc32
@@ -16,16 +16,18 @@ from msgspec import Struct
 from tree_sitter import Node, Query, QueryCursor, Tree
 
 from ...core import limits
-from ...core.code import EdgeKind, SkipReason, SymbolKind
+from ...core.code import TITLED_KINDS, EdgeKind, SkipReason, SymbolKind
 from ..languages.spec import Language
+from ..languages.testing import CASE, GROUP, Titled, testing_of
 from .expressions import UNKNOWN, Defined, Expression, Imported, Lambda, LambdaParameter, Member, Name, Result
-from .facts import FILE_SCOPE, NO_SITE, NONE, REFERENCES, Binding, Definition, Facts, Scope, ScopeKind, Site
+from .facts import FILE_SCOPE, NO_SITE, NONE, REFERENCES, UNLISTED, Binding, Definition, Facts, Scope, ScopeKind, Site
 from .parsing import Unparsable, error_lines, grammar, parse
 
 Capture = tuple[int, int, int, Node, Callable[[Node], None]]
 """Three numbers to sort by, a node, and its handler."""
 
 _SIGNATURE_CHARS = 200
+_TITLE_CHARS = 300
 _LOCAL_KINDS = frozenset({ScopeKind.FUNCTION, ScopeKind.BLOCK})
 _START = attrgetter("start")
 
@@ -67,12 +69,21 @@ class Extractor:
 
     def extract(self, tree: Tree) -> Facts:
         open_scopes = self._open_scopes
-        for start, _, _, node, handle in self.captures(tree):
+        captures, testing = self.captures(tree), testing_of(self.language)
+        if testing and self.capture_depth is None and (titled := list(testing.titled(self, tree.root_node))):
+            for test in titled:
+                define = partial(self._define_titled, test, testing.separator)
+                captures.append((test.node.start_byte, -(test.last or test.node).end_byte, -1, test.node, define))
+            captures.sort(key=itemgetter(0, 1, 2))
+        for start, _, _, node, handle in captures:
             while start >= open_scopes[-1][1]:
                 open_scopes.pop()
                 self.scope = open_scopes[-1][0]
             handle(node)
         self.finish()
+        if testing:
+            self._keep_titles_apart()
+            testing.mark(self)
         for scope in self.scopes:
             if scope.kind in _LOCAL_KINDS:
                 for bindings in scope.names.values():
@@ -138,6 +149,8 @@ class Extractor:
         scope = self.scope if scope is None else scope
         name = name or self.text(name_node)
         owner = self.scopes[scope].owner
+        while owner != NONE and self.definitions[owner].kind in TITLED_KINDS:  # Rewording a title renames no code.
+            owner = self.scopes[self.definitions[owner].outer_scope].owner
         outer = "" if owner == NONE else self.definitions[owner].qualified
         start, end = node.byte_range
         body_start = end if body is None else body.start_byte
@@ -166,6 +179,29 @@ class Extractor:
         if bind:
             self.bind(name, Defined(index), scope=scope)
         return index
+
+    def _define_titled(self, test: Titled, separator: str, node: Node) -> None:
+        """Record a test case or a suite that is written as a call, and make it the owner of the code inside."""
+        name, last = _one_line(test.title, _TITLE_CHARS) or '""', test.last or node
+        harness = CASE if test.kind is SymbolKind.TEST else GROUP
+        details = {"name": name, "body": test.body, "traits": (UNLISTED,), "harness": harness}
+        was_claimed = test.name_node.id in self.claimed
+        index = self.define(test.kind, node, test.name_node, bind=False, **details)
+        if not was_claimed:  # A title may be any expression, whose names are still used.
+            self.claimed.discard(test.name_node.id)
+        definition, owner = self.definitions[index], self.current.owner
+        definition.qualified = name if owner == NONE else self.definitions[owner].qualified + separator + name
+        definition.signature = _one_line(test.signature, _SIGNATURE_CHARS)
+        definition.end, definition.end_line = last.end_byte, last.end_point[0] + 1
+        self.open_scope(ScopeKind.BLOCK, test.name_node, index, last.end_byte)
+
+    def _keep_titles_apart(self) -> None:
+        """Quote a title that is also the name of a definition in the file, so that the definition keeps its id."""
+        if titled := [definition for definition in self.definitions if definition.kind in TITLED_KINDS]:
+            taken = {definition.qualified for definition in self.definitions if definition.kind not in TITLED_KINDS}
+            for definition in titled:
+                if definition.qualified in taken:
+                    definition.qualified = f'"{definition.qualified}"'
 
     def open_scope(self, kind: ScopeKind, node: Node, definition: int = NONE, end: int | None = None) -> int:
         """Open a scope that stays current until the end of `node`, or until the byte `end`. Return its index."""
@@ -323,6 +359,12 @@ class ExtractorPart(Struct, dict=True, eq=False):
 def signature_of(source: bytes, start: int, end: int) -> str:
     written = source[start : min(end, start + 4 * _SIGNATURE_CHARS)].decode(errors="ignore")
     return " ".join(written.split()).replace("( ", "(").replace(", )", ")").rstrip(" :{;=")[:_SIGNATURE_CHARS]
+
+
+def _one_line(text: str, most: int) -> str:
+    """Escape the characters that ids and terminals do not take, and cut the text to about `most` characters."""
+    escaped = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:most])
+    return escaped + "…" if len(text) > most else escaped
 
 
 def children(node: Node | None) -> list[Node]:

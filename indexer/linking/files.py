@@ -128,6 +128,7 @@ class Entity:
             signature=written.signature,
             parent=parent.id if parent else "",
             declaration=DECLARATION in written.traits,
+            harness=written.harness,
         )
 
 

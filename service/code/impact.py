@@ -9,27 +9,34 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import State
 from ...core import limits
-from ...core.code import SymbolKind
+from ...core.code import CALLABLE_KINDS, EdgeKind, Pass, Symbol, SymbolKind
 from ...core.errors import InvalidInput, NotFound
 from ...graph.queries import caveats
 from ...graph.queries.impact import (
     Affected,
     ChangeKind,
     SymbolChange,
+    changed_paths,
     changed_symbols,
     impact_of_changes,
     impact_of_symbol,
-    is_test,
 )
 from ...graph.queries.symbols import all_forms
-from ...graph.queries.uses import DOUBT, GUESSED
+from ...graph.queries.testing.cases import CaseIndex
+from ...graph.queries.testing.reach import Step
+from ...graph.queries.testing.selection import TestSelection
+from ...graph.queries.uses import DOUBT, GUESSED, POSSIBLE, SURE
+from ...graph.store.view import GraphView
+from ...indexer.languages.testing import Lineage
 from ..context import RequestContext, basis_of
 from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..notes.views import notes_in
+from ..quoting import count
 from ..requests import text_field
 from ..staleness.ancestry import merge_base
 from .exactness import exactness
 from .resolving import Revision
+from .runs import RunPlanner, TestRun
 from .views import (
     Depth,
     GraphAnswer,
@@ -52,6 +59,15 @@ class ImpactRequest(Paged, kw_only=True):
     diff: Annotated[str, text_field("In place of symbol: A..B, A...B, or A for the edits since A.")] = ""
     depth: Depth = limits.QUERY_DEPTH
     limit: Limit = 50
+    tests: Annotated[bool, Meta(description="Give the commands that run the tests.")] = False
+    runner: Annotated[str, text_field("With tests: only this runner, as NAME or NAME:FOLDER.")] = ""
+    no_guesses: Annotated[bool, Meta(description="Leave out the tests that only a guess reaches.")] = False
+
+
+class TestSite(Site, kw_only=True):
+    """A test case, at its use of something that changes, or else at its own line."""
+
+    guessed: Annotated[bool, Meta(description="Whether every way from it to the change has a guess in it.")]
 
 
 class Changed(Struct):
@@ -65,17 +81,25 @@ class ImpactAnswer(GraphAnswer, kw_only=True):
     symbol: SymbolBrief | None
     changed: Annotated[list[Changed], Meta(description="What the diff touches.")]
     affected: Annotated[list[Site], Meta(description="Each user once, nearest first, apart from tests.")]
-    tests: list[Site]
+    tests: Annotated[list[TestSite], Meta(description="The test cases at any distance, with the guessed ones last.")]
+    runs: Annotated[list[TestRun] | None, Meta(description="How to run all of them, if that was asked for.")]
+    folder: Annotated[str, Meta(description="Where in the checkout the caller stands.")]
     totals: Annotated[dict[str, int], Meta(description="The full length of each list.")]
     documents: Annotated[list[Paragraph], Meta(description="Paragraphs that speak of what changes, wrong ones first.")]
     more_documents: Annotated[int, Meta(description="How many more there are. A `limit` of 0 lists all.")]
     notices: list[str]
 
     def as_text(self) -> str:
+        if self.runs is not None:
+            commands = [f"{count(run.tests, 'test')}: {run.command}" for run in self.runs if run.tests]
+            return "\n".join([*commands, *self.closing_lines()[:1]])
         lines = [f"Impact of {self.symbol.as_text()}"] if self.symbol else [f"Changed ({self.totals['changed']}):"]
         lines += [f"{changed.change} {changed.symbol.as_text()}" for changed in self.changed]
         lines += [f"Affected ({self.totals['affected']}):", *site_lines(self.affected)]
-        lines += [f"Tests ({self.totals['tests']}):", *site_lines(self.tests)]
+        guessed = self.totals["guessed_tests"]
+        lines += [f"Tests ({self.totals['tests'] - guessed}):", *site_lines([t for t in self.tests if not t.guessed])]
+        if guessed:
+            lines += [f"Tests reached only by a guess ({guessed}):", *site_lines([t for t in self.tests if t.guessed])]
         return "\n".join(lines + paragraph_lines(self.documents, self.more_documents) + self.closing_lines())
 
 
@@ -90,39 +114,128 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         revision, graph, symbol = ask_about(context, request, request.symbol)
         roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
         spoken_of = [(graph, symbol)]
+        selection = _select_tests(request, graph, roots)
+        if symbol.kind is SymbolKind.FILE:
+            selection.add_file(symbol.path, _is_code(graph, symbol.path))
     else:
         before, revision = _both_ends(context, request)
         graph = revision.graph
-        changes = changed_symbols(revision.objects, before.graph, graph)
+        paths = changed_paths(revision.objects, before.graph, graph)
+        changes = changed_symbols(revision.objects, before.graph, graph, paths)
         affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
         roots = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
+        selection = _select_tests(request, graph, roots)
+        selection.add_removed(before.graph, [change.symbol for change in changes if change.kind is ChangeKind.REMOVED])
+        for path in paths:
+            selection.add_file(path, _is_code(graph if graph.file(path) else before.graph, path))
         notes = _stranded_notes(context, revision, changes)
         # An edit to a file's top level says nothing of the paragraphs that name the file.
         spoken_of = [(graph, root) for root in roots if root.kind is not SymbolKind.FILE]
         spoken_of += [(before.graph, change.symbol) for change in changes if change.kind is ChangeKind.REMOVED]
+    tests = sorted(selection.cases.items(), key=_test_order)
     reached = [user.symbol for user in affected if DOUBT[user.use.via] < GUESSED]
     forms = [form for root in roots for form in all_forms(graph, root)]
-    notes += placed_notes(context, revision, [*forms, *(user.symbol for user in affected)])
+    sure_tests = [case[-1] for case, step in tests if DOUBT[step.via] < GUESSED]
+    notes += placed_notes(context, revision, [*forms, *(user.symbol for user in affected), *sure_tests])
     reasons = caveats.doubtful_calls(user.use.via for user in affected)
     if cut:
         reasons.append(caveats.CUT)
     if any(user.use.depth == request.depth for user in affected):
         reasons.append(f"Uses were followed to a distance of {request.depth}, and no further.")
-    tests = [user for user in affected if is_test(graph, user.symbol)]
-    users = [user for user in affected if not is_test(graph, user.symbol)]
+    guessed = sum(DOUBT[step.via] == GUESSED for _, step in tests)
+    reasons += _test_caveats(selection, guessed)
+    listed = {case[-1] for case in selection.cases}
+    users = [user for user in affected if user.symbol not in listed]
     totals = {"changed": len(changes), "affected": len(users), "tests": len(tests), "notes": len(notes)}
+    totals["guessed_tests"] = guessed
+    planner = RunPlanner(revision, selection, request.runner) if request.tests else None
+    runs = planner.plan() if planner else None
+    documents = paragraphs_on(context.home, revision, spoken_of, everything=not request.limit)
+    documents["notices"] += [*planner.notices, *_file_notices(selection)] if planner else []
     return ImpactAnswer(
         symbol=brief(symbol) if symbol else None,
         changed=[Changed(brief(change.symbol), change.kind) for change in request.page(changes)],
         affected=_sites(request.page(users)),
-        tests=_sites(request.page(tests)),
+        tests=[_test_site(case, step) for case, step in request.page(tests)],
+        runs=runs,
+        folder=revision.folder,
         totals=totals,
         total=max(totals.values()),
         next_offset=request.next_offset(max(totals.values())),
         notes=list(request.page(notes)),
         basis=basis_of(revision),
-        **exactness(revision, reasons, roots, on_the_way=reached, everything=not request.limit),
-        **paragraphs_on(context.home, revision, spoken_of, everything=not request.limit),
+        **exactness(
+            revision, reasons, _with_users(roots), on_the_way=_with_users(reached), everything=not request.limit
+        ),
+        **documents,
+    )
+
+
+def _select_tests(request: ImpactRequest, graph: GraphView, roots: Sequence[Symbol]) -> TestSelection:
+    selection = TestSelection(CaseIndex(graph), POSSIBLE if request.no_guesses else GUESSED)
+    selection.add_symbols(roots)
+    return selection
+
+
+def _with_users(symbols: Sequence[Symbol]) -> list[Symbol]:
+    """Leave out the tests and their fixtures, which only a runner calls."""
+    return [symbol for symbol in symbols if not symbol.harness]
+
+
+def _is_code(graph: GraphView, path: str) -> bool:
+    file = graph.file(path)
+    return bool(file and file.language and not file.skipped)
+
+
+def _test_caveats(selection: TestSelection, guessed: int) -> list[str]:
+    reasons = [f"{count(guessed, 'test')} reached only through a guess."] if guessed else []
+    if selection.cut:
+        reasons.append(f"The search for tests stopped after {limits.WALK_EDGES:,} edges.")
+    if files := selection.unfollowed:
+        reasons.append(f"Tests may read {count(len(files), 'changed file')} with no code, such as {files[0]}.")
+    return reasons
+
+
+def _file_notices(selection: TestSelection) -> list[str]:
+    """Say what was made of the changed files that are not code."""
+    notices = []
+    if files := selection.unfollowed:
+        outcome = "The tests that may read them are included." if selection.doubt == GUESSED else "No test was added."
+        notices.append(f"The change has {count(len(files), 'file')} with no code, such as {files[0]}. {outcome}")
+    if files := selection.ignored:
+        notices.append(f"No test is selected for {count(len(files), 'file')} of documentation, such as {files[0]}.")
+    return notices
+
+
+def _test_order(found: tuple[Lineage, Step]) -> tuple[object, ...]:
+    case, step = found
+    doubt = DOUBT[step.via]
+    return doubt == GUESSED, step.depth, doubt, case[0].path, [symbol.line for symbol in case], case[-1].id
+
+
+def _test_site(case: Lineage, step: Step) -> TestSite:
+    test, symbol = case[-1], brief(case[-1])
+    if len(case) > 1 and test.parent != case[-2].id:  # It is inherited, so it is shown in the class that runs it.
+        owner = case[-2]
+        joint = "::" if test.qualified.endswith(f"::{test.name}") else "."
+        symbol = SymbolBrief(test.name, owner.qualified + joint + test.name, test.kind, owner.path, owner.line)
+    edge = step.edge if step.edge and step.edge.path == symbol.path else None
+    is_inside = edge is not None and test.path == symbol.path and test.start_line <= edge.line <= test.end_line
+    known_as = test.harness.name if test.harness and test.kind in CALLABLE_KINDS else ""
+    return TestSite(
+        name=known_as.rpartition(".")[2] or test.name,
+        path=symbol.path,
+        line=edge.line if edge and is_inside else symbol.line,
+        column=edge.column + 1 if edge and is_inside else 1,
+        source=edge.source if edge else Pass.FAST,
+        certain=DOUBT[step.via] == SURE,
+        via=step.via,
+        kind=edge.kind if edge else EdgeKind.REFERENCES,
+        depth=step.depth,
+        symbol=symbol,
+        previous=step.previous.qualified if step.previous else "",
+        through=step.through.qualified if step.through else "",
+        guessed=DOUBT[step.via] == GUESSED,
     )
 
 

@@ -397,6 +397,12 @@ export interface ImpactFields extends Where {
   diff?: string;
   /** How many steps to follow. */
   depth?: number;
+  /** Give the commands that run the tests. */
+  tests?: boolean;
+  /** With tests: only this runner, as NAME or NAME:FOLDER. */
+  runner?: string;
+  /** Leave out the tests that only a guess reaches. */
+  no_guesses?: boolean;
 }
 
 export interface ImplementationsFields extends Where {
@@ -1773,7 +1779,12 @@ export interface ImpactAnswer {
   changed: Changed[];
   /** Each user once, nearest first, apart from tests. */
   affected: Site[];
-  tests: Site[];
+  /** The test cases at any distance, with the guessed ones last. */
+  tests: TestSite[];
+  /** How to run all of them, if that was asked for. */
+  runs: TestRun[] | null;
+  /** Where in the checkout the caller stands. */
+  folder: string;
   /** The full length of each list. */
   totals: Record<string, number>;
   /** Paragraphs that speak of what changes, wrong ones first. */
@@ -2745,6 +2756,42 @@ export interface SyncRow {
   secrets: string[];
   /** For `sync_erase` on the other side. */
   erasure: Erasure | null;
+}
+
+export interface TestRun {
+  runner: string;
+  /** Where to start it, from the repository's root. */
+  folder: string;
+  /** Never empty. If `tests` is 0, they make it run no test. */
+  arguments: string[];
+  /** The arguments, quoted for a POSIX shell or xargs. */
+  quoted: string;
+  /** A usual command line for it, to give to a shell in the root. */
+  command: string;
+  /** How many of the listed tests it runs. It may run others too. */
+  tests: number;
+}
+
+export interface TestSite {
+  /** Of `symbol`. */
+  name: string;
+  path: string;
+  line: number;
+  /** In UTF-8 bytes from 1. */
+  column: number;
+  source: "fast" | "precise";
+  certain: boolean;
+  via: "direct" | "declaration" | "base" | "tie" | "name" | "implicit";
+  kind: "calls" | "constructs" | "references" | "imports" | "inherits" | "overrides" | "defines";
+  depth: number;
+  /** The symbol that was found. Null if only its name is known. */
+  symbol: SymbolBrief | null;
+  /** The symbol that it was found from, one step nearer to the question's. */
+  previous: string;
+  /** The declaration or base method that the site names instead. */
+  through: string;
+  /** Whether every way from it to the change has a guess in it. */
+  guessed: boolean;
 }
 
 export interface Ticket {

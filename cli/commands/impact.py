@@ -1,0 +1,91 @@
+"""The command `impact`, which lists what a change may break, or prints the arguments that run its tests."""
+
+from __future__ import annotations
+
+from ...core.errors import InvalidInput
+from .. import output
+from ..command import CommandRun, argument, command, flag, integer
+from ..output import Json, code, echo, styled
+from ..output.code import location, print_footer, print_symbol, site_remark
+from .options import SYMBOL, paging
+
+_CHANGE_STYLES = {"added": "green", "edited": "yellow", "removed": "red"}
+_GUESSED = ("tie", "name")
+
+
+@command(
+    "impact",
+    "List what may break if a symbol changes",
+    argument("symbol", nargs="?", **SYMBOL[1]),
+    argument("--diff", metavar="A..B", help="in place of SYMBOL, all that changed: A..B, A...B, or A for since A"),
+    integer("--depth", "follow uses for this many steps (default: 20); tests are followed to any depth"),
+    flag("--tests", "print only the arguments with which the project's runner runs the tests"),
+    argument("--runner", metavar="NAME[:FOLDER]", help="with --tests, only the tests of this runner, such as pytest"),
+    flag("--no-guesses", "leave out the tests that are reached only through a guess"),
+    *paging(None),
+    where=True,
+)
+def impact(run: CommandRun) -> None:
+    """The answer lists its uses by distance, the tests that reach the change, and the notes on all of them.
+
+    It lists 50 of each unless --limit or --json is given. To run the tests: impact --diff main --tests | xargs pytest
+    """
+    if run.args.runner and not run.args.tests:
+        raise InvalidInput("--runner needs --tests.")
+    limit = run.args.limit if run.args.limit is not None else 0 if run.json else 50
+    fields = run.fields("symbol", "diff", "depth", "offset", "runner")
+    # An older server knows neither of these, so they are sent only when they are set.
+    fields |= {name: value or None for name, value in run.fields("tests", "no_guesses").items()}
+    run.show(run.query("impact", limit=limit, **fields), _print_runs if run.args.tests else _print_impact)
+
+
+def _print_runs(answer: Json) -> None:
+    """Print the arguments of the one run that is meant, or else a command for each. All else goes to stderr."""
+    runs, here = answer["runs"], answer["folder"]
+    meant = runs if len(runs) == 1 else [run for run in runs if run["folder"] == here]
+    if len(meant) == 1:
+        chosen = meant[0]
+        echo(chosen["quoted"])
+        place = "" if chosen["folder"] == here else f", to be run in {chosen['folder'] or 'the root of the repository'}"
+        output.warn(f"{output.count(chosen['tests'], 'test')} for {chosen['runner']}{place}.")
+        for other in runs:
+            if other is not chosen and other["tests"]:
+                output.warn(styled("Also run:", "yellow"), other["command"])
+    elif runs:
+        for other in runs:
+            echo(other["command"])
+        output.warn(styled("These are whole commands, as there are several. --runner picks one.", "yellow"))
+    if not answer["exact"]:
+        output.warn(styled("Other tests may reach the change; without --tests, the answer says why.", "dim"))
+
+
+def _print_impact(answer: Json) -> None:
+    totals = answer["totals"]
+    if answer["symbol"]:
+        print_symbol(answer["symbol"])
+    else:
+        echo(styled(f"{output.count(totals['changed'], 'symbol')} changed", "bold"))
+    changes = [
+        (entry["symbol"], styled(entry["change"], _CHANGE_STYLES[entry["change"]])) for entry in answer["changed"]
+    ]
+    output.table((), [[location(symbol), symbol["qualified"], change] for symbol, change in changes], indent=2)
+    groups: dict[str, list[list[object]]] = {}
+    for site in answer["affected"]:
+        heading = "Guesses" if site["via"] in _GUESSED else f"Distance {site['depth']}"
+        groups.setdefault(heading, []).append(_row(site, f"{site['kind']} {site['previous']}"))
+    for site in answer["tests"]:
+        heading = "Tests, guessed" if site.get("guessed") else "Tests"
+        step = f"distance {site['depth']}, {site['kind']} {site['previous']}" if site["depth"] else "changed itself"
+        groups.setdefault(heading, []).append(_row(site, step))
+    for heading, rows in groups.items():
+        echo()
+        echo(styled(heading, "bold"))
+        output.table((), rows, indent=2)
+    symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
+    guessed = f", {totals['guessed_tests']:,} of the tests by a guess" if totals.get("guessed_tests") else ""
+    print_footer(answer, f"{symbols} and {tests} affected{guessed}.")
+    code.print_paragraphs(answer)
+
+
+def _row(site: Json, step: str) -> list[object]:
+    return [location(site), site["symbol"]["qualified"], site_remark(site, step)]

@@ -1,0 +1,171 @@
+"""The test cases of a commit: those of a file, of a class or a suite, and the ones that a method stands for."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, FileRole, Part, Symbol, SymbolKind
+from ....indexer.languages import all_languages
+from ....indexer.languages.testing import Lineage, Testing, folders_above, testing_of
+from ...store.view import GraphView, innermost_first
+from ..hierarchy import descendants
+from ..symbols import ancestors, dotted
+
+
+def plays(symbol: Symbol, part: Part) -> bool:
+    return symbol.harness is not None and symbol.harness.part is part
+
+
+class CaseIndex:
+    """The cases of one graph, worked out file by file as they are needed.
+
+    A case is given by its lineage. That of an inherited method has the class that inherits it.
+    """
+
+    def __init__(self, view: GraphView) -> None:
+        self.view = view
+        self._children: dict[str, dict[str, list[Symbol]]] = {}
+        self._lines: dict[str, dict[int, Symbol]] = {}
+        self._cases: dict[str, list[Lineage]] = {}
+        self._by_member: dict[str, dict[str, list[Lineage]]] = {}
+
+    def rules(self, path: str) -> Testing | None:
+        file = self.view.file(path)
+        language = all_languages().get(file.language) if file else None
+        return testing_of(language) if language else None
+
+    def is_test_file(self, path: str) -> bool:
+        file = self.view.file(path)
+        return file is not None and file.role is FileRole.TEST
+
+    def is_shared(self, path: str) -> bool:
+        """Tell whether the top-level set-up code and fixtures of a file serve the files beside it too."""
+        rules = self.rules(path)
+        return rules is not None and rules.shares(path)
+
+    @cached_property
+    def test_files(self) -> list[str]:
+        return [path for path, file in self.view.files.items() if file.role is FileRole.TEST and file.language]
+
+    @cached_property
+    def test_folders(self) -> set[str]:
+        """The folders with a test file somewhere below them."""
+        return {folder for path in self.test_files for folder in folders_above(path)}
+
+    def children(self, symbol: Symbol) -> list[Symbol]:
+        """Return the definitions directly inside a symbol, which may be a file."""
+        if symbol.path not in self._children:
+            found = self._children[symbol.path] = defaultdict(list)
+            for other in self.view.symbols(symbol.path):
+                if other.kind is not SymbolKind.FILE:
+                    found[other.parent or other.path].append(other)
+        return self._children[symbol.path].get(symbol.id, [])
+
+    def symbol_at(self, path: str, line: int) -> Symbol | None:
+        """Return what `GraphView.symbol_at` does, from a table. A field that a method sets does not hide the method."""
+        if path not in self._lines:
+            outermost_first = sorted(self.view.symbols(path), key=innermost_first, reverse=True)
+            lines = self._lines[path] = {}
+            for symbol in outermost_first:
+                around = lines.get(symbol.line)
+                if symbol.kind is not SymbolKind.FIELD or around is None or around.kind not in CALLABLE_KINDS:
+                    lines.update(dict.fromkeys(range(symbol.start_line, symbol.end_line + 1), symbol))
+        return self._lines[path].get(line)
+
+    def lineage(self, symbol: Symbol) -> Lineage:
+        found = [symbol]
+        while found[-1].parent and (parent := self.view.symbol(found[-1].parent)):
+            found.append(parent)
+        return tuple(reversed(found))
+
+    def in_file(self, path: str) -> list[Lineage]:
+        """Return the cases that a runner finds in a file. A test program with no known case is its own case."""
+        if path not in self._cases:
+            rules, own = self.rules(path), self.view.symbol(path)
+            found: list[Lineage] = []
+            if rules and own and rules.collects(path) and self.view.files[path].role is not FileRole.VENDORED:
+                found = [case for child in self.children(own) for case in self._collect((child,))]
+                if not found and rules.is_program(path, [child.name for child in self.children(own)]):
+                    found = [(own,)]
+            self._cases[path] = found
+        return self._cases[path]
+
+    def holding(self, symbol: Symbol, path: str = "") -> list[Lineage]:
+        """Return the cases that have a symbol in their lineage, out of those of `path` or else of its own file."""
+        path = path or symbol.path
+        if path not in self._by_member:
+            found = self._by_member[path] = defaultdict(list)
+            for case in self.in_file(path):
+                for member in case:
+                    found[member.id].append(case)
+        return self._by_member[path].get(symbol.id, [])
+
+    def instances(self, test: Symbol) -> list[Lineage]:
+        """Return the cases that run a test's body: itself, and its copy in each class that inherits it."""
+        owner = self.view.symbol(test.parent) if test.kind is SymbolKind.METHOD and test.parent else None
+        paths = dict.fromkeys([test.path, *(self._heirs(owner) if owner else ())])
+        return [case for path in paths for case in self.holding(test, path) if case[-1] == test]
+
+    def of_class(self, cls: Symbol) -> list[Lineage]:
+        """Return the cases of a class, including those that are written outside it and only name it."""
+        beside = self._named_for.get(cls.name, []) if self.is_test_file(cls.path) else []
+        return [*self.holding(cls), *(case for case in beside if cls in self.owners(case[-1]))]
+
+    def owners(self, member: Symbol) -> list[Symbol]:
+        """Return the type that a member belongs to. If it is written outside that type, the nearest of that name."""
+        parent = self.view.symbol(member.parent) if member.parent else None
+        if parent and parent.kind in TYPE_KINDS:
+            return [parent]
+        name, folder = _owner_name(member), posixpath.dirname(member.path)
+        types = [found for found in self.view.named(name) if found.kind in TYPE_KINDS] if name else []
+        nearby = [found for found in types if posixpath.dirname(found.path) == folder]
+        return [found for found in nearby if found.path == member.path] or nearby or types
+
+    @cached_property
+    def _named_for(self) -> dict[str, list[Lineage]]:
+        found: defaultdict[str, list[Lineage]] = defaultdict(list)
+        for path in self.test_files:
+            for case in self.in_file(path):
+                if case[-1].kind in CALLABLE_KINDS and not any(outer.kind in TYPE_KINDS for outer in case):
+                    found[_owner_name(case[-1])].append(case)
+        return found
+
+    def _heirs(self, cls: Symbol) -> list[str]:
+        below = self.view.answers.get(("heirs", cls.id), lambda key: descendants(self.view, cls))
+        return [heir.symbol.path for heir in below]
+
+    def _collect(self, lineage: Lineage) -> Iterator[Lineage]:
+        symbol = lineage[-1]
+        if plays(symbol, Part.CASE):
+            yield lineage
+        members = self._members(symbol) if symbol.kind in TYPE_KINDS else self.children(symbol)
+        is_empty = symbol.kind is SymbolKind.SUITE
+        for member in members:
+            for case in self._collect((*lineage, member)):
+                is_empty = False
+                yield case
+        if is_empty:  # Its cases are made by helpers, or in a way that is not known.
+            yield lineage
+
+    def _members(self, cls: Symbol) -> list[Symbol]:
+        """Return a class's members with the cases that it inherits, or its inner types if no runner collects it."""
+        own, above = self.children(cls), ancestors(self.view, cls)
+        is_collected = any(plays(other, Part.GROUP) for other in (cls, *above))
+        hidden, inherited = {member.name for member in own}, []
+        for base in above:
+            inherited += [m for m in self.children(base) if m.name not in hidden and plays(m, Part.CASE)]
+            hidden.update(member.name for member in self.children(base))
+        if not is_collected and not (inherited and cls.kind is SymbolKind.CLASS and not self._heirs(cls)):
+            return [member for member in own if member.kind in TYPE_KINDS]
+        return [*inherited, *own]
+
+
+def _owner_name(member: Symbol) -> str:
+    if member.kind in TITLED_KINDS:
+        return ""
+    known_as = member.harness.name if member.harness and plays(member, Part.CASE) else ""
+    outer = dotted(known_as).rpartition(".")[0] if known_as else dotted(member.qualified.removesuffix(member.name))
+    return outer.rstrip(".").rpartition(".")[2] if known_as or member.kind is not SymbolKind.FUNCTION else ""

@@ -1,0 +1,236 @@
+"""The walk from changed code to the test cases that may run it.
+
+Unlike the walk that lists users, it has no limit on depth and it goes on from guesses, since a missing test costs more
+than one too many. All sure steps are taken first, so a case counts as guessed only if nothing else reaches it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from ....core import limits
+from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, Symbol, SymbolKind
+from ....indexer.languages.testing import Lineage
+from ...store.view import IncomingEdge
+from ..uses import ANY_USE, DOUBT, GUESSED, RUNNING, Use, Via, walk_uses
+from .cases import CaseIndex, plays
+from .fixtures import FixtureIndex
+from .guesses import Guesser
+
+_RUNS_WHAT_IT_HOLDS = CALLABLE_KINDS | TITLED_KINDS
+
+
+class Step(NamedTuple):
+    """How the walk came to a symbol or a case."""
+
+    via: Via
+    """The least certain step on the way."""
+    depth: int
+    previous: Symbol | None
+    """The symbol one step nearer to the change. It is None for what changed itself."""
+    edge: IncomingEdge | None = None
+    """The use of `previous`, if one is written."""
+    through: Symbol | None = None
+
+    def onward(self, previous: Symbol, via: Via = Via.DIRECT) -> Step:
+        return Step(via if DOUBT[via] > DOUBT[self.via] else self.via, self.depth + 1, previous)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return DOUBT[self.via], self.depth
+
+
+CHANGED = Step(Via.DIRECT, 0, None)
+
+
+class ReachedTests(NamedTuple):
+    cases: dict[Lineage, Step]
+    groups: set[Symbol]
+    """The classes, suites and files that are reached as a whole."""
+    cut: bool
+    """Whether the walk stopped at `limits.WALK_EDGES`."""
+
+
+def reach_tests(index: CaseIndex, roots: Sequence[Symbol], doubt: int = GUESSED) -> ReachedTests:
+    """Find the cases that reach any of `roots` by steps that are no more doubtful than `doubt`."""
+    return _Walk(index, doubt).run(roots)
+
+
+class _Walk:
+    def __init__(self, index: CaseIndex, doubt: int) -> None:
+        self._index, self._view, self._doubt = index, index.view, doubt
+        self._fixtures = FixtureIndex(index)
+        self._best: dict[Symbol, Step] = {}
+        self._levels: dict[tuple[int, int], list[Symbol]] = {}
+        self._ranks: list[tuple[int, int]] = []
+        self._cases: dict[Lineage, Step] = {}
+        self._groups: set[Symbol] = set()
+        self._guesser = Guesser(index)
+
+    def run(self, roots: Sequence[Symbol]) -> ReachedTests:
+        self._visit(roots, CHANGED)
+        edges = 0
+        while self._ranks:
+            rank = heappop(self._ranks)
+            level = [symbol for symbol in self._levels.pop(rank) if self._best[symbol].rank == rank]
+            usable = [symbol for symbol in level if not self._is_private_to_case(symbol)]
+            uses, cut = walk_uses(self._view, usable, ANY_USE, 1, self._doubt)
+            edges += len(uses)
+            for use in uses:
+                self._follow(use, self._best.get(use.used) or self._best[level[0]])
+            for symbol in level:
+                self._enter(symbol, self._best[symbol])
+            if self._doubt == GUESSED:
+                self._guess_users(usable, uses)
+            if cut or (edges > limits.WALK_EDGES and self._ranks):
+                return ReachedTests(self._cases, self._groups, True)
+        return ReachedTests(self._cases, self._groups, False)
+
+    def _is_private_to_case(self, symbol: Symbol) -> bool:
+        """Tell whether no other test can use a symbol, which saves looking for its uses."""
+        if symbol.kind in TITLED_KINDS:
+            return True
+        return bool(symbol.parent) and any(plays(outer, Part.CASE) for outer in self._index.lineage(symbol)[:-1])
+
+    def _visit(self, symbols: Iterable[Symbol], step: Step) -> None:
+        rank = step.rank
+        for symbol in symbols if rank[0] <= self._doubt else ():
+            if symbol not in self._best or rank < self._best[symbol].rank:
+                self._best[symbol] = step
+                if rank not in self._levels:
+                    self._levels[rank] = []
+                    heappush(self._ranks, rank)
+                self._levels[rank].append(symbol)
+
+    def _record(self, cases: Iterable[Lineage], step: Step) -> None:
+        for case in cases if step.rank[0] <= self._doubt else ():
+            if case not in self._cases or step.rank < self._cases[case].rank:
+                self._cases[case] = step
+
+    def _follow(self, use: Use, step: Step) -> None:
+        edge, via = use.edge, use.via
+        if edge.kind is EdgeKind.OVERRIDES:
+            return
+        if edge.kind is EdgeKind.IMPORTS:
+            # Importing a name runs nothing, but importing a file runs its top level.
+            if use.used.kind is not SymbolKind.FILE:
+                return
+            via = Via.IMPLICIT
+        onward = step.onward(use.used, via)._replace(edge=edge, through=use.through)
+        user = self._user(edge)
+        if edge.kind is EdgeKind.REFERENCES:
+            # A guess follows a class to find its instances, and a signature makes none.
+            if step.edge is None and step.via is Via.IMPLICIT and _is_in_signature(use, user):
+                return
+            # At the top level, `app.add(f)` matters to those who use `app`, and not to all who import the file.
+            is_registered = user.kind is SymbolKind.FILE and not self._index.is_test_file(user.path)
+            variables = self._guesser.registries(edge.path, edge.line, edge.line) if is_registered else []
+            if variables and use.used.kind is not SymbolKind.CONSTANT:
+                self._visit(variables, step.onward(use.used, Via.IMPLICIT))
+                return
+        self._visit([user], onward)
+
+    def _user(self, edge: IncomingEdge) -> Symbol:
+        """Return the symbol that makes a use. One in a decorator or a table's value belongs to what that defines."""
+        origin = self._view.origin(edge)
+        if origin.kind is not SymbolKind.FILE and origin.kind not in TYPE_KINDS:
+            return origin
+        inner = self._index.symbol_at(edge.path, edge.line)
+        is_inside = inner is not None and (origin.kind is SymbolKind.FILE or inner.start_line > origin.line)
+        return inner if inner and is_inside else origin
+
+    def _enter(self, symbol: Symbol, step: Step) -> None:
+        """Record the cases that a symbol is or runs for, and go on to the test code around it."""
+        index, onward = self._index, step.onward(symbol)
+        rules = index.rules(symbol.path)
+        if rules is None:
+            if index.is_test_file(symbol.path) and self._view.files[symbol.path].language:
+                self._record([(symbol,)], step)
+        elif symbol.kind is SymbolKind.FILE:
+            self._enter_top_level(symbol, step)
+        elif plays(symbol, Part.CASE):
+            self._record(index.instances(symbol), step)
+            if rules.methods_need_host and symbol.kind is SymbolKind.METHOD:
+                hosts = walk_uses(self._view, index.owners(symbol), RUNNING).uses
+                self._visit(
+                    (user for use in hosts if (user := self._view.origin(use.edge)).kind is not SymbolKind.METHOD),
+                    onward,
+                )
+        elif symbol.kind in TYPE_KINDS or symbol.kind is SymbolKind.SUITE:
+            self._record(index.of_class(symbol), onward if step.edge is None else step)
+            self._groups.add(symbol)
+        elif plays(symbol, Part.FIXTURE):
+            self._record(self._fixtures.users(symbol), onward)
+        elif plays(symbol, Part.SETUP):
+            self._enter_set_up(symbol, onward)
+        elif symbol.kind in (SymbolKind.CONSTRUCTOR, SymbolKind.FIELD) and index.is_test_file(symbol.path):
+            self._visit((cls for cls in index.owners(symbol) if index.of_class(cls)), onward)
+        elif not symbol.parent and len(programs := index.in_file(symbol.path)) == 1:
+            self._record((case for case in programs if case[0].kind is SymbolKind.FILE), step)
+        if holder := self._holder(symbol):
+            self._visit([holder], onward if index.is_test_file(symbol.path) else step.onward(symbol, Via.IMPLICIT))
+
+    def _holder(self, symbol: Symbol) -> Symbol | None:
+        """Return the nearest function, case or suite around a symbol. A case does not run the rest of its suite."""
+        kinds = CALLABLE_KINDS | {SymbolKind.TEST} if symbol.kind in TITLED_KINDS else _RUNS_WHAT_IT_HOLDS
+        holder = next((outer for outer in reversed(self._index.lineage(symbol)[:-1]) if outer.kind in kinds), None)
+        is_helper = holder and holder.kind is SymbolKind.SUITE and symbol.kind is SymbolKind.FUNCTION
+        return None if is_helper else holder
+
+    def _enter_set_up(self, symbol: Symbol, onward: Step) -> None:
+        index = self._index
+        if owners := index.owners(symbol):
+            self._visit((cls for cls in owners if index.is_test_file(cls.path) or index.holding(cls)), onward)
+            return
+        rules = index.rules(symbol.path)
+        served = self._served(symbol.path)
+        if not served and index.is_test_file(symbol.path):  # It may be imported, or be in a plugin.
+            served = [path for path in index.test_files if index.rules(path) is rules]
+            onward = onward._replace(via=Via.IMPLICIT)
+        self._record_files(served, onward)
+        if not index.is_test_file(symbol.path):
+            self._visit(filter(None, [self._view.symbol(symbol.path)]), onward)
+
+    def _enter_top_level(self, file: Symbol, step: Step) -> None:
+        if self._index.is_test_file(file.path):
+            self._record_files(self._served(file.path), step.onward(file) if step.edge is None else step)
+        else:
+            self._record_files(self._served(file.path), step.onward(file, Via.IMPLICIT))
+            self._visit(self._index.children(file), step.onward(file, Via.IMPLICIT))
+
+    def _served(self, path: str) -> list[str]:
+        """Return the files with cases for which the top-level code at `path` runs."""
+        index, rules = self._index, self._index.rules(path)
+        others = index.test_files if index.is_shared(path) else ()
+        paths = [
+            path,
+            *(other for other in others if rules and rules.serves(path, other) and index.rules(other) is rules),
+        ]
+        return [other for other in paths if index.in_file(other)]
+
+    def _record_files(self, paths: Iterable[str], step: Step) -> None:
+        for path in paths if step.rank[0] <= self._doubt else ():
+            self._record(self._index.in_file(path), step)
+            self._groups.update(filter(None, [self._view.symbol(path)]))
+
+    def _guess_users(self, level: Sequence[Symbol], uses: Sequence[Use]) -> None:
+        symbols = [symbol for symbol in level if not symbol.harness and symbol.kind is not SymbolKind.FILE]
+        for symbol, user in self._guesser.mentions(symbols):
+            self._visit([user], self._best[symbol].onward(symbol, Via.NAME))
+        running: defaultdict[str, list[Use]] = defaultdict(list)
+        for use in uses:
+            if use.edge.kind in RUNNING:
+                running[use.used.id].append(use)
+        for symbol in symbols:
+            carriers = self._guesser.carriers(symbol, running[symbol.id])
+            self._visit(carriers, self._best[symbol].onward(symbol, Via.IMPLICIT))
+
+
+def _is_in_signature(use: Use, user: Symbol) -> bool:
+    """Tell whether a use names a type in a function's signature, other than as a default value."""
+    name = use.used.name
+    is_named = use.used.kind in TYPE_KINDS and user.kind in CALLABLE_KINDS and use.edge.line == user.line
+    return is_named and name in user.signature and "=" not in user.signature and user.end_line > user.line

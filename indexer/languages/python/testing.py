@@ -1,0 +1,172 @@
+"""Python's tests, as pytest and unittest find and run them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from ....core.code import CALLABLE_KINDS, Harness, Part, Symbol, SymbolKind
+from ...extraction.expressions import last_name
+from ...extraction.extractor import Extractor
+from ...extraction.facts import Definition
+from ..testing import (
+    GROUP,
+    ChosenFile,
+    Lineage,
+    Runner,
+    Testing,
+    Workspace,
+    as_operand,
+    folders_with,
+    header_of,
+    is_under,
+    parent_of,
+)
+
+_SIGN = re.compile(rb"[Tt]est|fixture|set[Uu]p|tear[Dd]own")
+_SETUP_METHOD = re.compile(
+    r"(?:setup|teardown)(?:_method|_class)?|(?:setUp|tearDown)(?:Class|TestData)?|async(?:SetUp|TearDown)"
+)
+_SETUP_FUNCTION = re.compile(r"(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module|pytest_\w+|load_tests")
+_FIXTURE = re.compile(r"^\s*@(?:\w+\.)*(?:yield_|async_)?fixture\b([^@]*)", re.MULTILINE)
+_RENAMED = re.compile(r"""\bname\s*=\s*["'](\w+)["']""")
+_AUTOUSE = re.compile(r"\bautouse\s*=(?!\s*False)")
+_USED_FIXTURES = re.compile(r"usefixtures\(([^)]*)")
+_LOOKED_UP = re.compile(r"getfixturevalue|lazy_fixture|\blf\(")
+_QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
+_PARAMETRIZED = re.compile(r"""parametrize\(\s*(?:argnames\s*=\s*)?("[^"]*"|'[^']*'|[(\[][^)\]]*)""")
+_TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$|(?:^|/)(?:tests?|testing)/(?!(?:.*/)?conftest\.py)")
+_PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
+_PROJECT_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+_FILES_SAMPLED = 20
+
+_UNITTEST = "unittest"
+"""The harness name of a class that extends a `TestCase`, and so is collected whatever it is called."""
+
+
+def mark(extractor: Extractor) -> None:
+    if not _SIGN.search(extractor.source):
+        return
+    for definition in extractor.definitions:
+        if extractor.scopes[definition.outer_scope].local_root >= 0:
+            continue
+        if definition.kind is SymbolKind.CLASS:
+            definition.harness = _class_harness(extractor, definition)
+        elif definition.kind in CALLABLE_KINDS:
+            definition.harness = _function_harness(extractor, definition)
+        elif definition.name == "pytestmark":
+            definition.harness = Harness(Part.SETUP, needs=_used_fixtures(_text(extractor, definition)))
+        elif definition.name == "__test__" and (owner := parent_of(extractor, definition)):
+            owner.harness = None if _text(extractor, definition).endswith("False") else GROUP
+
+
+def _class_harness(extractor: Extractor, cls: Definition) -> Harness | None:
+    needs = _used_fixtures(header_of(extractor, cls))
+    if any(last_name(base).endswith("TestCase") for base in cls.bases):
+        return Harness(Part.GROUP, _UNITTEST, needs)
+    if cls.name.startswith("Test"):
+        is_collected = "__init__" not in extractor.scopes[cls.scope].names
+    else:  # Its base may be a library's, or the project may have changed pytest's `python_classes`.
+        is_collected = cls.name.endswith(("Test", "Tests", "TestCase")) and not re.search("Base|Abstract", cls.name)
+    if is_collected:
+        return Harness(Part.GROUP, needs=needs)
+    return Harness(Part.SETUP, needs=needs) if needs else None
+
+
+def _function_harness(extractor: Extractor, function: Definition) -> Harness | None:
+    header, is_method = header_of(extractor, function), function.kind is not SymbolKind.FUNCTION
+    if fixture := _FIXTURE.search(header):
+        renamed = _RENAMED.search(fixture[1])
+        part = Part.SETUP if _AUTOUSE.search(fixture[1]) else Part.FIXTURE
+        return Harness(part, renamed[1] if renamed else "", _needs(extractor, function, header))
+    if function.name.startswith("test") or (is_method and function.name == "runTest"):
+        return Harness(Part.CASE, needs=_needs(extractor, function, header))
+    return Harness(Part.SETUP) if (_SETUP_METHOD if is_method else _SETUP_FUNCTION).fullmatch(function.name) else None
+
+
+def _needs(extractor: Extractor, function: Definition, header: str) -> tuple[str, ...]:
+    """Return the fixtures that a function asks for. An argument that `parametrize` fills directly is not one."""
+    filled = [] if "indirect" in header else re.findall(r"\w+", " ".join(_PARAMETRIZED.findall(header)))
+    names = [p.name for p in function.parameters if not (p.optional or p.variadic or p.name in filled)]
+    text = _text(extractor, function)
+    looked_up = _QUOTED_NAME.findall(text) if _LOOKED_UP.search(text) else ()
+    return tuple(dict.fromkeys((*names, *_used_fixtures(header), *looked_up)))
+
+
+def _used_fixtures(text: str) -> tuple[str, ...]:
+    return tuple(_QUOTED_NAME.findall(" ".join(_USED_FIXTURES.findall(text))))
+
+
+def _text(extractor: Extractor, definition: Definition) -> str:
+    return extractor.source[definition.start : definition.end].decode(errors="replace")
+
+
+def find_runner(workspace: Workspace, path: str) -> tuple[Runner, str]:
+    """Choose pytest, which runs both kinds of test, unless the project shows signs of unittest alone."""
+    folder = next(iter(folders_with(workspace, path, *_PROJECT_FILES)), "")
+    settings = (posixpath.join(folder, name) for name in (*_PROJECT_FILES, "requirements.txt", "requirements-dev.txt"))
+    if folders_with(workspace, path, "conftest.py", "pytest.ini") or any(
+        "pytest" in workspace.text(s) for s in settings
+    ):
+        return PYTEST, folder
+    others = (other for other in workspace.paths if is_under(other, folder) and _PYTEST_FILE.search(other))
+    texts = map(workspace.text, [path, *islice(others, _FILES_SAMPLED)])
+    is_unittest = all(
+        "TestCase" in text and not re.search(r"pytest|^def test|^class Test\w*:", text, re.M) for text in texts
+    )
+    return UNITTEST if is_unittest else PYTEST, folder
+
+
+def _node_ids(files: Sequence[ChosenFile]) -> list[str]:
+    """Return pytest's node ids. One that pytest does not collect would end the run, so a doubtful file runs whole."""
+    found = []
+    for file in files:
+        if file.is_complete or not all(_is_surely_collected(symbol) for case in file.cases for symbol in case[:-1]):
+            found.append(as_operand(file.path))
+        else:
+            found += ("::".join((as_operand(file.path), *names)) for names in _shortest(file))
+    return found
+
+
+def _is_surely_collected(cls: Symbol) -> bool:
+    harness = cls.harness
+    return harness is not None and harness.part is Part.GROUP and (cls.name.startswith("Test") or bool(harness.name))
+
+
+def _dotted_names(files: Sequence[ChosenFile]) -> list[str]:
+    found = []
+    for file in files:
+        module = file.path.removesuffix(".py").replace("/", ".")
+        if file.is_complete or not module.replace(".", "_").isidentifier():
+            found.append(as_operand(file.path) if module.startswith(("-", "@")) else module)
+        else:
+            found += (".".join((module, *names)) for names in _shortest(file))
+    return found
+
+
+def _shortest(file: ChosenFile) -> list[tuple[str, ...]]:
+    """Return the names of the chosen cases, with a class in place of its cases if it runs as a whole."""
+    whole = set(file.groups)
+
+    def shorten(case: Lineage) -> Lineage:
+        return next((case[:size] for size in range(1, len(case)) if case[:size] in whole), case)
+
+    return list(dict.fromkeys(tuple(symbol.name for symbol in shorten(case)) for case in file.cases))
+
+
+PYTEST = Runner("pytest", "pytest", _node_ids, nothing=("--collect-only", "-qq"), everything=("-ra",))
+UNITTEST = Runner("unittest", "python -m unittest", _dotted_names, nothing=("--help",), everything=("discover",))
+
+TESTING = Testing(
+    runners=(PYTEST, UNITTEST),
+    find_runner=find_runner,
+    settings=re.compile(
+        r"\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg|requirements.*\.txt|(?:uv|poetry|pdm|Pipfile)\.lock"
+    ),
+    mark=mark,
+    collects=lambda path: bool(_TEST_FILE.search(path)),
+    shares=lambda path: posixpath.basename(path) in ("conftest.py", "__init__.py"),
+    shares_below=True,
+)

@@ -1,0 +1,194 @@
+"""The tests that `impact` lists, and the arguments with which their runners run them."""
+
+import shlex
+
+import pytest
+from anchorline.core import limits
+from anchorline.core.errors import NotFound
+
+CHAIN = "".join(f"def step{n}(): step{n + 1}()\n" for n in range(25)) + "def step25(): ...\n"
+NAMES = "connect seed tick warm prepare shared row other fake unused".split()
+PYTHON = {
+    "README.md": "Hello\n",
+    "pyproject.toml": "[tool.pytest.ini_options]\n",
+    "shop.py": "".join(f"def {name}(): ...\n" for name in NAMES)
+    + CHAIN
+    + """def logged(function): return function
+@logged
+def pay(): ...
+class Cart:
+    def __len__(self): return 0
+    def total(self): ...
+def checkout(anything): anything.total()
+""",
+    "tests/conftest.py": """import pytest, shop
+@pytest.fixture(name="db")
+def make_db(): shop.connect()
+@pytest.fixture
+def user(db): shop.seed()
+""",
+    "tests/deep/conftest.py": """import pytest, shop
+@pytest.fixture(autouse=True)
+def clock(): shop.tick()
+@pytest.fixture
+def db(db): shop.warm()
+""",
+    "tests/deep/test_deep.py": "def test_wrapped(user): ...\ndef test_bare(): ...\n",
+    "tests/test_own.py": """import pytest, shop
+@pytest.fixture
+def db(): shop.fake()
+def test_overridden(user): ...
+""",
+    "tests/base.py": "import shop\nclass Checks:\n    def test_shared(self): shop.shared()\n",
+    "tests/test_shop.py": """import pytest, shop
+from tests.base import Checks
+ROWS = [shop.row()]
+def test_user(user): ...
+@pytest.mark.usefixtures("db")
+def test_marked(): ...
+@pytest.mark.parametrize("db", ROWS)
+def test_rows(db): ...
+def test_far(): shop.step0()
+def test_pay(): shop.pay()
+def test_size(): assert not shop.Cart()
+def test_checkout(thing): shop.checkout(thing)
+class TestDisk(Checks):
+    def setup_method(self): shop.prepare()
+    def test_own(self): shop.other()
+class TestMemory(Checks):
+    def test_shared(self): ...
+""",
+}
+SCRIPT = """import { add, open, unused } from "./cart";
+describe("Cart", () => {
+  beforeEach(() => open());
+  it("starts empty", () => {});
+});
+it("adds $(id) 'x'", () => add());
+it("idles", () => {});
+"""
+OTHERS = {
+    "web/package.json": '{"devDependencies": {"vitest": "3"}}',
+    "web/cart.ts": "export function add() {}\nexport function open() {}\nexport function unused() {}\n",
+    "web/cart.test.ts": SCRIPT,
+    "go.mod": "module m\n",
+    "sum/sum.go": "package sum\nfunc Sum() {}\nfunc Boot() {}\nfunc Reset() {}\n",
+    "sum/sum_test.go": """package sum
+import "testing"
+func TestMain(m *testing.M) { Boot() }
+func TestSum(t *testing.T) { t.Run("small", func(t *testing.T) { Sum() }) }
+type Suite struct{}
+func (s *Suite) SetupTest() { Reset() }
+func (s *Suite) TestOne() {}
+func TestSuite(t *testing.T) { suite.Run(t, new(Suite)) }
+""",
+    "Cargo.toml": "[package]\n",
+    "src/lib.rs": "fn halve() {}\nmod tests {\n    use super::*;\n    table_test!(even, halve());\n}\n",
+    "pom.xml": "<project/>",
+    "src/main/java/Till.java": "class Till { static void ring() {} static void unlock() {} }",
+    "src/test/java/TillTest.java": """class TillTest {
+  @BeforeEach void start() { Till.unlock(); }
+  @Test void idles() {}
+  @Nested class Open { @Test void rings() { Till.ring(); } }
+}""",
+    "oven_test.cc": """void Heat() {}
+class Oven : public testing::Test { void SetUp() override { Heat(); } };
+TEST_F(Oven, Bakes) {}
+TEST_P(Oven, Browns) {}
+TEST(Door, Opens) {}
+""",
+}
+
+
+def listed(answer):
+    """The tests' qualified names, each after a `?` if it is guessed."""
+    return sorted("?" * row["guessed"] + row["symbol"]["qualified"] for row in answer["tests"])
+
+
+def test_pytest_fixtures_set_up_inheritance_and_guesses(call, make_repo):
+    repo = make_repo(files=PYTHON)
+    expected = {
+        "connect": "test_marked test_user test_wrapped",
+        "seed": "test_overridden test_user test_wrapped",
+        "fake": "test_overridden",
+        "warm": "test_wrapped",
+        "tick": "test_bare test_wrapped",
+        "prepare": "TestDisk.test_own TestDisk.test_shared",
+        "shared": "TestDisk.test_shared",
+        "other": "TestDisk.test_own",
+        "row": "test_rows",
+        "step25": "test_far",
+        "logged": "test_pay",
+        "Cart.__len__": "?test_size",
+        "unused": "",
+    }
+    assert {name: " ".join(listed(call("impact", repo, symbol=name))) for name in expected} == expected
+    answer = call("impact", repo, symbol="connect")
+    assert [row["name"] for row in answer["affected"]] == ["make_db"]
+    assert "?test_checkout" in listed(call("impact", repo, symbol="Cart.total"))
+    assert not call("impact", repo, symbol="Cart.total", no_guesses=True)["tests"]
+
+
+def test_the_arguments_of_each_runner(call, make_repo):
+    repo = make_repo(files=OTHERS)
+    expected = {
+        "open": ("Cart > starts empty", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|Cart|^$')"),
+        "add": ("adds $(id) 'x'", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|adds...id...x.|^$')"),
+        "Sum": ("TestSum,TestSum/small", "go test ./sum -run '^$|^TestSum$|^$'"),
+        "Reset": ("Suite.TestOne,TestSuite", "go test ./sum -run '^$|^TestSuite$|^$'"),
+        "Boot": ("Suite.TestOne,TestSuite,TestSum,TestSum/small", "go test ./sum -run '^$|^TestSum$|^TestSuite$|^$'"),
+        "halve": ("tests::even", "cargo test --workspace -- even"),
+        "ring": (
+            "TillTest.Open.rings",
+            "mvn test '-Dtest=TillTest$Open#rings' -Dsurefire.failIfNoSpecifiedTests=false",
+        ),
+        "unlock": (
+            "TillTest.Open.rings,TillTest.idles",
+            "mvn test '-Dtest=TillTest,TillTest$Open' -Dsurefire.failIfNoSpecifiedTests=false",
+        ),
+        "Heat": ("Oven_Bakes_Test,Oven_Browns_Test", "TEST_PROGRAM '--gtest_filter=Oven.Bakes:*Oven.Browns/*'"),
+    }
+    answers = {name: call("impact", repo, symbol=name, tests=True) for name in expected}
+    assert {name: (",".join(listed(one)), one["runs"][0]["command"]) for name, one in answers.items()} == expected
+    assert all(shlex.split(run["quoted"]) == run["arguments"] for one in answers.values() for run in one["runs"])
+    assert [row["name"] for row in answers["Heat"]["tests"]] == ["Bakes", "Browns"]
+    with pytest.raises(NotFound, match="nose"):
+        call("impact", repo, symbol="Sum", tests=True, runner="nose")
+
+
+def test_the_arguments_for_each_kind_of_change(call, make_repo, monkeypatch):
+    repo = make_repo(files=PYTHON)
+
+    def arguments(files, **fields):
+        repo.commit(files)
+        answer = call("impact", repo, diff="HEAD~1..HEAD", tests=True, **fields)
+        return answer["runs"][0]["quoted"], " ".join(answer["notices"])
+
+    edited = PYTHON["shop.py"].replace("def connect(): ...", "def connect(): return 1")
+    node_ids = "tests/deep/test_deep.py::test_wrapped tests/test_shop.py::test_user tests/test_shop.py::test_marked"
+    assert arguments({"shop.py": edited})[0] == node_ids
+    assert (
+        arguments({"shop.py": edited.replace("def other(): ...\n", "")})[0] == "tests/test_shop.py::TestDisk::test_own"
+    )
+    added = PYTHON["tests/test_own.py"] + "def test_new(): ...\n"
+    assert arguments({"tests/test_own.py": added})[0] == "tests/test_own.py::test_new"
+    quoted, notices = arguments({"README.md": "Goodbye\n"})
+    assert quoted == "--collect-only -qq" and "No test is selected." in notices
+    assert arguments({"pyproject.toml": "[tool.pytest]\n"})[0] == "-ra"
+    quoted, notices = arguments({"tests/deep/data/rows.json": "[]"})
+    assert quoted == "tests/deep/test_deep.py" and "rows.json" in notices
+    monkeypatch.setattr(limits, "TEST_ARGUMENT_BYTES", 60)
+    quoted, notices = arguments({"shop.py": edited.replace("return 1", "return 2", 1)}, no_guesses=True)
+    assert quoted == "tests/deep/test_deep.py tests/test_shop.py" and "whole files" in notices
+
+
+def test_the_command_prints_arguments_or_else_a_command_for_each_runner(cli, make_repo):
+    unittest = "import unittest\nclass Sums(unittest.TestCase):\n    def test_a(self): ...\n"
+    repo = make_repo(files={name: OTHERS[name] for name in ("go.mod", "sum/sum.go")} | {"tests/test_sums.py": unittest})
+    repo.commit({"tests/test_sums.py": unittest + "    def test_b(self): ...\n"})
+    assert cli(repo, "impact", "--diff", "HEAD~1", "--tests").out == "tests.test_sums.Sums.test_b\n"
+    repo.commit({"sum/a_test.go": "package sum\nfunc TestA(t *testing.T) {}\n"})
+    both = cli(repo, "impact", "--diff", "HEAD~2", "--tests").out.splitlines()
+    assert both == ["go test ./sum -run '^$|^TestA$|^$'", "python -m unittest tests.test_sums.Sums.test_b"]
+    chosen = cli(repo, "impact", "--diff", "HEAD~2", "--tests", "--runner", "pytest")
+    assert chosen.out == "tests/test_sums.py::Sums::test_b\n"
