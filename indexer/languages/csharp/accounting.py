@@ -9,6 +9,7 @@ from ...linking.files import File
 from ...linking.memo import memoized
 from ...linking.values import in_repository
 from .calls import CSharpCalls
+from .candidates import CandidateSearch
 from .conversions import MAYBE
 from .names import CSharpModules
 from .targets import CSharpTargets
@@ -18,6 +19,7 @@ from .values import Path
 class CSharpAccounting(Accounting):
     modules: CSharpModules
     calls: CSharpCalls
+    candidates: CandidateSearch
     targets: CSharpTargets
 
     def leaves_project(self, file: File, site: Site) -> bool:
@@ -27,7 +29,7 @@ class CSharpAccounting(Accounting):
                 return False  # It may be an inherited member that was not found.
             return bool(found) and not in_repository(found) and not any(map(self.calls.may_be_declared, found))
         index = self._site_indexes(file)[id(site)]
-        found = self.calls.candidates(file, index)
+        found = self.candidates.at(file, index)
         if found.is_unknown or any(map(self.calls.may_be_declared, found.receiver)):
             return False
         if site.kind is CONSTRUCTS:

@@ -4,55 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from msgspec import Struct
-
-from ...extraction.expressions import RECEIVER, LambdaParameter, Member, Name, last_name
+from ...extraction.expressions import RECEIVER, LambdaParameter, Name
 from ...extraction.facts import CONSTRUCTS, Site
 from ...linking.calls import BaseCalls, BaseGenerics
 from ...linking.files import Entity, File, Point, site_point
-from ...linking.interfaces import AS_CALLEE
 from ...linking.memo import memoized
 from ...linking.values import (
     FOREIGN,
-    VARIABLE_KINDS,
     Bound,
     Foreign,
     Instance,
-    SuperProxy,
     TypeVariable,
     Value,
     Values,
-    entity_of,
     is_function,
     substitute,
     union,
     union_of,
 )
 from . import forms
+from .candidates import CandidateSearch
 from .conversions import MAYBE, Conversions
-from .names import CSharpModules, CSharpNames, namespace_scope
+from .names import CSharpModules
 from .overloads import Argument, Match, OverloadResolution, TypeInference
 from .projects import Projects
 from .types import CSharpTypes, is_interface
 from .values import Function, Path, Typeless, TypeName, library_name
 
 
-class Candidates(Struct, frozen=True):
-    """What a call's name offers, before its arguments are looked at."""
-
-    members: Values = ()
-    """Functions, or else variables that hold a delegate."""
-    extensions: tuple[tuple[Entity, ...], ...] = ()
-    receiver: Values = ()
-    is_unknown: bool = False
-    """Whether the receiver's type is not known, so that any method of the name may be meant."""
-
-
 class CSharpCalls(BaseCalls):
     """Calls, whose overloads are narrowed before the lambdas among their arguments are read, and again after."""
 
     modules: CSharpModules
-    names: CSharpNames
+    candidates: CandidateSearch
     types: CSharpTypes
     conversions: Conversions
     resolution: OverloadResolution
@@ -60,69 +44,13 @@ class CSharpCalls(BaseCalls):
     projects: Projects
 
     @memoized
-    def candidates(self, file: File, index: int) -> Candidates:
-        site = file.facts.sites[index]
-        target, point = site.target, site_point(file, site)
-        if site.kind is CONSTRUCTS:
-            made = self.types.resolve(target, point)
-            return Candidates(self.accessible(union_of(self.constructors_of, made), point), receiver=made)
-        if type(target) is not Member:
-            return Candidates(self.evaluator.denote(target, point, AS_CALLEE))
-        receiver = self.evaluator.evaluate(target.owner, point)
-        if target.name == "Invoke" and any(map(self.types.signature_of, receiver)):
-            return Candidates(receiver)
-        members = self.accessible(
-            union([self.members.find(owner, target.name, AS_CALLEE) for owner in receiver]), point
-        )
-        is_type = bool(receiver) and isinstance(receiver[0], Entity | TypeName)
-        # `Color.Parse()` may mean the type, where a property of that type is also called Color.
-        may_be_type = bool(receiver) and _type_name(receiver[0]) == last_name(target.owner)
-        if is_type or not may_be_type:
-            members = tuple(
-                [
-                    member
-                    for member in members
-                    if (entity := entity_of(member)) is None or entity.has(forms.STATIC) == is_type
-                ]
-            )
-        extensions = self.modules.extensions(file, namespace_scope(point), target.name)
-        if extensions and (is_type or (receiver and type(receiver[0]) is SuperProxy)):
-            static = (tuple(member for member in group if member.has(forms.STATIC_EXTENSION)) for group in extensions)
-            extensions, receiver = (
-                tuple(filter(None, static)),
-                union(self.types.instance_of(owner, ()) for owner in receiver),
-            )
-        return Candidates(members, extensions, receiver, all(map(_may_be_anything, receiver)))
-
-    def constructors_of(self, value: Value) -> Values:
-        """Return a type's constructors. The type itself stands for its primary one."""
-        if type(value) is not Instance:
-            return ()
-        written = self.members.own(value.of, forms.CONSTRUCTOR, AS_CALLEE) or ()
-        primary = (part for part in self.modules.parts(value.of) if part.has(forms.PRIMARY))
-        type_map = self.types.type_arguments(value)
-        return tuple(Bound(function, value, type_map) for function in (*written, *primary) if type(function) is Entity)
-
-    def accessible(self, members: Values, point: Point) -> Values:
-        return tuple([member for member in members if self._can_access(entity_of(member), point)])
-
-    def _can_access(self, member: Entity | None, point: Point) -> bool:
-        if member is None or member.is_library or not (member.has(forms.PRIVATE) or member.has(forms.PROTECTED)):
-            return True
-        owner, around = member.parent, self.names.classes_around(point)
-        if owner is None or (owner := self.modules.whole(owner)) in around:
-            return True
-        return member.has(forms.PROTECTED) and any(self.types.seen_as(Instance(cls), owner) for cls in around)
-
-    @memoized
     def shortlist(self, file: File, index: int) -> tuple[list[Match], ...]:
         """Return the candidates that may apply, whatever the call's lambdas return, in the groups that are tried."""
-        site, found = file.facts.sites[index], self.candidates(file, index)
+        site, found = file.facts.sites[index], self.candidates.at(file, index)
         if not found:
             return ()
         point = site_point(file, site)
-        functions = tuple([member for member in found.members if type(member) is Bound or is_function(member)])
-        functions = tuple([member for member in functions if not _is_variable(member)])
+        functions = tuple(filter(_takes_arguments, found.members))
         if not functions and not found.extensions:
             return ()
         arguments = self._arguments(site, point)
@@ -133,7 +61,7 @@ class CSharpCalls(BaseCalls):
         for group in found.extensions:
             if not has_lambda and any(match.rating > MAYBE for match in groups[-1]):
                 break
-            groups.append(self.resolution.applicable(self.accessible(group, point), extended, written))
+            groups.append(self.resolution.applicable(group, extended, written))
         if any(groups):
             return tuple(filter(None, groups))
         # The code compiles, so if nothing else can be meant, a type has been misjudged.
@@ -148,12 +76,9 @@ class CSharpCalls(BaseCalls):
         if type(owner) is Entity:
             owner = Instance(owner)
         lineage = self.types.supertypes(owner)
-        inherited = (
-            lineage
-            if is_interface(owner) or type(owner) is TypeVariable
-            else [base for base in lineage if not is_interface(base)]
-        )
-        return any(isinstance(base, Foreign | Path) or library_name(base) for base in inherited)
+        if not (is_interface(owner) or type(owner) is TypeVariable):
+            lineage = [base for base in lineage if not is_interface(base)]
+        return any(isinstance(base, Foreign | Path) or library_name(base) for base in lineage)
 
     def _arguments(self, site: Site, point: Point) -> list[Argument]:
         keywords = ("",) * (len(site.arguments) - len(site.keywords)) + site.keywords
@@ -213,7 +138,7 @@ class CSharpCalls(BaseCalls):
 
     @memoized
     def result(self, file: File, index: int) -> Values:
-        found = self.candidates(file, index)
+        found = self.candidates.at(file, index)
         if not found:
             return ()
         if matches := self.chosen(file, index):
@@ -268,13 +193,14 @@ class CSharpCalls(BaseCalls):
 
 class CSharpGenerics(BaseGenerics):
     calls: CSharpCalls
+    candidates: CandidateSearch
 
     @memoized
     def lambda_parameter(self, written: LambdaParameter, file: File) -> Values:
         """Return the type of the parameter that receives an argument. The lambda's own parameters follow from that."""
         if found := self.calls.parameter_type(file, written.site, written.argument):
             return found
-        candidates = self.calls.candidates(file, written.site)
+        candidates = self.candidates.at(file, written.site)
         if candidates and file.facts.sites[written.site].kind is CONSTRUCTS:
             return tuple(filter(self.types.signature_of, candidates.receiver))  # As in `new Action<int>(x => …)`.
         held = union_of(self.evaluator.held, candidates.members) if candidates else ()
@@ -282,14 +208,6 @@ class CSharpGenerics(BaseGenerics):
         return union(values for signature in signatures for values in signature.parameters[written.argument :][:1])
 
 
-def _may_be_anything(value: Value) -> bool:
-    return type(value) is Path and value.may_be_member
-
-
-def _type_name(value: Value) -> str:
-    return value.name if type(value) is TypeVariable else value.of.name if type(value) is Instance else ""
-
-
-def _is_variable(member: Value) -> bool:
-    entity = entity_of(member)
-    return entity is not None and entity.kind in VARIABLE_KINDS
+def _takes_arguments(member: Value) -> bool:
+    """Tell whether a candidate is a function, or a class that stands for its primary constructor."""
+    return is_function(member) or (type(member) is Bound and member.member.is_type)

@@ -64,10 +64,10 @@ class Conversions(Part):
 
     def rate(self, passed: Values, wanted: Values, user_defined: bool = True) -> int:
         if len(passed) == 1 == len(wanted):
-            return self._rate(passed[0], wanted[0], user_defined)
+            return self._rate(passed[0], wanted[0], user_defined) or NO  # A cycle gives `()`.
         if not passed and wanted and library_name(wanted[0]) == "Object":
             return IMPLICIT
-        return max((self._rate(value, other, user_defined) for value in passed for other in wanted), default=MAYBE)
+        return max((self.rate((value,), (other,), user_defined) for value in passed for other in wanted), default=MAYBE)
 
     @memoized
     def _rate(self, value: Value, wanted: Value, user_defined: bool) -> int:

@@ -23,6 +23,7 @@ from ...linking.values import (
 )
 from . import forms
 from .calls import CSharpCalls
+from .candidates import CandidateSearch
 from .conversions import WIDER, Conversions
 from .names import CSharpModules, CSharpNames, namespace_scope
 from .overloads import Argument, OverloadResolution
@@ -42,6 +43,7 @@ class CSharpEvaluator(BaseEvaluator):
     names: CSharpNames
     types: CSharpTypes
     calls: CSharpCalls
+    candidates: CandidateSearch
     conversions: Conversions
     resolution: OverloadResolution
     projects: Projects
@@ -167,7 +169,7 @@ class CSharpEvaluator(BaseEvaluator):
     def _indexed(self, index: int, point: Point) -> Values:
         """Return `a[i]`. With a range, that is a slice of the same type, unless an indexer takes ranges."""
         site = point.file.facts.sites[index]
-        candidates = self.calls.candidates(point.file, index)
+        candidates = self.candidates.at(point.file, index)
         if candidates and site.arguments == (Builtin("Range"),):
             return candidates.receiver
         return self.calls.result(point.file, index)
@@ -195,4 +197,4 @@ class CSharpEvaluator(BaseEvaluator):
 
     def _chained_constructors(self, value: Value) -> Values:
         lineage = self.types.lineage(value.instance)[1:2] if type(value) is SuperProxy else (value,)
-        return union(self.calls.constructors_of(cls) for cls in lineage if not is_interface(cls))
+        return union(self.candidates.constructors_of(cls) for cls in lineage if not is_interface(cls))

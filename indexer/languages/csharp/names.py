@@ -45,20 +45,19 @@ class CSharpModules(BaseModules):
         levels, project = self.levels(file, scope), self.projects.of(file)
         declared = {} if role is AS_CALLEE else self.types_named(name)
         unrelated: Values = ()
-        for level in (
-            levels if declared or role is not AS_TYPE or any(level.aliases or level.statics for level in levels) else ()
-        ):
+        for level in levels:
             sees_usings = not (in_using and level.scope == scope)
-            point = Point(file, level.scope, IN_USING)
-            for namespaces in ((level.namespace,), level.used if sees_usings else ()):
+            for namespaces in ((level.namespace,), level.used if sees_usings else ()) if declared else ():
                 candidates = [cls for namespace in declared.keys() & namespaces for cls in declared[namespace]]
                 if found := self._nearest(candidates, project, file):
                     if self.projects.nearness(project, found[0].file.path) != UNRELATED:
                         return found
                     unrelated = unrelated or found
                 if sees_usings and name in level.aliases:
-                    return self.evaluator.denote(level.aliases[name], point, AS_TYPE)
-            if sees_usings and (members := self._static_members(level.statics, point, name, role)):
+                    break
+            if sees_usings and name in level.aliases:
+                return self.evaluator.denote(level.aliases[name], Point(file, level.scope, IN_USING), AS_TYPE)
+            if sees_usings and level.statics and (members := self._static_members(file, level, name, role)):
                 return members
         known = self.library_type(name) if role is not AS_CALLEE else ()
         return known or unrelated or (self.as_namespace(name, file, scope),)
@@ -105,17 +104,33 @@ class CSharpModules(BaseModules):
     @memoized
     def _shared_level(self, project: str | None) -> Level:
         """Return the usings that hold for a whole project. Code outside projects is taken to see those of all."""
-        directives = (*self.project.named(forms.GLOBAL_USING), *self.project.named(forms.GLOBAL_ALIAS))
-        own = (
-            using for using in directives if project is None or self.projects.nearness(project, using.file.path) == OWN
-        )
+        by_project = self._global_usings()
+        if project is None or self.projects.settings(project).included:
+            every = (using for usings in by_project.values() for using in usings)
+            own = [
+                using for using in every if project is None or self.projects.nearness(project, using.file.path) == OWN
+            ]
+        else:
+            own = by_project.get(project, [])
         usings = [*self.projects.settings(project).usings, *(using.definition.value for using in own)]
         return _level("", FILE_SCOPE, usings, [""])
 
-    def _static_members(self, classes: Iterable[Expression], point: Point, name: str, role: NameRole) -> Values:
-        owners = (owner for cls in classes for owner in self.types.resolve(cls, point))
-        found = union(self.members.find(owner, name, role) for owner in owners)
+    @memoized
+    def _global_usings(self) -> dict[str | None, list[Entity]]:
+        found: dict[str | None, list[Entity]] = {}
+        for using in (*self.project.named(forms.GLOBAL_USING), *self.project.named(forms.GLOBAL_ALIAS)):
+            found.setdefault(self.projects.of(using.file), []).append(using)
+        return found
+
+    def _static_members(self, file: File, level: Level, name: str, role: NameRole) -> Values:
+        found = union(self.members.find(cls, name, role) for cls in self._static_classes(file, level.scope))
         return tuple(member for member in found if entity_of(member))
+
+    @memoized
+    def _static_classes(self, file: File, scope: int) -> tuple[Instance, ...]:
+        point = Point(file, scope, IN_USING)
+        named = (cls for written in self.levels(file, scope)[0].statics for cls in self.types.resolve(written, point))
+        return tuple(cls for cls in named if type(cls) is Instance)
 
     @memoized
     def types_named(self, name: str) -> dict[str, list[Entity]]:
@@ -146,9 +161,9 @@ class CSharpModules(BaseModules):
 
     def identity(self, cls: Entity) -> tuple[object, ...]:
         """Return what the parts of a partial type have in common."""
-        outer = cls.parent
-        arities = len(cls.definition.type_parameters), outer and len(self.project.definition(outer).type_parameters)
-        return cls.definition.qualified, arities[0], arities[1] or 0, self.projects.of(cls.file)
+        outer = cls.parent if is_nested(cls) else None
+        outer_arity = len(self.project.definition(outer).type_parameters) if outer else 0
+        return cls.definition.qualified, len(cls.definition.type_parameters), outer_arity, self.projects.of(cls.file)
 
     @memoized
     def _partial_types(self, name: str) -> dict[tuple[object, ...], list[Entity]]:
@@ -169,23 +184,25 @@ class CSharpModules(BaseModules):
         return found
 
     @memoized
-    def library_extensions(self, name: str) -> tuple[Entity, ...]:
-        return tuple(member for member in self.library.by_name.get(name, ()) if member.has(forms.EXTENSION))
-
-    @memoized
     def extensions(self, file: File, scope: int, name: str) -> tuple[tuple[Entity, ...], ...]:
         """Return the extension members that a namespace's scope sees, in the groups in which they are tried."""
-        declared, project = self.extensions_named(name), self.projects.of(file)
-        groups: list[list[Entity]] = []
+        declared = self.extensions_named(name)
+        owners: list[tuple[str, ...]] = []
         for level in self.levels(file, scope) if declared else ():
-            groups.append(declared.get(level.namespace, []))
-            groups.append([member for used in sorted(declared.keys() & level.used) for member in declared[used]])
-        related = [
-            [member for member in group if self.projects.nearness(project, member.file.path)] for group in groups
-        ]
+            owners.append((level.namespace,) if level.namespace in declared else ())
+            owners.append(tuple(sorted(declared.keys() & level.used)))
+        return self._extension_groups(name, tuple(owners), self.projects.of(file) if declared else None)
+
+    @memoized
+    def _extension_groups(
+        self, name: str, owners: tuple[tuple[str, ...], ...], project: str | None
+    ) -> tuple[tuple[Entity, ...], ...]:
+        declared = self.extensions_named(name)
+        groups = [[member for owner in group for member in declared[owner]] for group in owners]
+        related = [[found for found in group if self.projects.nearness(project, found.file.path)] for group in groups]
         groups = (related if any(related) else groups) or [[]]
         # `using System.Linq` nearly always stands at the top of the file.
-        groups[-1] = [*groups[-1], *self.library_extensions(name)]
+        groups[-1] += (member for member in self.library.by_name.get(name, ()) if member.has(forms.EXTENSION))
         return tuple(tuple(dict.fromkeys(group)) for group in groups if group)
 
 

@@ -60,7 +60,9 @@ class Projects(Part):
         other = self.around(folder_of(path))
         if other == project or path.startswith(self.settings(project).included):
             return OWN
-        return REFERENCED if other is None or project is None or other in self._referenced(project) else UNRELATED
+        if other is None or project is None or other in self.settings(project).references:
+            return REFERENCED
+        return REFERENCED if other in self._referenced(project) else UNRELATED
 
     def nearest(self, entities: Iterable[Entity], project: str | None) -> list[Entity]:
         """Return the definitions that a project sees best, among some of one name."""

@@ -3,6 +3,7 @@
 from ...linking.resolver import Parts
 from .accounting import CSharpAccounting
 from .calls import CSharpCalls, CSharpGenerics
+from .candidates import CandidateSearch
 from .conversions import Conversions
 from .evaluator import CSharpEvaluator
 from .names import CSharpModules, CSharpNames
@@ -24,6 +25,7 @@ PARTS = Parts(
     accounting=CSharpAccounting,
     extra={
         "projects": Projects,
+        "candidates": CandidateSearch,
         "conversions": Conversions,
         "inference": TypeInference,
         "resolution": OverloadResolution,

@@ -13,6 +13,7 @@ from ...linking.resolver import BaseTargets
 from ...linking.values import VARIABLE_KINDS, Instance, Values, in_repository, is_function
 from . import forms
 from .calls import CSharpCalls
+from .candidates import CandidateSearch
 from .evaluator import CSharpEvaluator
 from .names import IN_USING
 from .overloads import Argument, Match, OverloadResolution
@@ -23,12 +24,13 @@ class CSharpTargets(BaseTargets):
     """Edges that follow from the overload that a call, or a method that is passed as a delegate, resolves to."""
 
     calls: CSharpCalls
+    candidates: CandidateSearch
     types: CSharpTypes
     evaluator: CSharpEvaluator
     resolution: OverloadResolution
 
     def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
-        site, found = file.facts.sites[index], self.calls.candidates(file, index)
+        site, found = file.facts.sites[index], self.candidates.at(file, index)
         if site.kind is CONSTRUCTS:
             made = in_repository(value.of for value in found.receiver if type(value) is Instance)
             yield from ((CONSTRUCTS if cls.is_type else REFERENCES, cls.id, len(made) == 1) for cls in made)

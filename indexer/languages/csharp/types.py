@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Applied, Either, Expression, Member, Name, Special
-from ...extraction.facts import DECLARATION
+from ...extraction.expressions import Applied, Defined, Either, Expression, Member, Name, Special
+from ...extraction.facts import DECLARATION, NONE
 from ...linking.files import Entity, Point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole
 from ...linking.memo import memoized
@@ -34,7 +34,7 @@ from ...linking.values import (
 )
 from . import forms
 from .forms import ARRAY
-from .names import CSharpModules
+from .names import CSharpModules, CSharpNames
 from .values import Collection, Path, Tuple, TypeName, library_name
 
 _NAMING = (Name, Member, Applied)
@@ -42,8 +42,6 @@ _TASKS = ("Task", "ValueTask")
 _MOST_ANCESTORS = 100
 # Past this many parts of a class, its members are found through the index of names.
 _FEW_PARTS = 8
-# A nearer method is compared with this many others of its name, to see whether it hides them.
-_MOST_COMPARED = 64
 
 
 class CSharpTypes(BaseTypes):
@@ -99,7 +97,9 @@ class CSharpTypes(BaseTypes):
 
     def bases(self, cls: Entity) -> Iterable[Value]:
         """Return the direct bases that all parts of a class name, with the base class first."""
-        found = [base for part in self.modules.parts(cls) for base in self.bases_of_part(part)]
+        # The parts were found by their name, so those with no bases need no key of their own.
+        parts = (part for part in self.modules.parts(cls) if part is cls or part.definition.bases)
+        found = [base for part in parts for base in self.bases_of_part(part)]
         return sorted(found, key=is_interface)
 
     def bases_of_part(self, part: Entity) -> Iterable[Value]:
@@ -212,19 +212,29 @@ class CSharpMembers(BaseMembers):
     """The members of all the parts of a type, and inherited overloads. `CSharpCalls` adds extensions."""
 
     modules: CSharpModules
+    names: CSharpNames
+    overrides: CSharpOverrides
     types: CSharpTypes
 
     def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         parts = self.modules.parts(cls)
         if len(parts) > _FEW_PARTS and name.partition("`")[0].isidentifier():
             parts = self._parts_declaring(name.partition("`")[0]).get(self.modules.identity(cls), ())
-        found = [member for part in parts for member in self.names.declared_in(part, name, role) or ()]
+        # Read from the bindings, since a union of values is cut short and there may be any number of overloads.
         members = [
-            self.modules.whole(member) if member.is_type else member for member in found if type(member) is Entity
+            self.modules.whole(member) if member.is_type else member
+            for part in parts
+            for member in self._declared(part, name, role)
         ]
         if len(members) > 1:
             members = [member for member in members if not member.has(DECLARATION)] or members
         return tuple(dict.fromkeys(members)) or None
+
+    def _declared(self, part: Entity, name: str, role: NameRole) -> Iterator[Entity]:
+        scope = part.definition.scope
+        for binding in self.project.bindings(part.file, scope, name) if scope != NONE else ():
+            if type(binding.value) is Defined and self.names.suits(part.file, binding, role):
+                yield part.file.entities[binding.value.definition]
 
     @memoized
     def _parts_declaring(self, name: str) -> dict[tuple[object, ...], dict[Entity, None]]:
@@ -274,7 +284,7 @@ class CSharpMembers(BaseMembers):
             if not (found := self.own(holder.of, name, role)):
                 continue
             if is_function(found[0]):
-                return self.inherited_overloads(holders[position:], receiver, name, _MOST_COMPARED)
+                return self.overrides.unhidden(holders[position:], receiver, name)
             bound = self.bind(found, holder, receiver)
             if role is not AS_CALLEE or self._is_invocable(bound[0]):
                 return bound
@@ -317,9 +327,26 @@ class CSharpOverrides(BaseOverrides):
         """Return the methods of `holder` itself that have the name and the parameters of `method`."""
         if type(holder) is not Instance:
             return []
-        namesakes = self.members.own(holder.of, unbind(method).name, AS_CALLEE) or ()
-        methods = (other for other in self.members.bind(namesakes, holder, holder) if type(other) is Bound)
-        return [other.member for other in methods if is_function(other) and self.same_parameters(method, other)]
+        return self._by_signature(holder, unbind(method).name).get(self._erased(method), [])
+
+    @memoized
+    def _by_signature(self, holder: Instance, name: str) -> dict[tuple[object, ...], list[Entity]]:
+        found: dict[tuple[object, ...], list[Entity]] = {}
+        for method in self.members.bind(self.members.own(holder.of, name, AS_CALLEE) or (), holder, holder):
+            if type(method) is Bound and is_function(method):
+                found.setdefault(self._erased(method), []).append(method.member)
+        return found
+
+    def unhidden(self, holders: Iterable[Instance], receiver: Value, name: str) -> Values:
+        """Return the methods of a name in all `holders`, less those that an earlier holder overrides or hides."""
+        groups = (self.members.bind(self.members.own(cls.of, name, AS_CALLEE) or (), cls, receiver) for cls in holders)
+        nearest, *others = filter(None, groups)
+        found = [method for method in nearest if type(method) is Bound]
+        for group in others:
+            taken = set(map(self._erased, found))
+            methods = (method for method in group if type(method) is Bound and is_function(method))
+            found += [method for method in methods if self._erased(method) not in taken]
+        return tuple(found)
 
     def namesakes(self, function: Entity) -> Values:
         """Return the declaration and the body of a partial method."""
@@ -341,9 +368,8 @@ class CSharpOverrides(BaseOverrides):
         numbered = {name: (TypeVariable(str(at)),) for at, name in enumerate(function.definition.type_parameters)}
         type_map = type_map_of(method) | numbered
         declared = zip(function.definition.parameters, self.types.parameter_types(function), strict=True)
-        return tuple(
-            (passing_mode(parameter.type), shape(substitute(values, type_map))) for parameter, values in declared
-        )
+        types = ((passing_mode(written.type), shape(substitute(values, type_map))) for written, values in declared)
+        return len(numbered), *types
 
 
 def shape(values: Values) -> object:
