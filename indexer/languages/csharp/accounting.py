@@ -7,7 +7,7 @@ from ...extraction.facts import CALLING, CONSTRUCTS, Site
 from ...linking.accounting import Accounting
 from ...linking.files import File
 from ...linking.memo import memoized
-from ...linking.values import in_repository
+from ...linking.values import entity_of, in_repository
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .conversions import MAYBE
@@ -36,9 +36,11 @@ class CSharpAccounting(Accounting):
             return bool(found.receiver)
         if type(site.target) is not Member:
             return super().leaves_project(file, site) or self._reaches_library(file, index)
+        if site.target.name == "Invoke" and any(map(self.types.signature_of, found.members)):
+            return True
         if in_repository(found.members) or self.modules.extensions_named(site.target.name):
             return self._reaches_library(file, index)
-        return bool(found.members) or all(map(self.calls.may_be_foreign, found.receiver))
+        return any(map(entity_of, found.members)) or all(map(self.calls.may_be_foreign, found.receiver))
 
     def _reaches_library(self, file: File, index: int) -> bool:
         chosen = self.calls.chosen(file, index)

@@ -13,7 +13,7 @@ from .syntax import children, first_child, last_operand
 
 _TRANSPARENT = frozenset(
     "parenthesized_expression conditional_expression switch_expression_arm switch_expression "
-    "postfix_unary_expression collection_element".split()
+    "postfix_unary_expression".split()
 )
 _SAME_SUBJECT = frozenset("and_pattern or_pattern negated_pattern parenthesized_pattern constant_pattern".split())
 
@@ -53,7 +53,7 @@ class ContextReader(ExtractorPart):
             case "binary_expression":
                 return self.expression(field("left")) if node != field("left") else self.expected(around)
             case "expression_element":
-                return Element(self.expected(around.parent))
+                return Element(self.expected(around.parent and around.parent.parent))
             case "initializer_expression":
                 return Element(self.initialized(around))
             case "argument" if (items := around.parent) and items.type == "tuple_expression":

@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from ...extraction.expressions import Applied, Builtin, Expression, Lambda, Member, Name, Result, Special, last_name
+from ...extraction.expressions import (
+    Applied,
+    Builtin,
+    Defined,
+    Expression,
+    Lambda,
+    Member,
+    Name,
+    Result,
+    Special,
+    last_name,
+)
 from ...extraction.facts import RETURNED
 from ...linking.files import Entity, Point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole
@@ -28,7 +39,7 @@ from .conversions import WIDER, Conversions
 from .names import CSharpModules, CSharpNames, namespace_scope
 from .overloads import Argument, OverloadResolution
 from .projects import Projects
-from .types import CSharpTypes, is_interface
+from .types import CSharpTypes, is_interface, is_type_name
 from .values import Collection, Function, Path, Tuple, Typeless, TypeName, library_name
 
 _TYPELESS = frozenset({forms.NULL.form, forms.DEFAULT.form, forms.NEW.form})
@@ -73,6 +84,11 @@ class CSharpEvaluator(BaseEvaluator):
             return self.denote(expression, point, AS_VALUE)
         return super().evaluate(expression, point)
 
+    def held(self, denoted: Value) -> Values:
+        if type(denoted) is Bound and is_type_name(denoted):
+            return tuple(map(TypeName, self.types.instance_of(denoted, ())))
+        return super().held(denoted)
+
     def member(self, written: Member, point: Point, role: NameRole) -> Values:
         owners = self.denote(written.owner, point, role) if role is AS_TYPE else self.evaluate(written.owner, point)
         found = self.members_of(owners, written.name, role)
@@ -116,6 +132,8 @@ class CSharpEvaluator(BaseEvaluator):
                 return self.names.bound_to(point.file, scope, RETURNED)
             case forms.TYPE_NAME, (written,):
                 return tuple(map(TypeName, self.types.resolve(written, point)))
+            case forms.INHERITED_BOUND, (Defined(method),):
+                return self._inherited_bound(point.file.entities[method], int(expression.text))
             case forms.ATTRIBUTE, (written,):
                 return self._attribute(written, point)
             case forms.INDEXED, (Result(site),):
@@ -151,6 +169,17 @@ class CSharpEvaluator(BaseEvaluator):
                 return union(self._query(source, operands[1]) for source in operands[0])
             case forms.CONSTRUCTORS:
                 return union_of(self._chained_constructors, operands[0])
+        return ()
+
+    def _inherited_bound(self, method: Entity, position: int) -> Values:
+        """Return the constraints that an override takes from above. Its parameters' types are not known yet."""
+        own, cls = method.definition, method.parent
+        for above in self.types.ancestors(self.modules.whole(cls)) if cls and cls.is_type else ():
+            for other in self.members.own(above.of, method.name, AS_CALLEE) or () if type(above) is Instance else ():
+                if type(other) is Entity and len(other.definition.parameters) == len(own.parameters):
+                    variables = self.types.type_variables(other)
+                    if len(variables) == len(own.type_parameters) and type(above) is Instance:
+                        return substitute(variables[position].bound, dict(self.types.type_arguments(above)))
         return ()
 
     def _attribute(self, written: Expression, point: Point) -> Values:

@@ -11,7 +11,7 @@ from tree_sitter import Node, Tree
 from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import SUPER, Builtin, Defined, Either, Expression, Name, Special, Typed, TypeParameter
 from ...extraction.extractor import Extractor
-from ...extraction.facts import CALLS, DECLARATION, FILE_SCOPE, UNLISTED, Definition, Facts, Parameter, ScopeKind
+from ...extraction.facts import CALLS, DECLARATION, FILE_SCOPE, NONE, UNLISTED, Definition, Facts, Parameter, ScopeKind
 from ..spec import Language
 from . import forms
 from .bodies import LocalsReader, SiteReader, is_inferred
@@ -318,13 +318,24 @@ class CSharpExtractor(Extractor):
         self.claimed.update(name.id for name in listed if name)
         names = tuple(map(self._reader.name, listed))
         bounds: dict[str, Expression] = {}
-        for clause in node.named_children:
-            if clause.type == "type_parameter_constraints_clause" and (written := children(clause)):
-                self.claimed.add(written[0].id)
-                constraints = (self._constraint(constraint, names) for constraint in written[1:])
-                bounds[self._reader.name(written[0])] = Either(tuple(filter(None, constraints)))
-        for name in names:
-            self.bind(name, TypeParameter(name, bounds.get(name)), node.start_byte + 1)
+        clauses = (
+            children(child) for child in node.named_children if child.type == "type_parameter_constraints_clause"
+        )
+        written = {self._reader.name(clause[0]): clause for clause in clauses if clause}
+        # Only a parameter whose constraints name others can be part of a cycle.
+        dependent = tuple(
+            name
+            for name, clause in written.items()
+            if any(word in names for constraint in clause[1:] for word in re.findall(r"\w+", self.text(constraint)))
+        )
+        for name, (subject, *constraints) in written.items():
+            self.claimed.add(subject.id)
+            bounds[name] = Either(tuple(filter(None, (self._constraint(each, dependent) for each in constraints))))
+        owner = self.current.owner
+        is_override = owner != NONE and not {forms.OVERRIDE, EXPLICIT}.isdisjoint(self.definitions[owner].traits)
+        for position, name in enumerate(names):
+            inherited = Special(forms.INHERITED_BOUND, (Defined(owner),), str(position)) if is_override else None
+            self.bind(name, TypeParameter(name, inherited or bounds.get(name)), node.start_byte + 1)
         return names
 
     def _constraint(self, constraint: Node, names: tuple[str, ...]) -> Expression | None:

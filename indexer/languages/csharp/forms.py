@@ -50,6 +50,8 @@ TUPLE = "tuple"
 """A tuple or an anonymous object. The text holds the names of its items, with commas between them."""
 ATTRIBUTE = "attribute"
 """The name of an attribute, whose class may end in `Attribute`."""
+INHERITED_BOUND = "inherited bound"
+"""The constraints of an override's type parameter, whose position is the text."""
 ROOT = Special("global")
 
 # Expressions.

@@ -16,7 +16,7 @@ from ...linking.names import BaseModules, BaseNames, lasting, reaching
 from ...linking.values import Foreign, Instance, Values, entity_of, union
 from . import forms
 from .projects import OWN, UNRELATED, Projects
-from .values import Path
+from .values import Path, TypeName
 
 _PLATFORM = ("System", "Microsoft")
 
@@ -56,11 +56,16 @@ class CSharpModules(BaseModules):
                 if sees_usings and name in level.aliases:
                     break
             if sees_usings and name in level.aliases:
-                return self.evaluator.denote(level.aliases[name], Point(file, level.scope, IN_USING), AS_TYPE)
+                return self._aliased(level.aliases[name], Point(file, level.scope, IN_USING))
             if sees_usings and level.statics and (members := self._static_members(file, level, name, role)):
                 return members
         known = self.library_type(name) if role is not AS_CALLEE else ()
         return known or unrelated or (self.as_namespace(name, file, scope),)
+
+    def _aliased(self, written: Expression, point: Point) -> Values:
+        if type(written) is Name or type(written) is Member:
+            return self.evaluator.denote(written, point, AS_TYPE)
+        return tuple(map(TypeName, self.types.resolve(written, point)))
 
     def as_namespace(self, name: str, file: File, scope: int) -> Path:
         return Path(name, tuple(level.namespace for level in self.levels(file, scope)), self.projects.of(file))
@@ -239,7 +244,7 @@ class CSharpNames(BaseNames):
         return self.modules.visible(file, index, name, role, False) if top_level is None else top_level
 
     def _in_class(self, cls: Entity, name: str, role: NameRole) -> Values:
-        if name in self.types.type_parameters(cls):
+        if name in self.project.definition(cls).type_parameters:
             return self.declared_in(cls, name, AS_TYPE) or ()
         found = union(self.members.find(instance, name, role) for instance in self.types.own_instance(cls))
         return found if found and (entity_of(found[0]) or type(found[0]) is Instance) else ()

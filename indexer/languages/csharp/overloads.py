@@ -306,7 +306,7 @@ class OverloadResolution(Part):
         return True
 
     def _meets(self, given: Value, bound: Value, type_map: TypeArguments) -> bool:
-        # An override does not repeat the constraints of its type parameters.
+        # Its constraints may be written on another part of its class.
         if type(given) is TypeVariable and not given.bound:
             return True
         if library_name(bound) == "Object":

@@ -26,6 +26,7 @@ from ...linking.values import (
     argument,
     entity_of,
     is_function,
+    is_open,
     substitute,
     type_map_of,
     unbind,
@@ -71,6 +72,11 @@ class CSharpTypes(BaseTypes):
             ):
                 return arguments[0]
             return (Instance(named, arguments),) if named.is_type or is_delegate(named) else ()
+        if type(named) is Bound and not is_function(named):
+            own = len(named.member.definition.type_parameters)
+            outer, given = dict(named.type_map), (*arguments, *[()] * own)[:own]
+            names = self.type_parameters(named.member)[own:]
+            return self.instance_of(named.member, (*given, *(outer.get(name, ()) for name in names)))
         if type(named) is Path:
             if named.dotted.rpartition(".")[2].startswith("ValueTuple`"):
                 return (Tuple(arguments, ("",) * len(arguments)),)
@@ -82,6 +88,12 @@ class CSharpTypes(BaseTypes):
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
         key = forms.generic_name(name, len(arguments))
         return tuple([Instance(cls, arguments) for cls in self.modules.library_type(key) if type(cls) is Entity])
+
+    @memoized
+    def type_parameters(self, cls: Entity) -> tuple[str, ...]:
+        """Return a definition's type parameters, followed for a nested type by those of the types around it."""
+        own, outer = super().type_parameters(cls), cls.parent
+        return own + self.type_parameters(outer) if outer and outer.is_type and not is_function(cls) else own
 
     def bound_of(self, bound: Expression | None, point: Point) -> Values:
         return self.resolve(bound, point)
@@ -127,7 +139,9 @@ class CSharpTypes(BaseTypes):
         if type(value) is Instance:
             return self.lineage(value)
         if type(value) is TypeVariable:
-            return (value, *(above for bound in value.bound for above in self.supertypes(bound)))
+            # A constraint that names its own type parameter has left that unbounded.
+            bounds = substitute(value.bound, {value.name: (value,)}) if any(map(is_open, value.bound)) else value.bound
+            return (value, *(above for bound in bounds if bound != value for above in self.supertypes(bound)))
         return (value,)
 
     def is_struct(self, value: Value) -> bool:
@@ -250,12 +264,14 @@ class CSharpMembers(BaseMembers):
             case Instance() | TypeVariable() | Foreign():
                 # A class's own nested types can be named among its bases, before those are known.
                 if role is AS_TYPE and type(owner) is Instance and (nested := self.own(owner.of, name, role)):
-                    return nested
+                    return self.bind(nested, owner, owner)
                 return self._inherited(self.types.supertypes(owner), owner, name, role)
             case Path():
                 return self.modules.in_path(owner, name, role)
             case Entity() if owner.is_type:
                 return self.find(Instance(owner), name, role)
+            case Bound():
+                return union(self.find(nested, name, role) for nested in self.types.instance_of(owner, ()))
             case TypeName(named):
                 return self.find(named, name, role)
             case SuperProxy(instance):
@@ -289,6 +305,12 @@ class CSharpMembers(BaseMembers):
             if role is not AS_CALLEE or self._is_invocable(bound[0]):
                 return bound
         return EXTERNAL
+
+    def bind(self, found: Values, holder: Instance, receiver: Value) -> Values:
+        """Bind the nested types of a generic class too, since their members may use its type parameters."""
+        if holder.arguments and any(map(is_type_name, found)):
+            return tuple(Bound(cls, holder, self.types.type_arguments(holder)) for cls in found if type(cls) is Entity)
+        return super().bind(found, holder, receiver)
 
     def _is_invocable(self, member: Value) -> bool:
         held = self.evaluator.held(member)
@@ -389,6 +411,11 @@ def shape(values: Values) -> object:
 def passing_mode(written: Expression | None) -> str:
     """Return `ref`, `out` or nothing, for an argument or a parameter's type."""
     return written.text if type(written) is Special and written.form == forms.BY_REFERENCE else ""
+
+
+def is_type_name(value: Value) -> bool:
+    entity = entity_of(value)
+    return entity is not None and (entity.is_type or is_delegate(entity))
 
 
 def is_delegate(entity: Entity) -> bool:
