@@ -41,7 +41,7 @@ PRIVATE = "private"
 PARTIAL = "partial"
 """The trait of a type that is written in several pieces."""
 EXTENSION = "extension"
-"""The trait of a function that extends the type in its `bases`, or of a piece that only adds to a type."""
+"""The trait of a piece that only adds to a type."""
 OBJECT = "object"
 """The trait of a singleton class."""
 PRIMARY = "primary"
@@ -51,7 +51,7 @@ PROPERTY = "property"
 
 # Names that no program can bind.
 THIS = "<this>"
-"""The receiver of a function in which `this` is not an instance of the class around it."""
+"""Bound in a lambda whose receiver is not known."""
 CONSTRUCTOR = "<constructor>"
 TRAILING = "<trailing>"
 """The label of a lambda written after the parentheses."""
@@ -111,12 +111,10 @@ class ScopedExtractor(Extractor):
     """Node types whose value is that of their last child."""
     loose_operators: frozenset[str] = frozenset()
     """Node types that the grammar binds too tightly, reading `a + b.c()` as `(a + b).c()`."""
-    inferred_type = ""
-    """The node type that stands where a type is left to inference, such as `var`."""
     literals: Mapping[str, str] = {}
     """The built-in type of each kind of literal, by node type."""
     keywords: Mapping[str, Expression] = {"this": RECEIVER, "super": SUPER}
-    modifiers: Mapping[str, str] = {"static": STATIC, "private": PRIVATE, "partial": PARTIAL}
+    modifiers: Mapping[str, str] = {"static": STATIC, "private": PRIVATE}
     """The trait that each modifier gives."""
 
     def __init__(self, language: Language, source: bytes) -> None:
@@ -176,7 +174,7 @@ class ScopedExtractor(Extractor):
 
     def type(self, node: Node | None) -> Expression | None:
         """Read a written type, or return None. The text is used, as it varies less between languages than the tree."""
-        if node is None or node.type == self.inferred_type:
+        if node is None:
             return None
         written, dropped = " ".join(self.text(node)[:_LONGEST_TYPE].split()), 1
         while dropped:
@@ -210,11 +208,6 @@ class ScopedExtractor(Extractor):
             self.claimed.add(written.id)
             self.add_call(EdgeKind.CONSTRUCTS, matched, written, self.type(written) or UNKNOWN)
 
-    def on_delegation(self, matched: QueryMatch, node: Node) -> None:
-        """Record that a constructor calls another constructor of its `owner`."""
-        if owner := matched["owner"]:
-            self.add_call(EdgeKind.CALLS, matched, owner, Member(self.path(self.text(owner)), CONSTRUCTOR))
-
     def on_member(self, matched: QueryMatch, node: Node) -> None:
         if node.id not in self.claimed and (name := matched["name"]):
             self.add_reference(name, self.expression(node))
@@ -244,17 +237,14 @@ class ScopedExtractor(Extractor):
         return node
 
     def on_namespace(self, matched: QueryMatch, node: Node) -> None:
-        """Open a namespace. One with no `body` lasts until the end of `last_in_namespace`."""
+        """Open a namespace. One with no `body` lasts until the end of the file or block."""
         *outer, name = segments(self.text(matched["name"]))
         qualifier = self.language.separator.join(outer)
         index = self.declare(SymbolKind.NAMESPACE, matched, UNLISTED, name=name, qualifier=qualifier, bind=False)
         definition = self.definitions[index]
         if matched["body"] is None:
-            self.extend_to(definition, self.last_in_namespace(node))
+            self.extend_to(definition, node if node.parent is None else node.parent.children[-1])
         self.open_scope(ScopeKind.NAMESPACE, node, index, definition.end)
-
-    def last_in_namespace(self, node: Node) -> Node:
-        return node if node.parent is None else node.parent.children[-1]
 
     def on_class(self, matched: QueryMatch, node: Node, kind: SymbolKind = SymbolKind.CLASS) -> None:
         if matched["name"] is None and not matched.name:
@@ -286,15 +276,9 @@ class ScopedExtractor(Extractor):
         self.open_scope(ScopeKind.BLOCK, node, index)
 
     def on_function(self, matched: QueryMatch, node: Node) -> None:
-        """Define a function. One with an `owner` is an extension of that type."""
         kind = SymbolKind.METHOD if self.current.kind is ScopeKind.CLASS else SymbolKind.FUNCTION
         kind = SymbolKind.CONSTRUCTOR if "constructor" in matched.traits else kind
-        extended = self.type(matched["owner"])
-        traits, bases = ((EXTENSION,), (extended,)) if extended else ((), ())
-        index = self.declare(kind, matched, *traits, type=self.type(matched["type"]), bases=bases)
-        self.open_scope(ScopeKind.FUNCTION, node, index)
-        if extended:
-            self.bind(THIS, Typed(extended))
+        self.open_scope(ScopeKind.FUNCTION, node, self.declare(kind, matched, type=self.type(matched["type"])))
 
     def on_parameter(self, matched: QueryMatch, node: Node) -> None:
         """Record a parameter. A parameter in a class's header is also a field."""
@@ -328,9 +312,6 @@ class ScopedExtractor(Extractor):
         index = self.declare(kind, matched, type=self.type(matched["type"]), value=value)
         self.extend_to(self.definitions[index], self.last_of_variable(matched["whole"] or node))
         self.open_scope(ScopeKind.BLOCK, node, index, self.definitions[index].end)
-        if extended := self.type(matched["owner"]):
-            self.definitions[index].traits += (EXTENSION,)
-            self.bind(THIS, Typed(extended))
 
     def last_of_variable(self, node: Node) -> Node:
         return node

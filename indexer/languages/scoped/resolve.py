@@ -47,9 +47,6 @@ Fits = list[tuple[float, Values]]
 class ScopedModules(BaseModules):
     """Look-ups by qualified name. A namespace is an `External` until a path through it reaches a definition."""
 
-    nested_namespaces = False
-    """Whether code in `a.b` sees the names of `a`."""
-
     def unbound(self, name: str, file: File, role: NameRole) -> Values:
         return (External(name),)
 
@@ -85,10 +82,7 @@ class ScopedModules(BaseModules):
     def namespaces_around(self, point: Point) -> Iterator[str]:
         for index in scopes_around(point):
             if point.file.scopes[index].kind is ScopeKind.NAMESPACE and (owner := point.file.owner(index)):
-                path = owner.definition.qualified
-                yield path
-                while self.nested_namespaces and (path := path.rpartition(self.language.separator)[0]):
-                    yield path
+                yield owner.definition.qualified
 
     @memoized
     def by_owner(self, name: str) -> dict[str, list[Entity]]:
@@ -102,9 +96,18 @@ class ScopedModules(BaseModules):
     def defined_in(self, owner: str, name: str) -> Sequence[Entity]:
         return (self.by_owner(name) or {}).get(owner, ())
 
+    @memoized
+    def joined_in(self, owner: str, name: str) -> Sequence[Entity]:
+        """Return what `defined_in` does, but only the main piece if all of that is pieces of one public type."""
+        namesakes = self.defined_in(owner, name)
+        if not all(piece.is_type and piece.has(PARTIAL) and not piece.has(PRIVATE) for piece in namesakes):
+            return namesakes
+        types = {self.main_piece(piece) for piece in namesakes}
+        return tuple(types) if len(types) == 1 else namesakes
+
     def in_package(self, path: str, name: str, file: File, role: NameRole) -> Values:
         """Find `name` in the namespace `path`. If several modules of a build hold a type, take the nearest."""
-        namesakes = self.defined_in(path, name)
+        namesakes = self.joined_in(path, name)
         visible = (entity for entity in namesakes if entity.file is file or not _is_file_private(entity))
         found = [value for value in self.for_role(tuple(visible), role) if isinstance(value, Entity)]
         nearness = {cls: shared_folders(cls.file.path, file.path) for cls in found if cls.is_type}
@@ -112,14 +115,16 @@ class ScopedModules(BaseModules):
         kept = (entity for entity in found if not entity.is_type or nearness[entity] == nearest)
         return tuple(dict.fromkeys(self.main_piece(entity) if entity.is_type else entity for entity in kept))
 
-    @memoized
     def pieces(self, cls: Entity) -> tuple[Entity, ...]:
         """Return the partial definitions and extensions that make up a type, the main piece first."""
         if not cls.has(PARTIAL) or cls.is_local:
             return (cls,)
-        namesakes = self.defined_in(self._qualifier(cls), cls.name)
-        pieces = [piece for piece in namesakes if piece.is_type and piece.has(PARTIAL)]
-        return tuple(sorted(pieces, key=_piece_order)) or (cls,)
+        return self._pieces_named(self._qualifier(cls), cls.name) or (cls,)
+
+    @memoized
+    def _pieces_named(self, owner: str, name: str) -> tuple[Entity, ...]:
+        pieces = [piece for piece in self.defined_in(owner, name) if piece.is_type and piece.has(PARTIAL)]
+        return tuple(sorted(pieces, key=_piece_order))
 
     def _qualifier(self, entity: Entity) -> str:
         return entity.definition.qualified.removesuffix(entity.name).removesuffix(self.language.separator)
@@ -149,14 +154,9 @@ class ScopedModules(BaseModules):
         found = found or (self.in_path(written.module, written.name, point, role) if written.module else ())
         return found or (External(self.language.qualify(written.module, written.name)),)
 
-    def in_outer_namespaces(self, name: str, point: Point, role: NameRole) -> Values | None:
-        if not self.nested_namespaces or point.file.scopes[point.scope].kind is not ScopeKind.NAMESPACE:
-            return None
-        return first(self.in_package(path, name, point.file, role) for path in self.namespaces_around(point)) or None
-
 
 class ScopedNames(BaseNames):
-    """Scopes in which a scope's own names come first, then its wildcard imports, then its outer namespaces."""
+    """Scopes in which a scope's own names come before its wildcard imports."""
 
     modules: ScopedModules
     typed_variables = True
@@ -169,8 +169,7 @@ class ScopedNames(BaseNames):
             here = Point(point.file, index, point.at)
             found = self.in_one_scope(name, here, role)
             if found is None:
-                imported = self.modules.in_wildcards(name, here, role)
-                found = imported or self.modules.in_outer_namespaces(name, here, role)
+                found = self.modules.in_wildcards(name, here, role)
             if found is not None:
                 return found
         return self.modules.unbound(name, point.file, role)
@@ -187,11 +186,8 @@ class ScopedNames(BaseNames):
         if kind < ScopeKind.CLASS:
             declared = self.modules.in_package(owner.definition.qualified if owner else "", name, file, role)
             return declared or (self.values_of(file, every) if every else None)
-        if holding := reaching(every, at):
-            return self.values_of(file, holding if self.typed_variables else every)
-        receivers = self.bound_to(file, index, THIS) if role is not AS_TYPE else ()
-        members = (member for this in receivers for member in self.members.find(this, name, role))
-        return tuple(filter(entity_of, members)) or None
+        holding = reaching(every, at)
+        return self.values_of(file, holding if self.typed_variables else every) if holding else None
 
     def values_of(self, file: File, bindings: Sequence[Binding]) -> Values:
         """Return the values of all the bindings, or nothing if one of them is unknown."""
@@ -234,7 +230,7 @@ class ScopedEvaluator(BaseEvaluator):
                 if point.file.scopes[index].kind is ScopeKind.CLASS:
                     break
                 if self.project.bindings(point.file, index, THIS):
-                    return self.names.bound_to(point.file, index, THIS)
+                    return ()
         return super().evaluate(expression, point)
 
     def special(self, expression: Special, point: Point) -> Values:
@@ -262,8 +258,10 @@ class ScopedTypes(BaseTypes):
         return (Instance(self.modules.main_piece(cls)),)
 
     def bases(self, cls: Entity) -> Iterable[Value]:
-        for piece in self.modules.pieces(cls):
-            yield from self.written_bases(piece)
+        pieces = self.modules.pieces(cls)
+        for piece in pieces:
+            if len(pieces) == 1 or piece.definition.bases:  # The look-up of several pieces has recorded their bases.
+                yield from self.written_bases(piece)
         if self.modules.main_piece(cls).has(EXTENSION):
             yield Foreign(cls.name)
 
@@ -282,7 +280,7 @@ class ScopedMembers(BaseMembers):
         if not cls.has(PARTIAL) or cls.is_local:
             found = self.names.declared_in(cls, name, role) or ()
         else:
-            found = tuple(self.modules.defined_in(cls.definition.qualified, name))
+            found = tuple(self.modules.joined_in(cls.definition.qualified, name))
         found = self.modules.for_role(found, role)
         members = (self.modules.main_piece(value) if isinstance(value, Entity) else value for value in found)
         return tuple(dict.fromkeys(members)) or None
@@ -303,10 +301,6 @@ class ScopedOverrides(BaseOverrides):
         if inherited.has(PRIVATE) or inherited.has(STATIC) != method.has(STATIC):
             return False
         return super().can_replace(method, inherited) and not (self.language.overloading and inherited.has(STATIC))
-
-    def same_parameters(self, method: Method, inherited: Method) -> bool:
-        are_alike = unbind(method).has(EXTENSION) == unbind(inherited).has(EXTENSION)
-        return are_alike and super().same_parameters(method, inherited)
 
     def same_parameter(self, method: Method, own: Parameter, inherited: Method, other: Parameter) -> bool:
         above = unbind(inherited)
@@ -363,7 +357,7 @@ class ScopedOverloads(BaseOverloads):
 
 
 class ScopedCalls(BaseCalls):
-    """Calls of functions, constructors and extension functions."""
+    """Calls of functions and constructors."""
 
     inherits_constructors = False
     constructs_by_calling = False
@@ -378,36 +372,11 @@ class ScopedCalls(BaseCalls):
         if isinstance(target, Member) and target.name == CONSTRUCTOR:
             receivers = self.evaluator.evaluate(target.owner, point)
             return union(self._delegated(receiver, file, site) for receiver in receivers) or EXTERNAL
-        found = self.overloads.choose(union(map(self.called, self.denoted_at(file, index))), file, site)
-        if isinstance(target, Member) and not in_repository(found) and (extended := self.extended(target, file, site)):
-            return self.choose_extension(extended, file, site)
-        return found
+        return self.overloads.choose(union(map(self.called, self.denoted_at(file, index))), file, site)
 
     def called(self, denoted: Value) -> Values:
         """Return what a call of `denoted` reaches."""
         return self._classes(denoted) if isinstance(denoted, Entity) else (denoted,)
-
-    def extensions(self, name: str, point: Point) -> Iterable[Entity]:
-        """Return the extension functions of that name that code at `point` can see."""
-        return ()
-
-    def extended(self, target: Member, file: File, site: Site) -> Values:
-        """Return the extension functions for the nearest type that the receiver is known to have."""
-        point = site_point(file, site)
-        functions = list(self.extensions(target.name, point))
-        receivers = self.evaluator.evaluate(target.owner, point) if functions else ()
-        if len(receivers) != 1:
-            return ()
-        wanted = {function: self.extended_type(function) for function in functions}
-        lineage = self.types.lineage(receivers[0]) if isinstance(receivers[0], Instance) else receivers
-        by_type = (tuple(function for function in functions if seen in wanted[function]) for seen in lineage)
-        return first(by_type) or tuple(function for function in functions if _takes_anything(wanted[function]))
-
-    def extended_type(self, extension: Entity) -> Values:
-        return self.types.resolve(extension.definition.bases[0], extension.signature_point)
-
-    def choose_extension(self, functions: Values, file: File, site: Site) -> Values:
-        return self.overloads.choose(functions, file, site)
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:
         """Return the constructors that a site calls. The class itself stands for the constructor in its header."""
@@ -504,13 +473,13 @@ class ScopedTargets(BaseTargets):
                 yield EdgeKind.OVERRIDES, overridden.id, True
 
     def _guesses(self, file: File, site: Site, callees: Values) -> Iterator[EdgeTarget]:
-        """Yield a guess by name for an unresolved call. A foreign receiver gets one only if an extension may apply."""
+        """Yield a guess by name for an unresolved call."""
         if not isinstance(site.target, Name | Member):
             return
         name = site.target.name
         is_bare = isinstance(site.target, Name)
         is_unbound = is_bare and callees == (External(name),) and not self._is_imported(name, file, site)
-        if not callees or is_unbound or any(self.calls.extensions(name, site_point(file, site))):
+        if not callees or is_unbound:
             namesakes = (entity for group in (self.modules.by_owner(name) or {}).values() for entity in group)
             if (not callees and not is_bare) or any(map(self._answers_bare_name, namesakes)):
                 yield EdgeKind.CALLS, ids.open_call(name), False
@@ -529,8 +498,7 @@ class ScopedTargets(BaseTargets):
         return any(isinstance(binding.value, Imported) for group in bindings for binding in group)
 
     def _has_unknown_receiver(self, point: Point) -> bool:
-        rebinding = (index for index in scopes_around(point) if self.project.bindings(point.file, index, THIS))
-        return any(not self.names.bound_to(point.file, index, THIS) for index in rebinding)
+        return any(self.project.bindings(point.file, index, THIS) for index in scopes_around(point))
 
     def _has_namesake(self, function: Entity) -> bool:
         """Tell whether another function may have this name. For a method, one in a library always may."""

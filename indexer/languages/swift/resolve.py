@@ -33,16 +33,16 @@ class SwiftModules(ScopedModules):
     def pieces(self, cls: Entity) -> tuple[Entity, ...]:
         """Keep apart two types that have the same name in different modules or files."""
         found = super().pieces(cls)
-        types = [piece for piece in found if not piece.has(EXTENSION)]
-        if len(types) < 2:
+        if len(found) < 2 or found[1].has(EXTENSION):  # Extensions come last.
             return found
+        types = [piece for piece in found if not piece.has(EXTENSION)]
         own = [cls] if cls in types else [piece for piece in types if piece.file is cls.file][:1]
         return (*own, *(piece for piece in found if piece.has(EXTENSION) and piece.file is cls.file))
 
 
 class SwiftTypes(ScopedTypes):
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
-        extended = [entity for entity in self.modules.defined_in("", name) if entity.is_type]
+        extended = [entity for entity in self.modules.joined_in("", name) if entity.is_type]
         return (Instance(self.modules.main_piece(extended[0])),) if extended else super().builtin(name)
 
 
@@ -50,8 +50,9 @@ class SwiftMembers(ScopedMembers):
     def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
         """Let a protocol's requirement stand for the default that an extension gives it."""
         found = super().own(cls, name, role) or ()
-        pieces = self.modules.pieces(cls)
-        members = [entity for entity in in_repository(found) if entity.parent in pieces or entity.is_type]
+        main_piece = self.modules.main_piece
+        owners = {entity: entity.parent and main_piece(entity.parent) for entity in in_repository(found)}
+        members = [entity for entity, owner in owners.items() if owner is main_piece(cls) or entity.is_type]
         required = [entity for entity in members if entity.parent and entity.parent.kind is SymbolKind.INTERFACE]
 
         def is_default(member: Entity) -> bool:
