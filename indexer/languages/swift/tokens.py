@@ -1,6 +1,7 @@
 from ..token_rules import TokenRules
 
 TOKENS = TokenRules(
+    ignored=";",
     trailing_commas=True,
     often_misparsed=True,
     overloads=True,
