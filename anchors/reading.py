@@ -150,6 +150,8 @@ class _Reader:
             self._append(start, "\n" + gap.rpartition(b"\n")[2].decode(errors="replace"), "\n")
         if gap and not gap.isspace():
             for offset, word, written in _lex(gap, self._rules):
+                if word in self._lists.ignored and not self.code.broken:  # Some grammars hide an optional `;`.
+                    continue
                 self._append(start + offset, word, written)
                 self._locals.pin(NAME.findall(written))
 

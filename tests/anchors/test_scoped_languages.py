@@ -23,11 +23,16 @@ kt    ¦ g(p¶- q, a[p¶+ q])            ¦ g(p - q, a[p + q])
 kt    ¦ val a = (p¶- q)               ¦ val a = p - q
 kt    ¦ if (p¶- q > 0) g(p)¶.h()      ¦ if (p - q > 0) g(p).h()
 kt    ¦ val a = p¶g(a)                ¦ val b = p¶g(b)
+kt    ¦ g(p)¶g(q)                     ¦ g(p); g(q);
+kt    ¦ val a = p; g("$a ${a.b}")     ¦ val b = p¶g("$b ${b.b}")
+kt    ¦ g("A\t", 'A')                 ¦ g("\u0041\t", '\u0041')
+kt    ¦ try { g() } catch (e: E) { h(e) } ¦ try { g() } catch (x: E) { h(x) }
 rb    ¦ g(p + 1, 'a', 1000)           ¦ # a¶g(¶  p + 1, # b¶  "a", 1_000,¶)
 rb    ¦ a = p; a.each { |x| g(x) }    ¦ b = p¶b.each { |y| g(y) }
 php   ¦ return g($p + $q * 2, 'a');   ¦ /** a */ return g(¶  $p + ($q*2), # b¶  "a",¶);
 php   ¦ $a = $p; g("x $a");           ¦ $b = $p;¶g("x $b");
 swift ¦ return g(p + 1, to: 255)      ¦ /* a */ return g(¶  p + 1, // b¶  to: 0xFF¶)
+swift ¦ g(p)¶g(q)                     ¦ g(p); g(q);
 swift ¦ let a = p¶g(a: a)             ¦ let b = p¶g(a: b)
 scala ¦ g(p + 1, 255)                 ¦ /* a */ g(¶  (p + 1), // b¶  0xFF,¶)
 scala ¦ val a = p; g(a)               ¦ val b = p¶g(b)
@@ -50,6 +55,11 @@ kt    ¦ if (p > 0) g(p)¶-q            ¦ if (p > 0) g(p) - q
 kt    ¦ val a = p¶(q).g()             ¦ val a = p(q).g()
 kt    ¦ val a = p¶[q]                 ¦ val a = p[q]
 kt    ¦ val a = p¶::g                 ¦ val a = p::g
+kt    ¦ g(p); (q).h()                 ¦ g(p)(q).h()
+kt    ¦ if (p > 0); g(q)              ¦ if (p > 0) g(q)
+kt    ¦ g("$p")                       ¦ g("\$p")
+kt    ¦ g("${p}a")                    ¦ g("$pa")
+kt    ¦ g(p + "a" + "b")              ¦ g(p + "ab")
 kt    ¦ g(16)                         ¦ g(32)
 kt    ¦ g("a b")                      ¦ g("a  b")
 kt    ¦ g(p?.a)                       ¦ g(p!!.a)
@@ -109,6 +119,11 @@ def test_formatting_is_not_flagged(suffix, before, after):
 @pytest.mark.parametrize(("suffix", "before", "after"), rows(DIFFERENT))
 def test_a_change_of_meaning_is_flagged(suffix, before, after):
     assert state(suffix, before, after) == state(suffix, after, before) == "changed"
+
+
+def test_a_raw_string_in_kotlin_has_no_escapes():
+    assert state("kt", r'g("a\\n")', r'g("""a\n""")') == "fresh"
+    assert state("kt", r'g("a\n")', r'g("""a\n""")') == "changed"
 
 
 @pytest.mark.parametrize(
