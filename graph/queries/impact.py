@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ...core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, FileRole, Symbol, SymbolKind
 from ...indexer.git.objects import GitObjects
+from ...indexer.languages.testing import differs_only_in_imports
 from ..store.view import GraphView
 from .hierarchy import members
 from .symbols import canonical, listing_order
@@ -28,6 +29,8 @@ class SymbolChange(NamedTuple):
     symbol: Symbol
     """The symbol as the newer commit has it, or as the older one did if it was removed."""
     kind: ChangeKind
+    follows_others: bool = False
+    """Whether it is a file's top level that changed only in the imports which its changed definitions need."""
 
 
 class Affected(NamedTuple):
@@ -118,8 +121,25 @@ def changed_symbols(
     changes: list[SymbolChange] = []
     for start in range(0, len(paths), _FILES_AT_ONCE):
         old, new = (dict(_own_texts(objects, view, paths[start : start + _FILES_AT_ONCE])) for view in (before, after))
-        changes += _compare(old, new)
+        changes += _mark_imports(list(_compare(old, new)), old, new)
     return sorted(changes, key=lambda change: listing_order(after, change.symbol))
+
+
+def _mark_imports(
+    changes: list[SymbolChange], old: dict[Symbol, str], new: dict[Symbol, str]
+) -> Iterator[SymbolChange]:
+    edited = {change.symbol.path for change in changes if change.symbol.kind is not SymbolKind.FILE}
+    top_levels = {symbol.path: text for symbol, text in old.items() if symbol.kind is SymbolKind.FILE}
+    definitions: defaultdict[str, list[str]] = defaultdict(list)
+    for symbol, text in new.items():
+        if symbol.kind is not SymbolKind.FILE:
+            definitions[symbol.path].append(text)
+    for symbol, kind, _ in changes:
+        is_candidate = symbol.kind is SymbolKind.FILE and kind is ChangeKind.EDITED and symbol.path in edited
+        rest = "\n".join(definitions[symbol.path]) if is_candidate else ""
+        yield SymbolChange(
+            symbol, kind, is_candidate and differs_only_in_imports(top_levels[symbol.path], new[symbol], rest)
+        )
 
 
 def _compare(old: dict[Symbol, str], new: dict[Symbol, str]) -> Iterator[SymbolChange]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -25,6 +26,13 @@ if TYPE_CHECKING:
 CASE, GROUP, SETUP = Harness(Part.CASE), Harness(Part.GROUP), Harness(Part.SETUP)
 
 _ANNOTATION_NAME = re.compile(r"[@\[,]\s*(?:\\?\w+(?:\.|::|\\))*(\w+)")
+# A comment, an import that binds a name, or a line of one. An import that is there for its effect does not match.
+_IMPORT_LINE = re.compile(
+    r"""\s*(?://.*|\#\s.*|\#include\b.*|(?:import|from|use|using)\s+(?![\s"'_])[^=]*"""
+    r"""|(?:[a-z]\w*\s+)?"[^"]*"|[\w\s]+,|[)}];?|\}\s*from\s.*|)"""
+)
+_KEYWORDS = frozenset({"import", "from", "use", "using", "include", "as", "type", "crate"})
+_WORD = re.compile(r"\w+")
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 
 
@@ -154,6 +162,18 @@ def _mark_group(extractor: Extractor, owner: Definition) -> None:
 def annotated(extractor: Extractor, definition: Definition, harnesses: Mapping[str, Harness]) -> Harness | None:
     """Return the harness of the first of a definition's annotations that has one."""
     return next((harnesses[name] for name in annotations_of(extractor, definition) if name in harnesses), None)
+
+
+def differs_only_in_imports(old: str, new: str, rest: str) -> bool:
+    """Tell whether a file's top level only gained imports and comments, or lost some that `rest` has no use for."""
+    old_lines, new_lines = Counter(old.split("\n")), Counter(new.split("\n"))
+    differing = (old_lines - new_lines) + (new_lines - old_lines)
+    if not differing or not all(_IMPORT_LINE.fullmatch(line) for line in differing):
+        return False
+    old_words, new_words = (Counter(_WORD.findall(text)) for text in (old, new))
+    lost = old_words - new_words
+    # Words that are lost and gained together may be a name that now comes from somewhere else.
+    return not lost or (not new_words - old_words and set(_WORD.findall(rest)).isdisjoint(lost.keys() - _KEYWORDS))
 
 
 def folders_above(path: str) -> Iterator[str]:

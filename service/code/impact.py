@@ -124,7 +124,8 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         changes = changed_symbols(revision.objects, before.graph, graph, paths)
         affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
         roots = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
-        selection = _select_tests(request, graph, roots)
+        incidental = {change.symbol for change in changes if change.follows_others}
+        selection = _select_tests(request, graph, [root for root in roots if root not in incidental])
         selection.add_removed(before.graph, [change.symbol for change in changes if change.kind is ChangeKind.REMOVED])
         for path in paths:
             selection.add_file(path, _is_code(graph if graph.file(path) else before.graph, path))

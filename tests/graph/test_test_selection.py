@@ -170,8 +170,9 @@ def test_the_arguments_for_each_kind_of_change(call, make_repo, monkeypatch):
     assert (
         arguments({"shop.py": edited.replace("def other(): ...\n", "")})[0] == "tests/test_shop.py::TestDisk::test_own"
     )
-    added = PYTHON["tests/test_own.py"] + "def test_new(): ...\n"
+    added = "import os\n" + PYTHON["tests/test_own.py"] + "def test_new(): ...\n"
     assert arguments({"tests/test_own.py": added})[0] == "tests/test_own.py::test_new"
+    assert arguments({"tests/test_own.py": added.replace("os", "sys", 1)})[0] == "tests/test_own.py"
     quoted, notices = arguments({"README.md": "Goodbye\n"})
     assert quoted == "--collect-only -qq" and "No test is selected." in notices
     assert arguments({"pyproject.toml": "[tool.pytest]\n"})[0] == "-ra"

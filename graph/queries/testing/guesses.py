@@ -78,11 +78,14 @@ class Guesser:
         if not self._has(member, Doubt.DECORATED) and not any(self._has(cls, Doubt.FOREIGN_BASE) for cls in types):
             return False
         # One that the project surely uses is taken for its own, unless it hands the call on, as an override does.
-        hands_on = any(edge.target == ids.open_call(member.name) for edge in self._view.edges_from(member))
+        is_open = any(edge.target == ids.open_call(member.name) for edge in self._view.edges_from(member))
+        hands_on = is_open or self._has(member, Doubt.MEMBER, range(member.line, member.end_line + 1))
         return hands_on or all(DOUBT[use.via] == GUESSED or use.edge.pinned for use in uses)
 
-    def _has(self, symbol: Symbol, doubt: Doubt) -> bool:
-        return symbol.line in self._unexplained(symbol.path).get(doubt, {}).get(symbol.name, ())
+    def _has(self, symbol: Symbol, doubt: Doubt, span: range | None = None) -> bool:
+        """Tell whether a symbol's name is in doubt at its own line, or else within `span`."""
+        lines = self._unexplained(symbol.path).get(doubt, {}).get(symbol.name, ())
+        return any(line in span for line in lines) if span else symbol.line in lines
 
     def registries(self, path: str, first: int, last: int) -> list[Symbol]:
         """Return the variables that some lines name, or that their functions use. They may keep what is passed."""
