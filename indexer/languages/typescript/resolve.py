@@ -653,13 +653,14 @@ class TypeScriptTargets(BaseTargets):
         return super().unresolved(file, site)
 
     def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
+        """Yield a definition's targets. To fit a type is not to inherit from it, so that edge is not certain."""
         yield from super().definition_targets(entity)
         if is_constructor_function(entity):
             yield from self.base_targets(entity)
         elif entity.kind is SymbolKind.CLASS:
-            yield from ((EdgeKind.INHERITS, other.id, True) for other in self.structures.fitted_by(Instance(entity)))
+            yield from ((EdgeKind.INHERITS, other.id, False) for other in self.structures.fitted_by(Instance(entity)))
         elif entity.kind is SymbolKind.CONSTANT and (literal := _object_literal(entity)):
-            yield from ((EdgeKind.INHERITS, other.id, True) for other in self.structures.fitted_by(literal))
+            yield from ((EdgeKind.INHERITS, other.id, False) for other in self.structures.fitted_by(literal))
 
 
 def _any_members(owners: Values) -> Iterator[AnyMember]:
