@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from ....core import limits
+from ....core.code import SkipReason
 from ....core.patterns import regex
+from ...extraction.parsing import Unparsable
 from .code_spans import closing_brace, starts_element
 from .markup import Markup, Piece, Role, Script
 from .scanning import Element, Scanner
@@ -55,6 +58,8 @@ class AstroScanner(Scanner):
     def _read_elements(self, start: int) -> int:
         """Read the elements that stand side by side at `start`, and return where they end."""
         depth = len(self.elements)
+        if depth > limits.SYNTAX_DEPTH:
+            raise Unparsable(SkipReason.TOO_DEEP)
         while starts_element(self.source, start):
             self.position = start
             self.step()

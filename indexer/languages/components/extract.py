@@ -243,7 +243,7 @@ class ComponentExtractor(TypeScriptExtractor):
         return site.kind is CALLS and name in ("$props", "$state", "$derived", "$effect")
 
     def _own_top_level_code(self) -> None:
-        """Give the component the code that no definition holds, since that runs when the component does."""
+        """Give the component the code that no definition holds, and hooks such as `mounted`. They run when it does."""
         inside: dict[int, int] = {}
         for index, scope in enumerate(list(self.scopes)):
             if scope.local_root == NONE and scope.owner == NONE:
@@ -254,6 +254,11 @@ class ComponentExtractor(TypeScriptExtractor):
         for index, site in enumerate(self.sites):
             if site.scope in inside and site.kind is not EdgeKind.IMPORTS:
                 self.sites[index] = replace(site, scope=inside[site.scope])
+        for index, definition in enumerate(self.definitions):
+            is_hook = definition.kind is SymbolKind.METHOD and Modifier.VUE_MEMBER not in definition.traits
+            if is_hook and self.scopes[definition.outer_scope].owner == _COMPONENT:
+                hook = self._site_at(definition.name_start, Defined(index), is_call=False)
+                self.sites.append(replace(hook, scope=inside[FILE_SCOPE]))
 
 
 EXTRACTOR = ComponentExtractor

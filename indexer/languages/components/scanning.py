@@ -14,7 +14,7 @@ from .markup import Block, Markup, Piece, Role, Script, Use
 _OPENING = regex(rb"<([A-Za-z][^\s/>{}<]*+|(?=>))")
 _CLOSING = regex(rb"</([^\s<>]*+)\s*+>?")
 _ATTRIBUTE = regex(
-    rb"""\s*+(?:(?P<end>/?>|(?=<)|\Z)|(?P<name>(?:\[[^\]\s]*+\]|[^\s=/>{<])++)(?P<equals>\s*+=\s*+)?|.)"""
+    rb"""\s*+(?:(?P<end>/?>|(?=<)|\Z)|(?P<name>(?:\[[^\[\]\s]*+\]|[^\s=/>{<])++)(?P<equals>\s*+=\s*+)?|.)"""
 )
 _UNQUOTED = regex(rb"(?:[^\s/>{]|/(?!>))*+")
 _VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())

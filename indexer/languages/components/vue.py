@@ -12,7 +12,7 @@ _LONG_FORMS = {"v-bind:": ":", "v-on:": "@", "v-slot:": "#"}
 _SLOTS = ("#", "v-slot", "slot-scope")
 _OWN_DIRECTIVES = frozenset("bind cloak else else-if for html if is memo model on once pre show slot text".split())
 _DIRECTIVE = regex(r"v-([\w-]+)")
-_DYNAMIC_ARGUMENT = regex(rb"\[([^\]]+)\]")
+_DYNAMIC_ARGUMENT = regex(rb"\[([^\[\]]++)\]")
 _SAME_NAME = regex(r":(\w+)")
 # A tag in lower case is a component unless HTML, SVG or Vue has it.
 _NATIVE = frozenset(

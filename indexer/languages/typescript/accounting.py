@@ -6,19 +6,18 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from ....core.code import Doubt, SymbolKind
-from ...extraction.expressions import Element, Expression, Imported, Member, Name, Special, Typed, Unknown
+from ....core.code import Doubt
+from ...extraction.expressions import Imported, Name
 from ...extraction.facts import FILE_SCOPE, Site
 from ...linking.accounting import Accounting
-from ...linking.files import Entity, File, site_point
+from ...linking.files import File, site_point
 from ...linking.layout import folder_of, join
-from ...linking.memo import TooDeep, memoized
+from ...linking.memo import memoized
 from ..components import component_name
 from .bundlers import Bundlers
 from .finder import ModuleFinder
 from .frameworks import VueInstances
-from .structural import Structures
-from .vocabulary import EXPORT, Form, Marker, Modifier
+from .vocabulary import EXPORT, Marker, Modifier
 
 _COMPONENT_PATH = re.compile(r"\.(?:vue|svelte|astro)$|/[A-Z]\w*$")
 # The components that a framework renders because of where they are.
@@ -26,11 +25,10 @@ _ROUTED = re.compile(r"(?:^|/)(?:pages/|layouts/|\+[^/]*$|(?:app|error)\.vue$)")
 
 
 class TypeScriptAccounting(Accounting):
-    """Names in Vue templates, routed components, and the methods of objects that are handed to other code."""
+    """Names in Vue templates, and the components and modules that are loaded by their place or by a pattern."""
 
     bundlers: Bundlers
     finder: ModuleFinder
-    structures: Structures
     vue: VueInstances
 
     def leaves_project(self, file: File, site: Site) -> bool:
@@ -48,7 +46,7 @@ class TypeScriptAccounting(Accounting):
                 is_loaded = is_globbed or _ROUTED.search(file.path)
             else:
                 is_loaded = is_globbed and entity.parent is None and EXPORT + entity.name in exports
-            if is_loaded or self._is_handed_out(entity):
+            if is_loaded:
                 yield entity.definition.line, Doubt.ENTRY_POINT, entity.name
         yield from self._unfound_components(file)
 
@@ -76,27 +74,3 @@ class TypeScriptAccounting(Accounting):
 
     def _is_template_name(self, file: File, site: Site) -> bool:
         return type(site.target) is Name and self.vue.is_template_name(site.target.name, site_point(file, site))
-
-    def _is_handed_out(self, method: Entity) -> bool:
-        """Tell whether it is a method of an object that goes to code which the project's own types do not describe."""
-        if method.kind is not SymbolKind.METHOD or method.has(Modifier.VUE_MEMBER):
-            return False
-        if not any(type(wanted) is Member and _is_asked_for(wanted) for wanted in method.definition.bases):
-            return False
-        try:
-            return not self.structures.expected_of(method)
-        except TooDeep:
-            return True
-
-
-def _is_asked_for(wanted: Expression) -> bool:
-    """Tell whether a contextual type comes from a parameter, a written type or a default export."""
-    while True:
-        if type(wanted) is Member:
-            wanted = wanted.owner
-        elif type(wanted) is Element:
-            wanted = wanted.of
-        elif type(wanted) is Special and wanted.form in (Form.AWAITED, Form.RETURNED):
-            wanted = wanted.operands[0]
-        else:
-            return type(wanted) in (Special, Typed, Unknown)

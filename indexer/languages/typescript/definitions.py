@@ -39,9 +39,9 @@ _PROPERTY_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier"
 _VUE_OPTIONS = frozenset({"methods", "computed", "mixins", "extends", "watch", "props", "actions", "getters"})
 _VUE_SECTIONS = {
     "methods": (Modifier.VUE_MEMBER,),
-    "actions": (Modifier.VUE_MEMBER,),
+    "actions": (),
     "computed": (Modifier.VUE_MEMBER, Modifier.COMPUTED),
-    "getters": (Modifier.VUE_MEMBER, Modifier.COMPUTED),
+    "getters": (Modifier.COMPUTED,),
     "watch": (),
 }
 _NAMES = frozenset({"identifier", "shorthand_property_identifier", "member_expression"})

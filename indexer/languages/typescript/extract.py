@@ -180,7 +180,6 @@ class ModuleHandlers(ExtractorPart):
             for value in children(node)[-1:]:
                 if not self.definer.name_value(value, SymbolKind.FUNCTION, node, keyword, key=key, name="default"):
                     self.bind(key, self.expression(value))
-                    self.definer.expect(value, UNKNOWN)  # Whatever loads the module may call its methods.
 
     def _export_from(self, node: Node, source: Node, keywords: dict[str, Node]) -> None:
         module = unquoted(self.text(source))
