@@ -76,6 +76,7 @@ def _print_impact(answer: Json) -> None:
     for site in answer["tests"]:
         heading = "Tests, guessed" if site.get("guessed") else "Tests"
         step = f"distance {site['depth']}, {site['kind']} {site['previous']}" if site["depth"] else "changed itself"
+        step += ", by way of a use that is not written" if site["via"] == "implicit" else ""
         groups.setdefault(heading, []).append(_row(site, step))
     for heading, rows in groups.items():
         echo()

@@ -153,6 +153,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     runs = planner.plan() if planner else None
     documents = paragraphs_on(context.home, revision, spoken_of, everything=not request.limit)
     documents["notices"] += [*planner.notices, *_file_notices(selection)] if planner else []
+    asked, on_the_way = (_with_users(selection.index, symbols) for symbols in (roots, reached))
     return ImpactAnswer(
         symbol=brief(symbol) if symbol else None,
         changed=[Changed(brief(change.symbol), change.kind) for change in request.page(changes)],
@@ -165,9 +166,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         next_offset=request.next_offset(max(totals.values())),
         notes=list(request.page(notes)),
         basis=basis_of(revision),
-        **exactness(
-            revision, reasons, _with_users(roots), on_the_way=_with_users(reached), everything=not request.limit
-        ),
+        **exactness(revision, reasons, asked, on_the_way=on_the_way, everything=not request.limit),
         **documents,
     )
 
@@ -178,9 +177,9 @@ def _select_tests(request: ImpactRequest, graph: GraphView, roots: Sequence[Symb
     return selection
 
 
-def _with_users(symbols: Sequence[Symbol]) -> list[Symbol]:
+def _with_users(index: CaseIndex, symbols: Sequence[Symbol]) -> list[Symbol]:
     """Leave out the tests and their fixtures, which only a runner calls."""
-    return [symbol for symbol in symbols if not symbol.harness]
+    return [symbol for symbol in symbols if not index.is_run_by_runner(symbol)]
 
 
 def _is_code(graph: GraphView, path: str) -> bool:

@@ -19,6 +19,8 @@ def pay(): ...
 class Cart:
     def __len__(self): return 0
     def total(self): ...
+def test_connection(): ...
+HOOKS = "shop:test_connection"
 def checkout(anything): anything.total()
 """,
     "tests/conftest.py": """import pytest, shop
@@ -59,9 +61,10 @@ class TestMemory(Checks):
     def test_shared(self): ...
 """,
 }
-SCRIPT = """import { add, open, unused } from "./cart";
+SCRIPT = """import { add, open, shut } from "./cart";
 describe("Cart", () => {
   beforeEach(() => open());
+  afterEach(function leave() { shut(); });
   it("starts empty", () => {});
 });
 it("adds $(id) 'x'", () => add());
@@ -69,7 +72,9 @@ it("idles", () => {});
 """
 OTHERS = {
     "web/package.json": '{"devDependencies": {"vitest": "3"}}',
-    "web/cart.ts": "export function add() {}\nexport function open() {}\nexport function unused() {}\n",
+    "web/cart.ts": "export function add() {}\nexport function open() {}\nexport function shut() {}\n",
+    "web/spy.ts": "export function spy() {}\n",
+    "web/vitest.setup.ts": "import { spy } from './spy';\nspy();\n",
     "web/cart.test.ts": SCRIPT,
     "go.mod": "module m\n",
     "sum/sum.go": "package sum\nfunc Sum() {}\nfunc Boot() {}\nfunc Reset() {}\n",
@@ -125,6 +130,8 @@ def test_pytest_fixtures_set_up_inheritance_and_guesses(call, make_repo):
     assert {name: " ".join(listed(call("impact", repo, symbol=name))) for name in expected} == expected
     answer = call("impact", repo, symbol="connect")
     assert [row["name"] for row in answer["affected"]] == ["make_db"]
+    lookalike = call("impact", repo, symbol="test_connection")
+    assert not lookalike["tests"] and not lookalike["exact"]
     assert "?test_checkout" in listed(call("impact", repo, symbol="Cart.total"))
     assert not call("impact", repo, symbol="Cart.total", no_guesses=True)["tests"]
 
@@ -134,6 +141,8 @@ def test_the_arguments_of_each_runner(call, make_repo):
     expected = {
         "open": ("Cart > starts empty", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|Cart|^$')"),
         "add": ("adds $(id) 'x'", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|adds...id...x.|^$')"),
+        "shut": ("?Cart > starts empty", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|Cart|^$')"),
+        "spy": ("?Cart > starts empty,?adds $(id) 'x',?idles", "(cd ./web && npx vitest run cart.test.ts)"),
         "Sum": ("TestSum,TestSum/small", "go test ./sum -run '^$|^TestSum$|^$'"),
         "Reset": ("Suite.TestOne,TestSuite", "go test ./sum -run '^$|^TestSuite$|^$'"),
         "Boot": ("Suite.TestOne,TestSuite,TestSum,TestSum/small", "go test ./sum -run '^$|^TestSum$|^TestSuite$|^$'"),

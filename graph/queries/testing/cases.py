@@ -41,6 +41,10 @@ class CaseIndex:
         file = self.view.file(path)
         return file is not None and file.role is FileRole.TEST
 
+    def is_run_by_runner(self, symbol: Symbol) -> bool:
+        """Tell whether a symbol is a test or a part of one, and not other code with a name like `test_connection`."""
+        return symbol.harness is not None and (self.is_test_file(symbol.path) or bool(self.holding(symbol)))
+
     def is_shared(self, path: str) -> bool:
         """Tell whether the top-level set-up code and fixtures of a file serve the files beside it too."""
         rules = self.rules(path)
@@ -49,6 +53,10 @@ class CaseIndex:
     @cached_property
     def test_files(self) -> list[str]:
         return [path for path, file in self.view.files.items() if file.role is FileRole.TEST and file.language]
+
+    @cached_property
+    def may_have_cases(self) -> bool:
+        return bool(self.test_files) or any((rules := self.rules(p)) and rules.collects(p) for p in self.view.files)
 
     @cached_property
     def test_folders(self) -> set[str]:

@@ -64,12 +64,14 @@ class Guesser:
         if symbol.kind in _MEMBER_KINDS or symbol.kind is SymbolKind.CONSTRUCTOR:
             owners = self._index.owners(symbol)
             return owners if self._is_called_implicitly(symbol, owners, uses) else []
-        if not (self._has(symbol, Doubt.DECORATED) or self._has(symbol, Doubt.ENTRY_POINT)):
-            return []
-        variables = self.registries(symbol.path, symbol.start_line, symbol.line - 1)
-        if variables or symbol.parent or uses:
+        is_entry_point = self._has(symbol, Doubt.ENTRY_POINT) and not symbol.harness  # It only looks like a test.
+        is_marked = is_entry_point or self._has(symbol, Doubt.DECORATED)
+        variables = self.registries(symbol.path, symbol.start_line, symbol.line - 1) if is_marked else []
+        # In a test file, what nothing names is still there to run, as is the function in `before(function open() {})`.
+        is_test_code = symbol.kind not in TYPE_KINDS and self._index.is_test_file(symbol.path)
+        if variables or uses or not (is_marked or is_test_code):
             return variables
-        return list(filter(None, [self._view.symbol(symbol.path)]))
+        return list(filter(None, [self._view.symbol(symbol.parent or symbol.path)]))
 
     def _is_called_implicitly(self, member: Symbol, owners: Sequence[Symbol], uses: Sequence[Use]) -> bool:
         if not uses or member.kind is SymbolKind.CONSTRUCTOR or self._has(member, Doubt.ENTRY_POINT):

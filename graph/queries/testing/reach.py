@@ -56,7 +56,7 @@ class ReachedTests(NamedTuple):
 
 def reach_tests(index: CaseIndex, roots: Sequence[Symbol], doubt: int = GUESSED) -> ReachedTests:
     """Find the cases that reach any of `roots` by steps that are no more doubtful than `doubt`."""
-    return _Walk(index, doubt).run(roots)
+    return _Walk(index, doubt).run(roots if roots and index.may_have_cases else ())
 
 
 class _Walk:
@@ -93,7 +93,8 @@ class _Walk:
         """Tell whether no other test can use a symbol, which saves looking for its uses."""
         if symbol.kind in TITLED_KINDS:
             return True
-        return bool(symbol.parent) and any(plays(outer, Part.CASE) for outer in self._index.lineage(symbol)[:-1])
+        cases = (outer for outer in self._index.lineage(symbol)[:-1] if plays(outer, Part.CASE))
+        return any(map(self._index.is_run_by_runner, cases))
 
     def _visit(self, symbols: Iterable[Symbol], step: Step) -> None:
         rank = step.rank
@@ -154,11 +155,7 @@ class _Walk:
         elif plays(symbol, Part.CASE):
             self._record(index.instances(symbol), step)
             if rules.methods_need_host and symbol.kind is SymbolKind.METHOD:
-                hosts = walk_uses(self._view, index.owners(symbol), RUNNING).uses
-                self._visit(
-                    (user for use in hosts if (user := self._view.origin(use.edge)).kind is not SymbolKind.METHOD),
-                    onward,
-                )
+                self._visit(self._hosts(symbol), onward)
         elif symbol.kind in TYPE_KINDS or symbol.kind is SymbolKind.SUITE:
             self._record(index.of_class(symbol), onward if step.edge is None else step)
             self._groups.add(symbol)
@@ -172,6 +169,11 @@ class _Walk:
             self._record((case for case in programs if case[0].kind is SymbolKind.FILE), step)
         if holder := self._holder(symbol):
             self._visit([holder], onward if index.is_test_file(symbol.path) else step.onward(symbol, Via.IMPLICIT))
+
+    def _hosts(self, method: Symbol) -> list[Symbol]:
+        """Return the functions that use a method's type, one of which hands it to the framework."""
+        users = (self._view.origin(use.edge) for use in walk_uses(self._view, self._index.owners(method), RUNNING).uses)
+        return [user for user in users if user.kind is not SymbolKind.METHOD]
 
     def _holder(self, symbol: Symbol) -> Symbol | None:
         """Return the nearest function, case or suite around a symbol. A case does not run the rest of its suite."""
@@ -217,7 +219,7 @@ class _Walk:
             self._groups.update(filter(None, [self._view.symbol(path)]))
 
     def _guess_users(self, level: Sequence[Symbol], uses: Sequence[Use]) -> None:
-        symbols = [symbol for symbol in level if not symbol.harness and symbol.kind is not SymbolKind.FILE]
+        symbols = [s for s in level if s.kind is not SymbolKind.FILE and not self._index.is_run_by_runner(s)]
         for symbol, user in self._guesser.mentions(symbols):
             self._visit([user], self._best[symbol].onward(symbol, Via.NAME))
         running: defaultdict[str, list[Use]] = defaultdict(list)

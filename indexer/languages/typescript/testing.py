@@ -160,6 +160,8 @@ TESTING = Testing(
     find_runner=find_runner,
     settings=_SETTINGS,
     titled=titled,
+    shares=lambda path: bool(re.search(rf"(?:^|/)(?:{_SETUP_FILE}|(?:tests?|__tests__)/setup\.\w+)$", path)),
+    shares_below=True,
     collects=lambda path: is_test(path) or bool(_TEST_NAME.search(path)),
     is_program=lambda path, names: bool(_TEST_NAME.search(path)),
 )
