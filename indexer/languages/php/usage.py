@@ -18,7 +18,6 @@ from ...linking.resolver import Resolver
 from ...linking.values import (
     Foreign,
     Instance,
-    TypeVariable,
     Value,
     Values,
     entity_of,
@@ -29,7 +28,7 @@ from ...linking.values import (
 )
 from ...selection import is_test
 from .forms import USED
-from .values import unsure
+from .values import closed, unsure
 
 # A name that is mentioned more widely than this says little, and would be slow to follow.
 _MOST_FILES = 40
@@ -60,7 +59,7 @@ class UsageInference(Part):
             positions = [at for at, receiving in pair_arguments(function, site) if receiving.name == parameter]
             passed += (callers.evaluator.evaluate(site.arguments[at], site_point(file, site)) for at in positions)
         # A caller's type variables mean nothing here, and a function that is passed is not called by its name.
-        values = union([value.bound if type(value) is TypeVariable else (value,) for value in union(passed)])
+        values = closed(union(passed))
         return unsure(tuple(value for value in values if not (is_open(value) or entity_of(value))))
 
     @memoized
@@ -90,9 +89,8 @@ class UsageInference(Part):
         """Return a few calls of a name. A script's own code is left out: no key tells where its variables change."""
         sites = self._mentions(MentionKind.CALL + name, with_tests)
         owners = (file.owner(file.facts.sites[index].scope) for file, index in sites)
-        return [site for site, owner in zip(sites, owners, strict=True) if owner and owner.kind in CALLABLE_KINDS][
-            :_MOST_CALLS
-        ]
+        inside = [site for site, owner in zip(sites, owners, strict=True) if owner and owner.kind in CALLABLE_KINDS]
+        return inside[:_MOST_CALLS]
 
     @memoized
     def subtypes(self, cls: Entity) -> tuple[Entity, ...]:
@@ -108,14 +106,9 @@ class UsageInference(Part):
 
     @memoized
     def _direct_subtypes(self, cls: Entity) -> tuple[Entity, ...]:
-        mentioning = (
-            file.entities[index] for file, index in self._mentions(MentionKind.BASE + cls.name, True, _MOST_SUBTYPES)
-        )
-        return tuple(
-            other
-            for other in mentioning
-            if any(isinstance(base, Instance) and base.of is cls for base in self.types.bases(other))
-        )
+        mentions = self._mentions(MentionKind.BASE + cls.name, with_tests=True, most_files=_MOST_SUBTYPES)
+        others = (file.entities[index] for file, index in mentions)
+        return tuple(other for other in others if cls in self.classes_of((*self.types.bases(other),)))
 
     @memoized
     def is_defined_below(self, owner: Value, name: str) -> bool:
@@ -124,7 +117,8 @@ class UsageInference(Part):
             return False
         classes = self.classes_of((owner,))
         if type(owner) is Foreign:
-            mentions = self._mentions(MentionKind.BASE + owner.type.rpartition("\\")[2], True, _MOST_SUBTYPES)
+            base = MentionKind.BASE + owner.type.rpartition("\\")[2]
+            mentions = self._mentions(base, with_tests=True, most_files=_MOST_SUBTYPES)
             classes = [file.entities[index] for file, index in mentions]
         return any(self._has(subtype, name) for cls in classes for subtype in (cls, *self.subtypes(cls)))
 
@@ -141,6 +135,8 @@ class UsageInference(Part):
     @memoized
     def _method_by_use(self, classes: tuple[Entity, ...], used: tuple[str, ...], with_tests: bool) -> Values:
         name = used[0]
+        if any(len(self.subtypes(cls)) >= _MOST_SUBTYPES for cls in classes):
+            return ()  # The list is cut short.
         if classes:
             subtypes = (subtype for cls in classes for subtype in self.subtypes(cls))
             holders = [cls for cls in subtypes if (with_tests or not is_test(cls.file.path)) and self._has(cls, name)]
@@ -171,8 +167,7 @@ class UsageInference(Part):
         return found
 
     def classes_of(self, values: Values) -> list[Entity]:
-        values = union([value.bound if type(value) is TypeVariable else (value,) for value in values])
-        return [value.of for value in values if isinstance(value, Instance)]
+        return [value.of for value in closed(values) if isinstance(value, Instance)]
 
     def _has(self, cls: Entity, name: str) -> bool:
         return any(map(is_function, self.members.find(Instance(cls), name, AS_CALLEE)))

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...linking.values import Bound, Foreign, GenericValue, LanguageValue, Value, Values, union
+from ....core.code import SymbolKind
+from ...linking.values import (
+    Bound,
+    Foreign,
+    GenericValue,
+    Instance,
+    LanguageValue,
+    TypeVariable,
+    Value,
+    Values,
+    argument,
+    union,
+)
 from .forms import ARRAY, CLASS_STRING, SCALAR
 
 
@@ -51,6 +63,22 @@ def is_object(value: Value) -> bool:
 
 def is_magic(callee: Value) -> bool:
     return type(callee) is Bound and callee.member.name in ("__call", "__callStatic")
+
+
+def named_by(value: Value) -> Values:
+    """Return an instance of the class that a value names, or is an instance of."""
+    if type(value) is Foreign and value.type == CLASS_STRING:
+        return argument(value, 0)
+    return (value,) if is_object(value) else ()
+
+
+def closed(values: Values) -> Values:
+    """Replace each type variable, such as that of `$this`, by its bound."""
+    return union([value.bound if type(value) is TypeVariable else (value,) for value in values])
+
+
+def is_interface(value: Value) -> bool:
+    return isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE
 
 
 def is_vague(value: Value) -> bool:
