@@ -53,6 +53,7 @@ class PhpExtractor(Extractor):
         self.flow = FlowReader(self, self.reader, narrowing)
         self.handlers = narrowing, self.flow, CallReader(self, self.reader, self.flow)
         self._last_in_namespace: dict[int, Node] = {}
+        self._inert: list[tuple[int, int]] = []
         self._anonymous: dict[int, int] = {}
         """The definition of each anonymous class, by the id of its body."""
         self._declaration: tuple[Node, DocComment, tuple[str, ...]] | None = None
@@ -63,7 +64,9 @@ class PhpExtractor(Extractor):
         for node in tree.root_node.children:
             namespace = node if node.type == "namespace_definition" else namespace
             self._last_in_namespace[namespace.id] = node
-        return super().extract(tree)
+        facts = super().extract(tree)
+        facts.inert = self._inert
+        return facts
 
     def read_expression(self, node: Node) -> Expression:
         return self.reader.read(node)
@@ -98,6 +101,10 @@ class PhpExtractor(Extractor):
             definition.end = end.end_byte
             definition.end_line = max(definition.end_line, end.end_point[0] + bool(end.end_point[1]))
         self.open_scope(ScopeKind.NAMESPACE, node, index, definition.end)
+
+    def on_inert(self, node: Node) -> None:
+        """Record words that name no class, function or member, such as those of a namespace."""
+        self._inert.append(node.byte_range)
 
     def on_import(self, node: Node) -> None:
         group = node.child_by_field_name("body")

@@ -1,6 +1,7 @@
 (comment) @comment
 (namespace_definition) @namespace
 (namespace_use_declaration) @import
+[(namespace_name) (php_tag) (cast_type)] @inert
 [(require_expression) (require_once_expression) (include_expression) (include_once_expression)] @include
 
 [(class_declaration) (interface_declaration) (trait_declaration) (enum_declaration) (anonymous_class)] @class
