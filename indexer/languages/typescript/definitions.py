@@ -16,12 +16,13 @@ from ...extraction.expressions import (
     Element,
     Expression,
     FunctionType,
+    Lambda,
     Member,
     Special,
     Typed,
 )
 from ...extraction.extractor import ExtractorPart, children, first_child
-from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, RETURNED, Parameter, ScopeKind
+from ...extraction.facts import DECLARATION, FILE_SCOPE, NONE, RETURNED, Binding, Parameter, Scope, ScopeKind
 from ...linking.mentions import MentionKind
 from .comments import CommentTypes
 from .syntax import FUNCTIONS, ExpressionReader, TypeReader, unquoted, unwrapped
@@ -150,10 +151,8 @@ class FunctionHandlers(ExtractorPart):
         """Let a function that is declared in a branch be called after it, unless its name is taken there."""
         scopes, hoisted = self.extractor.scopes, []
         for index, around in self._in_blocks:
-            name, scope = self.extractor.definitions[index].name, around
-            while scope != NONE and name not in scopes[scope].names:
-                scope = scopes[scope].parent
-            if scope == NONE:
+            name = self.extractor.definitions[index].name
+            if not _bindings_around(scopes, around, name):
                 hoisted.append((name, index, around))
         for name, index, around in hoisted:
             self.bind(name, Defined(index), scope=around)
@@ -354,6 +353,8 @@ class MemberHandlers(ExtractorPart):
     functions: FunctionHandlers
     _objects: dict[int, _ObjectLiteral] = {}
     """The object literal that each scope stands for."""
+    _stored: list[tuple[int, str, str]] = []
+    """The names that object literals hold as values, each with the literal's scope and its key there."""
     _aliased: set[int] = set()
     """The scopes of the object types that an alias names."""
     _vue_sections: dict[int, tuple[str, Expression]] = {}
@@ -451,6 +452,7 @@ class MemberHandlers(ExtractorPart):
             kind = member.type
             if kind == "shorthand_property_identifier":
                 self.bind(MEMBER + self.text(member), self.expression(member))
+                self._stored.append((scope, self.text(member), self.text(member)))
             elif kind == "spread_element":
                 self.bind(Marker.SPREAD, self.expression(member.named_child(0)))
             elif kind == "pair":
@@ -482,6 +484,21 @@ class MemberHandlers(ExtractorPart):
             self._add_section_traits(self.definer.named_values[function.id])
         else:
             self.bind(MEMBER + name, self.expression(value))
+            if value.type == "identifier":
+                self._stored.append((self.extractor.scope, name, self.text(value)))
+
+    def note_stored_functions(self) -> None:
+        """Tell each function which objects hold it. This waits for the end, since it may be defined below them."""
+        stored: dict[int, list[Expression]] = {}
+        for literal, key, name in self._stored:
+            bindings = _bindings_around(self.extractor.scopes, literal, name)
+            expected = self._objects[literal].expected
+            contexts = (Member(expected, key),) if expected else ()
+            if bindings and type(held := bindings[-1].value) is Defined:
+                stored.setdefault(held.definition, []).append(Special(Form.STORED, (Lambda(literal), *contexts), key))
+        for index, places in stored.items():
+            if (function := self.extractor.definitions[index]).kind is SymbolKind.FUNCTION:
+                function.bases += tuple(places)
 
     def _add_watched(self, key: Node, instance: Expression) -> None:
         if key.type == "property_identifier":
@@ -540,6 +557,13 @@ def is_table(value: Node | None) -> bool:
     members = children(value) if value is not None and value.type in ("object", "array") else []
     kinds = {(member.child_by_field_name("value") or member).type for member in members}
     return bool(kinds) and (kinds <= _NAMES or not kinds.isdisjoint(FUNCTIONS) or "method_definition" in kinds)
+
+
+def _bindings_around(scopes: list[Scope], scope: int, name: str) -> list[Binding]:
+    """Return the bindings of a name in the innermost scope that has any, from `scope` outwards."""
+    while scope != NONE and name not in scopes[scope].names:
+        scope = scopes[scope].parent
+    return [] if scope == NONE else scopes[scope].names[name]
 
 
 def _member_traits(member: Node) -> tuple[str, ...]:

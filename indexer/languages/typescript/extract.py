@@ -68,13 +68,14 @@ class TypeScriptExtractor(Extractor):
         self.read_expression = expressions.read
         self.type_reader, self.expression_reader = types, expressions
         self.site_handlers = SiteHandlers(self, types, narrowing, definer, assignments)
+        self._members = MemberHandlers(self, types, definer, functions)
         self.handlers = (
             narrowing,
             definer,
             functions,
             assignments,
             TypeHandlers(self, types, definer),
-            MemberHandlers(self, types, definer, functions),
+            self._members,
             VariableHandlers(self, types, expressions, definer, assignments),
             ModuleHandlers(self, expressions, definer),
             self.site_handlers,
@@ -113,6 +114,7 @@ class TypeScriptExtractor(Extractor):
         self._assignments.define_constructor_fields()
         self._assignments.mark_patches()
         self._functions.hoist_from_blocks()
+        self._members.note_stored_functions()
         for definition in self.definitions:
             if not self._is_listed(definition):
                 definition.traits += (UNLISTED,)

@@ -65,7 +65,8 @@ class VueInstances(Part):
             return found
         mixins = union(self.types.element(mixins, -1) for mixins in self._option(options, "mixins"))
         bases = union(map(self.instance_from, (*reversed(mixins), *self._option(options, "extends"))))
-        return self._first_in(bases, name) or (() if name == "data" else self._first_in((options,), name))
+        own = self._first_in((options,), name)
+        return self._first_in(bases, name) or (() if name == "data" and any(map(is_function, own)) else own)
 
     def in_template(self, instances: Values, name: str, file: File) -> Values:
         """Return what a template means by a name that no script declares for it."""

@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
 from ....core import ids
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import SUPER, Either, Expression, Imported, Lambda, Member, Name, Result, Special
+from ...extraction.expressions import (
+    SUPER,
+    Either,
+    Expression,
+    Imported,
+    Lambda,
+    Member,
+    Name,
+    Result,
+    Special,
+    last_name,
+)
 from ...extraction.facts import CALLS, CONSTRUCTS, DECLARATION, NONE, REFERENCES, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, pair_arguments, site_point
@@ -51,7 +63,8 @@ from .vocabulary import MEMBER, PROTOTYPE, STATIC_MEMBER, THIS, Form, Marker, Mo
 _ON_EVERY_OBJECT = frozenset({"toString", "valueOf", "hasOwnProperty", "toLocaleString", "isPrototypeOf"})
 _ITERATORS = ("[Symbol.iterator]", "[Symbol.asyncIterator]")
 _DEEPEST_PROMISE = 3
-_LAZY_LOADERS = ("React.lazy", "Vue.defineAsyncComponent")
+# The names of the functions that make a component of `() => import(…)`, and of projects' own wrappers of them.
+_LAZY_LOADER = re.compile(r"^(?:lazy|dynamic|loadable)|AsyncComponent")
 
 
 class TypeScriptTypes(BaseTypes):
@@ -293,11 +306,11 @@ class TypeScriptOverrides(BaseOverrides):
                 yield from filter(is_function, self.members.inherited(ancestors, cls, method.name, AS_CALLEE))
         elif parent and parent.is_type and parent.definition.scope == point.scope:
             yield from dict.fromkeys(super().overridden(method)) if key.startswith(MEMBER) else ()
-            if key.startswith(MEMBER) and parent.kind is SymbolKind.CLASS:
-                yield from self.structures.implemented_by(method, Instance(parent))
+            if key.startswith(MEMBER) and parent.kind is SymbolKind.CLASS and not method.has(Modifier.PRIVATE):
+                yield from self.structures.implemented_by(Instance(parent), method.name)
         elif key.startswith(MEMBER) and not method.has(Modifier.SIGNATURE):  # In an object literal.
             literal = ObjectType((), method.file, point.scope, ())
-            yield from self.structures.expected_of(method) or self.structures.implemented_by(method, literal)
+            yield from self.structures.served_by(literal, method.name, method.definition.bases)
 
     def can_replace(self, method: Entity, inherited: Entity) -> bool:
         # An interface may write a method as a field of function type.
@@ -312,6 +325,14 @@ class TypeScriptCalls(BaseCalls):
     vue: VueInstances
     constructed_role = AS_CALLEE
 
+    def result(self, file: File, index: int) -> Values:
+        site = file.facts.sites[index]
+        if site.arguments and type(site.arguments[0]) is Lambda and _LAZY_LOADER.search(last_name(site.target)):
+            loaders = self.evaluator.evaluate(site.arguments[0], site_point(file, site))
+            if loaded := union(map(self.vue.loaded_by, loaders)):
+                return loaded
+        return super().result(file, index)
+
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if site.kind is CONSTRUCTS and isinstance(callee, Entity) and callee.kind is SymbolKind.FUNCTION:
             return (Instance(callee),)
@@ -322,9 +343,6 @@ class TypeScriptCalls(BaseCalls):
             return self.types.promise_of(union(map(self._all_awaited, passed)))
         if isinstance(callee, Instance | ObjectType | TypeVariable):
             return union(self.call(function, file, site) for function in self.callables(callee, file, site))
-        if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified in _LAZY_LOADERS:
-            loaders = self.evaluator.evaluate(site.arguments[0], site_point(file, site)) if site.arguments else ()
-            return union(map(self.vue.loaded_by, loaders))
         if isinstance(callee, Entity) and callee.is_library and callee.definition.qualified == "Vue.defineStore":
             passed = self.evaluator.evaluate(site.arguments[-1], site_point(file, site)) if site.arguments else ()
             return (Signature((), union(map(self.vue.store_from, passed))),)
@@ -655,6 +673,8 @@ class TypeScriptTargets(BaseTargets):
     def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
         """Yield a definition's targets. To fit a type is not to inherit from it, so that edge is not certain."""
         yield from super().definition_targets(entity)
+        if entity.kind is SymbolKind.FUNCTION:
+            yield from ((EdgeKind.OVERRIDES, member.id, True) for member in self.structures.stood_for_by(entity))
         if is_constructor_function(entity):
             yield from self.base_targets(entity)
         elif entity.kind is SymbolKind.CLASS:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Defined, Member
+from ...extraction.expressions import Defined, Expression, Lambda, Member, Special
 from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, Part
@@ -28,7 +28,7 @@ from ...linking.values import (
     union,
 )
 from .values import LiteralType, ObjectType
-from .vocabulary import EXPORT, MEMBER, Marker, Modifier
+from .vocabulary import EXPORT, MEMBER, Form, Marker, Modifier
 
 _DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
 
@@ -45,17 +45,24 @@ class Shape(Struct, eq=False):
 class Structures(Part):
     """The comparison of types by their members. A type that is not known fits any other."""
 
-    def expected_of(self, method: Entity) -> list[Entity]:
-        """Return the members that a method of an object literal stands for, in the type that is expected there."""
-        point = Point(method.file, method.definition.outer_scope)
-        expected = (wanted for wanted in method.definition.bases if isinstance(wanted, Member))
-        members = in_repository(union(self.evaluator.denote(wanted, point, AS_CALLEE) for wanted in expected))
-        return [member for member in members if member.has(Modifier.SIGNATURE) or _is_in_type(member)]
+    def implemented_by(self, holder: Instance | ObjectType, name: str) -> list[Entity]:
+        """Return the methods called `name` in the types that a class or an object fits."""
+        return [shape.members[name] for shape in self._fitted(holder, name)]
 
-    def implemented_by(self, method: Entity, holder: Instance | ObjectType) -> Iterator[Entity]:
-        """Yield the namesakes of a method in the types that its class or its object fits."""
-        if not method.has(Modifier.PRIVATE):
-            yield from (shape.members[method.name] for shape in self._fitted(holder, method.name))
+    def served_by(self, literal: ObjectType, name: str, contexts: Iterable[Expression]) -> list[Entity]:
+        """Return what a member of an object literal implements: in its contextual type, or else in any that it fits."""
+        point = Point(literal.file, literal.scope)
+        expected = (wanted for wanted in contexts if isinstance(wanted, Member))
+        members = in_repository(union(self.evaluator.denote(wanted, point, AS_CALLEE) for wanted in expected))
+        declared = [member for member in members if member.has(Modifier.SIGNATURE) or _is_in_type(member)]
+        return declared or self.implemented_by(literal, name)
+
+    def stood_for_by(self, function: Entity) -> Iterator[Entity]:
+        """Yield what a function implements through the objects of its file that hold it, as in `return { open }`."""
+        for stored in function.definition.bases:
+            match stored:
+                case Special(Form.STORED, [Lambda(scope), *contexts], name):
+                    yield from self.served_by(ObjectType((), function.file, scope, ()), name, contexts)
 
     def fitted_by(self, holder: Instance | ObjectType) -> list[Entity]:
         """Return the types with a method that a class or an object fits, bar those that its base classes fit."""

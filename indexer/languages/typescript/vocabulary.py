@@ -79,6 +79,7 @@ class Form:
     VUE_INSTANCE = "vue_instance"  # a component, or its options
     TEMPLATE_NAME = "template_name"  # a component's instance; the text is a name in its template
     LOADED = "loaded"  # a module that `import()` loads, standing for its component if it has one
+    STORED = "stored"  # among a function's bases: an object that holds it, and any expected type; the text is its key
     IS = "is"  # a value, and the type that a test found it to have
     IS_NOT = "is_not"
     PASSED = "passed"  # a value, and a call that may be a type guard; the text is its position there
