@@ -13,6 +13,7 @@ from ...linking.accounting import Accounting
 from ...linking.files import File, site_point
 from ...linking.layout import folder_of, join
 from ...linking.memo import memoized
+from ...linking.names import BaseModules
 from ..components import component_name
 from .bundlers import Bundlers
 from .finder import ModuleFinder
@@ -29,6 +30,7 @@ class TypeScriptAccounting(Accounting):
 
     bundlers: Bundlers
     finder: ModuleFinder
+    modules: BaseModules
     vue: VueInstances
 
     def leaves_project(self, file: File, site: Site) -> bool:

@@ -13,6 +13,7 @@ from ...linking.interfaces import Part
 from ...linking.keys import ANY_CODE_FILE, BASENAME, TOP_LEVEL
 from ...linking.layout import folder_of, join
 from ...linking.memo import memoized
+from ...linking.names import BaseModules
 from ...linking.reach import Reach
 from .finder import ModuleFinder, declarations_of
 from .manifests import PACKAGE, inside
@@ -36,6 +37,7 @@ class _Table(Struct):
 
 class Barrels(Part):
     finder: ModuleFinder
+    modules: BaseModules
 
     @memoized
     def is_wide(self, file: File) -> bool:
