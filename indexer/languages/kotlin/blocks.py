@@ -17,7 +17,6 @@ from .written_types import Written, array_of
 _PASSING_ON = frozenset({"parenthesized_expression", "annotated_lambda", "prefix_expression", "elvis_expression"})
 _BUILDERS = ("buildList", "buildSet", "sequence", "flow")
 _ADDING = frozenset({"add", "yield", "emit"})
-_MOST_BRANCHES = 16
 
 
 class Blocks(ExtractorPart):
@@ -57,7 +56,7 @@ class Blocks(ExtractorPart):
         if name is not None:
             self.claimed.add(name.id)
             self.bind(self.reader.name(name), value, start, sure_until=len(self.extractor.source) + 1)
-            self.casts.forget(self.text(name), start or name.start_byte)
+            self.casts.forget(self.text(name), start or name.start_byte, self.extractor.scope_end)
 
     def bind_parameters(self, written: Node | None) -> tuple[Parameter, ...]:
         """Bind a function's parameters, and return them. A modifier and a default are siblings of their parameter."""
@@ -89,10 +88,10 @@ class Blocks(ExtractorPart):
         self._declare_pattern(pattern, held, (value or node).end_byte)
 
     def note_built(self, name: str, item: Node) -> None:
-        """Record the first item that is added in a builder such as `buildList`, which tells the type of them all."""
+        """Record an item that is added in a builder such as `buildList`, whose type comes from its items."""
         for builder in _BUILDERS if name.removesuffix("All") in _ADDING else ():
             scope, end = self._labels.get(builder, (0, 0))
-            if item.start_byte < end and forms.BUILT not in self.extractor.scopes[scope].names:
+            if item.start_byte < end:
                 added = self.expression(item)
                 items = added if name.endswith("All") else Builtin("Items", (added,))
                 self.bind(forms.BUILT, items, item.start_byte + 1, scope=scope)
@@ -112,7 +111,7 @@ class Blocks(ExtractorPart):
         elif expected is not UNKNOWN:
             self.bind("it", Special(forms.IMPLICIT_IT, (expected,)), start)
             if label not in ("run", "apply", "with"):
-                self.casts.forget("it", start)
+                self.casts.forget("it", start, node.end_byte)
         self._give_last(written.get("statements"))
 
     def on_anonymous_function(self, node: Node) -> None:
@@ -158,8 +157,7 @@ class Blocks(ExtractorPart):
         self.casts.narrow_entries(node, subjects)
         if has_value:
             bodies = [*filter(None, (child(entry, "control_structure_body") for entry in children(node)))]
-            kept = bodies[: _MOST_BRANCHES - 1] + bodies[_MOST_BRANCHES - 1 :][-1:]
-            self.bind(RETURNED, Either(tuple(map(self.expression, kept))), node.end_byte)
+            self.bind(RETURNED, Either(tuple(map(self.expression, bodies))), node.end_byte)
 
     def on_jump(self, node: Node) -> None:
         """Record what `return@label` gives its lambda, and the type of a lambda that a function returns."""
@@ -168,7 +166,7 @@ class Blocks(ExtractorPart):
             return
         if label is not None:
             scope, end = self._labels.get(self.text(label), (0, 0))
-            if node.start_byte < end and len(extractor.scopes[scope].names.get(RETURNED, ())) < _MOST_BRANCHES:
+            if node.start_byte < end:
                 self.bind(RETURNED, self.expression(value), value.start_byte + 1, scope=scope)
         elif (function := extractor.opener(extractor.enclosing(ScopeKind.FUNCTION))) and function.type:
             self.expect(value, Typed(function.type))

@@ -238,18 +238,15 @@ class KotlinGenerics(BaseGenerics):
             return of_class
         written = (self.types.resolve(argument, point) for argument in site.type_arguments)
         found = {name: values for name, values in zip(names, written, strict=False) if values}
-        if type(callee) is Bound and callee.receiver != External():
-            self._unify_all(header.extended, (callee.receiver,), found)
         places = self.overloads.places(callee, site) or ()
         lambdas = [position for position, argument in enumerate(site.arguments) if type(argument) is Lambda]
-        options: dict[str, list[Values]] = {}
+        given = (
+            [(header.extended, (callee.receiver,))] if type(callee) is Bound and callee.receiver != External() else []
+        )
         for position, place in enumerate(places):
             if position not in lambdas and any(map(is_open, header.types[place])):
-                own: dict[str, Values] = {}
-                self._unify_all(header.types[place], self.passed(file, site, position, header.parameters[place]), own)
-                for name, values in own.items():
-                    options.setdefault(name, []).append(values)
-        found = {name: values for name, every in options.items() if (values := self.types.common(every))} | found
+                given.append((header.types[place], self.passed(file, site, position, header.parameters[place])))
+        found = self._unified(given) | found
         for position in lambdas if places else ():
             expected = self.types.function_type(header.types[places[position]])
             returned = expected.arguments[-1] if expected and position < lambdas_before else ()
@@ -261,9 +258,19 @@ class KotlinGenerics(BaseGenerics):
             found = {names[0]: self._built(file, site.arguments[lambdas[-1]])}
         return of_class | {name: found.get(name, ()) for name in names}
 
+    def _unified(self, given: list[tuple[Values, Values]]) -> dict[str, Values]:
+        """Return, for each type variable, the common type of all that is passed for it."""
+        options: dict[str, list[Values]] = {}
+        for wanted, passed in given:
+            own: dict[str, Values] = {}
+            self._unify_all(wanted, passed, own)
+            for name, values in own.items():
+                options.setdefault(name, []).append(values)
+        return {name: values for name, every in options.items() if (values := self.types.common(every))}
+
     def _built(self, file: File, builder: Expression) -> Values:
         added = self.names.bound_to(file, builder.scope, forms.BUILT) if type(builder) is Lambda else ()
-        return union(items for value in added for items in self.types.library_arguments(value, "Items"))
+        return self.types.common(union(self.types.library_arguments(value, "Items")) for value in added)
 
     def of_receiver(self, extension: Bound) -> dict[str, Values]:
         """Infer the type arguments of an extension property."""

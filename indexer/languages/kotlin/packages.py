@@ -19,7 +19,7 @@ from ..java.extract import PACKAGE
 from . import forms
 
 _MOST_NAMESAKES = 64
-_OUTLINED = ("kotlin.", "kotlinx.coroutines.", "java.")
+_OUTLINED = ("kotlin.", "kotlinx.coroutines.", "androidx.compose.runtime.", "java.")
 _SOURCE_SET = re.compile(r"(?:^|/)src/(\w*?)(?:Unit)?(?:[mM]ain|[tT]est)/")
 _KOTLIN_NAMES = {
     "Object": "Any",

@@ -33,6 +33,7 @@ _CONSTRUCTOR_BELOW = re.compile(
     rb"((?:[ \t]*+(?:[/*@][^\n]*+)?\n){0,40}(?![^\n]*\bclass )[\w @]*constructor ?)\("
 )
 _CLASS_ON_ONE_LINE = re.compile(rb"\b(?:class|interface|object)\b[^\n]{0,400}?\b(?:fun|va[lr]|class|object) [^\n]*\}")
+_MEMBER_BEFORE_BRACE = re.compile(rb"\b(?:fun|va[lr]) [^\n]*+")
 _UNENDED_MEMBER = re.compile(rb"(?<=[^\s{;,]) (?=\})(?<!-> )")
 
 _KEYWORD_BELOW = re.compile(rb"(?m)^((?:[^\n/]|/(?!/))*+)(\n[ \t]*+)(as\?|as|by|where) (?=[\w(])")
@@ -67,7 +68,7 @@ def respelled(source: bytes) -> bytes:
     for pattern, replacement in _RESPELLINGS:
         source = pattern.sub(replacement, source)
     source = _MODIFIER_AS_NAME.sub(lambda found: found[0].upper(), source)
-    return _CLASS_ON_ONE_LINE.sub(lambda found: _UNENDED_MEMBER.sub(b";", found[0]), source)
+    return _end_members(source, _CLASS_ON_ONE_LINE)
 
 
 def simplified(source: bytes) -> tuple[bytes, dict[int, int]]:
@@ -90,7 +91,8 @@ def simplified(source: bytes) -> tuple[bytes, dict[int, int]]:
 
 def corrected(source: bytes, tree: Tree) -> bytes:
     """Return the source without what made `tree` take a declaration or a class's body for an expression."""
-    text, root = bytearray(source), tree.root_node
+    root = tree.root_node
+    text = bytearray(_end_members(source, _MEMBER_BEFORE_BRACE) if root.has_error else source)
     for found in _DELEGATE_BEFORE_BODY.finditer(source):
         word = root.descendant_for_byte_range(*found.span())
         if word is not None and word.type == "by" and _parent_type(word) != "property_delegate":
@@ -102,6 +104,11 @@ def corrected(source: bytes, tree: Tree) -> bytes:
             bare = _ANNOTATION_ARGUMENTS.sub(lambda arguments: _blank(arguments[0]), annotations)
             text[found.start() : found.end(1)] = bare + _blank(found[1])
     return bytes(text)
+
+
+def _end_members(source: bytes, lines: re.Pattern[bytes]) -> bytes:
+    """Put a `;` before each closing brace in these lines: the grammar wants one after the last member of a class."""
+    return lines.sub(lambda line: line[0] if b"${" in line[0] else _UNENDED_MEMBER.sub(b";", line[0]), source)
 
 
 def _ends_statement(source: bytes, end: int) -> bool:

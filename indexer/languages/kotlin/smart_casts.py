@@ -38,10 +38,10 @@ class SmartCasts(ExtractorPart):
                 found.append(cast)
         return Special(forms.NARROWED, (*found, value)) if found else value
 
-    def forget(self, name: str, start: int) -> None:
-        """End the casts of a name that is assigned to or declared again, for the rest of the current scope."""
+    def forget(self, name: str, start: int, end: int) -> None:
+        """End the casts of a name where it is assigned to or declared again."""
         if name in self._stretches:
-            self._stretches[name].append((start, self.extractor.scope_end, None))
+            self._stretches[name].append((start, end, None))
 
     def on_check(self, node: Node) -> None:
         written = children(node)

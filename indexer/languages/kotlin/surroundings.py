@@ -10,6 +10,10 @@ from ..java.surroundings import JavaSurroundings
 class KotlinSurroundings(JavaSurroundings):
     blocks = "import_list"
     classes = ""
+    idle_origins = (
+        r"kotlin(?:\.(?:annotation|collections|comparisons|io|jvm|ranges|sequences|text))?\.\w+|"
+        r"java\.util\.(?:ArrayList|(?:Linked)?Hash(?:Map|Set))|java\.lang\.(?:StringBuilder|\w*Exception)"
+    )
     on_import_header = JavaSurroundings.on_import_declaration
 
     def on_file_annotation(self, node: Node) -> None:

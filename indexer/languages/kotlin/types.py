@@ -99,10 +99,16 @@ class KotlinTypes(BaseTypes):
         return tuple(dict.fromkeys((*self.lineage(instance), *more)))
 
     def common(self, options: Iterable[Values]) -> Values:
-        """Return the nearest type that all the known options have, as of the branches of an `if`."""
-        found = [values for values in options if values]
+        """Return the nearest type that all the options have, as of the branches of an `if`.
+
+        An unknown option is passed over, unless it could make the type one of the project's more general ones.
+        """
+        every = dict.fromkeys(options)
+        found = [values for values in every if values]
         known = [values for values in found if type_name(values[0]) != "Nothing"] or found[:1]
-        if len(known) < 2 or all(values == known[0] for values in known):
+        if () in every and known and (type_name(known[0][0]) == "Nothing" or self._has_base_in_project(known[0][0])):
+            return ()
+        if len(known) < 2:
             return known[0] if known else ()
         lineages = [[above for value in values for above in self.supertypes(value)] for values in known]
         shared = set.intersection(*({identity(above) for above in lineage} for lineage in lineages))
@@ -111,6 +117,9 @@ class KotlinTypes(BaseTypes):
                 seen = (other for lineage in lineages for other in lineage if identity(other) == identity(above))
                 return (max(seen, key=lambda other: sum(map(bool, other.arguments))),)
         return ()
+
+    def _has_base_in_project(self, value: Value) -> bool:
+        return any(type(base) is Instance and not base.of.is_library for base in self.supertypes(value)[1:])
 
     def function_type(self, values: Values) -> Foreign | None:
         """Return the function type that a lambda has where one of these types is expected."""

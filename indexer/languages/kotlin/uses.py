@@ -154,7 +154,7 @@ class Uses(ExtractorPart):
         target, name = self.expression(first), first
         if not suffixes and first.type == "simple_identifier":
             target = Name(self.reader.name(first))
-            self.casts.forget(target.name, node.end_byte)
+            self.casts.forget(target.name, node.end_byte, len(self.extractor.source))
         for suffix in suffixes:
             is_last = suffix == suffixes[-1]
             if suffix.type == "indexing_suffix" and is_last and operator.type == "=":
