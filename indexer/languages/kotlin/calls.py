@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Member, Name, Special
+from ...extraction.expressions import Member, Name, Special, last_name
 from ...extraction.facts import NONE, RETURNED, Site
 from ...linking.calls import MAY_FIT, BaseCalls
 from ...linking.files import Entity, File, Point, site_point
@@ -110,19 +110,30 @@ class KotlinCalls(BaseCalls):
         """Resolve a call. If nothing applies, an argument's type was misjudged or the callee is from outside."""
         fallback, is_sure = Resolution(), True
         for level in levels:
-            is_sure &= bool(level) or not self._has_namesakes(site)
+            is_sure &= bool(level) or not self._has_namesakes(last_name(site.target))
             named = {callee: value for value in level for callee in self._callables(value, file, site)}
             if applying := self.overloads.choose(tuple(named), file, site):
                 # A function comes before the `invoke` of a variable.
                 chosen = tuple(callee for callee in applying if named[callee] is callee) or applying
                 is_sure &= self._is_received(chosen[0], file)
                 through = named[chosen[0]]
+                chosen += self._rivals(chosen[0], levels, file, site)
                 return Resolution(chosen, () if through is chosen[0] else _as_named(through), is_sure)
             if any(type(value) is External for value in level):
                 return Resolution(level[:1])
             if not fallback.callees:
                 fallback = self._nearly(named, level, site)
         return fallback
+
+    def _rivals(self, chosen: Value, levels: Iterator[Values], file: File, site: Site) -> Values:
+        """Return the project's functions in later levels that take the call, if the chosen one may not."""
+        if not (isinstance(chosen, Entity | Bound) and is_function(chosen) and site.arguments):
+            return ()
+        if not self._has_namesakes(last_name(site.target)) or self.overloads.surely_applies(chosen, file, site):
+            return ()
+        later = [one for level in levels for one in level if isinstance(one, Entity | Bound) and is_function(one)]
+        others = (one for one in later if in_repository([one]) and not self.overrides.same_parameters(chosen, one))
+        return self.overloads.choose(tuple(others), file, site)
 
     def _nearly(self, named: dict[Value, Value], level: Values, site: Site) -> Resolution:
         """Return a level's candidates that take as many arguments as there are, or else its class or variable."""
@@ -133,8 +144,8 @@ class KotlinCalls(BaseCalls):
         classes = tuple(one for one in held if type(one) is Entity and one.is_type)
         return Resolution(classes[:1], classes[:1] or (_as_named(held[0]) if held else ()), is_sure=bool(classes))
 
-    def _has_namesakes(self, site: Site) -> bool:
-        return type(site.target) is Name and len(self.project.named(site.target.name)) > 1
+    def _has_namesakes(self, name: str) -> bool:
+        return len(self.project.named(name)) > 1 or name in self.modules.library.by_name
 
     def _is_received(self, callee: Value, file: File) -> bool:
         """Tell whether an extension surely takes its receiver. One that may is taken to, if the file names it."""

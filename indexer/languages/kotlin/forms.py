@@ -87,6 +87,7 @@ QUALIFIED_SUPER = "super"
 REFERENCE = "reference"
 """A callable reference to the `Name` or `Member` that is the operand. It is also the keyword of its site."""
 
+PRIMITIVES = frozenset("Boolean Byte Char Short Int Long Float Double".split())
 NULL = Builtin("Nothing")
 INTEGER = Builtin("Int")
 BOOLEAN = Builtin("Boolean")

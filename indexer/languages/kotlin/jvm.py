@@ -28,14 +28,13 @@ from ...linking.values import (
     union,
 )
 from .. import all_languages
-from ..java.extract import ARRAY, PACKAGE
+from ..java.extract import ARRAY, PACKAGE, PRIVATE
 from . import forms
 
 if TYPE_CHECKING:
     from .calls import KotlinCalls
 
 _ACCESSOR = re.compile(r"(?:get|set)(\w+)")
-_PRIMITIVES = frozenset("Boolean Byte Char Short Int Long Float Double".split())
 _JAVA_NAMES = {"Any": "Object", "Int": "Integer", "Char": "Character", "Unit": "void", "Array": ARRAY}
 _JVM_SOURCES = File("src/main/", Facts())
 
@@ -123,7 +122,7 @@ class JvmView(Part):
         """Yield the method of that name which a function or a property compiles to, if there is one."""
         if is_function(entity) and name == (_renamed(entity, "") or entity.name):
             yield self._method(entity, name)
-        elif entity.kind in VARIABLE_KINDS and not entity.has(forms.PARAMETER):
+        elif entity.kind in VARIABLE_KINDS and not (entity.has(forms.PARAMETER) or entity.has(PRIVATE)):
             getter, setter = accessor_names(entity.name)
             if name == (_renamed(entity, "") or getter):
                 yield self._method(entity, name)
@@ -147,7 +146,12 @@ class JvmView(Part):
     def _translated(self, values: Values, written: object) -> Values:
         """Return Kotlin's types as Java's. A number that cannot be null is a primitive."""
         is_nullable = type(written) is Special and written.form == forms.NULLABLE
-        if values and type(first := values[0]) is Instance and first.of.is_library and first.of.name in _PRIMITIVES:
+        if (
+            values
+            and type(first := values[0]) is Instance
+            and first.of.is_library
+            and first.of.name in forms.PRIMITIVES
+        ):
             return self._boxed(values) if is_nullable else self.types.builtin(first.of.name.lower())
         return self._boxed(values)
 
@@ -170,7 +174,7 @@ class JvmView(Part):
         if not value.of.is_library:
             return (Instance(self.for_jvm(value.of), arguments),)
         name = value.of.name.removeprefix("Mutable")
-        if (item := name.removesuffix("Array")) in _PRIMITIVES and item != name:
+        if (item := name.removesuffix("Array")) in forms.PRIMITIVES and item != name:
             return (Foreign(ARRAY, (self.types.builtin(item.lower()),)),)
         if name == "Entry":
             return union(

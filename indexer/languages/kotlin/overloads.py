@@ -88,6 +88,10 @@ class KotlinOverloads(BaseOverloads):
         preferred = (best(group, lambda callee: ratings[callee].preference) for group in rivals.values())
         return distinct([callee for group in preferred for callee in group])
 
+    def surely_applies(self, callee: Value, file: File, site: Site) -> bool:
+        rating = self._rate(callee, file, site)
+        return rating is not None and not rating.doubted
+
     def _rate(self, callee: Value, file: File, site: Site) -> Rating | None:
         """Rate a callee at a site, or return None if it cannot take the receiver and the arguments."""
         score = self.receiver_fit(callee)

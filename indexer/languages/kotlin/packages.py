@@ -75,7 +75,8 @@ class KotlinModules(BaseModules):
     def external(self, dotted: str, role: NameRole = AS_VALUE) -> Values:
         name = dotted.rpartition(".")[2]
         is_outlined = name == dotted or dotted.startswith(_OUTLINED)
-        return (is_outlined and self._outlined(_KOTLIN_NAMES.get(name, name))) or (External(dotted),)
+        found = self._outlined(_KOTLIN_NAMES.get(name, name)) if is_outlined else ()
+        return (tuple(filter(_may_be_type, found)) if role is AS_TYPE else found) or (External(dotted),)
 
     def external_member(self, owner: str, name: str, role: NameRole) -> Values:
         """Look in the package `owner` first: the start of a fully qualified name looks like an external name."""

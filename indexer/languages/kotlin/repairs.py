@@ -24,10 +24,11 @@ _RESPELLINGS = [
         (rb"@(get|set|field|param|property|setparam|receiver|delegate|all):", rb"@\1_"),
         (rb"0[bB](?<!\w..)(?=[01])", rb"0x"),
         (rb"!i(?=[ns]\w)", rb"!I"),
+        (rb"suspend(?=\()(?:(?<=\.suspend)|(?<=fun suspend))", rb"Suspend"),
         (rb"actual(?= va[lr] )", rb"public"),
     )
 ]
-_MODIFIER_AS_NAME = re.compile(rb"\n[ \t]*+(?:%s)(?= ?[.=(\[?+!-])" % _MODIFIERS)
+_MODIFIER_AS_NAME = re.compile(rb"[\n{][ \t]*+(?:%s)(?= ?[.=(\[?+!,}-])" % _MODIFIERS)
 _CONSTRUCTOR_BELOW = re.compile(
     rb"(\bclass \w++(?:<[\w<>, :?*.]++)?)\n"
     rb"((?:[ \t]*+(?:[/*@][^\n]*+)?\n){0,40}(?![^\n]*\bclass )[\w @]*constructor ?)\("

@@ -56,7 +56,7 @@ class ImplicitReceiver(Struct, frozen=True):
 class KotlinNames(BaseNames):
     """The look-up of values and callees. It gives levels of candidates, and the first that has a fitting one wins.
 
-    An empty level stands for an implicit receiver whose members are not known.
+    An empty level stands for an implicit receiver that may have the member, for all that is known.
     """
 
     modules: KotlinModules
@@ -92,7 +92,10 @@ class KotlinNames(BaseNames):
                 yield plain
         receivers = self.receivers(point)
         for receiver in receivers:
-            yield from self._on_receiver(receiver.values, name, point, role, receivers) if receiver.values else [()]
+            if receiver.values:
+                yield from self._on_receiver(receiver.values, name, point, role, receivers)
+            if not receiver.values or (type(receiver.values[0]) is Foreign and name in self.modules.library.by_name):
+                yield ()
         for level in self.modules.levels(name, point.file, ()):
             if plain := _plain(level):
                 yield plain
@@ -196,7 +199,7 @@ class KotlinNames(BaseNames):
                 bound = self.in_scope(file, index, name, AS_VALUE) if is_initializer else None
                 if level := tuple(one for one in bound or () if type(one) is Entity and one.has(forms.PARAMETER)):
                     yield level
-                is_initializer = True
+                is_initializer = scope.local_root != NONE
             if scope.local_root == index:
                 self.project.bindings(file, index, name)
             index = scope.parent

@@ -34,7 +34,7 @@ from ...linking.values import (
     unbind,
     union,
 )
-from ..java.extract import ABSTRACT, PRIVATE, STATIC
+from ..java.extract import ABSTRACT, ARRAY, PRIVATE, STATIC
 from . import forms
 from .packages import KotlinModules, is_java
 
@@ -62,6 +62,10 @@ class KotlinTypes(BaseTypes):
         if type(written) is Special and written.form in (forms.FUNCTION, forms.EXTENSION_FUNCTION):
             return (Foreign(written.form, tuple(self.resolve(part, point) for part in written.operands)),)
         return super().resolve(written, point)
+
+    def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
+        item = type_name(arguments[0][0]) if name == ARRAY and arguments[0] else ""
+        return super().builtin(f"{item}Array") if item in forms.PRIMITIVES else super().builtin(name, arguments)
 
     def bound_of(self, bound: Expression | None, point: Point) -> Values:
         return super().bound_of(bound, point) if point.file.facts.language == "java" else self.resolve(bound, point)
@@ -114,6 +118,8 @@ class KotlinTypes(BaseTypes):
         shared = set.intersection(*({identity(above) for above in lineage} for lineage in lineages))
         for above in lineages[0]:
             if identity(above) in shared:
+                if identity(above) == "Number":  # More likely, a literal takes the type of the other option.
+                    return ()
                 seen = (other for lineage in lineages for other in lineage if identity(other) == identity(above))
                 return (max(seen, key=lambda other: sum(map(bool, other.arguments))),)
         return ()
