@@ -37,6 +37,7 @@ from . import forms
 from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, is_number
 from .modules import rarity
 from .names import is_macro
+from .options import Options
 from .templates import Templates
 from .types import CEvaluator, CMembers, is_object_macro, with_const_of
 from .values import WAITING, ConstInstance, Dependent, Evaluated, Operation, Step, deferred, without_deferred_const
@@ -247,6 +248,7 @@ class Macros(Part):
 
     calls: CCalls
     evaluator: CEvaluator
+    options: Options
 
     def result(self, macro: Entity, file: File, site: Site) -> Values:
         """Return the value of one use of a macro. In C++, that may depend on its arguments."""
@@ -341,7 +343,7 @@ class Macros(Part):
         """Return the likeliest callees, or none if overloads tie. A macro does not expand inside itself."""
         found = [callee for callee in in_repository(callees) if is_function(callee)]
         found = [callee for callee in found if not (is_macro(callee) and callee.name == macro.name)]
-        found = best(found, lambda callee: -rarity(callee))
+        found = best(found, lambda callee: -self.options.rarity(callee))
         if len(found) > 1 and self.language.overloading:
             functions = (callee for callee in found if not is_macro(callee))
             bodies = {body for function in functions for body in self.overrides.implementations(function)}

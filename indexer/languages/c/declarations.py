@@ -254,6 +254,9 @@ class DeclarationReader(ExtractorPart):
         index = self._add(SymbolKind.FUNCTION, node, node, (UNLISTED,), name=name, body=body, key="", bases=fixture)
         self.extractor.open_scope(ScopeKind.FUNCTION, node, index)
         self.uses.skipped_until = end
+        if "TEST" not in macro:
+            self.extractor.definitions[index].value = Applied(Name(macro), tuple(map(Name, arguments)))
+            self.bind(forms.HEADS + arguments[0], Defined(index), scope=FILE_SCOPE)
 
     def _define_variable(self, node: Node, declarator: Node, declared: Declarator, declarators: list[Node]) -> None:
         if (name := self.reader.final_name(declared.name)) is None or name.type == "structured_binding_declarator":

@@ -8,12 +8,12 @@ scanning.py                 the bodies of macros, and what preprocessor.py and m
 from __future__ import annotations
 
 from bisect import bisect_right
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from tree_sitter import Node, Tree
 
-from ....core.code import EdgeKind
+from ....core.code import CALLABLE_KINDS, EdgeKind
 from ...extraction.expressions import UNKNOWN, Defined, Imported, Name, Result
 from ...extraction.extractor import Capture, Extractor
 from ...extraction.facts import CALLS, FILE_SCOPE, NONE, UNLISTED, Binding, Definition, Parameter, Scope, ScopeKind
@@ -21,21 +21,24 @@ from ..spec import Language
 from . import CPP, forms
 from .declarations import DeclarationReader, LocalReader, UseReader
 from .forms import MACRO
+from .macro_functions import MacroFunctionReader
 from .outline import OutlineReader, ScopeSpans
 from .parsing import Parsed, parse_outline, parse_whole
-from .platforms import base_name
+from .platforms import base_name, is_source
 from .pointer_uses import PointerReader
 from .preprocessor import OTHER_PLATFORM, UNLIKELY, outermost, preprocess
 from .reading import ExpressionReader, is_c_source
-from .scanning import HAS_NAME, Scanner, cast_type, find_line_starts, site_at
+from .scanning import HAS_NAME, Scanner, cast_type, defined_name, find_line_starts, site_at
 
 _SIGNATURE_BYTES = 200
+_NAME_START = attrgetter("name_start")
 
 
 class CExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self._file = preprocess(source)
+        self._unrewritten = bytes(self._file.code)
         self._line_starts = find_line_starts(source)
         self._scanner = Scanner(self._file.plain, self._line_starts, self.sites)
         self._spans = ScopeSpans(self.scopes)
@@ -83,8 +86,10 @@ class CExtractor(Extractor):
         self._add_rewritten_calls()
         self._scan_unparsed()
         PointerReader(self, self._file.plain).read()
+        MacroFunctionReader(self, self._file, self._unrewritten, self._line_starts, self._spans).read()
         self._define_macros()
         self._mark_unlikely()
+        self._mark_options()
         self._mark_undefined()
         if self._macro_uses.opens_namespace:
             for definition in self.definitions:
@@ -137,6 +142,8 @@ class CExtractor(Extractor):
                 self._read_macro_body(macro)
             else:
                 macro.value = forms.STRING if plain.startswith(b'"', body_start) else forms.INT
+                if end == body_start + 1 and plain[body_start] == ord("0"):
+                    macro.traits += (forms.OFF,)
 
     def _mark_unlikely(self) -> None:
         """Record the branches that a default build probably leaves out, and give their definitions a trait."""
@@ -148,6 +155,20 @@ class CExtractor(Extractor):
                 position = bisect_right(spans, definition.name_start, key=itemgetter(0))
                 if position and definition.name_start < spans[position - 1][1]:
                     definition.traits += (trait,)
+
+    def _mark_options(self) -> None:
+        """Give a trait to the functions and macros of a header that depend on an option from elsewhere."""
+        branches = () if is_source(self.suffix) else self._file.option_branches
+        callables = (
+            sorted((found for found in self.definitions if found.kind in CALLABLE_KINDS), key=_NAME_START)
+            if branches
+            else []
+        )
+        for start, end, trait in branches:
+            for definition in callables[
+                bisect_right(callables, start, key=_NAME_START) : bisect_right(callables, end, key=_NAME_START)
+            ]:
+                definition.traits += (trait,)
 
     def _mark_undefined(self) -> None:
         """Give a trait to the macros that a later `#undef` takes back."""
@@ -168,6 +189,8 @@ class CExtractor(Extractor):
         macro.value = cast_type(self._file.plain[macro.body_start : macro.end]) or (
             values[0] if len(values) == 1 else None
         )
+        if macro.parameters and (name := defined_name(self._file.plain[macro.body_start : macro.end])):
+            names[forms.DEFINED_NAME] = [Binding(name, scope)]
         if calls := [site for site in range(first, len(sites)) if sites[site].kind is CALLS]:
             names[forms.EXPANSION] = [Binding(Result(site), scope) for site in calls]
 

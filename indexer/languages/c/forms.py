@@ -28,6 +28,10 @@ UNLIKELY = "unlikely"
 """In an `#if` branch that a default build probably leaves out."""
 OTHER_PLATFORM = "other platform"
 """In an `#if` branch for another system or compiler."""
+WHEN, UNLESS = "when ", "unless "
+"""Followed by a macro's name: in a branch of `#ifdef` on that name, which the file itself does not define."""
+OFF = "off"
+"""A macro that stands for 0."""
 
 # Forms of `Special`. `CONST` is one too.
 DEREFERENCE = "*"
@@ -54,10 +58,17 @@ CONVERSIONS = "<conversions>"
 EXPANSION = "<expansion>"
 STORES = f"{MentionKind.BOUND}stores "
 """Followed by a function's name, this holds the file's stores of that function."""
+HEADS = f"{MentionKind.BOUND}heads "
+"""Followed by an argument of a macro, this holds the functions that such a use of the macro heads."""
+DEFINED_NAME = "<defined name>"
+"""In the scope of a macro that is a function's head: the pieces of that function's name."""
 INSTANTIATIONS = f"{MentionKind.BOUND}instantiates "
 """Followed by a template's name, this holds the types in which the file gives it arguments."""
 OWN_STORES = "<own stores>"
 """Like `STORES`, for a function that is private to the file, so that no other file needs to find them."""
+
+EXPANDED = ("<expanded>",)
+"""The `keywords` of a macro's use that defines functions. Those make the calls in the macro, and not the use."""
 
 POINTER = "*"
 AUTO = Builtin("auto")

@@ -101,6 +101,10 @@ _CUDA_ATTRIBUTES = regex(
     rb"|__(?:launch_bounds|cluster_dims|maxnreg|align)__\s*%b" % _ARGUMENTS
 )
 _LAUNCH = regex(LAUNCH)
+_LINE_OF_USE = regex(
+    rb"\n[ \t]*+((\w++)%b)(?=[ \t]*+\n\s*+(?!const\b|noexcept\b|override\b|throw\b)[\w}])" % _ARGUMENTS
+)
+_HAS_MACRO_PREFIX = regex(rb"[A-Z]{2,}+_[A-Z]{2}")
 _GROUP = regex(_ARGUMENTS)
 _MACRO_CALL = regex(rb"([A-Z](?<!\w.)[A-Z0-9_]{2,}+)(?=\(\s*+,|\([^\n]{0,300}?(?:;| =) ?\))(%b)" % _ARGUMENTS)
 MACRO_USE = regex(rb"\b%b(?:\s*+%b)?" % (_MACRO, _ARGUMENTS))
@@ -134,6 +138,7 @@ def rewrite_macro_uses(file: Preprocessed, is_cpp: bool) -> MacroUses:
             for found in pattern.finditer(bytes(code)):
                 code[found.start() : found.end()] = stand_in.ljust(len(found[0]))
         _unwrap_fragments(code, uses)
+        _hide_mixed_case_lines(file)
     text = bytes(code)
     for pattern in (_CLASS_TAIL, _CLASS_HEAD, _LOWERCASE_ATTRIBUTES, _LEADING_ATTRIBUTES):
         for found in pattern.finditer(text):
@@ -147,7 +152,7 @@ def rewrite_macro_uses(file: Preprocessed, is_cpp: bool) -> MacroUses:
         start, end = found.span()
         is_operand = text[start - 2 : start] in _AFTER_OPERATOR or text[start - 7 : start] == b"return "
         if not is_operand and code[start] == text[start] and not _KEYWORDS.fullmatch(found[0]):
-            _rewrite_use(file, uses, start, end)
+            _rewrite_use(file, uses, start, end, is_cpp)
     # In C: `container_of(p, struct page, lru)`. In C++ the same text may be a parameter that tells overloads apart.
     for pattern in _UNREADABLE if is_cpp else (_UNREADABLE[0], *_TYPE_ARGUMENTS):
         for found in pattern.finditer(text):
@@ -180,6 +185,16 @@ def _unwrap_fragments(code: bytearray, uses: MacroUses) -> None:
             uses.calls.append(found.span(1))
 
 
+def _hide_mixed_case_lines(file: Preprocessed) -> None:
+    """Blank the lines that hold only a macro's use with no semicolon, where its name is not all in capitals."""
+    code, own = file.code, {macro.name.encode() for macro in file.macros if macro.parameters is not None}
+    for found in _LINE_OF_USE.finditer(bytes(code)):
+        is_macro = (found[2] in own or _HAS_MACRO_PREFIX.match(found[2])) and not _IS_MACRO.fullmatch(found[2])
+        if is_macro and _before(code, found.start(1))[0] in _BOUNDARIES:
+            file.unparsed.append(found.span(1))
+            blank(code, *found.span(1))
+
+
 def _rewrite_loops(code: bytearray, text: bytes, uses: MacroUses) -> None:
     for tail in _LOOP_TAIL.finditer(text):
         code[tail.start(1) : tail.end(1)] = b"while".ljust(len(tail[1]))
@@ -191,7 +206,7 @@ def _rewrite_loops(code: bytearray, text: bytes, uses: MacroUses) -> None:
             uses.calls.append(head.span(1))
 
 
-def _rewrite_use(file: Preprocessed, uses: MacroUses, start: int, name_end: int) -> None:
+def _rewrite_use(file: Preprocessed, uses: MacroUses, start: int, name_end: int, is_cpp: bool) -> None:
     code = file.code
     before, before_start = _before(code, start)
     name = bytes(code[start:name_end])
@@ -209,8 +224,10 @@ def _rewrite_use(file: Preprocessed, uses: MacroUses, start: int, name_end: int)
             blank(code, start, end)
     elif after == b"{":
         is_indented = start > 0 and code[start - 1] != ord("\n")
-        if before in _BOUNDARIES[:4] and (not is_indented or b"TEST" in name) and b"\n" not in code[start : start + 4]:
-            blank(code, start, end)
+        is_static = before == b"static" and not is_cpp  # In C++, the grammar reads that as a function already.
+        is_head = is_static or (before in _BOUNDARIES[:4] and (not is_indented or b"TEST" in name))
+        if is_head and b"\n" not in code[start : start + 4]:
+            blank(code, before_start if is_static else start, end)
             code[start : start + 4], code[end - 1] = b"T f(", ord(")")
             uses.functions[start] = name_end, end
     elif after == b";":

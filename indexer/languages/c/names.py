@@ -8,11 +8,12 @@ from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
 from ...extraction.facts import DECLARATION, FILE_SCOPE, WILDCARD, ScopeKind
 from ...linking.files import Entity, File, Point
-from ...linking.interfaces import AS_TYPE, NameRole, Part
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
 from ...linking.layout import shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseNames
 from ...linking.values import External, Instance, LanguageValue, Value, Values, best, union
+from .foreign_heads import ForeignHeads
 from .forms import CONST, IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
 from .modules import CModules, ProbeFile, namespace_of, probes_for, rarity
 from .platforms import build_of, is_public, is_source, platform_fit
@@ -39,6 +40,7 @@ class CNames(BaseNames):
     modules: CModules
     namespaces: Namespaces
     globals: Globals
+    foreign_heads: ForeignHeads
 
     def lookup(self, name: str, point: Point, role: NameRole) -> Values:
         file, index, is_cpp = point.file, point.scope, self.language.overloading
@@ -89,6 +91,11 @@ class CNames(BaseNames):
         """Return the class of a definition that stands outside it, or the fixture of a test."""
         written = entity.definition
         return (self._declaring_class(entity) or None) if (written.type if entity.is_type else written.bases) else None
+
+    def undefined(self, name: str, file: File, role: NameRole) -> Values:
+        """Return what a name that nothing defines may still be: a function that a macro heads, or something foreign."""
+        heads = self.foreign_heads.named(name, file) if role is AS_CALLEE else ()
+        return tuple(heads) or (External(name if role is AS_TYPE else ""),)
 
     def is_global(self, entity: Entity, role: NameRole) -> bool:
         """Tell whether a definition is one of C or C++ that suits the role and belongs to no class."""
@@ -161,7 +168,7 @@ class Namespaces(Part):
         headers = self.modules.headers(file) if namesakes else {}
         reached = [entity for entity in namesakes if entity.file.path in headers or entity.has(IN_MACRO_NAMESPACE)]
         visible = self.modules.visible(reached, file) or self.names.in_included_sources(name, file, role)
-        return _narrow(visible, role) or _not_found(name, role)
+        return _narrow(visible, role) or self.names.undefined(name, file, role)
 
     @memoized
     def qualified(self, namespace: Qualifier, name: str, role: NameRole) -> Values:
@@ -240,7 +247,7 @@ class Globals(Part):
         if is_probe and not declared:
             file.passed_over.update(entity.file.path for entity in others)
         namesakes = list(dict.fromkeys((*own, *others, *(() if declared else included))))
-        return _narrow(self.modules.visible(namesakes, file), role) or _not_found(name, role)
+        return _narrow(self.modules.visible(namesakes, file), role) or self.names.undefined(name, file, role)
 
     find_once = memoized(find)
 
@@ -306,10 +313,6 @@ def _narrow(found: Sequence[Entity], role: NameRole) -> Values:
         if any(entity.kind in CALLABLE_KINDS for entity in found):
             return tuple(found)
     return (max(found, key=lambda entity: (entity.kind is not MACRO, not entity.has(SPECIALIZED), -rarity(entity))),)
-
-
-def _not_found(name: str, role: NameRole) -> Values:
-    return (External(name if role is AS_TYPE else ""),)
 
 
 def _suits(entity: Entity, role: NameRole) -> bool:

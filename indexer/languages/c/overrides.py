@@ -14,7 +14,8 @@ from ...linking.memo import memoized
 from ...linking.types import BaseOverrides
 from ...linking.values import Bound, Method, Value, best, is_function, unbind
 from . import forms
-from .forms import CONST, IN_MACRO_NAMESPACE, INTERNAL, MACRO, PURE, RVALUE, SPECIALIZED, VIRTUAL
+from .foreign_heads import ForeignHeads
+from .forms import CONST, FUNCTION, IN_MACRO_NAMESPACE, INTERNAL, MACRO, PURE, RVALUE, SPECIALIZED, VIRTUAL
 from .modules import CModules, ProbeFile, rarity
 from .names import CNames
 from .platforms import build_of, is_source, platform_fit, stem
@@ -25,6 +26,7 @@ class COverrides(BaseOverrides):
 
     names: CNames
     modules: CModules
+    foreign_heads: ForeignHeads
 
     def overridden(self, method: Entity) -> Iterator[Value]:
         return super().overridden(method) if method.parent and method.parent.is_type else iter(())
@@ -49,6 +51,8 @@ class COverrides(BaseOverrides):
         if not (function.has(DECLARATION) or (is_pinned and function.has(PURE))):
             return [function], ()
         every = self._all_bodies(function)
+        if not every and function.kind is FUNCTION and not function.is_library:
+            every = self.foreign_heads.named(function.name, file)
         if type(file) is ProbeFile:
             file.names.add(function.name)
             file.passed_over.update(body.file.path for body in every if len(every) > 1)
@@ -61,6 +65,8 @@ class COverrides(BaseOverrides):
     @memoized
     def declarations(self, function: Entity) -> Sequence[Entity]:
         found = self._all_declarations(function)
+        if names := self.foreign_heads.true_names(function):
+            found = [other for name, _ in names for other in self.project.named(name) if other.has(DECLARATION)]
         if self.names.declaring_class(function) is not None:
             return found
         own = [entity for entity in found if entity.file is function.file]

@@ -14,6 +14,7 @@ from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
 from ....core.patterns import regex
+from .forms import UNLESS, WHEN
 
 Span = tuple[int, int]
 
@@ -33,6 +34,7 @@ _WORD = regex(rb"\w+")
 _INCLUDED = regex(rb'"[^"\n]+"|<[^>\n]+>')
 _OPENING = {b"if": b"", b"ifdef": b"defined ", b"ifndef": b"!defined "}
 _CONTINUING = {b"elif": b"", b"elifdef": b"defined ", b"elifndef": b"!defined ", b"else": b""}
+_OPTION = regex(rb"(!)?\s*+(?:defined\b\s*+\(?\s*+)?([A-Za-z_]\w*+)\s*+\)?\s*+")
 _DEEPEST_EXAMINED = 20
 
 # The likelihoods of a condition, ordered so that `and` is `min`, `or` is `max`, and `not` changes the sign.
@@ -74,6 +76,8 @@ class _Branch:
     likelihood: int
     """The likelihood that its own condition holds and those before it fail."""
     end: int = 0
+    trait: str = ""
+    """If its condition is one option that seems to be off, or the opposite of that: the trait that says so."""
 
 
 @dataclass
@@ -87,6 +91,8 @@ class Preprocessed:
     """The offset and name of each included file, with its quotes or angle brackets."""
     unlikely_branches: list[tuple[int, int, int]] = field(default_factory=list)
     """The start, end and likelihood of each branch that a default build may leave out."""
+    option_branches: list[tuple[int, int, str]] = field(default_factory=list)
+    """The start, end and trait of each innermost branch that depends on one option alone."""
     unparsed: list[Span] = field(default_factory=list)
     """Code that was blanked but may hold calls."""
     undefined: dict[str, int] = field(default_factory=dict)
@@ -123,7 +129,11 @@ def preprocess(source: bytes) -> Preprocessed:
             if included := _INCLUDED.match(source, found.start(2)):
                 file.includes.append((included.start(), included[0].decode(errors="replace")))
         elif word in _OPENING:
-            groups.append([_Branch(end, _likelihood(_OPENING[word] + rest, defined))])
+            branch = _Branch(end, _likelihood(_OPENING[word] + rest, defined))
+            option = _OPTION.fullmatch(_OPENING[word] + rest)
+            if option and branch.likelihood == (LIKELY if option[1] else UNLIKELY):
+                branch.trait = (UNLESS if option[1] else WHEN) + option[2].decode()
+            groups.append([branch])
         elif word in _CONTINUING and groups:
             group = groups[-1]
             group[-1].end = start
@@ -131,6 +141,8 @@ def preprocess(source: bytes) -> Preprocessed:
             group.append(_Branch(end, min(own, -max(branch.likelihood for branch in group[-_DEEPEST_EXAMINED:]))))
         elif word == b"endif" and groups:
             groups[-1][-1].end = start
+            if all(group[-1].likelihood > 0 for group in groups[-_DEEPEST_EXAMINED:-1]):
+                _add_option(file, groups[-1])
             _close_group(file, groups.pop(), examine=len(groups) < _DEEPEST_EXAMINED)
         guard = rest.strip() if word == b"ifndef" else b""
     return file
@@ -165,6 +177,18 @@ def _macro(start: int, name_start: int, head: re.Match[bytes], body_length: int)
     parameters = None if head[2] is None else _PARAMETER.findall(head[2].decode(errors="replace"))
     body_start = name_start + (head.end() if body_length else len(head[0].rstrip()))
     return Macro(head[1].decode(), parameters, start, name_start, body_start, body_start + body_length)
+
+
+def _add_option(file: Preprocessed, group: list[_Branch]) -> None:
+    """Record the branches of an `#if` on one option. An `#ifndef` with no other branch is only a guard or a default."""
+    first, recorded = group[0], file.option_branches
+    if not first.trait or (recorded and recorded[-1][0] > first.start):
+        return
+    if first.trait.startswith(WHEN) or len(group) == 2:
+        recorded.append((first.start, first.end, first.trait))
+    if len(group) == 2:
+        opposite = (UNLESS if first.trait.startswith(WHEN) else WHEN) + first.trait.partition(" ")[2]
+        recorded.append((group[1].start, group[1].end, opposite))
 
 
 def _close_group(file: Preprocessed, group: list[_Branch], examine: bool) -> None:

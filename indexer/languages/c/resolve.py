@@ -32,11 +32,25 @@ from ...linking.values import (
 )
 from .calls import CCalls, CGenerics, COverloads, Macros, root_of
 from .constructions import Constructions
-from .forms import FIELD, FUNCTION, INTERNAL, MACRO, OTHER_PLATFORM, POINTER, PURE, SCOPE, TAKES_ARGUMENTS, UNLIKELY
+from .foreign_heads import ForeignHeads
+from .forms import (
+    EXPANDED,
+    FIELD,
+    FUNCTION,
+    INTERNAL,
+    MACRO,
+    OTHER_PLATFORM,
+    POINTER,
+    PURE,
+    SCOPE,
+    TAKES_ARGUMENTS,
+    UNLIKELY,
+)
 from .instantiations import Instantiations
 from .modules import CModules, ProbeFile, probes_for, rarity
 from .names import CNames, Globals, Namespaces, is_macro
 from .operators import Operators
+from .options import Options
 from .overrides import COverrides
 from .platforms import LIBRARY_FUNCTIONS, build_of, is_public, platform_fit, stem
 from .slots import Slots
@@ -57,6 +71,7 @@ class CTargets(BaseTargets):
     calls: CCalls
     overrides: COverrides
     macros: Macros
+    options: Options
     overloads: COverloads
     instantiations: Instantiations
     slots: Slots
@@ -123,6 +138,8 @@ class CTargets(BaseTargets):
         is_enumerator = is_constant and entity.name.isupper()
         declarations = () if is_alone or is_enumerator else self.overrides.declarations(entity)
         targets: list[EdgeTarget] = [(EdgeKind.DEFINES, declared.id, True) for declared in declarations]
+        if not is_constant and type(written_as := entity.definition.value) is Defined:
+            targets.append((EdgeKind.DEFINES, entity.file.entities[written_as.definition].id, True))
         if entity.kind is SymbolKind.METHOD:
             overridden = in_repository(self.overrides.overridden(next(iter(declarations), entity)))
             targets += ((EdgeKind.OVERRIDES, method.id, True) for method in overridden)
@@ -173,7 +190,7 @@ class CTargets(BaseTargets):
         for value in values:
             if (entity := entity_of(value)) and not entity.is_library:
                 by_receiver.setdefault(value.receiver if isinstance(value, Bound) else None, []).append(entity)
-        level, expands = _rarity_at(file, site), not is_macro(file.owner(site.scope))
+        level, expands = _rarity_at(file, site), not is_macro(file.owner(site.scope)) and site.keywords != EXPANDED
         for named in by_receiver.values():
             chosen, others = self._definitions(named, file, site, level)
             is_tie = sum(entity.kind is not MACRO for entity in chosen) > 1
@@ -184,6 +201,8 @@ class CTargets(BaseTargets):
                     yield from self._calls_inside(entity, file, site, level)
             if len(others) <= _MOST_ALTERNATIVES:
                 yield from ((kind, other.id, False) for other in others)
+                for macro in filter(is_macro, others) if expands and kind is CALLS else ():
+                    yield from self._possible_calls(macro, file)
             elif kind is CALLS:
                 yield kind, ids.open_call(others[0].name), False
 
@@ -197,7 +216,8 @@ class CTargets(BaseTargets):
             likeliest, every = self.overrides.bodies(entity, file, _is_qualified_call(site))
             possible |= dict.fromkeys((*likeliest, *every))
             for body in [body for body in every if body.file is file and rarity(body) == level] or likeliest:
-                own = max(rarity(entity), rarity(body) if body.file is entity.file else 0)
+                rate = rarity if level and entity.file is file else self.options.rarity
+                own = max(rate(entity), rate(body) if body.file is entity.file else 0)
                 distance = abs(own - level) if entity.file is file else own
                 rank = -distance, not body.has(DECLARATION), body.file is file or self.language.overloading
                 ranks[body] = max(ranks.get(body, rank), rank)
@@ -205,6 +225,11 @@ class CTargets(BaseTargets):
         if not self.language.overloading and all(body.has(DECLARATION) for body in chosen):
             chosen = chosen[:1]
         return chosen, [body for body in possible if body not in chosen and not body.has(DECLARATION)]
+
+    def _possible_calls(self, macro: Entity, file: File) -> Iterator[EdgeTarget]:
+        """Guess at the calls of a macro that stands for the name in some other configuration."""
+        for function in self.macros.expansion(macro).functions if platform_fit(macro.file.path, file.path) >= 0 else ():
+            yield from ((CALLS, body.id, False) for body in self.overrides.bodies(function, file)[0][:1])
 
     def _calls_inside(self, macro: Entity, file: File, site: Site, level: int) -> Iterator[EdgeTarget]:
         if macro.definition.scope == NONE:
@@ -258,7 +283,7 @@ class Shortcuts(Part):
             if variables and _may_use_local(site, variables):
                 return self.targets.site_targets(file, site)
             level = _rarity_at(file, site) if rare_from <= site.start < rare_until else 0
-            key = site.target, site.kind, site.arguments, level, in_macro
+            key = site.target, site.kind, site.arguments, site.keywords, level, in_macro
             if (targets := answers.get(key)) is None:
                 try:
                     targets = answers[key] = self._global_targets(context, site, level, in_macro)
@@ -444,6 +469,8 @@ PARTS = Parts(
         "shortcuts": Shortcuts,
         "constructions": Constructions,
         "slots": Slots,
+        "options": Options,
+        "foreign_heads": ForeignHeads,
         "templates": Templates,
         "instantiations": Instantiations,
         "operators": Operators,

@@ -11,6 +11,7 @@ from itertools import accumulate
 
 from ....core import limits
 from ....core.code import EdgeKind
+from ....core.patterns import regex
 from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed
 from ...extraction.facts import CALLS, REFERENCES, Site
 from . import forms
@@ -27,10 +28,11 @@ _TOKEN = re.compile(
 )
 _OPERAND = rb"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _POINTEE = rb"(?:const )?+(?:struct )?+(\w++) ?\*"
-_CAST = re.compile(
+_CAST = regex(
     rb"\(?\s*+(?:\(%b\) ?\w*+|\w+_cast<%b>|new ?(?:%b ?)?+(\w++))(?:%b)?+\s*+\)?"
     % (_POINTEE, _POINTEE, _OPERAND, _OPERAND)
 )
+_FUNCTION_HEAD = regex(rb"([\s\\]*+(?:\w++[\s*&\\]++(?!##|\())++)(\w++(?:\s*+##\s*+\w++)*+)\s*+%b" % _OPERAND)
 _KEYWORDS = frozenset(
     "if else for while do switch case default break continue return goto sizeof typeof __typeof__ __typeof alignof "
     "_Alignof decltype new delete throw try catch static extern inline const volatile struct union enum class typename "
@@ -68,6 +70,16 @@ def cast_type(text: bytes) -> Expression | None:
     found = _CAST.fullmatch(text)
     name = found and (found[1] or found[2] or found[3]).decode()
     return Typed(forms.pointer_to(Name(name))) if name and name not in _BASIC_TYPES else None
+
+
+def defined_name(text: bytes) -> Expression | None:
+    """Return the pieces of the name of the function whose head a text ends with."""
+    if not text.endswith(b")") or not (
+        found := _FUNCTION_HEAD.fullmatch(text, max(text.rfind(b";"), text.rfind(b"}")) + 1)
+    ):
+        return None
+    pieces = tuple(Name(piece.strip().decode()) for piece in found[2].split(b"##"))
+    return Special(forms.PASTED, pieces, forms.INTERNAL if b"static" in found[1].split() else "")
 
 
 def site_at(
