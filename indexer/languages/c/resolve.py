@@ -55,7 +55,7 @@ from .overrides import COverrides
 from .platforms import LIBRARY_FUNCTIONS, build_of, is_public, platform_fit, stem
 from .slots import Slots
 from .templates import Templates
-from .types import CEvaluator, CMembers, CTypes, is_object_macro, without_pointers
+from .types import CEvaluator, CMembers, CTypes, Steps, is_object_macro, without_pointers
 
 _MOST_ALTERNATIVES = 4
 _RARE_BRANCHES = (f"<{UNLIKELY}>", f"<{OTHER_PLATFORM}>")
@@ -469,6 +469,7 @@ PARTS = Parts(
         "shortcuts": Shortcuts,
         "constructions": Constructions,
         "slots": Slots,
+        "steps": Steps,
         "options": Options,
         "foreign_heads": ForeignHeads,
         "templates": Templates,

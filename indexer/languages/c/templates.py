@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -20,22 +20,22 @@ from ...linking.values import (
     best,
     is_open,
     substitute,
-    union,
     union_of,
 )
 from .forms import SPECIALIZED
-from .values import ConstInstance, Dependent, Operation, Step, const_type
-
-if TYPE_CHECKING:
-    from .types import CMembers
+from .values import ConstInstance, Dependent, Step
 
 _MOST_SPECIALIZATIONS = 100
+
+
+class StepTaker(Protocol):
+    def take(self, step: Step, values: Values) -> Values: ...
 
 
 class Templates(Part):
     """The substitution of template arguments, which settles the values that waited for them."""
 
-    members: CMembers
+    steps: StepTaker
 
     def substitute(self, values: Values, type_map: Mapping[str, Values]) -> Values:
         return self.settle(substitute(values, type_map)) if type_map else values
@@ -94,28 +94,8 @@ class Templates(Part):
         if any(map(self.awaits_specialization, values)):
             return (Dependent((values,), waiting.steps),)
         for step in waiting.steps:
-            values = self._take(step, values)
+            values = self.steps.take(step, values)
         return values
-
-    def _take(self, step: Step, values: Values) -> Values:
-        members = self.members
-        match step.operation:
-            case Operation.MEMBER:
-                return union(members.find(value, step.name, step.role) for value in values)
-            case Operation.INSTANCE:
-                return union(self.types.instance_of(value, ()) for value in values)
-            case Operation.HELD:
-                return union(map(self.evaluator.held, values))
-            case Operation.CALL:
-                return members.result_among(values, step.count)
-            case Operation.ARROW:
-                return union(map(members.pointee, values))
-            case Operation.OPERATOR:
-                return union(members.operator_result(value, step.name, bool(step.count)) for value in values)
-            case Operation.ELEMENT:
-                return union(self.types.element(value, step.count) for value in values)
-            case Operation.CONST:
-                return const_type(values)
 
 
 def _match(patterns: Values, passed: Values, deduced: dict[str, Values]) -> int:

@@ -8,7 +8,7 @@ from ....core.code import SymbolKind
 from ...extraction.expressions import Builtin, Expression, Name, Receiver, Result, Special, TypeParameter, last_name
 from ...extraction.facts import FILE_SCOPE, NONE, Parameter
 from ...linking.files import Entity, File, Point
-from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole
+from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole, Part
 from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator
 from ...linking.types import BaseMembers, BaseTypes
@@ -351,6 +351,32 @@ class CEvaluator(BaseEvaluator):
     def _qualifier(self, written: Expression | None, file: File, scope: int) -> Values:
         found = self.namespaces.qualifier(written, Point(file, scope, _END_OF_FILE))
         return (Dependent((found,)),) if any(map(self.templates.awaits_specialization, found)) else found
+
+
+class Steps(Part):
+    """The steps that a dependent value put off, taken once its type is known."""
+
+    members: CMembers
+
+    def take(self, step: Step, values: Values) -> Values:
+        members = self.members
+        match step.operation:
+            case Operation.MEMBER:
+                return union(members.find(value, step.name, step.role) for value in values)
+            case Operation.INSTANCE:
+                return union(self.types.instance_of(value, ()) for value in values)
+            case Operation.HELD:
+                return union(map(self.evaluator.held, values))
+            case Operation.CALL:
+                return members.result_among(values, step.count)
+            case Operation.ARROW:
+                return union(map(members.pointee, values))
+            case Operation.OPERATOR:
+                return union(members.operator_result(value, step.name, bool(step.count)) for value in values)
+            case Operation.ELEMENT:
+                return union(self.types.element(value, step.count) for value in values)
+            case Operation.CONST:
+                return const_type(values)
 
 
 def is_object_macro(value: Value) -> bool:
