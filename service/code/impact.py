@@ -209,8 +209,7 @@ def _file_notices(selection: TestSelection) -> list[str]:
 
 def _test_order(found: tuple[Lineage, Step]) -> tuple[object, ...]:
     case, step = found
-    doubt = DOUBT[step.via]
-    return doubt == GUESSED, step.depth, doubt, case[0].path, [symbol.line for symbol in case], case[-1].id
+    return step.guesses, step.depth, DOUBT[step.via], case[0].path, [symbol.line for symbol in case], case[-1].id
 
 
 def _test_site(case: Lineage, step: Step) -> TestSite:

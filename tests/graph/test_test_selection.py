@@ -3,6 +3,7 @@
 import shlex
 
 import pytest
+from anchorline.api.mcp.tools import TOOLS, call_tool
 from anchorline.core import limits
 from anchorline.core.errors import NotFound
 
@@ -96,6 +97,13 @@ func TestSuite(t *testing.T) { suite.Run(t, new(Suite)) }
   @Test void idles() {}
   @Nested class Open { @Test void rings() { Till.ring(); } }
 }""",
+    "tests/Bells.cs": """class Bell { public static void Chime() {} }
+class Bells { [Fact] void Chimes() { Bell.Chime(); } [Fact] void Rests() {} }""",
+    "tests/LampTest.php": """<?php function light() {}
+class LampTest { /** @dataProvider rows */ function testOn() {} function testOff() {}
+static function rows() { light(); } }""",
+    "app/build.gradle.kts": "",
+    "app/src/test/FanTest.kt": "fun spin() {}\nclass FanTest {\n@Test fun `is on`() { spin() }\n@Test fun b() {}\n}\n",
     "oven_test.cc": """void Heat() {}
 class Oven : public testing::Test { void SetUp() override { Heat(); } };
 TEST_F(Oven, Bakes) {}
@@ -136,7 +144,7 @@ def test_pytest_fixtures_set_up_inheritance_and_guesses(call, make_repo):
     assert not call("impact", repo, symbol="Cart.total", no_guesses=True)["tests"]
 
 
-def test_the_arguments_of_each_runner(call, make_repo):
+def test_the_arguments_of_each_runner(call, service, make_repo):
     repo = make_repo(files=OTHERS)
     expected = {
         "open": ("Cart > starts empty", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|Cart|^$')"),
@@ -155,12 +163,17 @@ def test_the_arguments_of_each_runner(call, make_repo):
             "TillTest.Open.rings,TillTest.idles",
             "mvn test '-Dtest=TillTest,TillTest$Open' -Dsurefire.failIfNoSpecifiedTests=false",
         ),
+        "Chime": ("Bells.Chimes", "dotnet test --filter '(FullyQualifiedName~Bells&FullyQualifiedName~.Chimes)'"),
+        "light": ("LampTest::testOn", r"vendor/bin/phpunit --filter '/LampTest::testOn\b/'"),
+        "spin": ("FanTest.is on", "(cd ./app && gradle test --tests 'FanTest.is*on')"),
         "Heat": ("Oven_Bakes_Test,Oven_Browns_Test", "TEST_PROGRAM '--gtest_filter=Oven.Bakes:*Oven.Browns/*'"),
     }
     answers = {name: call("impact", repo, symbol=name, tests=True) for name in expected}
     assert {name: (",".join(listed(one)), one["runs"][0]["command"]) for name, one in answers.items()} == expected
     assert all(shlex.split(run["quoted"]) == run["arguments"] for one in answers.values() for run in one["runs"])
     assert [row["name"] for row in answers["Heat"]["tests"]] == ["Bakes", "Browns"]
+    result = call_tool(service, TOOLS["impact"], {"symbol": "Sum", "tests": True, "checkout": str(repo.path)}, {})
+    assert f"2 tests: {expected['Sum'][1]}" in result["content"][0]["text"].split("\n")
     with pytest.raises(NotFound, match="nose"):
         call("impact", repo, symbol="Sum", tests=True, runner="nose")
 

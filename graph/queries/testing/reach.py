@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ....core import limits
 from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, Symbol, SymbolKind
@@ -21,6 +21,8 @@ from .fixtures import FixtureIndex
 from .guesses import Guesser
 
 _RUNS_WHAT_IT_HOLDS = CALLABLE_KINDS | TITLED_KINDS
+
+_Rank = tuple[int, int, int]
 
 
 class Step(NamedTuple):
@@ -34,13 +36,16 @@ class Step(NamedTuple):
     edge: IncomingEdge | None = None
     """The use of `previous`, if one is written."""
     through: Symbol | None = None
+    guesses: int = 0
+    """How many of the steps on the way are guesses."""
 
     def onward(self, previous: Symbol, via: Via = Via.DIRECT) -> Step:
-        return Step(via if DOUBT[via] > DOUBT[self.via] else self.via, self.depth + 1, previous)
+        weakest = via if DOUBT[via] > DOUBT[self.via] else self.via
+        return Step(weakest, self.depth + 1, previous, guesses=self.guesses + (DOUBT[via] == GUESSED))
 
     @property
-    def rank(self) -> tuple[int, int]:
-        return DOUBT[self.via], self.depth
+    def rank(self) -> _Rank:
+        return DOUBT[self.via], self.guesses, self.depth
 
 
 CHANGED = Step(Via.DIRECT, 0, None)
@@ -56,7 +61,13 @@ class ReachedTests(NamedTuple):
 
 def reach_tests(index: CaseIndex, roots: Sequence[Symbol], doubt: int = GUESSED) -> ReachedTests:
     """Find the cases that reach any of `roots` by steps that are no more doubtful than `doubt`."""
-    return _Walk(index, doubt).run(roots if roots and index.may_have_cases else ())
+
+    def walk(key: object) -> list[Any]:
+        reached = _Walk(index, doubt).run(roots if roots and index.may_have_cases else ())
+        return [reached.groups, reached.cut, *reached.cases.items()]  # The cache weighs an entry by its length.
+
+    groups, cut, *cases = index.view.answers.get(("tests", doubt, *(root.id for root in roots)), walk)
+    return ReachedTests(dict(cases), groups, cut)
 
 
 class _Walk:
@@ -64,8 +75,8 @@ class _Walk:
         self._index, self._view, self._doubt = index, index.view, doubt
         self._fixtures = FixtureIndex(index)
         self._best: dict[Symbol, Step] = {}
-        self._levels: dict[tuple[int, int], list[Symbol]] = {}
-        self._ranks: list[tuple[int, int]] = []
+        self._levels: dict[_Rank, list[Symbol]] = {}
+        self._ranks: list[_Rank] = []
         self._cases: dict[Lineage, Step] = {}
         self._groups: set[Symbol] = set()
         self._guesser = Guesser(index)
@@ -191,7 +202,7 @@ class _Walk:
         served = self._served(symbol.path)
         if not served and index.is_test_file(symbol.path):  # It may be imported, or be in a plugin.
             served = [path for path in index.test_files if index.rules(path) is rules]
-            onward = onward._replace(via=Via.IMPLICIT)
+            onward = onward._replace(via=Via.IMPLICIT, guesses=onward.guesses + 1)
         self._record_files(served, onward)
         if not index.is_test_file(symbol.path):
             self._visit(filter(None, [self._view.symbol(symbol.path)]), onward)

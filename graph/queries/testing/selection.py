@@ -70,7 +70,7 @@ class TestSelection:
         else:
             self.unfollowed.append(path)
             folder = self._nearest_with_tests(path) if is_test(path) else ""
-            self._add_folder(folder, None, Step(Via.IMPLICIT, 1, file))
+            self._add_folder(folder, None, Step(Via.IMPLICIT, 1, file, guesses=1))
 
     def _nearest_with_tests(self, path: str) -> str:
         return next((folder for folder in folders_above(path) if folder in self.index.test_folders), "")
