@@ -138,6 +138,9 @@ class Doubt(StrEnum):
 
 OWN_DOUBTS = frozenset({Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.FOREIGN_BASE})
 
+WORDS_ARE_KNOWN = ""
+"""The name that a skipped source file has under `Doubt.TEXT`, beside its words, if those could be read."""
+
 Unexplained = dict[Doubt, dict[str, list[int]]]
 """The lines of one file at which each name is in doubt. `Doubt.TEXT` stores no lines, since a search finds them."""
 

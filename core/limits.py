@@ -6,6 +6,8 @@ MIB = 1024 * KIB
 # Indexing
 FILE_BYTES = 4 * MIB
 """Size of a file | The file is skipped, and `status` lists it."""
+WORDS_FILE_BYTES = 32 * MIB
+"""Size of a skipped source file whose words are still read | No answer about its language is exact."""
 PARSE_SECONDS = 20
 """Time to parse a file | The file is skipped, and `status` lists it."""
 LINK_SECONDS = 60

@@ -15,11 +15,12 @@ from typing import NamedTuple, TypeVar
 from msgspec import msgpack
 
 from ..core import limits
-from ..core.code import FileGraph, SkipReason
+from ..core.code import FileGraph, SkipReason, Unexplained
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
 from .extraction.files import read_file
-from .extraction.occurrences import find_unexplained
+from .extraction.occurrences import find_unexplained, words_of_skipped
+from .languages import language_of
 from .linker import Linker
 from .linking.files import File
 from .linking.keys import Key, hash_keys
@@ -136,7 +137,17 @@ def _extracted(
             read = 0
         read += len(content or b"")
         language = chosen.get(path, "")
-        yield FactsKey.of(path, blob, language), _facts(path, content, language)
+        facts = _facts(path, content, language)
+        if facts.skipped and not facts.unexplained and language_of(path, chosen=language):
+            facts.unexplained = _words_of(source, blob)
+        yield FactsKey.of(path, blob, language), facts
+
+
+def _words_of(source: IndexSource, blob: str) -> Unexplained:
+    """Return the words of a source file that is too large to parse, holds a NUL or made its extractor fail."""
+    if int(source.objects.run("cat-file", "-s", blob)) > limits.WORDS_FILE_BYTES:
+        return {}
+    return words_of_skipped(source.objects.run("cat-file", "blob", blob).replace(b"\0", b""))
 
 
 def _facts(path: str, content: bytes | None, chosen: str) -> Facts:

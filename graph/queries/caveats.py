@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence, Set
 
 from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, Doubt, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
+from ...core.code import CALLABLE_KINDS, WORDS_ARE_KNOWN, Doubt, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
 from ...indexer.languages import all_languages, language_of
 from ..store.view import FileInfo, GraphView
 from .gaps import Gap
@@ -84,7 +84,8 @@ def unread_files(view: GraphView, symbols: Collection[Symbol]) -> list[str]:
     families = frozenset(family_of(view, symbol.path) for symbol in symbols) - {""}
 
     def unread(key: object) -> list[FileInfo]:
-        files = (file for file in view.problem_files if file.skipped in _UNREAD and not view.unexplained(file.path))
+        known_words = view.doubting([(Doubt.TEXT, WORDS_ARE_KNOWN)])
+        files = (file for file in view.problem_files if file.skipped in _UNREAD and file.path not in known_words)
         return [
             file for file in files if (known := language_of(file.path)) and family_of_language(known.name) in families
         ]

@@ -185,6 +185,7 @@ class Snapshot:
         self.listed_last = frozenset(path for path, file in self.files.items() if file.role in LISTED_LAST)
         self._symbols: LruCache[str, FileSymbols] = LruCache(_CACHED_RECORDS)
         self._edges: LruCache[str, FileEdges] = LruCache(_CACHED_RECORDS)
+        self._unexplained: LruCache[str, Unexplained] = LruCache(_CACHED_RECORDS, _weight)
         self._incoming: LruCache[str, PackedEdges] = LruCache(_CACHED_RECORDS)
 
     def was_written_to(self) -> bool:
@@ -203,7 +204,9 @@ class Snapshot:
         about = (path, file.blob, file.language, file.role, file.skipped, file.problem)
         symbols = unpack(self._column("symbols", path), list[Symbol])
         edges = unpack(self._column("edges", path), list[Edge])
-        return FileGraph(*about, symbols, edges, self._column("reads", path), file.precise, self.unexplained(path))
+        return FileGraph(
+            *about, symbols, edges, self._column("reads", path), file.precise, self._read_unexplained(path)
+        )
 
     def named(self, name: str) -> list[tuple[str, str]]:
         rows = self._rows("SELECT file, qualified FROM names WHERE name = ?", name)
@@ -234,6 +237,9 @@ class Snapshot:
         return self._paths_with("doubts", [crc32(name.encode(), _SEEDS[doubt]) for doubt, name in doubts])
 
     def unexplained(self, path: str) -> Unexplained:
+        return self._unexplained.get(path, self._read_unexplained)
+
+    def _read_unexplained(self, path: str) -> Unexplained:
         return unpack(self._column("unexplained", path), Unexplained)
 
     def _paths_with(self, table: str, keys: Collection[int]) -> set[str]:
@@ -274,6 +280,10 @@ def _doubt_keys(unexplained: Unexplained) -> array[int]:
     for doubt in unexplained.keys() - OWN_DOUBTS:
         keys.extend(map(crc32, map(str.encode, unexplained[doubt]), repeat(_SEEDS[doubt])))
     return keys
+
+
+def _weight(unexplained: Unexplained) -> int:
+    return 1 + sum(map(len, unexplained.values()))
 
 
 def _stamp(file: str) -> tuple[int, int] | None:

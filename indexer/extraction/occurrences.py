@@ -15,7 +15,7 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from ...core.code import CALLABLE_KINDS, TITLED_KINDS, Doubt, EdgeKind, SymbolKind, Unexplained
+from ...core.code import CALLABLE_KINDS, TITLED_KINDS, WORDS_ARE_KNOWN, Doubt, EdgeKind, SymbolKind, Unexplained
 from ...core.patterns import regex
 from ..languages import suffix_of
 from ..languages.conventions import conventions_of
@@ -76,10 +76,18 @@ def find_unexplained(path: str, read: ReadFile) -> Unexplained:
     """Return the occurrences that the facts leave unexplained, and the definitions that are called from outside."""
     if read.language and not read.facts.skipped:
         return _CodeScan(read, read.language).run()
-    if not read.source or not (read.language or may_name_code(path)):
-        return {}
-    names = names_in_text(_COMMENT_LINE.sub(b"", b"\n" + read.source))
-    return {Doubt.TEXT: {name: [] for name in names}}
+    if read.language:
+        return words_of_skipped(read.source)
+    return _words(read.source) if read.source and may_name_code(path) else {}
+
+
+def words_of_skipped(source: bytes) -> Unexplained:
+    """Return the words of source code that could not be parsed. It then casts doubt on those names alone."""
+    return {Doubt.TEXT: {WORDS_ARE_KNOWN: [], **_words(source)[Doubt.TEXT]}}
+
+
+def _words(source: bytes) -> Unexplained:
+    return {Doubt.TEXT: {name: [] for name in names_in_text(_COMMENT_LINE.sub(b"", b"\n" + source))}}
 
 
 class _CodeScan:

@@ -117,3 +117,14 @@ def test_places_are_bounded_counted_and_follow_the_working_tree(call, make_repo)
     assert call("callers", repo, symbol="brew")["exact"]
     (repo.path / "b.py").write_text("jobs = []\n")
     assert call("callers", repo, symbol="serve")["exact"]
+
+
+def test_a_file_that_is_not_parsed_casts_doubt_only_on_the_names_in_it(call, make_repo):
+    huge = "steep()\n" + " " * limits.FILE_BYTES
+    deep = "x = " + "[" * 6_000 + "pour()" + "]" * 6_000
+    repo = make_repo(files={"a.py": "def brew(): ...\ndef steep(): ...\ndef pour(): ...\n", "b.py": huge, "c.py": deep})
+    assert call("callers", repo, symbol="brew")["exact"]
+    assert places(call("callers", repo, symbol="steep")) == {("b.py", 1)}
+    assert places(call("callers", repo, symbol="pour")) == {("c.py", 1)}
+    repo.commit({".anchorline.toml": 'exclude = ["b.py"]'})
+    assert "b.py" in call("callers", repo, symbol="brew")["caveats"][0]
