@@ -138,6 +138,8 @@ class Doubt(StrEnum):
 
 OWN_DOUBTS = frozenset({Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.FOREIGN_BASE})
 
+ANY_IN_FILE, ANY_METHOD = "*", ".*"
+"""The patterns under `Doubt.BUILT` for a wholly computed name: a function of its file, or a method of `self`."""
 WORDS_ARE_KNOWN = ""
 """The name that a skipped source file has under `Doubt.TEXT`, beside its words, if those could be read."""
 

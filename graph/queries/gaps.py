@@ -10,7 +10,17 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, Doubt, EdgeKind, Symbol, SymbolKind
+from ...core.code import (
+    ANY_IN_FILE,
+    ANY_METHOD,
+    CALLABLE_KINDS,
+    TITLED_KINDS,
+    TYPE_KINDS,
+    Doubt,
+    EdgeKind,
+    Symbol,
+    SymbolKind,
+)
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
 from .hierarchy import descendants
@@ -77,8 +87,11 @@ class _GapSearch:
             return
         yield from self._marked(self._forms, (Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.PASSED))
         if symbol.kind is SymbolKind.METHOD:
+            yield from self._marked(self._forms, (Doubt.FOREIGN_BASE,))
+            yield from self._by_computed_name()
             yield from self._through_types()
             yield from self._as_property()
+            yield from self._overloads_alike()
         elif not symbol.parent:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
         yield from self._occurrences(symbol)
@@ -116,15 +129,13 @@ class _GapSearch:
         above = overridden(view, symbol)
         if (block := view.symbol(symbol.parent)) and block != owner and not above:
             yield from self._marked([block], (Doubt.FOREIGN_BASE,))
-        if owner is None:
-            return
-        types = [owner, *(below.symbol for below in descendants(view, owner))]
+        types = self._types
         yield from self._marked(types, (Doubt.FOREIGN_BASE,))
         if not symbol.name.startswith("_"):
             yield from self._stored([(Doubt.PASSED, cls.id) for cls in types])
         # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
         own = {method.parent for method in (*self._forms, *above)}
-        others = _ancestors(view, types[1:]) - {cls.id for cls in types} - own
+        others = _ancestors(view, types[1:]).keys() - {cls.id for cls in types} - own
         for namesake in view.named(self._symbol.name) if others else ():
             if namesake.parent in others:
                 yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
@@ -154,6 +165,28 @@ class _GapSearch:
         for subtype in (cls, *(below.symbol for below in descendants(view, cls))):
             yield from self._occurrences(subtype)
 
+    @cached_property
+    def _types(self) -> list[Symbol]:
+        """The type that the symbol is a member of, and its subtypes."""
+        return [self._owner, *(below.symbol for below in descendants(self._view, self._owner))] if self._owner else []
+
+    def _by_computed_name(self) -> Iterator[Gap]:
+        """Yield the places at which an object that has the method looks one of its own up by a computed name."""
+        for cls in (*self._types, *_ancestors(self._view, self._types).values()):
+            gaps = self._stored([(Doubt.BUILT, ANY_METHOD)], [cls.path])
+            yield from (gap for gap in gaps if cls.start_line <= gap.line <= cls.end_line)
+
+    def _overloads_alike(self) -> Iterator[Gap]:
+        """Yield the uses of the overloads that differ only in a qualifier, such as `const`."""
+        for form in self._forms:
+            for twin in self._view.symbols(form.path):
+                if (
+                    twin.qualified == form.qualified
+                    and twin not in self._forms
+                    and _parameters(twin) == _parameters(form)
+                ):
+                    yield from self._unlisted(Doubt.RECEIVER, uses_of(self._view, twin, RUNNING).uses)
+
     def _as_property(self) -> Iterator[Gap]:
         """Yield the places in templates and other languages that may read a getter or a setter as a property."""
         if match := re.fullmatch(self._conventions.accessor, self._symbol.name):
@@ -171,7 +204,7 @@ class _GapSearch:
         related = self._keys(named, self._doubts_within_family(named))
         related += [(Doubt.BUILT, pattern) for pattern in built_patterns(named.name)]
         yield from self._stored(
-            [*related, *([(Doubt.BUILT, "*")] if named.kind in CALLABLE_KINDS else ())], [named.path]
+            [*related, *([(Doubt.BUILT, ANY_IN_FILE)] if named.kind in CALLABLE_KINDS else ())], [named.path]
         )
         if named.kind in _MEMBER_KINDS or not self._is_local(named):
             paths = view.doubting(related) - {named.path}
@@ -237,16 +270,20 @@ class _GapSearch:
         return {(use.edge.path, use.edge.line) for use in uses_of(self._view, self._symbol, ANY_USE).uses}
 
 
-def _ancestors(view: GraphView, types: Iterable[Symbol]) -> set[str]:
-    """Return the ids of all that the types inherit from."""
-    found: set[str] = set()
+def _ancestors(view: GraphView, types: Iterable[Symbol]) -> dict[str, Symbol]:
+    """Return all that the types inherit from, by id."""
+    found: dict[str, Symbol] = {}
     waiting = list(types)
     for cls in waiting:
         for edge in view.edges_from(cls):
             if edge.kind is EdgeKind.INHERITS and edge.target not in found and (base := view.symbol(edge.target)):
-                found.add(base.id)
+                found[base.id] = base
                 waiting.append(base)
     return found
+
+
+def _parameters(function: Symbol) -> str:
+    return function.signature.partition("(")[2].partition(")")[0]
 
 
 def built_patterns(name: str) -> list[str]:

@@ -15,7 +15,17 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from ...core.code import CALLABLE_KINDS, TITLED_KINDS, WORDS_ARE_KNOWN, Doubt, EdgeKind, SymbolKind, Unexplained
+from ...core.code import (
+    ANY_IN_FILE,
+    ANY_METHOD,
+    CALLABLE_KINDS,
+    TITLED_KINDS,
+    WORDS_ARE_KNOWN,
+    Doubt,
+    EdgeKind,
+    SymbolKind,
+    Unexplained,
+)
 from ...core.patterns import regex
 from ..languages import suffix_of
 from ..languages.conventions import conventions_of
@@ -29,7 +39,7 @@ from .strings import EXPLAINED, ONLY_WORDS, WORD_BYTES, built_names, names_in_st
 
 _PROSE_AND_DATA = frozenset(
     ".md .markdown .rst .txt .adoc .asciidoc .dox .rdoc .pod .org .tex .bib .man .1 .3 .5 .7 .8 .po .pot .patch .diff "
-    ".css .scss .less .svg .csv .tsv .map .lock .sum .log .snap .pem".split()
+    ".api .puml .dot .css .scss .less .svg .csv .tsv .map .lock .sum .log .snap .pem".split()
 )
 _PROSE_NAME = regex(
     r"(?i)(?:readme|licen[cs]e|copying|notice|authors|contributors|maintainers|credits|changes|changelog|history|news|"
@@ -97,7 +107,7 @@ class _CodeScan:
         self._facts, self._source, self._language = read.facts, read.source, language
         self._conventions = conventions_of(language.name)
         self._root = read.tree.root_node if read.tree and not self._conventions.comments_and_strings else None
-        self._is_outlined = read.tree is None
+        self._is_outlined = read.tree is None and bool(self._conventions.comments_and_strings)
         self._text = bytearray(read.source)
         """The source, less what is explained so far."""
         self._found: list[tuple[int, Doubt, str]] = []
@@ -113,7 +123,8 @@ class _CodeScan:
         self._read_words()
         self._mark_listed()
         if reflection := self._conventions.reflection:
-            self._found += ((at.start(), Doubt.BUILT, "*") for at in _compiled(reflection).finditer(self._source))
+            for match in _compiled(reflection).finditer(self._source):
+                self._found.append((match.start(), Doubt.BUILT, ANY_METHOD if match.lastindex else ANY_IN_FILE))
         line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []
         lines = [(bisect_right(line_ends, start) + 1, doubt, name) for start, doubt, name in self._found]
         lines += _in_errors(self._facts)

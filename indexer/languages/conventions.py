@@ -36,6 +36,8 @@ class Conventions:
     """The start of the modules, types and built-in names that come with the language."""
     inert_bases: str = _NOTHING
     """The last names of outside bases that call no method of a subtype, apart from `implicit_methods`."""
+    known_bases: tuple[tuple[str, str], ...] = ()
+    """The last names of outside bases, each with the only methods that a subtype can override."""
     sealed_methods: str = r"[^(]*\b(?:private|static)\b"
     """The start of the signatures of the methods that override nothing, and that no library can call."""
     accessor: str = _NOTHING
@@ -51,7 +53,7 @@ class Conventions:
     entry_header: str = _NOTHING
     """What marks a definition as called from outside, in the text from the start of its line to its name."""
     reflection: str = ""
-    """Code that picks one of its own file's definitions by a name that is wholly computed."""
+    """Code that picks a function of its file by a wholly computed name or, if a group matches, a method of `self`."""
     listing: str = ""
     """A list of imported or exported names, whose names are not all sites."""
     destructures: bool = False

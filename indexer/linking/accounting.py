@@ -29,7 +29,7 @@ from ..precise.records import PreciseCall
 from .files import Entity, File, Point, site_point
 from .interfaces import AS_CALLEE, AS_VALUE, Part
 from .memo import TooDeep
-from .values import External, Foreign, Instance, Module, Value, Values
+from .values import External, Foreign, Instance, Module, Value, Values, type_name
 
 _Found = tuple[int, Doubt, str]
 """A line, and a name that is in doubt there."""
@@ -206,26 +206,38 @@ class Accounting(Part):
         return any(type(to) is External and not self.is_standard(to) for to in self.calls.denoted_at(file, index))
 
     def _foreign_bases(self, file: File) -> Iterator[_Found]:
-        """Yield the types that inherit from outside the repository, or from something that is not known."""
+        """Yield the types that inherit from outside the repository or, for a known base, the methods that override."""
+        overriding: dict[Entity, str] = {}
         for entity in file.entities:
             if entity.definition.bases and entity.kind not in CALLABLE_KINDS:
-                try:
-                    is_foreign = self._has_foreign_base(entity)
-                except TooDeep:
-                    is_foreign = True
-                if is_foreign:
+                methods = [self._methods_of(name) for name in self._foreign_ancestors(entity)]
+                if None in methods:
                     yield entity.definition.line, Doubt.FOREIGN_BASE, entity.name
+                elif any(methods):
+                    overriding[entity] = "|".join(filter(None, methods))
+        for entity in file.entities if overriding else ():
+            if entity.parent in overriding and re.fullmatch(overriding[entity.parent], entity.name):
+                yield entity.definition.line, Doubt.FOREIGN_BASE, entity.name
 
-    def _has_foreign_base(self, cls: Entity) -> bool:
-        inert = self.conventions.inert_bases
-        if all(re.fullmatch(inert, last_name(base)) for base in cls.definition.bases):
-            return False
-        names = [
-            re.split(r"\W", base.of.name if isinstance(base, Instance) else base.type)[-1]
-            for base in self.types.ancestors(cls)
-            if not isinstance(base, Instance) or base.of.is_library
-        ]
-        return not self.types.ancestors(cls) or not all(re.fullmatch(inert, name) for name in names)
+    def _foreign_ancestors(self, cls: Entity) -> list[str]:
+        """Return the last names of a class's ancestors outside the repository, with "" for one that is not known."""
+        try:
+            ancestors = self.types.ancestors(cls)
+        except TooDeep:
+            return [""]
+        if not ancestors:
+            return [last_name(base) for base in cls.definition.bases]
+        foreign = (base for base in ancestors if not isinstance(base, Instance) or base.of.is_library)
+        names = [re.split(r"\W", type_name(base))[-1] for base in foreign]
+        # A base that did not resolve may still be written with a known name.
+        written = [last_name(base) for base in cls.definition.bases]
+        return written if "" in names and None not in map(self._methods_of, written) else names
+
+    def _methods_of(self, base: str) -> str | None:
+        """Return a pattern for the methods that an outside base may call, or None if it may call any."""
+        if re.fullmatch(self.conventions.inert_bases, base):
+            return ""
+        return next((methods for name, methods in self.conventions.known_bases if name == base), None)
 
 
 def unlinked(facts: Facts) -> Unexplained:

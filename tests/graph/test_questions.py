@@ -30,7 +30,7 @@ def close(store: Store):
 def backup():
     Disk().save()
 def unknown(thing):
-    thing.save()
+    thing.save(now=True)
 def night():
     backup()
     backup()

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 from anchorline.core import ids
-from anchorline.core.code import Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
+from anchorline.core.code import Doubt, Edge, EdgeKind, FileGraph, FileRole, GraphUpdate, Pass, Symbol, SymbolKind
 from anchorline.core.errors import InvalidInput
 from anchorline.graph.queries.uses import ANY_USE, CALLING, count_by_via, uses_of
 from anchorline.graph.store import database
@@ -35,6 +35,7 @@ def random_file(rng, path):
         edges.append(Edge(rng.choice(symbols).id, rng.choice(TARGETS), rng.choice(list(EdgeKind)), line, 2**22, *flags))
     reads = array("I", rng.sample(KEYS, rng.randint(0, 2))).tobytes()
     extras = {"problem": rng.choice(("", "Broken.")), "precise": rng.choice(("", "digest"))}
+    extras["unexplained"] = {Doubt.STRING: {name: [1, 7] for name in rng.sample(NAMES, rng.randint(0, 2))}}
     role = rng.choice((FileRole.SOURCE, FileRole.VENDORED))
     return FileGraph(
         path, f"{rng.getrandbits(64):x}", "python", role, symbols=symbols, edges=edges, reads=reads, **extras
@@ -64,6 +65,8 @@ def assert_equal(view, model):
         assert len(found) == len(wanted) and set(found) == set(wanted)
     for name in NAMES:
         assert view.named(name) == [s for path in sorted(model) for s in model[path].symbols if s.name == name]
+        doubting = {path for path, file in model.items() if name in file.unexplained.get(Doubt.STRING, ())}
+        assert view.doubting([(Doubt.STRING, name)]) == doubting and not view.doubting([(Doubt.TEXT, name)])
     for key in KEYS:
         assert view.readers({key}) == {path for path, file in model.items() if key in array("I", file.reads)}
 

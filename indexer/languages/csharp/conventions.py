@@ -12,6 +12,6 @@ CONVENTIONS = Conventions(
     r"Configure(?:Services)?|Invoke(?:Async)?|~.*|"
     r"operator\b.*",
     entry_header=r"\boperator\b|~",
-    reflection=r"GetMethod(?:s\(|\(\w+[,)])",
+    reflection=r"GetType(\(\))\.GetMethod(?:s\(|\(\w+[,)])",
     sealed_methods=r"(?![^(]*\b(?:public|override)\b|[^(]*\w>?\.\w+\()|[^(]*\bstatic\b",
 )

@@ -12,6 +12,7 @@ CONVENTIONS = Conventions(
     decorator=r"#\[([^\]]+)",
     inert_decorators="Override|Deprecated|ReturnTypeWillChange|Pure|AllowDynamicProperties|SensitiveParameter",
     implicit_methods=r"(?!__construct$)__\w+|count|getIterator|offset(?:Get|Set|Exists|Unset)|jsonSerialize",
-    reflection=r"(?:\$this->|self::|static::)\{?\$\w+\}?\(|\[\$this, *\$\w+\]",
+    reflection=r"(\$this->|self::|static::)\{?\$\w+\}?\(|\[(\$this), *\$\w+\]",
     accessor=r"(?:get|is|has)([A-Z]\w*)",
+    known_bases=(("Iterator", "current|key|next|rewind|valid"), ("Serializable", "(?:un)?serialize")),
 )

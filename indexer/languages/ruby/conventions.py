@@ -7,5 +7,5 @@ CONVENTIONS = Conventions(
     decorator=r"(?!)",
     implicit_methods=r"to_\w+|inspect|hash|eql\?|each|call|coerce|method_missing|respond_to_missing\?|const_missing|"
     r"included|extended|inherited|prepended|method_added|initialize_\w+|marshal_\w+|\w+=|\W+",
-    reflection=r"send[( ]\s*[a-z_]\w*\s*[,)\n]",
+    reflection=r"send([( ])\s*[a-z_]\w*\s*[,)\n]",
 )
