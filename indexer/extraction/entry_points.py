@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.code import TITLED_KINDS, TYPE_KINDS, Doubt, SymbolKind
 from ..languages.conventions import Conventions
-from .facts import ENTRY_POINT, NONE, Definition, Facts, ScopeKind
+from .facts import CALLED_BY_NAME, ENTRY_POINT, NONE, Definition, Facts, ScopeKind
 
 _CALLED_KINDS = TYPE_KINDS | TITLED_KINDS | {SymbolKind.FUNCTION, SymbolKind.METHOD, SymbolKind.CONSTRUCTOR}
 _ARGUMENTS = re.compile(r"\([^()]*\)|=.*", re.DOTALL)
@@ -59,7 +59,8 @@ def _is_conventional(definition: Definition, facts: Facts, patterns: _Patterns) 
 
 def _is_in_literal(definition: Definition, facts: Facts) -> bool:
     """Tell whether a method belongs to an object without a class. Nothing follows where such an object goes."""
-    return definition.kind is SymbolKind.METHOD and facts.scopes[definition.outer_scope].kind is ScopeKind.BLOCK
+    is_in_block = facts.scopes[definition.outer_scope].kind is ScopeKind.BLOCK
+    return definition.kind is SymbolKind.METHOD and is_in_block and CALLED_BY_NAME not in definition.traits
 
 
 def _header(definition: Definition, source: bytes) -> str:

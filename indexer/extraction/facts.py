@@ -24,6 +24,8 @@ UNLISTED = "unlisted"
 """The trait of a definition that is never looked for by its name alone, so `Project.named` leaves it out."""
 ENTRY_POINT = "entry_point"
 """The trait of a definition that is called from outside the repository's code, where `Conventions` cannot tell so."""
+CALLED_BY_NAME = "called_by_name"
+"""The trait of a method of an object without a class that no library calls, wherever the object goes."""
 
 
 class Parameter(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

@@ -140,8 +140,8 @@ class _CodeScan:
             if name.isidentifier():
                 if start < len(text) and text[start] not in _QUOTES:
                     text[start] = EXPLAINED
-            elif name and source.startswith(written := name.encode(), start):
-                text[start : start + len(written)] = bytes([EXPLAINED]) * len(written)
+            elif (written := name.encode()) and (at := source.find(written, start, start + len(written) + 1)) >= 0:
+                text[at : at + len(written)] = bytes([EXPLAINED]) * len(written)  # It may stand after a backtick.
         titles = (definition for definition in facts.definitions if definition.kind in TITLED_KINDS)
         for start, end in (*facts.inert, *((d.name_start, d.name_start + len(d.name) + 1) for d in titles)):
             self._hide(start, end)

@@ -86,8 +86,8 @@ class Accounting(Part):
 
     def is_standard(self, value: Value) -> bool:
         """Tell whether a value is, or has the type of, something that comes with the language."""
-        if type(value) is External or type(value) is Foreign:
-            return bool(self._standard.match(value.name if type(value) is External else value.type))
+        if isinstance(value, External | Foreign):
+            return bool(self._standard.match(value.name if isinstance(value, External) else value.type))
         entity = value.of if isinstance(value, Instance) else value
         return type(entity) is Entity and entity.is_library
 

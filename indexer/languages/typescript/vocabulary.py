@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...extraction.expressions import Builtin, Expression
+from ...extraction.facts import CALLED_BY_NAME
 from ...linking.mentions import MentionKind
 
 STRING = Builtin("String")
@@ -51,7 +52,7 @@ class Modifier:
     SIGNATURE = "signature"  # a method of an interface or an object type
     COMPONENT = "component"  # the function that stands for a Vue, Svelte or Astro file
     COMPUTED = "computed"  # a getter among the options of a Vue component or a store
-    VUE_MEMBER = "called_by_name"  # a method or a getter of a component, which Vue itself never calls
+    VUE_MEMBER = CALLED_BY_NAME  # a method or a getter of a component, which Vue itself never calls
     BOUND_AS = "key="  # followed by the name that the definition is bound to, when that is not its own
 
 
