@@ -6,11 +6,11 @@ from ....core import limits
 from ....core.code import SkipReason
 from ....core.patterns import regex
 from ...extraction.parsing import Unparsable
-from .code_spans import closing_brace, starts_element
+from .code_spans import closing_brace, closing_fence, starts_element
 from .markup import Markup, Piece, Role, Script
 from .scanning import Element, Scanner
 
-_FRONTMATTER = regex(rb"(?:\s|<!--(?s:.*?)-->)*+(---)((?s:.*?)(?:\n[ \t]*(?=---)|\Z))(?:---)?")
+_FRONTMATTER = regex(rb"(?:\s|<!--(?s:.*?)-->)*+(---)")
 _NOT_SPACE = regex(rb"\S")
 
 
@@ -21,12 +21,13 @@ class AstroScanner(Scanner):
     raw_attribute = "is:raw"
 
     def scan(self) -> Markup:
-        if found := _FRONTMATTER.match(self.source):
-            self.markup.scripts.append(Script(range(*found.span(2)), range(found.start(1), found.end()), "ts"))
-            self.add_word("---", *found.span(1))
-            self.add(Role.SCRIPT, *found.span(2))
-            self.add_word("---", found.end(2), found.end())
-            self.position = found.end()
+        if opening := _FRONTMATTER.match(self.source):
+            start, end = opening.end(), closing_fence(self.source, opening.end())
+            self.position = min(end + len(opening[1]), len(self.source))
+            self.markup.scripts.append(Script(range(start, end), range(opening.start(1), self.position), "ts"))
+            self.add_word("---", *opening.span(1))
+            self.add(Role.SCRIPT, start, end)
+            self.add_word("---", end, self.position)
         return super().scan()
 
     def read_braces(self, role: Role = Role.EXPRESSION) -> None:

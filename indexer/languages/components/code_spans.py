@@ -30,6 +30,14 @@ def closing_brace(source: bytes, start: int, skip_elements: Callable[[int], int]
     return len(source)
 
 
+def closing_fence(source: bytes, start: int) -> int:
+    """Return the position of the `---` that ends the code at `start`, or the length of `source` if none does."""
+    signs = (position for position, token in _tokens(source, start, len(source), None) if token == b"-")
+    fences = (position for position in signs if source.startswith(b"---", position))
+    # While a string or a comment is left open, the first fence will do.
+    return next(fences, source.find(b"\n---", start) + 1 or len(source))
+
+
 def outermost_tokens(source: bytes, start: int, end: int) -> list[tuple[int, bytes]]:
     """Return the position and text of each token outside brackets, and of the outermost brackets themselves."""
     found, depth = [], 0

@@ -67,7 +67,7 @@ class ComponentExtractor(TypeScriptExtractor):
         self.bind(Marker.IS_MODULE, UNKNOWN)
         facts = super().extract(tree)
         facts.error_lines += [lines for piece in self._trees.values() for lines in error_lines(piece.root_node)]
-        facts.error_lines += [(self._line(unread.start), self._line(unread.stop)) for unread in self.markup.unread]
+        facts.error_lines += [(self._line(rest.start), self._line(rest.stop)) for rest in self.markup.unclosed]
         facts.error_lines.sort()
         facts.inert = [(piece.start, piece.end) for piece in self.markup.pieces if self._is_inert(piece)]
         self.language = self._framework

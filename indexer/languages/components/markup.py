@@ -91,8 +91,8 @@ class Markup(Struct):
     """The pieces in reading order, in which an expression comes before those in its holes."""
     blocks: list[Block] = []
     uses: list[Use] = []
-    unread: list[range] = []
-    """The stretches that may hold code but were not read, such as a template in Pug or an unclosed brace."""
+    unclosed: list[range] = []
+    """The stretches from a brace that is never closed to the end of the file."""
 
     @property
     def script_language(self) -> str:

@@ -96,7 +96,7 @@ class Scanner:
         self.position = min(end + length, len(self.source))
         self.add_word("}", end, self.position)
         if end == len(self.source):
-            self.markup.unread.append(range(start, end))
+            self.markup.unclosed.append(range(start, end))
 
     def read_attribute(self, element: Element, name: str, start: int, has_value: bool) -> None:
         """Read the attribute whose name is at `start`. The current position is that of its value."""
@@ -160,10 +160,7 @@ class Scanner:
     def add_script(self, element: Element, code: range) -> bool:
         """Record a script that ends at the current position, and tell whether it is one of the component's."""
         language = element.attributes.get("lang", "")
-        if not _SCRIPT_TYPE.fullmatch(element.attributes.get("type", "")):
-            return False
-        if language not in _SCRIPT_LANGUAGES:
-            self.markup.unread.append(code)
+        if not (_SCRIPT_TYPE.fullmatch(element.attributes.get("type", "")) and language in _SCRIPT_LANGUAGES):
             return False
         whole = range(element.start, self.position)
         self.markup.scripts.append(Script(code, whole, language or self.default_script_language, bool(self.elements)))

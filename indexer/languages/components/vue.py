@@ -13,6 +13,7 @@ _SLOTS = ("#", "v-slot", "slot-scope")
 _OWN_DIRECTIVES = frozenset("bind cloak else else-if for html if is memo model on once pre show slot text".split())
 _DIRECTIVE = regex(r"v-([\w-]+)")
 _DYNAMIC_ARGUMENT = regex(rb"\[([^\[\]]++)\]")
+_PUG_TAG = regex(rb"\n[ \t]*+([A-Za-z][\w-]*+)(?![=:,])")
 _SAME_NAME = regex(r":(\w+)")
 # A tag in lower case is a component unless HTML, SVG or Vue has it.
 _NATIVE = frozenset(
@@ -77,7 +78,10 @@ class VueScanner(Scanner):
             return not self.elements or super().is_raw(element)
         if element.attributes.get("lang", "html") == "html":
             return False
-        self.markup.unread.append(range(self.position, self.find(b"</template", self.position)))
+        # Of a template in Pug, only the tags are read. The names in the rest are left unexplained.
+        for tag in _PUG_TAG.finditer(self.source, self.position, self.find(b"</template", self.position)):
+            if (name := tag[1].decode()) not in _NATIVE:
+                self.markup.uses.append(Use(tag.start(1), pascal_case(name)))
         return True
 
     def _read_loop(self, element: Element, value: range) -> None:
