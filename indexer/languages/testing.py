@@ -15,13 +15,11 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...core.code import TYPE_KINDS, Harness, Part, Symbol, SymbolKind
-from ..extraction.facts import NONE, Definition
+from ..extraction.facts import NONE, Definition, Scope
 from .spec import Language
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-
-    from ..extraction.extractor import Extractor
 
 CASE, GROUP, SETUP = Harness(Part.CASE), Harness(Part.GROUP), Harness(Part.SETUP)
 
@@ -34,6 +32,16 @@ _IMPORT_LINE = re.compile(
 _KEYWORDS = frozenset({"import", "from", "use", "using", "include", "as", "type", "crate"})
 _WORD = re.compile(r"\w+")
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+
+
+class Recorder(Protocol):
+    """What the rules need of the extractor that is reading a file."""
+
+    source: bytes
+    definitions: list[Definition]
+    scopes: list[Scope]
+
+    def text(self, node: Node | None) -> str: ...
 
 
 class Titled(NamedTuple):
@@ -96,9 +104,9 @@ class Testing:
     """The function that returns the runner of a test file, and the folder to start it in."""
     settings: re.Pattern[str]
     """The names of files that bear on all the tests in and below their folder, such as manifests."""
-    mark: Callable[[Extractor], None] = lambda extractor: None
+    mark: Callable[[Recorder], None] = lambda extractor: None
     """The function that sets `harness` on a file's definitions, once all are recorded."""
-    titled: Callable[[Extractor, Node], Iterable[Titled]] = lambda extractor, root: ()
+    titled: Callable[[Recorder, Node], Iterable[Titled]] = lambda extractor, root: ()
     separator: str = " > "
     """What joins a title to the name of the definition around it."""
     collects: Callable[[str], bool] = lambda path: True
@@ -126,22 +134,22 @@ def testing_of(language: Language) -> Testing | None:
     return language.module("testing").TESTING if find_spec(f"{language.package}.testing") else None
 
 
-def header_of(extractor: Extractor, definition: Definition) -> str:
+def header_of(extractor: Recorder, definition: Definition) -> str:
     """Return the text of a definition before its name: its decorators, annotations and modifiers."""
     return extractor.source[definition.start : definition.name_start].decode(errors="replace")
 
 
-def parent_of(extractor: Extractor, definition: Definition) -> Definition | None:
+def parent_of(extractor: Recorder, definition: Definition) -> Definition | None:
     owner = extractor.scopes[definition.outer_scope].owner
     return None if owner == NONE else extractor.definitions[owner]
 
 
-def annotations_of(extractor: Extractor, definition: Definition) -> list[str]:
+def annotations_of(extractor: Recorder, definition: Definition) -> list[str]:
     """Return the last names of a definition's annotations, written as `@a.Name(…)` or `[Name, Other]`."""
     return _ANNOTATION_NAME.findall(_STRING.sub("", header_of(extractor, definition)))
 
 
-def mark_classes(extractor: Extractor, harness_of: Callable[[Definition, Definition], Harness | None]) -> None:
+def mark_classes(extractor: Recorder, harness_of: Callable[[Definition, Definition], Harness | None]) -> None:
     """Mark each method by a function of it and its class. A concrete class with cases is a group."""
     for definition in extractor.definitions:
         if definition.kind is SymbolKind.CLASS and "Test" in definition.name:  # It may inherit all its cases.
@@ -154,12 +162,12 @@ def mark_classes(extractor: Extractor, harness_of: Callable[[Definition, Definit
                     _mark_group(extractor, owner)
 
 
-def _mark_group(extractor: Extractor, owner: Definition) -> None:
+def _mark_group(extractor: Recorder, owner: Definition) -> None:
     if owner.kind is SymbolKind.CLASS and "abstract" not in header_of(extractor, owner).split():
         owner.harness = GROUP
 
 
-def annotated(extractor: Extractor, definition: Definition, harnesses: Mapping[str, Harness]) -> Harness | None:
+def annotated(extractor: Recorder, definition: Definition, harnesses: Mapping[str, Harness]) -> Harness | None:
     """Return the harness of the first of a definition's annotations that has one."""
     return next((harnesses[name] for name in annotations_of(extractor, definition) if name in harnesses), None)
 

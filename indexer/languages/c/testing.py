@@ -6,16 +6,15 @@ import re
 from collections.abc import Sequence
 
 from ....core.code import Harness, Part, SymbolKind
-from ...extraction.extractor import Extractor
 from ...selection import is_test
-from ..testing import CASE, SETUP, ChosenFile, Runner, Testing, Workspace
+from ..testing import CASE, SETUP, ChosenFile, Recorder, Runner, Testing, Workspace
 
 _GOOGLE_TEST = re.compile(rb"(?:G?TEST|TYPED_TEST)(?:_[FP])?\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)")
 _OTHER_TEST = re.compile(rb"(?:(?:[A-Z]+_)*TEST(?:_[A-Z]+)*|SCENARIO)\s*\(")
 _SETUP = re.compile(r"(?:SetUp|TearDown)(?:TestSuite|TestCase)?")
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     source = extractor.source
     if b"TEST" not in source and b"SetUp" not in source and b"SCENARIO" not in source:
         return

@@ -7,12 +7,12 @@ import re
 from collections.abc import Sequence
 
 from ....core.code import Harness
-from ...extraction.extractor import Extractor
 from ...extraction.facts import Definition
 from ..testing import (
     CASE,
     SETUP,
     ChosenFile,
+    Recorder,
     Runner,
     Testing,
     Workspace,
@@ -28,7 +28,7 @@ _SETUP = re.compile(r"(?:(?:OneTime)?(?:SetUp|TearDown)|(?:Test|Class|Assembly)(
 _LIFETIME_METHODS = ("Dispose", "InitializeAsync", "DisposeAsync")
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     def harness_of(method: Definition, owner: Definition) -> Harness | None:
         attributes = annotations_of(extractor, method)
         if any(map(_CASE.fullmatch, attributes)):

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from ....core.code import SymbolKind
-from ...extraction.extractor import Extractor, children
-from ..testing import CASE, SETUP, ChosenFile, Runner, Testing, Titled, Workspace, any_of, folders_with
+from ...extraction.extractor import children
+from ..testing import CASE, SETUP, ChosenFile, Recorder, Runner, Testing, Titled, Workspace, any_of, folders_with
 
 _CASE = re.compile(r"(?:Test|Fuzz|Example)(?![a-z])")
 _SUITE_SETUP = re.compile(r"(?:Set[uU]p|TearDown)(?:Suite|Test|SubTest)|(?:Before|After)Test")
@@ -18,7 +18,7 @@ _SUBTEST = re.compile(rb'\.(Run)\(\s*["`]')
 _PRINTS = re.compile(rb"//\s*(?:unordered )?output:", re.IGNORECASE)
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     for function in extractor.definitions:
         name = function.name
         if function.kind is SymbolKind.METHOD:
@@ -35,7 +35,7 @@ def mark(extractor: Extractor) -> None:
                 function.harness = CASE
 
 
-def titled(extractor: Extractor, root: Node) -> Iterator[Titled]:
+def titled(extractor: Recorder, root: Node) -> Iterator[Titled]:
     """Yield the subtests whose names are written out. The code of the others belongs to the test around them."""
     if b'"testing"' not in extractor.source:
         return

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from ....core.code import Harness, Part, SymbolKind
 from ...extraction.expressions import last_name
-from ...extraction.extractor import Extractor
 from ...extraction.facts import Definition
 from ..testing import (
     CASE,
     SETUP,
     ChosenFile,
+    Recorder,
     Runner,
     Testing,
     Workspace,
@@ -39,7 +39,7 @@ _OWN_RUNNER = "RunWith"
 """The harness name of a class whose JUnit 4 runner may rename its cases, so that it can only run whole."""
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     def harness_of(method: Definition, owner: Definition) -> Harness | None:
         if found := annotated(extractor, method, _HARNESSES):
             return found
@@ -57,7 +57,7 @@ def mark(extractor: Extractor) -> None:
             cls.harness = Harness(Part.GROUP, _OWN_RUNNER)
 
 
-def _mark_argument_sources(extractor: Extractor) -> None:
+def _mark_argument_sources(extractor: Recorder) -> None:
     """Mark the methods that `@MethodSource` names as fixtures of its cases. With no name, it means the case's own."""
     sources: set[str] = set()
     for case in extractor.definitions:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 
 from ....core.code import Harness, Part
-from ...extraction.extractor import Extractor
 from ...extraction.facts import Definition
 from ...selection import is_test
 from ..testing import (
     CASE,
     SETUP,
     ChosenFile,
+    Recorder,
     Runner,
     Testing,
     Workspace,
@@ -28,7 +28,7 @@ _SETUP_TAGS = frozenset({"before", "after", "beforeclass", "afterclass"})
 _PROVIDER = re.compile(r"""(?:@dataProvider\s+|DataProvider\(\s*["'])(\w+)""")
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     def harness_of(method: Definition, owner: Definition) -> Harness | None:
         tags = re.findall(r"@(\w+)", _doc_comment(extractor, method)) + annotations_of(extractor, method)
         lowered = {tag.lower() for tag in tags}
@@ -48,7 +48,7 @@ def mark(extractor: Extractor) -> None:
             case.harness = Harness(Part.CASE, needs=tuple(needs))
 
 
-def _doc_comment(extractor: Extractor, method: Definition) -> str:
+def _doc_comment(extractor: Recorder, method: Definition) -> str:
     source, end = extractor.source, method.start
     while end and source[end - 1 : end].isspace():
         end -= 1

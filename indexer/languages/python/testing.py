@@ -9,12 +9,12 @@ from itertools import islice
 
 from ....core.code import CALLABLE_KINDS, Harness, Part, Symbol, SymbolKind
 from ...extraction.expressions import last_name
-from ...extraction.extractor import Extractor
 from ...extraction.facts import Definition
 from ..testing import (
     GROUP,
     ChosenFile,
     Lineage,
+    Recorder,
     Runner,
     Testing,
     Workspace,
@@ -46,7 +46,7 @@ _UNITTEST = "unittest"
 """The harness name of a class that extends a `TestCase`, and so is collected whatever it is called."""
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     if not _SIGN.search(extractor.source):
         return
     for definition in extractor.definitions:
@@ -62,7 +62,7 @@ def mark(extractor: Extractor) -> None:
             owner.harness = None if _text(extractor, definition).endswith("False") else GROUP
 
 
-def _class_harness(extractor: Extractor, cls: Definition) -> Harness | None:
+def _class_harness(extractor: Recorder, cls: Definition) -> Harness | None:
     needs = _used_fixtures(header_of(extractor, cls))
     if any(last_name(base).endswith("TestCase") for base in cls.bases):
         return Harness(Part.GROUP, _UNITTEST, needs)
@@ -75,7 +75,7 @@ def _class_harness(extractor: Extractor, cls: Definition) -> Harness | None:
     return Harness(Part.SETUP, needs=needs) if needs else None
 
 
-def _function_harness(extractor: Extractor, function: Definition) -> Harness | None:
+def _function_harness(extractor: Recorder, function: Definition) -> Harness | None:
     header, is_method = header_of(extractor, function), function.kind is not SymbolKind.FUNCTION
     if fixture := _FIXTURE.search(header):
         renamed = _RENAMED.search(fixture[1])
@@ -86,7 +86,7 @@ def _function_harness(extractor: Extractor, function: Definition) -> Harness | N
     return Harness(Part.SETUP) if (_SETUP_METHOD if is_method else _SETUP_FUNCTION).fullmatch(function.name) else None
 
 
-def _needs(extractor: Extractor, function: Definition, header: str) -> tuple[str, ...]:
+def _needs(extractor: Recorder, function: Definition, header: str) -> tuple[str, ...]:
     """Return the fixtures that a function asks for. An argument that `parametrize` fills directly is not one."""
     filled = [] if "indirect" in header else re.findall(r"\w+", " ".join(_PARAMETRIZED.findall(header)))
     names = [p.name for p in function.parameters if not (p.optional or p.variadic or p.name in filled)]
@@ -99,7 +99,7 @@ def _used_fixtures(text: str) -> tuple[str, ...]:
     return tuple(_QUOTED_NAME.findall(" ".join(_USED_FIXTURES.findall(text))))
 
 
-def _text(extractor: Extractor, definition: Definition) -> str:
+def _text(extractor: Recorder, definition: Definition) -> str:
     return extractor.source[definition.start : definition.end].decode(errors="replace")
 
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from ....core.code import Harness, Part, SymbolKind
-from ...extraction.extractor import Extractor
-from ..testing import ChosenFile, Runner, Testing, Titled, Workspace, folders_with, header_of
+from ..testing import ChosenFile, Recorder, Runner, Testing, Titled, Workspace, folders_with, header_of
 
 _TEST_ATTRIBUTE = r"#\[\s*(?:\w+::)*(?:(?:\w+_)?test|rstest|test_case|test_matrix|quickcheck|proptest)\b"
 _IS_TEST = re.compile(_TEST_ATTRIBUTE)
@@ -35,7 +34,7 @@ class _Shape(NamedTuple):
     """The word that stands before each name, as `fn` does."""
 
 
-def mark(extractor: Extractor) -> None:
+def mark(extractor: Recorder) -> None:
     for function in extractor.definitions:
         if function.kind is SymbolKind.FUNCTION and extractor.source.startswith(b"#", function.start):
             header, needs = header_of(extractor, function), tuple(p.name for p in function.parameters)
@@ -45,7 +44,7 @@ def mark(extractor: Extractor) -> None:
                 function.harness = Harness(Part.FIXTURE, needs=needs)
 
 
-def titled(extractor: Extractor, root: Node) -> Iterator[Titled]:
+def titled(extractor: Recorder, root: Node) -> Iterator[Titled]:
     """Yield the tests that macros make. A macro from another file is taken to make one if its name says `test`."""
     if b"test" not in extractor.source:
         return
@@ -70,7 +69,7 @@ def _item_invocation(root: Node, bang_end: int) -> Node | None:
     return invocation if outer is not None and outer.type in _ITEM_LISTS else None
 
 
-def _defined_shapes(extractor: Extractor, root: Node) -> Iterator[tuple[str, _Shape | None]]:
+def _defined_shapes(extractor: Recorder, root: Node) -> Iterator[tuple[str, _Shape | None]]:
     """Yield each macro that the file defines, with its shape if it makes tests that its arguments name."""
     for found in _MACRO_DEFINITION.finditer(extractor.source):
         keyword = root.descendant_for_byte_range(*found.span())
@@ -83,7 +82,7 @@ def _defined_shapes(extractor: Extractor, root: Node) -> Iterator[tuple[str, _Sh
             )
 
 
-def _rule_shape(extractor: Extractor, rule: Node) -> _Shape | None:
+def _rule_shape(extractor: Recorder, rule: Node) -> _Shape | None:
     matcher, body = rule.child_by_field_name("left"), extractor.text(rule.child_by_field_name("right"))
     attribute = _IS_TEST.search(body)
     named = attribute and (_NAMED_ITEM.search(body, attribute.end()) or _NAMED_ITEM.search(body))
@@ -103,7 +102,7 @@ def _rule_shape(extractor: Extractor, rule: Node) -> _Shape | None:
     return None
 
 
-def _names(extractor: Extractor, tokens: Sequence[Node], shape: _Shape) -> list[tuple[Node, Node]]:
+def _names(extractor: Recorder, tokens: Sequence[Node], shape: _Shape) -> list[tuple[Node, Node]]:
     """Return the name and the last token of each test in a macro's arguments."""
     starts, position = [], 0
     for index, token in enumerate(tokens):

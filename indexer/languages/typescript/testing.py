@@ -10,9 +10,9 @@ from contextlib import suppress
 from tree_sitter import Node
 
 from ....core.code import TITLED_KINDS, SymbolKind
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import children
 from ...selection import is_test
-from ..testing import ChosenFile, Runner, Testing, Titled, Workspace, any_of, as_operand, folders_above
+from ..testing import ChosenFile, Recorder, Runner, Testing, Titled, Workspace, any_of, as_operand, folders_above
 
 _OPENER = re.compile(rb"(?<![\w$.])(?:[xf]?(?:describe|it)|x?(?:test|context|specify)|suite)(?=\s*[.(<])")
 _SUITES = ("describe", "context", "suite")
@@ -34,14 +34,14 @@ _SETTINGS = re.compile(
 )
 
 
-def titled(extractor: Extractor, root: Node) -> Iterator[Titled]:
+def titled(extractor: Recorder, root: Node) -> Iterator[Titled]:
     for found in _OPENER.finditer(extractor.source):
         opener = root.descendant_for_byte_range(*found.span())
         if opener is not None and opener.type == "identifier" and (test := _read_call(extractor, opener)):
             yield test
 
 
-def _read_call(extractor: Extractor, opener: Node) -> Titled | None:
+def _read_call(extractor: Recorder, opener: Node) -> Titled | None:
     """Read a call such as `it.skip.each(table)("title", callback)`, from its first word."""
     words, node, is_awaiting_arguments = [extractor.text(opener)], opener, False
     while (outer := node.parent) is not None and outer.start_byte == opener.start_byte:
@@ -60,7 +60,7 @@ def _read_call(extractor: Extractor, opener: Node) -> Titled | None:
     return None
 
 
-def _titled_call(extractor: Extractor, call: Node, words: list[str]) -> Titled | None:
+def _titled_call(extractor: Recorder, call: Node, words: list[str]) -> Titled | None:
     arguments = children(call.child_by_field_name("arguments"))
     if not arguments or arguments[0].type in _CALLBACKS:
         return None
