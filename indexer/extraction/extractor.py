@@ -185,6 +185,9 @@ class Extractor:
         name, last = _one_line(test.title, _TITLE_CHARS) or '""', test.last or node
         harness = CASE if test.kind is SymbolKind.TEST else GROUP
         details = {"name": name, "body": test.body, "traits": (UNLISTED,), "harness": harness}
+        if (around := self.opener(self.scope)) and around.name_start == test.name_node.start_byte:
+            around.harness = harness  # A macro's arguments spell the test as a function, which is defined already.
+            return
         was_claimed = test.name_node.id in self.claimed
         index = self.define(test.kind, node, test.name_node, bind=False, **details)
         if not was_claimed:  # A title may be any expression, whose names are still used.

@@ -63,6 +63,8 @@ macro_rules! many { ($($name:ident: $e:expr,)*) => { $( #[test] fn $name() { $e;
 macro_rules! pairs { ($($name:ident, $e:expr);*) => { $( #[test] fn $name() { $e; } )* } }
 macro_rules! impl_test_traits { ($name:ident) => { impl A for $name {} } }
 impl_test_traits!(plain);
+macro_rules! spelled { ($(fn $n:ident() $b:block)*) => { $(#[test] fn $n() $b)* } }
+cfg_test! { other!(); }
 mod tests {
     #[tokio::test(flavor = "multi_thread")] async fn waits() {}
     #[cfg(test)] fn helper() {}
@@ -70,10 +72,11 @@ mod tests {
     many! { second: sum(1, 2), third: other, }
     pairs!(fourth, a; fifth, b);
     rgtest!(sixth, |dir| { run(dir) });
+    spelled! { fn seventh() { run() } }
 }
 """,
         "case tests::waits; case tests::first; case tests::second; case tests::third; case tests::fourth;"
-        " case tests::fifth; case tests::sixth",
+        " case tests::fifth; case tests::sixth; case tests::seventh",
     ),
     "CartTest.java": (
         """class CartTest {

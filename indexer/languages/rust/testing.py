@@ -113,7 +113,7 @@ def _names(extractor: Recorder, tokens: Sequence[Node], shape: _Shape) -> list[t
             offset = position - shape.position
             is_first = before is None or before.type in _SEPARATORS or extractor.text(before).startswith("[")
             is_name = is_first and (offset == 0 or (offset > 0 and shape.stride > 0 and offset % shape.stride == 0))
-        if is_name and token.type == "identifier":
+        if is_name and token.type == "identifier" and extractor.text(token.next_sibling) not in ("!", "::"):
             starts.append(index)
         position += token.type in _SEPARATORS
     gap = 2 if shape.keyword else 1
