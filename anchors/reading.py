@@ -31,6 +31,7 @@ _C_LEXEME = re.compile(
     re.DOTALL,
 )
 _ANY_LEXEME = re.compile(rb"(?P<comment>\\\n)|\S+")
+_WORD_OR_SIGN = re.compile(rb"[\w\x80-\xff]+|\S")
 _OPENERS = frozenset(("(", "[", "{", "<", ","))
 _CLOSERS = frozenset((")", "]", "}", ">"))
 _BRACKETS = frozenset("()[]{}")
@@ -316,7 +317,8 @@ def _joinable(left: str, right: str) -> bool:
 def _lex(text: bytes, rules: TokenRules) -> Iterator[tuple[int, str, str]]:
     """Yield the offset, normal form and spelling of each token in text that the tree does not cover."""
     directive: list[str] = []
-    for found in (_C_LEXEME if rules.free_form else _ANY_LEXEME).finditer(text):
+    lexeme = _C_LEXEME if rules.free_form else _WORD_OR_SIGN if rules.blanked_code else _ANY_LEXEME
+    for found in lexeme.finditer(text):
         written = found[0].decode(errors="replace")
         if found.lastgroup == "newline":
             if directive:

@@ -62,6 +62,8 @@ class TokenRules:
     """A pattern for the start of a line that is `wrongly_continued`."""
     free_form: bool = False
     """Whether line breaks mean nothing, even where the grammar is lost, and comments are C's."""
+    blanked_code: bool = False
+    """Whether the text that no node covers may be code, in which the spaces around signs are formatting."""
     often_misparsed: bool = False
     """Whether good code is expected to trip the grammar, so that a syntax error does not make an anchor unsure."""
     overloads: bool = False

@@ -128,7 +128,7 @@ class JavaExtractor(Extractor):
         index = self.define(kind, node, name, body=body, type=written, traits=traits)
         self.open_scope(ScopeKind.FUNCTION, node, index)
         definition = self.definitions[index]
-        definition.type_parameters = self._bind_type_parameters(node, 0)
+        definition.type_parameters = self._bind_type_parameters(node, -1)  # Parameters are read before byte 0.
         definition.parameters = self._bind_parameters(field("parameters"))
 
     def on_field(self, node: Node) -> None:

@@ -6,18 +6,20 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ....core.code import Edge, Unexplained
-from ...extraction.expressions import Member
+from ...extraction.expressions import Member, Name
 from ...extraction.facts import Site
 from ...linking.accounting import Accounting
 from ...linking.files import File, site_point
 from ...linking.interfaces import AS_CALLEE
 from ...linking.memo import memoized
-from ...linking.values import in_repository, type_name
+from ...linking.values import Values, entity_of, in_repository, type_name
 from ...precise.records import PreciseCall
 from .jvm import JvmView, accessor_names
 
 if TYPE_CHECKING:
     from .scopes import KotlinNames
+
+_SCOPE_FUNCTIONS = frozenset("let run apply also use takeIf takeUnless to".split())
 
 
 class _AccountingWithAliases(Accounting):
@@ -52,12 +54,24 @@ class KotlinAccounting(_AccountingWithAliases):
         return [accessor for accessor in accessor_names(name) if self.project.paths_defining(accessor)]
 
     def leaves_project(self, file: File, site: Site) -> bool:
-        """Tell whether a site names a local, or a member of the library that no extension in sight may rival."""
-        if type(site.target) is not Member:
+        """Tell whether a site names a local, or something of the library that nothing in sight may rival."""
+        target, point = site.target, site_point(file, site)
+        if type(target) is Name:
+            return super().leaves_project(file, site) or _are_library(
+                self.names.bare_levels(target.name, point, AS_CALLEE)
+            )
+        if type(target) is not Member:
             return super().leaves_project(file, site)
-        point, name = site_point(file, site), site.target.name
-        owners = self.evaluator.owners(site.target.owner, point, AS_CALLEE)
-        # A value of type `Any` may have been narrowed in a way that was missed.
-        if not owners or not all(self.is_standard(owner) and type_name(owner) != "Any" for owner in owners):
+        if not (owners := self.evaluator.owners(target.owner, point, AS_CALLEE)):
             return False
-        return not any(map(in_repository, self.names.member_levels((), name, point, AS_CALLEE)))
+        levels = [*self.names.member_levels(owners, target.name, point, AS_CALLEE)]
+        # Any other value may have been narrowed to a type with that member, in a way that was missed.
+        if all(self.is_standard(owner) and type_name(owner) != "Any" for owner in owners):
+            return not any(map(in_repository, levels))
+        return target.name in _SCOPE_FUNCTIONS and bool(site.arguments) and _are_library(levels)
+
+
+def _are_library(levels: Iterable[Values]) -> bool:
+    """Tell whether there are candidates, and the library has all of them."""
+    every = [*levels]
+    return bool(every) and all(level and all(map(entity_of, level)) and not in_repository(level) for level in every)

@@ -4,7 +4,7 @@ CONVENTIONS = Conventions(
     standard=r"(?:javax?|kotlin)\.|\.?->$|(?:String|Int|Long|Double|Boolean|Char)$",
     inert_bases="Any|Serializable|Enum",
     inert_decorators="Deprecated|Suppress|JvmStatic|JvmOverloads|JvmField|JvmName|JvmInline|Throws|"
-    "OptIn|PublishedApi|VisibleForTesting",
+    "CheckReturnValue|Nullable|NonNull|NotNull|JsName|JvmSynthetic|Synchronized|Volatile|Transient|OptIn|PublishedApi|VisibleForTesting",
     implicit_methods="toString|equals|hashCode|finalize",
     entry_header=r"\boperator\b",
     sealed_methods=r"(?![^(]*\boverride\b)",

@@ -57,15 +57,10 @@ class KotlinExtractor(Extractor):
         self._package, self._top_level = "", FILE_SCOPE
 
     def parse(self) -> Tree:
-        return parse(self.language.grammar, repairs.respelled(self.source))
-
-    def outline(self) -> Tree:
-        whole = repairs.respelled(self.source)
-        simple, self.reader.blanked = repairs.simplified(whole)
-        tree = parse(self.language.grammar, simple)
-        correct = repairs.corrected(simple, tree)
-        self.is_partial = correct != whole
-        return tree if correct == simple else parse(self.language.grammar, correct)
+        readable, self.reader.blanked = repairs.simplified(repairs.respelled(self.source))
+        tree = parse(self.language.grammar, readable)
+        correct = repairs.corrected(readable, tree)
+        return tree if correct == readable else parse(self.language.grammar, correct)
 
     def read_expression(self, node: Node) -> Expression:
         return self.uses.read(node)

@@ -16,7 +16,6 @@ _MODIFIERS = (
 )
 _PARENTHESES = rb"\((?:[^()]|\([^()]{0,400}+\)){0,400}+\)"
 
-# Each edit that leaves every token in its place, with its replacement.
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -64,7 +63,7 @@ _NOT_A_LINE_BREAK = re.compile(rb"[^\n]")
 
 
 def respelled(source: bytes) -> bytes:
-    """Return the source with the repairs that keep its tokens, so that the tree still shows every edit."""
+    """Return the source with other words and signs in place of those that trip the grammar."""
     source = _CONSTRUCTOR_BELOW.sub(lambda found: found[1] + b"(" + _blank(found[2]) + b"\n", source)
     for pattern, replacement in _RESPELLINGS:
         source = pattern.sub(replacement, source)
@@ -73,7 +72,7 @@ def respelled(source: bytes) -> bytes:
 
 
 def simplified(source: bytes) -> tuple[bytes, dict[int, int]]:
-    """Return the source without what facts need not or cannot have in the tree, and the spans of its type arguments.
+    """Return the source without the syntax that the grammar lacks, and the spans of its type arguments.
 
     Those of calls are blanked, because the grammar takes many of them for comparisons.
     """

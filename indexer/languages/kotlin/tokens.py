@@ -7,6 +7,7 @@ TOKENS = TokenRules(
     wrongly_continued="additive_expression call_expression indexing_expression navigation_expression "
     "check_expression callable_reference",
     statement_starts=r"[-+(\[]|::|!?i[ns]\b",
+    blanked_code=True,
     often_misparsed=True,
     overloads=True,
     attributes="annotation",
