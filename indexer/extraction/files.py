@@ -30,6 +30,8 @@ class ReadFile(NamedTuple):
     """The cleaned source, to which the offsets in `facts` and `tree` refer. `Node.text` may differ from it."""
     language: Language | None = None
     tree: Tree | None = None
+    outline: Tree | None = None
+    """The tree that the facts were read from, which may leave some code out."""
 
 
 def read_file(path: str, content: bytes | None, with_tree: bool = True, chosen: str = "") -> ReadFile:
@@ -60,11 +62,11 @@ def read_code(language: Language, source: bytes, suffix: str = "", with_tree: bo
     extractor = make(language, source)
     extractor.suffix = suffix
     try:
-        tree: Tree | None = extractor.outline()
-        facts = extractor.extract(tree)
+        tree = outline = extractor.outline()
+        facts = extractor.extract(outline)
         if extractor.is_partial:
             tree = _parse_whole(language, source) if with_tree else None
-        return ReadFile(facts, source, extractor.language, tree)
+        return ReadFile(facts, source, extractor.language, tree, outline)
     except Unparsable as refusal:
         return ReadFile(Facts(language.name, skipped=refusal.reason), source, language)
     except RecursionError:

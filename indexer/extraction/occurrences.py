@@ -106,7 +106,7 @@ class _CodeScan:
     def __init__(self, read: ReadFile, language: Language) -> None:
         self._facts, self._source, self._language = read.facts, read.source, language
         self._conventions = conventions_of(language.name)
-        self._root = read.tree.root_node if read.tree and not self._conventions.comments_and_strings else None
+        self._root = read.outline.root_node if read.outline and not self._conventions.comments_and_strings else None
         self._is_outlined = read.tree is None and bool(self._conventions.comments_and_strings)
         self._text = bytearray(read.source)
         """The source, less what is explained so far."""
