@@ -15,6 +15,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -43,7 +44,7 @@ class Package:
 
     def functions_of(self, code: CodeType) -> list[int]:
         """Return the function that `code` came from, with its namesakes in the same scope, such as overloads."""
-        return self._by_first_line.get((code.co_filename, code.co_firstlineno), [])
+        return self._by_first_line.get((_real_path(code.co_filename), code.co_firstlineno), [])
 
     def family(self, receiver: type | None, name: str) -> Iterator[int]:
         """Yield the methods called `name` that a call through the same declaration could reach."""
@@ -118,7 +119,7 @@ class Tracer:
     def _site_calling(self, frame: FrameType, name: str) -> Site | None:
         """Return the site at which `frame` stands, if it is a call of `name`."""
         code = frame.f_code
-        if (file := code.co_filename) not in self._files:
+        if (file := _real_path(code.co_filename)) not in self._files:
             return None
         if (sites := self._sites_by_offset.get((file, code))) is None:
             sites = [(file, line, column) for _, line, _, column in code.co_positions()]
@@ -126,6 +127,11 @@ class Tracer:
         site = sites[frame.f_lasti // 2]
         question = self._package.sites.get(site)
         return site if question and question[1] == name else None
+
+
+@cache
+def _real_path(file: str) -> str:
+    return str(Path(file).resolve())
 
 
 def _receiver_class(frame: FrameType) -> type | None:

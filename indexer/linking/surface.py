@@ -78,7 +78,11 @@ class _Surface:
             self._sites[index] = 0  # A lambda's parameter leads back to the call that holds the lambda.
             site = self.file.facts.sites[index]
             written = site.kind, site.target, site.arguments, site.keywords, site.type_arguments
-            self._sites[index] = hash((self._digest(written), self._scope(site.scope)))
+            # A decorator's call stands in the scope of what it decorates, but does not depend on that body.
+            opener = self.file.opener(site.scope)
+            is_decorator = opener is not None and site.start < opener.definition.name_start
+            around = self.file.owner_ids[site.scope] if is_decorator else self._scope(site.scope)
+            self._sites[index] = hash((self._digest(written), around))
         return self._sites[index]
 
     def _digest(self, value: Any) -> int:

@@ -99,7 +99,7 @@ def raised(graph_of, files, note, on, edit):
         ("`wipe` has no callers", "wipe", LOGIN, ["wipe surely"]),
         ("Only called from `Disk`", "sync", ("close(self): ...", "close(self): self.sync()"), []),
         ("Only called from `Disk`", "sync", ("return 4", "store.Disk().sync()"), ["sync surely"]),
-        ("Only called from `Disk`", "sync", ("return 4", "thing.sync()"), ["sync perhaps"]),
+        ("Only called from `Disk`", "sync", ("return 4", "thing.sync(now=True)"), ["sync perhaps"]),
         ("Has no callers.", "Store.get", ("return 4", "thing.get()"), []),
         ("Has no callers.", "Store.get", ("thing):\n    return 4", "a_store):\n    a_store.get()"), ["get perhaps"]),
         ("Has no callers.", "reset", ("return 2", "reset()"), ["reset surely"]),

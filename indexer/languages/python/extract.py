@@ -14,21 +14,25 @@ from ...extraction.expressions import (
     UNKNOWN,
     Builtin,
     Defined,
+    Either,
     Element,
     Expression,
-    Imported,
     Member,
     Name,
+    Result,
     Special,
     Typed,
     TypeParameter,
+    last_name,
 )
-from ...extraction.extractor import Extractor, children
+from ...extraction.extractor import Extractor, children, first_child
 from ...extraction.facts import (
     CALLS,
     DECLARATION,
+    FILE_SCOPE,
     FUNCTION_SCOPE,
     NONE,
+    REFERENCES,
     RETURNED,
     Binding,
     Parameter,
@@ -38,8 +42,11 @@ from ...extraction.facts import (
 )
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
+from ...linking.mentions import MentionKind
 from .reading import ExpressionReader, read_annotation
 from .statements import StatementReader
+from .stores import ADDING, StoreReader, Variable
+from .vocabulary import words_of
 
 PROPERTY = "property"
 CLASS_METHOD = "classmethod"
@@ -47,6 +54,14 @@ STATIC = "static"
 CONTEXT_MANAGER = "contextmanager"
 ACCESSOR = "accessor"
 """The trait of a property's setter or deleter."""
+SETTER = "setter"
+WRAPPER = "wrapper"
+GENERIC = "singledispatch"
+
+CLASS_CALLED = MentionKind.BOUND + "class:"
+"""A prefix for the words of a class's name, which the file's scope binds."""
+REQUIRED = MentionKind.BOUND + "required:"
+"""A prefix for a method's name, which the file's scope binds to each method of a protocol."""
 
 _TRAITS = {
     "overload": DECLARATION,
@@ -54,8 +69,11 @@ _TRAITS = {
     "staticmethod": STATIC,
     "contextmanager": CONTEXT_MANAGER,
     "asynccontextmanager": CONTEXT_MANAGER,
-    "setter": ACCESSOR,
+    "setter": SETTER,
     "deleter": ACCESSOR,
+    "wraps": WRAPPER,
+    "singledispatch": GENERIC,
+    "singledispatchmethod": GENERIC,
 }
 _IMPLICIT_CLASS_METHODS = frozenset({"__new__", "__init_subclass__", "__class_getitem__"})
 _STARRED = {"list_splat_pattern": "tuple", "dictionary_splat_pattern": "dict"}
@@ -65,18 +83,16 @@ _ENUM_BASES = frozenset({"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"})
 USED = "<used>"
 """A prefix for a variable's name. The prefixed name is bound to each attribute that is used on the variable."""
 
-_Variable = tuple[int, str]
-"""A scope, and a name in it."""
-
 
 class PythonExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
         self.reader = ExpressionReader(self)
-        self.statements = StatementReader(self, self.reader)
+        self.stores = StoreReader(self)
+        self.statements = StatementReader(self, self.reader, self.stores)
         self.read_expression = self.reader.read_expression
         self.handlers = (self.statements,)
-        self._decorated: dict[int, Node] = {}
+        self._decorated: set[int] = set()
         self._untyped: list[tuple[int, str]] = []
 
     def parse(self) -> Tree:
@@ -84,14 +100,38 @@ class PythonExtractor(Extractor):
         return super().parse()
 
     def on_decorated(self, node: Node) -> None:
-        if definition := node.child_by_field_name("definition"):
-            self._decorated[definition.id] = node
+        """Read a definition before its decorators, so that their calls start in it."""
+        definition, index = node.child_by_field_name("definition"), len(self.definitions)
+        if definition is None:
+            return
+        self._decorated.add(definition.id)
+        (self._read_class if definition.type == "class_definition" else self._read_function)(definition, node)
+        if index < len(self.definitions):
+            results = [self._apply(decorator, index) for decorator in node.children if decorator.type == "decorator"]
+            if definition.type != "class_definition":
+                self.definitions[index].value = Either(tuple(results))
 
     def on_function(self, node: Node) -> None:
+        if node.id not in self._decorated:
+            self._read_function(node, node)
+
+    def on_class(self, node: Node) -> None:
+        if node.id not in self._decorated:
+            self._read_class(node, node)
+
+    def _apply(self, decorator: Node, definition: int) -> Expression:
+        """Record the call of a decorator with a definition, and return its result."""
+        callee = first_child(decorator)
+        if callee is None or self.text(callee).endswith((".setter", ".deleter", ".getter")):
+            return UNKNOWN
+        if callee.type in ("identifier", "attribute"):
+            return Result(self._add_call(decorator, callee, [Defined(definition)], []))
+        return Result(self.add_site(CALLS, decorator, decorator, self.expression(callee), [Defined(definition)]))
+
+    def _read_function(self, node: Node, outer: Node) -> None:
         name_node, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name_node is None:
             return
-        outer = self._decorated.pop(node.id, node)
         name = self.text(name_node)
         traits = self._traits(outer, name)
         is_method = self.current.kind is ScopeKind.CLASS
@@ -99,8 +139,13 @@ class PythonExtractor(Extractor):
         if is_method:
             kind = SymbolKind.CONSTRUCTOR if name == "__init__" else SymbolKind.METHOD
         returns = self.reader.annotation(node.child_by_field_name("return_type"))
-        index = self.define(kind, outer, name_node, body=body, type=returns, traits=traits)
-        self.open_scope(ScopeKind.FUNCTION, node, index)
+        is_local = self.current.kind is FUNCTION_SCOPE
+        index = self.define(kind, outer, name_node, body=body, type=returns, traits=traits, bind=not is_local)
+        if is_local:
+            self.statements.bind_nested(name, Defined(index), outer, hides=not traits)
+        elif is_method and self.definitions[self.current.owner].kind is SymbolKind.INTERFACE:
+            self.bind(REQUIRED + name, Defined(index), scope=FILE_SCOPE)
+        self.open_scope(ScopeKind.FUNCTION, outer, index)
         definition = self.definitions[index]
         definition.type_parameters = self._bind_type_parameters(node)
         receiver = None
@@ -108,7 +153,7 @@ class PythonExtractor(Extractor):
             receiver = Special("class") if CLASS_METHOD in traits else RECEIVER
         definition.parameters = self._bind_parameters(node, definition.body_start, receiver)
 
-    def on_class(self, node: Node) -> None:
+    def _read_class(self, node: Node, outer: Node) -> None:
         name_node = node.child_by_field_name("name")
         if name_node is None:
             return
@@ -117,14 +162,18 @@ class PythonExtractor(Extractor):
         names = {self.text(base).partition("[")[0].rpartition(".")[2] for base in written}
         kind = SymbolKind.ENUM if names & _ENUM_BASES else SymbolKind.INTERFACE if "Protocol" in names else None
         self.claimed.update(base.id for base in written)
+        if self.current.kind is FUNCTION_SCOPE:
+            self.statements.local_symbols.add(self.text(name_node))
         index = self.define(
             kind or SymbolKind.CLASS,
-            self._decorated.pop(node.id, node),
+            outer,
             name_node,
             body=node.child_by_field_name("body"),
             bases=tuple(read_annotation(self.text(base)) for base in written),
         )
-        self.open_scope(ScopeKind.CLASS, node, index)
+        if words := "".join(words_of(self.definitions[index].name)):
+            self.bind(CLASS_CALLED + words, UNKNOWN, scope=FILE_SCOPE)
+        self.open_scope(ScopeKind.CLASS, outer, index)
         self.definitions[index].type_parameters = self._bind_type_parameters(node)
 
     def on_lambda(self, node: Node) -> None:
@@ -154,11 +203,6 @@ class PythonExtractor(Extractor):
         result = body.child_by_field_name("value") if body.type == "pair" else body
         self.bind(RETURNED, self.expression(result), body.start_byte + 1)
 
-    def on_decorator(self, node: Node) -> None:
-        for callee in children(node):
-            if callee.type in ("identifier", "attribute"):
-                self._add_call(node, callee, [UNKNOWN], [])
-
     def on_call(self, node: Node) -> None:
         callee, passed = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         if callee is None or passed is None:
@@ -176,11 +220,16 @@ class PythonExtractor(Extractor):
         may_be_cast = len(arguments) == 2 and self.source.endswith(b"cast", 0, callee.end_byte)
         if may_be_cast and self.reader.called_name(node) == "cast":
             arguments[0] = read_annotation(self.text(children(passed)[0]))
-        self._add_call(node, callee, [*arguments, *named.values()], list(named))
+        target = self.sites[self._add_call(node, callee, [*arguments, *named.values()], list(named))].target
+        if type(target) is Member and target.name in ADDING and arguments:
+            self.stores.add_item(target.owner, arguments[-1], node)
 
     def on_attribute(self, node: Node) -> None:
         if node.id not in self.claimed and (name := node.child_by_field_name("attribute")):
-            self.add_reference(name, self.reader.named(node))
+            if node.id in self.statements.assigned_attributes:  # The argument is what a setter would get.
+                self.add_site(REFERENCES, node, name, self.reader.named(node), [UNKNOWN])
+            else:
+                self.add_reference(name, self.reader.named(node))
 
     def on_identifier(self, node: Node) -> None:
         if node.id in self.claimed:
@@ -189,14 +238,23 @@ class PythonExtractor(Extractor):
         scope = self.scopes[self.scope]
         bindings = scope.names.get(name)
         # Most identifiers are variables of the current function. Skipping them here saves a call.
-        if not bindings or scope.kind is not FUNCTION_SCOPE or type(bindings[-1].value) in (Defined, Imported):
+        if not bindings or scope.kind is not FUNCTION_SCOPE or name in self.statements.local_symbols:
             self.add_reference(node, Name(name))
+
+    def is_local_variable(self, name: str) -> bool:
+        """Tell whether a name is only a variable here. One branch may define a function, and another assign to it."""
+        scope = binding_scope(self.scopes, self.scope, name)
+        if scope == NONE or name not in self.statements.local_symbols:
+            return scope != NONE
+        bindings = self.scopes[scope].names[name][-_ASSIGNMENTS_READ:]
+        return not any(self.may_name_symbol(binding.value) for binding in bindings)
 
     def finish(self) -> None:
         self._define_attributes()
-        self._mark_inferred_parameters(_record_attribute_uses(self.scopes, self.sites))
+        items = self.stores.finish()
+        self._mark_inferred_parameters(_record_attribute_uses(self.scopes, self.sites), items)
 
-    def _mark_inferred_parameters(self, receivers: set[_Variable]) -> None:
+    def _mark_inferred_parameters(self, receivers: set[Variable], items: list[Binding]) -> None:
         """Mark the untyped parameters to infer from callers. That is slow, so only those that lead to a call count."""
         stored = {
             (binding.written_in, binding.value.name)
@@ -205,6 +263,7 @@ class PythonExtractor(Extractor):
             for binding in self.scopes[scope].names[self.text(name)][:_ASSIGNMENTS_READ]
             if isinstance(binding.value, Name)
         }
+        stored.update((item.written_in, item.value.name) for item in items if type(item.value) is Name)
         for scope, name in self._untyped:
             names = self.scopes[scope].names
             if (scope, name) in receivers or (scope, name) in stored:
@@ -221,10 +280,10 @@ class PythonExtractor(Extractor):
                 field = self.define(SymbolKind.FIELD, statement, name, bind=False, **details)
                 bindings.insert(0, Binding(Defined(field), scope))
 
-    def _add_call(self, node: Node, callee: Node, arguments: list[Expression], keywords: list[str]) -> None:
+    def _add_call(self, node: Node, callee: Node, arguments: list[Expression], keywords: list[str]) -> int:
         self.claimed.add(callee.id)
         name = callee.child_by_field_name("attribute") if callee.type == "attribute" else callee
-        self.add_site(CALLS, node, name or callee, self.expression(callee), arguments, keywords)
+        return self.add_site(CALLS, node, name or callee, self.expression(callee), arguments, keywords)
 
     def _traits(self, outer: Node, name: str) -> tuple[str, ...]:
         traits = [CLASS_METHOD] if name in _IMPLICIT_CLASS_METHODS else []
@@ -233,7 +292,7 @@ class PythonExtractor(Extractor):
                 called = self.text(decorator.named_child(0)).partition("(")[0].rpartition(".")[2]
                 if trait := _TRAITS.get(called, PROPERTY if called.endswith(("property", "reify")) else None):
                     traits.append(trait)
-        return tuple(traits)
+        return (*traits, ACCESSOR) if SETTER in traits else tuple(traits)
 
     def _bind_type_parameters(self, node: Node) -> tuple[str, ...]:
         names = []
@@ -270,14 +329,25 @@ class PythonExtractor(Extractor):
         return tuple(parameters)
 
 
-def _record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[_Variable]:
-    """Record the attributes used on each variable or field that a method is called on, and return those variables."""
-    used: dict[_Variable, set[str]] = defaultdict(set)
-    receivers = set()
+def _record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Variable]:
+    """Record the attributes used on each variable or field that a method is called on.
+
+    Return those variables, and the ones that are called themselves. The file's scope gets the attributes that are used
+    on anything of the same name.
+    """
+    used: dict[Variable, set[str]] = defaultdict(set)
+    receivers, namesakes, called = set(), set(), set()
+    top_level = scopes[FILE_SCOPE].names
     for site in sites:
         root = site.target
         if type(root) is not Member:
+            if type(root) is Name and site.kind is CALLS and root.name not in top_level:
+                called.add((binding_scope(scopes, site.scope, root.name), root.name))
             continue
+        if (owner := last_name(root.owner)) and owner != "self":
+            used[FILE_SCOPE, owner].add(root.name)
+            if site.kind is CALLS:
+                namesakes.add((FILE_SCOPE, owner))
         attributes = []
         while type(root) is Member:
             attributes.append(root.name)
@@ -289,14 +359,16 @@ def _record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> se
         elif len(attributes) > 1:
             variable = scopes[scope].parent, attributes.pop()
         else:
+            if site.kind is CALLS:
+                called.add((scopes[scope].parent, attributes[0]))
             continue
         used[variable].add(attributes[-1])
         if site.kind is CALLS:
             receivers.add(variable)
-    for scope, name in sorted(receivers):
+    for scope, name in sorted(receivers | {variable for variable in namesakes if len(used[variable]) > 1}):
         uses = [Binding(Name(attr), scope) for attr in sorted(used[scope, name]) if not attr.startswith("__")]
         scopes[scope].names[USED + name] = uses
-    return receivers
+    return receivers | called
 
 
 def binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:

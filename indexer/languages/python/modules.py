@@ -106,6 +106,13 @@ class ModuleFinder(Part):
         is_usual = folder.rpartition("/")[2] in _USUAL_ROOTS
         return not is_lone_file or is_usual or any(map(self.project.has_file, manifests))
 
+    @memoized
+    def package_of(self, folder: str) -> str:
+        """Return the outermost package around a folder or, if there is none, its top folder."""
+        if self.project.has_file("__init__.py"):
+            return ""
+        return next(filter(self._is_package, reversed([*folders_above(f"{folder}/")])), folder.partition("/")[0])
+
     def _root_of(self, folder: str) -> str:
         while folder and self._is_package(folder):
             folder = folder_of(folder)

@@ -23,7 +23,6 @@
 (return_statement) @return
 (yield) @yield
 
-(decorator) @decorator
 (call) @call
 (attribute) @attribute
 (primary_expression/identifier) @identifier

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import warnings
+from collections.abc import Iterable
 from functools import lru_cache
 
 from tree_sitter import Node
@@ -24,6 +25,8 @@ from ...extraction.expressions import (
 from ...extraction.extractor import ExtractorPart, children, first_child
 
 NONE_VALUE = Builtin("None")
+SPREAD = Special("spread", (UNKNOWN,))
+"""An argument such as `*items`, which stands for any number of them."""
 
 _LITERALS: dict[str, Expression] = {
     "string": Builtin("str"),
@@ -34,10 +37,14 @@ _LITERALS: dict[str, Expression] = {
     "false": Builtin("bool"),
     "not_operator": Builtin("bool"),
     "none": NONE_VALUE,
+    "list_splat": SPREAD,
+    "dictionary_splat": SPREAD,
 }
+_NAMING = ("identifier", "attribute")
 _COMPREHENSIONS = {"list_comprehension": "list", "set_comprehension": "set", "generator_expression": "Iterator"}
-# The items of a long literal have one type, so the first few are enough.
+# The items of a long literal have one type, so the first few are enough. A table of names is read further.
 _ITEMS_READ = 12
+_NAMES_READ = 64
 _LONGEST_DOTTED = 60
 _LONGEST_ANNOTATION = 2_000
 
@@ -62,10 +69,10 @@ class ExpressionReader(ExtractorPart):
             case "tuple" | "expression_list":
                 return Builtin("tuple", self._items(node))
             case "list" | "set":
-                return Builtin(kind, (Either(self._items(node)),))
+                return Builtin(kind, (Either(self._sample(children(node)[:_NAMES_READ])),))
             case "dictionary":
-                values = (self.expression(pair.child_by_field_name("value")) for pair in children(node)[:_ITEMS_READ])
-                return Builtin("dict", (UNKNOWN, Either(tuple(values))))
+                values = (pair.child_by_field_name("value") for pair in children(node)[:_NAMES_READ])
+                return Builtin("dict", (UNKNOWN, Either(self._sample(values))))
             case "dictionary_comprehension":
                 return Builtin("dict", (UNKNOWN, Special("returned", (self.extractor.lambda_of(node),))))
             case "parenthesized_expression" | "await":
@@ -126,6 +133,10 @@ class ExpressionReader(ExtractorPart):
 
     def _items(self, node: Node) -> tuple[Expression, ...]:
         return tuple(map(self.expression, children(node)[:_ITEMS_READ]))
+
+    def _sample(self, items: Iterable[Node | None]) -> tuple[Expression, ...]:
+        read = (item for n, item in enumerate(items) if item and (n < _ITEMS_READ or item.type in _NAMING))
+        return tuple(dict.fromkeys(map(self.expression, read)))
 
     def _subscript(self, node: Node) -> Expression:
         owner = self.expression(node.child_by_field_name("value"))

@@ -4,14 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ....core.code import CALLABLE_KINDS, SymbolKind
-from ...extraction.expressions import RECEIVER, SUPER, Applied, Element, Expression, Member, Name, Special, Typed
-from ...extraction.facts import CALLING, CLASS_SCOPE, DECLARATION, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Site
+from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
+from ...extraction.expressions import (
+    RECEIVER,
+    SUPER,
+    UNKNOWN,
+    Applied,
+    Defined,
+    Element,
+    Expression,
+    Member,
+    Name,
+    Result,
+    Special,
+    Typed,
+)
+from ...extraction.facts import (
+    CALLING,
+    CALLS,
+    CLASS_SCOPE,
+    CONSTRUCTS,
+    DECLARATION,
+    FILE_SCOPE,
+    FUNCTION_SCOPE,
+    NONE,
+    REFERENCES,
+    Binding,
+    Site,
+)
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, SiteTargets
 from ...linking.memo import memoized
-from ...linking.names import BaseEvaluator, BaseNames
+from ...linking.names import BaseEvaluator, BaseNames, lasting
 from ...linking.resolver import BaseTargets, Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
@@ -23,23 +48,33 @@ from ...linking.values import (
     External,
     Foreign,
     Instance,
+    LanguageValue,
     SuperProxy,
     TypeVariable,
     Value,
     Values,
     argument,
     entity_of,
+    in_repository,
     is_function,
     substitute,
     type_map_of,
+    type_name,
     union,
     union_of,
 )
-from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
+from .ducks import DuckTyping
+from .extract import ACCESSOR, CONTEXT_MANAGER, GENERIC, PROPERTY
+from .families import Families
+from .indirect import IndirectCalls
 from .modules import ModuleFinder, PythonModules
+from .origins import Origins
+from .protocols import Protocols
 from .reading import NONE_VALUE
 from .statements import YIELDED
+from .stores import ITEMS
 from .usage import UsageInference
+from .vocabulary import STANDARD_METHODS
 from .wildcards import Wildcards
 
 # Annotations that stand for their first argument, or their last.
@@ -55,7 +90,17 @@ _RETURN_FOREIGN = frozenset(
 )
 _FOREIGN_MODULES = ("os.", "re.", "datetime.", "time.", "hashlib.", "logging.", "socket.", "base64.", "urllib.", "io.")
 _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool"})
+_BUILT_IN_TYPES = _PLAIN_TYPES | {"list", "dict", "set", "tuple", "Iterator"}
+_MOST_STORES = 64
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&": "and", "%": "mod", "@": "matmul"}
+
+
+class StoredItems(LanguageValue, frozen=True):
+    """The items that are put into a collection after it is made. They are worked out only when one is taken from it."""
+
+    file: File
+    scope: int
+    name: str
 
 
 class PythonNames(BaseNames):
@@ -96,6 +141,26 @@ class PythonNames(BaseNames):
         earlier = (value for value in found if value not in later)
         return tuple(value for value in earlier if role is not AS_TYPE or not is_function(value)) or None
 
+    def in_function(self, file: File, every: Sequence[Binding], at: int, role: NameRole, nested: bool) -> Values | None:
+        """Find a local name. A nested function may run after later definitions, and so may a loop's next round."""
+        found = super().in_function(file, every, at, role, nested)
+        if nested or not found:
+            later = [bound for bound in lasting(every) if bound.start > at and type(bound.value) is Defined]
+            if later and (nested or at >= file.facts.definitions[file.scopes[later[0].written_in].owner].body_start):
+                return union((found or (), self.values_of(file, later)))
+        return found
+
+    def stored(self, value: Value) -> Values:
+        """Return the items that a `StoredItems` stands for. Any other value stays as it is."""
+        return self._stored(value) if type(value) is StoredItems else (value,)
+
+    @memoized
+    def _stored(self, items: StoredItems) -> Values:
+        bindings = self.project.bindings(items.file, items.scope, ITEMS + items.name)[:_MOST_STORES]
+        return tuple(
+            value for value in self.values_of(items.file, bindings) if type(value) is not Foreign or value.arguments
+        )
+
     def local_value(self, file: File, holding: Sequence[Binding], every: Sequence[Binding]) -> Values:
         """Fall back on other bindings: a variable that is None may be set later, and a declared one keeps its type."""
         if values := self.values_of(file, holding):
@@ -109,6 +174,7 @@ class PythonTypes(BaseTypes):
     """Annotations, the forms of `typing`, and iteration."""
 
     members: PythonMembers
+    names: PythonNames
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
         entity = entity_of(named)
@@ -152,6 +218,9 @@ class PythonTypes(BaseTypes):
         return definition.type_parameters or tuple(value.name for value in values if isinstance(value, TypeVariable))
 
     def element(self, collection: Value, position: int) -> Values:
+        return union_of(self.names.stored, self._element(collection, position))
+
+    def _element(self, collection: Value, position: int) -> Values:
         if isinstance(collection, Foreign) and collection.type == "tuple":
             is_record = position >= 0 and len(collection.arguments) > 1
             return argument(collection, position) if is_record else union(collection.arguments)
@@ -169,12 +238,17 @@ class PythonTypes(BaseTypes):
 class PythonMembers(BaseMembers):
     """Attributes and special methods."""
 
+    indirect: IndirectCalls
+    names: PythonNames
+
     def find(self, owner: Value, name: str, role: NameRole) -> Values:
         if type(owner) is Foreign:
             is_class = owner.type == "type" and len(owner.arguments) == 1
             return union([self.find(value, name, role) for value in owner.arguments[0]]) if is_class else EXTERNAL
         if name == "__class__" and type(owner) is Instance:
             return (owner.of,)
+        if (function := entity_of(owner)) and function.definition.value and function.kind in CALLABLE_KINDS:
+            return union([self.find(value, name, role) for value in self.indirect.replacements(function)]) or EXTERNAL
         # One answer serves every role.
         return super().find(owner, name, AS_CALLEE)
 
@@ -182,7 +256,7 @@ class PythonMembers(BaseMembers):
         """Return the result of a special method. One that is not found is taken to return its receiver's type."""
         found = union([self.find(value, name, AS_CALLEE) for name in names])
         if methods := [method for method in found if is_function(method)]:
-            return union(map(self.calls.returned_by, methods))
+            return union_of(self.names.stored, union(map(self.calls.returned_by, methods)))
         keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
         return (value,) if keeps_type and isinstance(value, Foreign | Instance) else ()
 
@@ -192,12 +266,13 @@ class PythonEvaluator(BaseEvaluator):
 
     members: PythonMembers
     usage: UsageInference
+    ducks: DuckTyping
 
     def member(self, written: Member, point: Point, role: NameRole) -> Values:
         if role is AS_TYPE or not point.file.path:
             return super().member(written, point, role)
         if not (owners := self.evaluate(written.owner, point)):
-            return self.usage.member_of_unknown(written, point, role)
+            return () if role is AS_CALLEE else self.ducks.member(written, point)
         return self.members_of(owners, written.name, role) or self.usage.member_in_subclasses(written, owners, point)
 
     def held(self, denoted: Value) -> Values:
@@ -219,11 +294,14 @@ class PythonEvaluator(BaseEvaluator):
         values = super().held(field)
         if not values and cls:  # A base may declare what this class only assigns.
             above = self.members.find(SuperProxy(Instance(cls)), field.member.name, AS_VALUE)
-            return union([self.held(value) for value in above if isinstance(value, Bound) and not is_function(value)])
+            values = union([self.held(value) for value in above if isinstance(value, Bound) and not is_function(value)])
+            return values or self.usage.assigned_elsewhere(field.member)
         return union_of(self._through_descriptor, values) if field.member.definition.value else values
 
     def _through_descriptor(self, value: Value) -> Values:
         """Return what reading a class attribute gives. For a descriptor, that is the result of its `__get__`."""
+        if type(value) is Foreign and value.type == "property":
+            return union(map(self.calls.returned_by, argument(value, 0)))
         getter = self.members.find(value, "__get__", AS_CALLEE) if isinstance(value, Instance) else ()
         return union(map(self.calls.returned_by, getter)) if getter and getter != EXTERNAL else (value,)
 
@@ -238,6 +316,8 @@ class PythonEvaluator(BaseEvaluator):
         if form == "type_or_value":
             return self.evaluate(operands[1], point)
         values = self.evaluate(operands[0], point)
+        if form == "items":
+            return tuple(StoredItems(at.file, at.scope, expression.text) for at in values if type(at) is Closure)
         if form == "parameter":
             return union([self.usage.passed_to(value, expression.text) for value in values if type(value) is Entity])
         if form == "returned":
@@ -256,6 +336,25 @@ class PythonEvaluator(BaseEvaluator):
 
 class PythonCalls(BaseCalls):
     """Generators, callable instances, and the built-in functions that pass a type on."""
+
+    ducks: DuckTyping
+    names: PythonNames
+
+    @memoized
+    def denoted_at(self, file: File, index: int) -> Values:
+        site = file.facts.sites[index]
+        point = site_point(file, site)
+        found = self.evaluator.denote(site.target, point, AS_CALLEE)
+        if type(site.target) is not Member or (found and not self._is_misread(found, site.target, point)):
+            return found
+        return self.ducks.member(site.target, point, site) or found
+
+    def _is_misread(self, found: Values, written: Member, point: Point) -> bool:
+        """Tell whether the receiver was inferred as a built-in type that lacks the method, so it must hold more."""
+        if found != EXTERNAL or written.name in STANDARD_METHODS:
+            return False
+        owners = self.evaluator.evaluate(written.owner, point)
+        return all(type_name(owner) in _BUILT_IN_TYPES for owner in owners)
 
     @memoized
     def returns(self, function: Entity) -> Values:
@@ -283,7 +382,9 @@ class PythonCalls(BaseCalls):
         if type(callee) is Foreign and callee.type == "type":
             return argument(callee, 0)
         if type(callee) is not External:
-            return super().call(callee, file, site)
+            results = super().call(callee, file, site)
+            is_library = type(callee) is not Entity or callee.is_library
+            return union_of(self.names.stored, results) if results and is_library else results
         point, name = site_point(file, site), callee.name.rpartition(".")[2]
         match callee.name.removeprefix("typing."), site.arguments:
             case "super", _:
@@ -296,8 +397,14 @@ class PythonCalls(BaseCalls):
                 return union([self.types.instance_of(named, ()) for named in self.evaluator.evaluate(cls, point)])
             case "tuple", (items,):
                 return (Foreign("tuple", (self.evaluator.evaluate(Element(items), point),)),)
-            case "staticmethod" | "classmethod", (function,):
+            case "staticmethod" | "classmethod" | "functools.partial" | "functools.partialmethod", (function, *_):
                 return self.evaluator.evaluate(function, point)
+            case "property", _:
+                positional = site.arguments[: len(site.arguments) - len(site.keywords)]
+                given = dict(zip(("fget", "fset"), positional, strict=False))
+                given |= zip(site.keywords, site.arguments[len(positional) :], strict=True)
+                accessors = (self.evaluator.evaluate(given.get(role, UNKNOWN), point) for role in ("fget", "fset"))
+                return (Foreign("property", tuple(accessors)),)
         is_class = name[:1].isupper() and not name.isupper()
         is_foreign = is_class or callee.name in _RETURN_FOREIGN or callee.name.startswith(_FOREIGN_MODULES)
         return (Foreign(callee.name),) if is_foreign else ()
@@ -334,14 +441,20 @@ class PythonOverrides(BaseOverrides):
 
 
 class PythonTargets(BaseTargets):
+    """Calls through decorators, tables and properties, and the protocols that a class satisfies."""
+
+    indirect: IndirectCalls
+    protocols: Protocols
+    usage: UsageInference
+
     def for_file(self, file: File) -> SiteTargets:
         """Share answers between sites: most name `self.x` or a global, which mean the same throughout a class."""
         answers: dict[tuple[int, Expression, int], list[EdgeTarget]] = {}
 
         def targets_of(index: int, site: Site) -> list[EdgeTarget]:
             is_call, around = site.kind in CALLING, _shared_scope(file, site)
-            # Of the arguments, only their number tells overloads apart.
-            key = around, site.target, len(site.arguments) if is_call else NONE
+            # Of the arguments, only their number tells overloads apart, or an assignment from a read.
+            key = around, site.target, len(site.arguments) if is_call else NONE - len(site.arguments)
             if around == NONE or (found := answers.get(key)) is None:
                 found = [*(self.call_targets(file, index) if is_call else self.use_targets(file, site))]
                 if around != NONE:
@@ -349,6 +462,77 @@ class PythonTargets(BaseTargets):
             return found
 
         return targets_of
+
+    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
+        site, denoted = file.facts.sites[index], self.calls.denoted_at(file, index)
+        if not denoted:
+            yield from self.unresolved(file, site)
+            return
+        for value in denoted:
+            if (entity := entity_of(value)) is None or entity.is_library:
+                continue
+            if entity.kind in VARIABLE_KINDS:
+                yield REFERENCES, entity.id, True
+            elif GENERIC in entity.definition.traits:
+                yield from ((CALLS, body.id, False) for body in self.indirect.registered(entity))
+        callees = self.calls.callees(file, index)
+        if not callees or callees == EXTERNAL:
+            return
+        certain = len(callees) == 1 or not self._is_one_of_several(callees, file, site)
+        targets = [*self.calls_to(callees)]
+        for callee in callees:
+            if type(callee) is Entity:
+                for cls in in_repository(self.constructed(callee)):
+                    targets += [(CONSTRUCTS, cls.id, True), *self.calls_to(self.calls.constructors(cls, file, site))]
+        if site.arguments and type(site.arguments[0]) is Defined:  # A decorator.
+            targets += self.calls_to(self.indirect.wrappers(file, index))
+        yield from targets if certain else ((kind, target, False) for kind, target, _ in targets)
+
+    def _is_one_of_several(self, callees: Values, file: File, site: Site) -> bool:
+        """Tell whether a site may reach functions of different names, as in a table, or of unrelated classes.
+
+        Two classes are taken as they stand where the code may declare them, and for a mixin's `self`.
+        """
+        reached = set(in_repository(callees))
+        if len({entity.name for entity in reached}) > 1:
+            return True
+        owners = len(set(map(self._first_owner, reached))) if len(reached) > 1 else 1
+        if owners != 2:
+            return owners > 2
+        caller = file.owner(site.scope)
+        is_typed = caller and (caller.definition.type or any(given.type for given in caller.definition.parameters))
+        return type(site.target) is Member and site.target.owner != Name("self") and not is_typed
+
+    def _first_owner(self, function: Entity) -> Entity | None:
+        """Return the topmost class that declares a method, or the definition around any other function."""
+        owner = function.parent
+        lineage = self.usage.lineage(owner) if owner and owner.is_type else ()
+        return next((cls for cls in reversed(lineage) if self.members.own(cls, function.name, AS_CALLEE)), owner)
+
+    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
+        """Yield the targets of an import or a reference. Using a property calls its getter or its setter."""
+        if type(site.target) is not Member:
+            yield from super().use_targets(file, site)
+            return
+        for value in self.referenced(file, site):
+            if (entity := entity_of(value)) is None or entity.is_library:
+                continue
+            definition = entity.definition
+            is_on_object = type(value) is Bound and type(value.receiver) is not Entity
+            if is_on_object and (definition.traits or type(definition.value) is Result):
+                accessors = self.indirect.accessors(entity, bool(site.arguments))
+                yield from ((CALLS, accessor.id, True) for accessor in accessors)
+                if entity in accessors:
+                    continue
+            for target in self.overrides.implementations(entity):
+                yield REFERENCES, target.id, True
+
+    def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
+        yield from super().definition_targets(entity)
+        if entity.is_type:
+            yield from ((EdgeKind.INHERITS, protocol.id, True) for protocol in self.protocols.implemented_by(entity))
+        elif entity.kind is SymbolKind.METHOD:
+            yield from ((EdgeKind.OVERRIDES, required.id, True) for required in self.protocols.required_as(entity))
 
 
 def _is_declared(value: Expression) -> bool:
@@ -389,5 +573,14 @@ PARTS = Parts(
     generics=PythonGenerics,
     evaluator=PythonEvaluator,
     targets=PythonTargets,
-    extra={"finder": ModuleFinder, "usage": UsageInference, "wildcards": Wildcards},
+    extra={
+        "finder": ModuleFinder,
+        "usage": UsageInference,
+        "ducks": DuckTyping,
+        "families": Families,
+        "origins": Origins,
+        "indirect": IndirectCalls,
+        "protocols": Protocols,
+        "wildcards": Wildcards,
+    },
 )

@@ -22,8 +22,11 @@ from ...extraction.expressions import (
 from ...extraction.extractor import ExtractorPart, children
 from ...extraction.facts import FILE_SCOPE, FUNCTION_SCOPE, RETURNED, WILDCARD, ScopeKind
 from .reading import ExpressionReader, read_annotation
+from .stores import StoreReader
 
 YIELDED = "<yield>"
+IMPORTED = "<imported>"
+"""The name that is bound to each top-level package from which the file imports."""
 EXPORTED = "<exported>"
 """A prefix for each name in `__all__`. The prefix alone is bound once for each statement that builds the list."""
 
@@ -35,9 +38,15 @@ class StatementReader(ExtractorPart):
     """The handlers of the statements that bind names."""
 
     reader: ExpressionReader
+    stores: StoreReader
+    local_symbols: set[str] = set()
+    """The names that some function defines or imports."""
     attributes: list[tuple[int, Node, Node, Expression | None]] = []
     """Each `self.name = …`: the class's scope, the statement, the name and its annotation."""
+    assigned_attributes: set[int] = set()
+    """The ids of the attribute nodes that are assigned to."""
     _outer_names: dict[tuple[int, str], int] = {}
+    _packages: set[str] = set()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -163,18 +172,26 @@ class StatementReader(ExtractorPart):
         for item in node.children_by_field_name("name"):
             module, alias = self._name_and_alias(item)
             self.extractor.add_site(EdgeKind.IMPORTS, item, item, Imported(module))
-            package = module.partition(".")[0]
-            self.bind(alias or package, Imported(module if alias else package))
+            package = self._note_package(module)
+            self._bind_import(alias or package, Imported(module if alias else package))
 
     def on_import_from(self, node: Node) -> None:
         module = "".join(self.text(node.child_by_field_name("module_name")).split())
+        self._note_package(module)
         for item in node.children_by_field_name("name"):
             name, alias = self._name_and_alias(item)
             self.extractor.add_site(EdgeKind.IMPORTS, item, item, Imported(module, name))
-            self.bind(alias or name, Imported(module, name))
+            self._bind_import(alias or name, Imported(module, name))
         if (last := node.named_children[-1]).type == "wildcard_import":
             self.extractor.add_site(EdgeKind.IMPORTS, last, last, Imported(module))
             self.bind(WILDCARD, Imported(module), scope=FILE_SCOPE)
+
+    def bind_nested(self, name: str, function: Expression, statement: Node, hides: bool) -> None:
+        """Bind a function that another one defines. Like an assignment, it `hides` earlier values in its branch."""
+        self.local_symbols.add(name)
+        outer = self._outer_names.get((self.extractor.scope, name))
+        sure_until = self._branch_end(statement) if hides and outer is None else 0
+        self.bind(name, function, statement.start_byte, scope=outer, sure_until=sure_until)
 
     def assign(self, target: Node, value: Expression | None, statement: Node, written: Expression | None) -> None:
         """Bind the targets of an assignment. Outside functions, the first assignment to a name defines a symbol."""
@@ -186,6 +203,8 @@ class StatementReader(ExtractorPart):
                 self.assign(part, piece, statement, None)
         elif form == "attribute":
             self._assign_attribute(target, held, statement, written)
+        elif form == "subscript":
+            self.stores.add_item(self.expression(target.child_by_field_name("value")), held, statement)
         elif form == "identifier" and scope.kind < FUNCTION_SCOPE:
             if self.text(target) in scope.names:
                 self.bind_targets(target, held, statement.end_byte, 0)
@@ -239,12 +258,15 @@ class StatementReader(ExtractorPart):
     def _assign_attribute(self, target: Node, value: Expression, statement: Node, written: Expression | None) -> None:
         owner, name = target.child_by_field_name("object"), target.child_by_field_name("attribute")
         function = self.extractor.current
-        if owner is None or name is None or function.kind is not FUNCTION_SCOPE:
+        if owner is None or name is None:
             return
-        first = function.names.get(self.text(owner), ())
+        self.assigned_attributes.add(target.id)
+        first = function.names.get(self.text(owner), ()) if function.kind is FUNCTION_SCOPE else ()
         if first and first[0].value == RECEIVER:
             self.bind(self.text(name), value, statement.end_byte, scope=function.parent)
             self.attributes.append((function.parent, statement, name, written))
+        else:
+            self.stores.set_field(self.expression(owner), self.text(name), value, statement)
 
     def _tests_a_type(self, node: Node) -> bool:
         after = bisect_left(self._type_tests, node.start_byte)
@@ -260,6 +282,18 @@ class StatementReader(ExtractorPart):
         while node.start_byte >= self._branch_ends[-1] and len(self._branch_ends) > 1:
             self._branch_ends.pop()
         return self._branch_ends[-1]
+
+    def _bind_import(self, name: str, imported: Imported) -> None:
+        if self.extractor.current.kind is FUNCTION_SCOPE:
+            self.local_symbols.add(name)
+        self.bind(name, imported)
+
+    def _note_package(self, module: str) -> str:
+        package = module.partition(".")[0]
+        if package and package not in self._packages:
+            self._packages.add(package)
+            self.bind(IMPORTED, Imported(package), scope=FILE_SCOPE)
+        return package
 
     def _name_and_alias(self, item: Node) -> tuple[str, str]:
         if item.type != "aliased_import":

@@ -1,41 +1,31 @@
 """Types for code that writes none, from how the project uses it.
 
-Three kinds of evidence count: what callers pass to a parameter, what subclasses give a mixin, and the one family of
-classes that has every attribute used on a value. A single matching name is no evidence, unless it is private.
+Two kinds of evidence count: what callers pass to a parameter, and what subclasses give a mixin.
 """
 
 from __future__ import annotations
 
-import io
 import re
-from datetime import datetime
-from decimal import Decimal
-from functools import cached_property
-from logging import Logger
-from pathlib import Path
-from socket import socket
-from threading import Thread
+from functools import cached_property, lru_cache
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import RECEIVER, Expression, Member, Name
-from ...extraction.facts import NONE
+from ...extraction.expressions import RECEIVER, Expression, Member, Name, Special
+from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import Entity, File, Point, pair_arguments, site_point
-from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole, Part
+from ...linking.interfaces import AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.resolver import Resolver
-from ...linking.values import Bound, Foreign, Instance, Value, Values, entity_of, union
+from ...linking.values import Bound, Foreign, Instance, Value, Values, entity_of, is_function, union
 from ...selection import is_test
 from .extract import CLASS_METHOD, STATIC, USED, binding_scope
+from .stores import ASSIGNED
 
-_COMMON_TYPES = (str, bytes, list, dict, set, int, float, io.StringIO, re.Match, re.Pattern)
-_COMMON = frozenset(
-    name for kind in (*_COMMON_TYPES, datetime, Decimal, Logger, Path, socket, Thread) for name in dir(kind)
-)
+_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|demos?|samples?|benchmarks?|docs?)/")
 # A name that is mentioned more widely than this says little, and would be slow to follow.
 _MOST_FILES = 12
 _MOST_CALLS = 8
-_MOST_NAMES = 3
+_MOST_DESCENDANTS = 100
 
 
 class UsageInference(Part):
@@ -55,19 +45,6 @@ class UsageInference(Part):
         if not self._is_receiver(written.owner, point):
             return ()
         return union(self._in_subclasses(owner.of, written.name) for owner in owners if isinstance(owner, Instance))
-
-    def member_of_unknown(self, written: Member, point: Point, role: NameRole) -> Values:
-        """Return what `owner.name` denotes, going by the attributes that are used on an owner of unknown type."""
-        used = self._attributes_used(written.owner, point)
-        if written.name not in used:
-            if role is not AS_CALLEE:
-                return ()
-            used = (written.name,)
-        if len(used) == 1 and not used[0].startswith("_"):
-            return ()
-        classes = self._classes_with(used, is_test(point.file.path))
-        choices = [self.members.find(value, written.name, role) for value in classes]
-        return choices[0] if len({tuple(map(entity_of, choice)) for choice in choices}) == 1 else ()
 
     @memoized
     def passed_to(self, function: Entity, parameter: str) -> Values:
@@ -92,7 +69,7 @@ class UsageInference(Part):
             self.project.bindings(called.file, called.definition.outer_scope, called.name)
             sites = [(called.file, index) for index in called.file.mentions.get(MentionKind.CALL + called.name, ())]
         else:
-            sites = self._mentions(MentionKind.CALL, called.name, is_test(function.file.path))
+            sites = self.mentions(MentionKind.CALL, called.name, is_aside(function.file.path))
         same = {called, *(entity_of(above) for above in self.overrides.overridden(function) if not is_constructor)}
         return tuple(site for site in sites[:_MOST_CALLS] if same.intersection(self._callees_at(*site)))
 
@@ -100,70 +77,111 @@ class UsageInference(Part):
         return [entity_of(callee) for callee in self.calls.denoted_at(file, index) if not _needs_receiver(callee)]
 
     @memoized
+    def lineage(self, cls: Entity) -> tuple[Entity, ...]:
+        """Return a class and its ancestors in the project."""
+        above = (base.of for base in self.types.ancestors(cls) if isinstance(base, Instance))
+        return (cls, *(base for base in above if not base.is_library))
+
+    @memoized
+    def descendants(self, cls: Entity) -> tuple[Entity, ...]:
+        found = list(self._subclasses(cls))
+        for subclass in found:
+            if len(found) < _MOST_DESCENDANTS:
+                found += [below for below in self._subclasses(subclass) if below not in found]
+        return tuple(found)
+
+    @memoized
+    def _subclasses(self, cls: Entity) -> tuple[Entity, ...]:
+        named = (
+            file.entities[index] for file, index in self.mentions(MentionKind.BASE, cls.name, is_aside(cls.file.path))
+        )
+        return tuple(subclass for subclass in named if cls in self.lineage(subclass)[1:])
+
+    @memoized
+    def assigned_elsewhere(self, field: Entity) -> Values:
+        """Return what `other.field = value` stores, where `other` is of the field's class or of no known one."""
+        if not self.asks_callers or (cls := field.parent) is None:
+            return ()
+        evaluate, found = self._in_callers.evaluator.evaluate, []
+        for file in self._files_with(ASSIGNED + field.name, is_aside(field.file.path), _MOST_FILES):
+            for binding in self.project.bindings(file, FILE_SCOPE, ASSIGNED + field.name)[:_MOST_CALLS]:
+                if type(binding.value) is Special:
+                    point = Point(file, binding.written_in, binding.start - 1)
+                    owners = evaluate(binding.value.operands[0], point)
+                    if any(self._is_related(owner, cls) for owner in owners) or (not owners and file is field.file):
+                        found.append(evaluate(binding.value.operands[1], point))
+        return tuple(value for value in union(found) if isinstance(value, Instance) or entity_of(value))
+
+    def _is_related(self, value: Value, cls: Entity) -> bool:
+        other = value.of if isinstance(value, Instance) else value
+        return type(other) is Entity and other.is_type and (cls in self.lineage(other) or other in self.lineage(cls))
+
+    @memoized
     def _in_subclasses(self, cls: Entity, name: str) -> Values:
         """Return the member `name` of the subclasses of `cls`, on which a mixin or a template method relies."""
         found = []
-        for file, index in self._mentions(MentionKind.BASE, cls.name, is_test(cls.file.path)):
-            subclass = file.entities[index]
-            if self.types.seen_as(Instance(subclass), cls):
-                members = self.members.find(Instance(subclass), name, AS_VALUE) or self._in_subclasses(subclass, name)
-                found += (member for member in members if isinstance(member, Bound))
+        for subclass in self._subclasses(cls):
+            members = self.members.find(Instance(subclass), name, AS_VALUE) or self._in_subclasses(subclass, name)
+            found += (member for member in members if isinstance(member, Bound))
         return tuple({member.member: member for member in reversed(found)}.values())
 
-    @memoized
-    def _classes_with(self, used: tuple[str, ...], with_tests: bool) -> Values:
-        """Return instances of the topmost classes that have all the attributes in `used`."""
-        distinctive = [name for name in used if name not in _COMMON and not name.startswith("__")]
-        if not distinctive:
-            return ()
-        holders = []
-        for name in distinctive[:_MOST_NAMES]:
-            members = self._mentions(MentionKind.MEMBER, name, with_tests)
-            holders += (file.entities[index].parent for file, index in members)
-        instances = [Instance(cls) for cls in dict.fromkeys(holders) if cls]
-        fitting = [instance for instance in instances if all(self._has(instance, name) for name in used)]
-        return tuple(value for value in fitting if not self._has_base_among(value, fitting))
-
-    def _has_base_among(self, value: Instance, others: list[Instance]) -> bool:
-        return any(self.types.seen_as(value, other.of) for other in others if other is not value)
-
-    def _has(self, value: Value, name: str) -> bool:
-        return any(map(entity_of, self.members.find(value, name, AS_VALUE)))
-
     def _may_have(self, value: Value, used: tuple[str, ...]) -> bool:
+        if is_function(value):
+            return not used
         if isinstance(value, Instance | Entity):
             return not used or any(self.members.find(value, name, AS_VALUE) for name in used)
         return isinstance(value, Foreign)
 
-    def _mentions(self, kind: MentionKind, name: str, with_tests: bool) -> list[tuple[File, int]]:
-        """Return the file and index of each mention, or nothing if too many files have one.
+    def mentions(
+        self, kind: MentionKind, name: str, with_tests: bool, most: int = _MOST_FILES
+    ) -> list[tuple[File, int]]:
+        """Return the file and index of each mention, or nothing if more than `most` files have one.
 
         Code outside tests leaves tests out, because what a test passes or derives says nothing of that code.
         """
-        paths = [path for path in self.project.paths_mentioning(kind + name) if with_tests or not is_test(path)]
-        files = filter(None, map(self.project.file, paths)) if len(paths) <= _MOST_FILES else ()
+        files = self._files_with(kind + name, with_tests, most)
         return [(file, index) for file in files for index in self.project.mentions(file, kind + name)]
 
-    def _attributes_used(self, owner: Expression, point: Point) -> tuple[str, ...]:
+    def _files_with(self, mention: str, with_tests: bool, most: int) -> list[File]:
+        paths = [path for path in self.project.paths_mentioning(mention) if with_tests or not is_aside(path)]
+        files = filter(None, map(self.project.file, paths)) if len(paths) <= most else ()
+        return [file for file in files if file.facts.language == self.language.name]
+
+    def attributes_used(self, owner: Expression, point: Point) -> tuple[str, ...]:
+        """Return the attributes that are used on a variable in its function, or on a field in its class."""
         if type(owner) is Name:
-            scope = self._binding_scope(owner.name, point)
+            scope = self.binding_scope(owner.name, point)
             return () if scope == NONE else self._recorded_uses(point.file, scope, owner.name)
-        if type(owner) is Member and self._is_receiver(owner.owner, point) and (cls := self.names.class_around(point)):
+        if type(owner) is Member and (cls := self.class_of_receiver(owner.owner, point)):
             return self._recorded_uses(cls.file, cls.definition.scope, owner.name)
         return ()
+
+    def used_on_namesakes(self, name: str, file: File) -> tuple[str, ...]:
+        """Return the attributes that a file uses on any variable or field of that name."""
+        return self._recorded_uses(file, FILE_SCOPE, name)
+
+    def class_of_receiver(self, written: Expression, point: Point) -> Entity | None:
+        """Return the class around `point` if `written` is its `self`."""
+        return self.names.class_around(point) if self._is_receiver(written, point) else None
 
     def _recorded_uses(self, file: File, scope: int, name: str) -> tuple[str, ...]:
         uses = self.project.bindings(file, scope, USED + name)
         return tuple([use.value.name for use in uses if type(use.value) is Name]) if uses else ()
 
     def _is_receiver(self, written: Expression, point: Point) -> bool:
-        if type(written) is not Name or (scope := self._binding_scope(written.name, point)) == NONE:
+        if type(written) is not Name or (scope := self.binding_scope(written.name, point)) == NONE:
             return False
         return self.project.bindings(point.file, scope, written.name)[0].value == RECEIVER
 
-    def _binding_scope(self, name: str, point: Point) -> int:
+    def binding_scope(self, name: str, point: Point) -> int:
         self.project.bindings(point.file, point.scope, name)  # One key stands for every scope of a function.
         return binding_scope(point.file.scopes, point.scope, name)
+
+
+@lru_cache(maxsize=20_000)
+def is_aside(path: str) -> bool:
+    """Tell whether a file is a test or an example, which use the project's code without being part of it."""
+    return is_test(path) or bool(_EXAMPLES.search(path))
 
 
 def _needs_receiver(callee: Value) -> bool:

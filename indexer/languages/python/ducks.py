@@ -1,0 +1,222 @@
+"""Duck typing: the class of a receiver whose type is not known, from its name and from what is asked of it.
+
+The candidates are the families of members that have the wanted name. One wins only if the evidence singles it out. A
+name that objects from outside the project have too, such as `get`, needs more evidence than the project's own names.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import repeat
+from typing import NamedTuple
+
+from ....core.code import SymbolKind
+from ...extraction.expressions import Expression, Member, Name, Result, Special, last_name
+from ...extraction.facts import Site
+from ...linking.files import Entity, File, Point
+from ...linking.interfaces import AS_VALUE, Part
+from ...linking.memo import memoized
+from ...linking.mentions import MentionKind
+from ...linking.values import Instance, Values, best
+from .extract import CLASS_CALLED, PROPERTY
+from .families import Families, Family, Holders
+from .origins import Origins
+from .reading import SPREAD
+from .stores import ASSIGNED
+from .usage import UsageInference, is_aside
+from .vocabulary import STANDARD_METHODS, Words, words_of
+
+_VISITING = re.compile(r"_?(?:visit|depart|leave|enter|exit)_?(\w+)")
+_RELATIVES = frozenset({"parent", "child"})
+_STREAM_METHODS = frozenset({"close", "flush", "isatty", "read", "readline", "seek", "tell", "write"})
+"""The methods for which a project's class is often just one stand-in for a file."""
+_MOST_ATTRIBUTES = 12
+_DOMINANT_SHARE = 0.85
+
+_UNLIKE, _RELATED, _ALIKE, _SAME = range(4)
+"""How a receiver's name compares with a class's: `parser` is like `TableParser`, and related to `ParserPool`."""
+
+
+class _Evidence(NamedTuple):
+    """What speaks for one family at one site. Earlier fields weigh more."""
+
+    fitting: int
+    """How many of the other attributes that are used on the receiver the family, or a relative of it, may have."""
+    shared: int
+    """How many of them the family surely has, not counting the names of the standard library."""
+    likeness: int
+
+
+class DuckTyping(Part):
+    """The part that finds a member when its owner's type is not known."""
+
+    families: Families
+    origins: Origins
+    usage: UsageInference
+
+    def member(self, written: Member, point: Point, call: Site | None = None) -> Values:
+        """Return what `owner.name` denotes. `call` is the site that calls it, if one does."""
+        name, file = written.name, point.file
+        if name.startswith("__") or (call is None and name in STANDARD_METHODS):
+            return ()
+        used = self.usage.attributes_used(written.owner, point)
+        if call is None and name not in used:
+            return ()
+        if name in STANDARD_METHODS and not self._has_a_lead(file, last_name(written.owner), used):
+            return ()
+        families = self.families.seen_from(file, name)
+        if call is not None:
+            families = tuple([family for family in families if _takes(family, call)])
+            families = tuple([family for family in families if not _wraps(family, written, point, len(families) > 1)])
+        if len(families) > 1 and (visited := _visited_words(written.owner, point)):
+            families = tuple([family for family in families if visited in family.class_names]) or families
+        if not families:
+            return ()
+        receiver = self._receiver_names(written.owner, point)
+        winner = self._winner(families, file, last_name(written.owner), receiver, used, call is not None)
+        if not winner or self.origins.is_third_party(written.owner, point):
+            return ()
+        return self.members.find(Instance(winner.cls), name, AS_VALUE)
+
+    @memoized
+    def _has_a_lead(self, file: File, receiver: str, used: tuple[str, ...]) -> bool:
+        """Tell whether anything points to a class of the project. This spares most calls of `get` a search."""
+        is_declared = self.project.paths_mentioning
+        if receiver.lstrip("_") in _RELATIVES or is_declared(CLASS_CALLED + "".join(words_of(receiver))):
+            return True
+        telling = _telling(used) + _telling(self.usage.used_on_namesakes(receiver, file))
+        return any(is_declared(MentionKind.MEMBER + name) for name in telling)
+
+    @memoized
+    def _winner(
+        self,
+        families: tuple[Family, ...],
+        file: File,
+        receiver: str,
+        receiver_names: tuple[Words, ...],
+        used: tuple[str, ...],
+        is_call: bool,
+    ) -> Family | None:
+        name = families[0].members[0].name
+        is_standard, is_telling = name in STANDARD_METHODS, is_call or name.startswith("_")
+        if len(families) == 1 and is_telling and not is_standard and self._owns_name(families[0], file):
+            return families[0]
+        others = self._holders([other for other in used if other != name][:_MOST_ATTRIBUTES], file)
+        evidence = {family: _evidence(family, receiver_names, others) for family in families}
+        leaders = best(families, evidence.__getitem__)
+        fitting, shared, likeness = evidence[leaders[0]]
+        fits = fitting == len(others)
+        if is_standard and not (fits and likeness == _SAME) and shared < _attributes_needed(name):
+            return self._by_namesakes(leaders, receiver, file) if fits and not shared else None
+        if len(leaders := leaders if is_standard else _likeliest(leaders)) > 1:
+            return None
+        is_shown = shared or (fits and likeness >= _ALIKE)
+        return leaders[0] if is_shown or (is_telling and self._owns_name(leaders[0], file)) else None
+
+    def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> Family | None:
+        """Choose by the attributes that the file uses on all receivers of this name."""
+        telling = self._holders(_telling(self.usage.used_on_namesakes(receiver, file)), file).values()
+        counts = {family: sum([holders.reach(family) for holders in telling]) for family in families}
+        winners = best(families, counts.__getitem__)
+        needed = max(len(telling) // 2 + 1, _attributes_needed(winners[0].members[0].name))
+        return winners[0] if len(winners) == 1 and counts[winners[0]] >= needed else None
+
+    def _holders(self, names: list[str], file: File) -> dict[str, Holders]:
+        with_tests = is_aside(file.path)
+        return {name: holders for name in names if (holders := self.families.holders(name, with_tests))}
+
+    def _receiver_names(self, written: Expression, point: Point) -> tuple[Words, ...]:
+        """Return the names that the receiver goes by. A `parent` or a `child` is taken to be like its relative."""
+        name = last_name(written).lstrip("_")
+        if name not in _RELATIVES:
+            return (words_of(name),)
+        if type(written) is Member and not self.usage.class_of_receiver(written.owner, point):
+            return ((name,), *self._receiver_names(written.owner, point))
+        cls = self.names.class_around(point)
+        return ((name,), *(words_of(base.name) for base in (self.usage.lineage(cls) if cls else ())))
+
+    def _owns_name(self, family: Family, user: File) -> bool:
+        """Tell whether objects from other packages are unlikely to have the family's name."""
+        name = family.members[0].name
+        if family.is_proxy and self.project.paths_mentioning(ASSIGNED + name):
+            return False
+        if name.startswith("_"):
+            return True
+        if family.has_third_party_base:  # It may override a method that many other classes inherit.
+            return False
+        return len(words_of(name)) > 1 or not self.origins.uses_third_party(user)
+
+
+def _evidence(family: Family, receiver_names: tuple[Words, ...], others: dict[str, Holders]) -> _Evidence:
+    fitting = shared = 0
+    for name, holders in others.items():
+        if holders.may_reach(family):
+            fitting += 1
+            shared += name not in STANDARD_METHODS and holders.reach(family)
+    return _Evidence(fitting, shared, max([_likeness(name, family.class_names) for name in receiver_names]))
+
+
+def _likeliest(tied: list[Family]) -> list[Family]:
+    """Break a tie against proxies, and for a family that has nearly all the methods of the name."""
+    tied = [family for family in tied if not family.is_proxy] or tied
+    total = sum(len(family.members) for family in tied)
+    return [family for family in tied if len(family.members) >= total * _DOMINANT_SHARE] or tied
+
+
+def _telling(attributes: tuple[str, ...]) -> list[str]:
+    return [name for name in attributes if name not in STANDARD_METHODS][:_MOST_ATTRIBUTES]
+
+
+def _attributes_needed(standard_name: str) -> int:
+    return 2 if standard_name in _STREAM_METHODS else 1
+
+
+def _wraps(family: Family, written: Member, point: Point, has_rivals: bool) -> bool:
+    """Tell whether the caller is the family's only member, and passes the call on to another kind of object."""
+    if family.members[0].file is not point.file or set(family.members) != {point.file.owner(point.scope)}:
+        return False
+    receiver = last_name(written.owner).lstrip("_")
+    if receiver in _RELATIVES or _likeness(words_of(receiver), family.class_names) == _SAME:
+        return False
+    return has_rivals or type(written.owner) is Member
+
+
+def _visited_words(receiver: Expression, point: Point) -> Words:
+    """Return the class that a visitor's method is named after, if the receiver is the node that it visits."""
+    method = point.file.owner(point.scope)
+    if method is None or not (found := _VISITING.fullmatch(method.name)):
+        return ()
+    is_visited = any(receiver == Name(first.name) for first in method.definition.parameters[:1])
+    return words_of(found[1]) if is_visited else ()
+
+
+def _takes(family: Family, call: Site) -> bool:
+    """Tell whether some member of the family can be called with these arguments."""
+    return SPREAD in call.arguments or any(map(_accepts, family.members, repeat(call)))
+
+
+def _accepts(member: Entity, call: Site) -> bool:
+    if member.kind is SymbolKind.FIELD:
+        return type(member.definition.value) in (Name, Member, Result, Special)
+    if member.is_type or member.has(PROPERTY):
+        return True
+    parameters = member.definition.parameters
+    if len(call.arguments) < sum(not (parameter.optional or parameter.variadic) for parameter in parameters):
+        return False
+    if any(parameter.variadic for parameter in parameters):
+        return True
+    return len(call.arguments) <= len(parameters) and {parameter.name for parameter in parameters} >= {*call.keywords}
+
+
+def _likeness(receiver: Words, class_names: frozenset[Words]) -> int:
+    if not receiver:
+        return _UNLIKE
+    if receiver in class_names or ("".join(receiver),) in class_names:
+        return _SAME
+    likeness = _UNLIKE
+    for name in class_names:
+        if name[-1:] == receiver[-1:]:
+            return _ALIKE
+        if not set(name).isdisjoint(receiver):
+            likeness = _RELATED
+    return likeness
