@@ -67,7 +67,7 @@ class _Surface:
         written = entity.definition
         typed = written.parameters, written.type, written.value, written.bases, written.type_parameters
         around = self._scope(written.outer_scope), written.scope == NONE
-        return hash((entity.id, written.kind, written.traits, around, self._digest(typed)))
+        return hash((entity.id, written.kind, written.traits, written.harness, around, self._digest(typed)))
 
     def _scope(self, index: int) -> int:
         root = self.file.scopes[index].local_root

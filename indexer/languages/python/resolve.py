@@ -66,6 +66,7 @@ from ...linking.values import (
 from .ducks import DuckTyping
 from .extract import ACCESSOR, CONTEXT_MANAGER, GENERIC, PROPERTY
 from .families import Families
+from .fixture_values import FixtureValues
 from .indirect import IndirectCalls
 from .modules import ModuleFinder, PythonModules
 from .origins import Origins
@@ -578,6 +579,7 @@ PARTS = Parts(
         "usage": UsageInference,
         "ducks": DuckTyping,
         "families": Families,
+        "fixtures": FixtureValues,
         "origins": Origins,
         "indirect": IndirectCalls,
         "protocols": Protocols,

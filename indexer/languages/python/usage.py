@@ -19,6 +19,7 @@ from ...linking.resolver import Resolver
 from ...linking.values import Bound, Foreign, Instance, Value, Values, entity_of, is_function, union
 from ...selection import is_test
 from .extract import CLASS_METHOD, STATIC, USED, binding_scope
+from .fixture_values import FixtureValues
 from .stores import ASSIGNED
 
 _EXAMPLES = re.compile(r"(?:^|/)(?:examples?|demos?|samples?|benchmarks?|docs?)/")
@@ -31,6 +32,7 @@ _MOST_DESCENDANTS = 100
 class UsageInference(Part):
     """The part that infers the types of untyped parameters and receivers."""
 
+    fixtures: FixtureValues
     asks_callers = True
 
     @cached_property
@@ -49,6 +51,8 @@ class UsageInference(Part):
     @memoized
     def passed_to(self, function: Entity, parameter: str) -> Values:
         """Return the values that callers pass to a parameter and that have the attributes that the function uses."""
+        if function.definition.harness and (given := self.fixtures.given_to(function, parameter)):
+            return given
         if not self.asks_callers:
             return ()
         used = self._recorded_uses(function.file, function.definition.scope, parameter)
