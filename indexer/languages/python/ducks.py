@@ -7,19 +7,22 @@ name that objects from outside the project have too, such as `get`, needs more e
 from __future__ import annotations
 
 import re
-from itertools import repeat
+from collections.abc import Iterator
+from itertools import chain, combinations, repeat
 from typing import NamedTuple
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Expression, Member, Name, Result, Special, last_name
-from ...extraction.facts import Site
+from ...extraction.expressions import Element, Expression, Member, Name, Result, Special, last_name
+from ...extraction.facts import NONE, Site
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
-from ...linking.values import Instance, Values, best
+from ...linking.names import reaching
+from ...linking.values import Instance, Values, best, is_function
 from .extract import CLASS_CALLED, PROPERTY
 from .families import Families, Family, Holders
+from .likeness import ALIKE, RELATED, SAME, UNLIKE, likeness, singular
 from .origins import Origins
 from .reading import SPREAD
 from .stores import ASSIGNED
@@ -27,14 +30,15 @@ from .usage import UsageInference, is_aside
 from .vocabulary import STANDARD_METHODS, Words, words_of
 
 _VISITING = re.compile(r"_?(?:visit|depart|leave|enter|exit)_?(\w+)")
+_GETTING = frozenset({"create", "get", "make", "new"})
 _RELATIVES = frozenset({"parent", "child"})
+_OF_BUILT_INS = frozenset().union(*map(dir, (str, list, dict, set)))
+"""The methods that are too common for a receiver's name in other files to say anything."""
 _STREAM_METHODS = frozenset({"close", "flush", "isatty", "read", "readline", "seek", "tell", "write"})
 """The methods for which a project's class is often just one stand-in for a file."""
 _MOST_ATTRIBUTES = 12
+_MOST_STEPS = 3
 _DOMINANT_SHARE = 0.85
-
-_UNLIKE, _RELATED, _ALIKE, _SAME = range(4)
-"""How a receiver's name compares with a class's: `parser` is like `TableParser`, and related to `ParserPool`."""
 
 
 class _Evidence(NamedTuple):
@@ -62,7 +66,8 @@ class DuckTyping(Part):
         used = self.usage.attributes_used(written.owner, point)
         if call is None and name not in used:
             return ()
-        if name in STANDARD_METHODS and not self._has_a_lead(file, last_name(written.owner), used):
+        is_plain = name in STANDARD_METHODS and len(words_of(name)) == 1
+        if is_plain and not self._has_a_lead(file, last_name(written.owner), used, name not in _OF_BUILT_INS):
             return ()
         families = self.families.seen_from(file, name)
         if call is not None:
@@ -78,13 +83,25 @@ class DuckTyping(Part):
             return ()
         return self.members.find(Instance(winner.cls), name, AS_VALUE)
 
+    def alias(self, name: str, point: Point, call: Site) -> Values:
+        """Return the method that a variable stands for, after `write = out.write`."""
+        if (scope := self.usage.binding_scope(name, point)) == NONE:
+            return ()
+        first, *others = self.project.bindings(point.file, scope, name)
+        if others or type(first.value) is not Member:
+            return ()
+        found = self.member(first.value, Point(point.file, first.written_in, first.start - 1), call)
+        return tuple(filter(is_function, found))
+
     @memoized
-    def _has_a_lead(self, file: File, receiver: str, used: tuple[str, ...]) -> bool:
+    def _has_a_lead(self, file: File, receiver: str, used: tuple[str, ...], looks_far: bool) -> bool:
         """Tell whether anything points to a class of the project. This spares most calls of `get` a search."""
         is_declared = self.project.paths_mentioning
         if receiver.lstrip("_") in _RELATIVES or is_declared(CLASS_CALLED + "".join(words_of(receiver))):
             return True
-        telling = _telling(used) + _telling(self.usage.used_on_namesakes(receiver, file))
+        telling = (
+            name for names in chain([used], self._on_namesakes(receiver, file, looks_far)) for name in _telling(names)
+        )
         return any(is_declared(MentionKind.MEMBER + name) for name in telling)
 
     @memoized
@@ -104,36 +121,68 @@ class DuckTyping(Part):
         others = self._holders([other for other in used if other != name][:_MOST_ATTRIBUTES], file)
         evidence = {family: _evidence(family, receiver_names, others) for family in families}
         leaders = best(families, evidence.__getitem__)
-        fitting, shared, likeness = evidence[leaders[0]]
+        fitting, shared, alike = evidence[leaders[0]]
         fits = fitting == len(others)
-        if is_standard and not (fits and likeness == _SAME) and shared < _attributes_needed(name):
-            return self._by_namesakes(leaders, receiver, file) if fits and not shared else None
-        if len(leaders := leaders if is_standard else _likeliest(leaders)) > 1:
-            return None
-        is_shown = shared or (fits and likeness >= _ALIKE)
+        if is_standard:
+            is_named = fits and alike >= (SAME if len(words_of(name)) == 1 else RELATED)
+            if not is_named and shared < _attributes_needed(name):
+                return self._by_namesakes(leaders, receiver, file) if fits else None
+            return leaders[0] if len(leaders) == 1 else None
+        if len(leaders := _likeliest(leaders)) > 1:
+            are_unrelated = all(first.lineage.isdisjoint(second.lineage) for first, second in combinations(leaders, 2))
+            return self._by_namesakes(leaders, receiver, file) if fits and are_unrelated and is_call else None
+        is_shown = shared or (fits and alike >= ALIKE)
         return leaders[0] if is_shown or (is_telling and self._owns_name(leaders[0], file)) else None
 
     def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> Family | None:
-        """Choose by the attributes that the file uses on all receivers of this name."""
-        telling = self._holders(_telling(self.usage.used_on_namesakes(receiver, file)), file).values()
-        counts = {family: sum([holders.reach(family) for holders in telling]) for family in families}
-        winners = best(families, counts.__getitem__)
-        needed = max(len(telling) // 2 + 1, _attributes_needed(winners[0].members[0].name))
-        return winners[0] if len(winners) == 1 and counts[winners[0]] >= needed else None
+        """Choose by the attributes that are used on all receivers of this name in the file, or else in the project."""
+        name = families[0].members[0].name
+        for used in self._on_namesakes(receiver, file, name not in _OF_BUILT_INS):
+            telling = self._holders([other for other in _telling(used) if other != name], file).values()
+            counts = {family: sum([holders.reach(family) for holders in telling]) for family in families}
+            winners = best(families, counts.__getitem__)
+            if counts[winners[0]] * 2 <= len(telling) and telling:
+                return None
+            if len(winners) == 1 and counts[winners[0]] >= _attributes_needed(name):
+                return winners[0]
+        return None
+
+    def _on_namesakes(self, receiver: str, file: File, looks_far: bool) -> Iterator[tuple[str, ...]]:
+        yield self.usage.used_on_namesakes(receiver, file)
+        if looks_far:
+            yield self.usage.called_on_namesakes(receiver.lstrip("_"), is_aside(file.path))
 
     def _holders(self, names: list[str], file: File) -> dict[str, Holders]:
         with_tests = is_aside(file.path)
         return {name: holders for name in names if (holders := self.families.holders(name, with_tests))}
 
-    def _receiver_names(self, written: Expression, point: Point) -> tuple[Words, ...]:
-        """Return the names that the receiver goes by. A `parent` or a `child` is taken to be like its relative."""
+    def _receiver_names(self, written: Expression, point: Point, steps: int = _MOST_STEPS) -> tuple[Words, ...]:
+        """Return the names that the receiver goes by: its own, and those of what it is taken from."""
+        if steps == 0:
+            return ()
+        match written:
+            case Element(collection, -1) | Special("item", (collection,)):
+                return tuple(filter(None, map(singular, self._receiver_names(collection, point, steps - 1))))
+            case Special("at", (inner,)):
+                return self._receiver_names(inner, point, steps)
+            case Result(site):
+                words = words_of(last_name(point.file.facts.sites[site].target))
+                return (words[1:] if words[:1] and words[0] in _GETTING else words,)
         name = last_name(written).lstrip("_")
-        if name not in _RELATIVES:
-            return (words_of(name),)
+        if name in _RELATIVES:
+            return ((name,), *self._relative_names(written, point, steps - 1))
+        if type(written) is Name and (scope := self.usage.binding_scope(written.name, point)) != NONE:
+            sources = reaching(self.project.bindings(point.file, scope, written.name), point.at)
+            if len(sources) == 1:
+                return (words_of(name), *self._receiver_names(sources[0].value, point, steps - 1))
+        return (words_of(name),)
+
+    def _relative_names(self, written: Expression, point: Point, steps: int) -> tuple[Words, ...]:
+        """Return the names of the object whose `parent` or `child` this is, since the two are likely to be alike."""
         if type(written) is Member and not self.usage.class_of_receiver(written.owner, point):
-            return ((name,), *self._receiver_names(written.owner, point))
+            return self._receiver_names(written.owner, point, steps)
         cls = self.names.class_around(point)
-        return ((name,), *(words_of(base.name) for base in (self.usage.lineage(cls) if cls else ())))
+        return tuple(words_of(base.name) for base in (self.usage.lineage(cls) if cls else ()))
 
     def _owns_name(self, family: Family, user: File) -> bool:
         """Tell whether objects from other packages are unlikely to have the family's name."""
@@ -153,7 +202,7 @@ def _evidence(family: Family, receiver_names: tuple[Words, ...], others: dict[st
         if holders.may_reach(family):
             fitting += 1
             shared += name not in STANDARD_METHODS and holders.reach(family)
-    return _Evidence(fitting, shared, max([_likeness(name, family.class_names) for name in receiver_names]))
+    return _Evidence(fitting, shared, max([likeness(name, family.class_names) for name in receiver_names] or [UNLIKE]))
 
 
 def _likeliest(tied: list[Family]) -> list[Family]:
@@ -176,7 +225,7 @@ def _wraps(family: Family, written: Member, point: Point, has_rivals: bool) -> b
     if family.members[0].file is not point.file or set(family.members) != {point.file.owner(point.scope)}:
         return False
     receiver = last_name(written.owner).lstrip("_")
-    if receiver in _RELATIVES or _likeness(words_of(receiver), family.class_names) == _SAME:
+    if receiver in _RELATIVES or likeness(words_of(receiver), family.class_names) == SAME:
         return False
     return has_rivals or type(written.owner) is Member
 
@@ -206,17 +255,3 @@ def _accepts(member: Entity, call: Site) -> bool:
     if any(parameter.variadic for parameter in parameters):
         return True
     return len(call.arguments) <= len(parameters) and {parameter.name for parameter in parameters} >= {*call.keywords}
-
-
-def _likeness(receiver: Words, class_names: frozenset[Words]) -> int:
-    if not receiver:
-        return _UNLIKE
-    if receiver in class_names or ("".join(receiver),) in class_names:
-        return _SAME
-    likeness = _UNLIKE
-    for name in class_names:
-        if name[-1:] == receiver[-1:]:
-            return _ALIKE
-        if not set(name).isdisjoint(receiver):
-            likeness = _RELATED
-    return likeness

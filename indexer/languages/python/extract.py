@@ -1,9 +1,6 @@
-"""Python's definitions, calls and references, and the attributes that are used on each variable."""
+"""Python's definitions, calls and references."""
 
 from __future__ import annotations
-
-from collections import defaultdict
-from collections.abc import Sequence
 
 from msgspec import structs
 from tree_sitter import Node, Tree
@@ -23,7 +20,6 @@ from ...extraction.expressions import (
     Special,
     Typed,
     TypeParameter,
-    last_name,
 )
 from ...extraction.extractor import Extractor, children, first_child
 from ...extraction.facts import (
@@ -36,13 +32,12 @@ from ...extraction.facts import (
     RETURNED,
     Binding,
     Parameter,
-    Scope,
     ScopeKind,
-    Site,
 )
 from ...extraction.parsing import refuse_deep_indentation
 from ...languages.spec import Language
 from ...linking.mentions import MentionKind
+from .attribute_uses import binding_scope, record_attribute_uses
 from .reading import ExpressionReader, read_annotation
 from .statements import StatementReader
 from .stores import ADDING, StoreReader, Variable
@@ -79,9 +74,6 @@ _IMPLICIT_CLASS_METHODS = frozenset({"__new__", "__init_subclass__", "__class_ge
 _STARRED = {"list_splat_pattern": "tuple", "dictionary_splat_pattern": "dict"}
 _ASSIGNMENTS_READ = 4
 _ENUM_BASES = frozenset({"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"})
-
-USED = "<used>"
-"""A prefix for a variable's name. The prefixed name is bound to each attribute that is used on the variable."""
 
 
 class PythonExtractor(Extractor):
@@ -252,7 +244,7 @@ class PythonExtractor(Extractor):
     def finish(self) -> None:
         self._define_attributes()
         items = self.stores.finish()
-        self._mark_inferred_parameters(_record_attribute_uses(self.scopes, self.sites), items)
+        self._mark_inferred_parameters(record_attribute_uses(self.scopes, self.sites), items)
 
     def _mark_inferred_parameters(self, receivers: set[Variable], items: list[Binding]) -> None:
         """Mark the untyped parameters to infer from callers. That is slow, so only those that lead to a call count."""
@@ -327,57 +319,6 @@ class PythonExtractor(Extractor):
                 value = Builtin(collection, (UNKNOWN, value) if collection == "dict" else (value,))
             self.bind(name, value, start)
         return tuple(parameters)
-
-
-def _record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Variable]:
-    """Record the attributes used on each variable or field that a method is called on.
-
-    Return those variables, and the ones that are called themselves. The file's scope gets the attributes that are used
-    on anything of the same name.
-    """
-    used: dict[Variable, set[str]] = defaultdict(set)
-    receivers, namesakes, called = set(), set(), set()
-    top_level = scopes[FILE_SCOPE].names
-    for site in sites:
-        root = site.target
-        if type(root) is not Member:
-            if type(root) is Name and site.kind is CALLS and root.name not in top_level:
-                called.add((binding_scope(scopes, site.scope, root.name), root.name))
-            continue
-        if (owner := last_name(root.owner)) and owner != "self":
-            used[FILE_SCOPE, owner].add(root.name)
-            if site.kind is CALLS:
-                namesakes.add((FILE_SCOPE, owner))
-        attributes = []
-        while type(root) is Member:
-            attributes.append(root.name)
-            root = root.owner
-        if type(root) is not Name or (scope := binding_scope(scopes, site.scope, root.name)) == NONE:
-            continue
-        if scopes[scope].names[root.name][0].value is not RECEIVER:
-            variable = scope, root.name
-        elif len(attributes) > 1:
-            variable = scopes[scope].parent, attributes.pop()
-        else:
-            if site.kind is CALLS:
-                called.add((scopes[scope].parent, attributes[0]))
-            continue
-        used[variable].add(attributes[-1])
-        if site.kind is CALLS:
-            receivers.add(variable)
-    for scope, name in sorted(receivers | {variable for variable in namesakes if len(used[variable]) > 1}):
-        uses = [Binding(Name(attr), scope) for attr in sorted(used[scope, name]) if not attr.startswith("__")]
-        scopes[scope].names[USED + name] = uses
-    return receivers | called
-
-
-def binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:
-    """Return the function or block around scope `index` that binds `name`, or `NONE`."""
-    while (scope := scopes[index]).kind >= FUNCTION_SCOPE:
-        if name in scope.names:
-            return index
-        index = scope.parent
-    return NONE
 
 
 EXTRACTOR = PythonExtractor

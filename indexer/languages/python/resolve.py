@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
+from ....core.code import CALLABLE_KINDS, SymbolKind
 from ...extraction.expressions import (
     RECEIVER,
     SUPER,
@@ -15,29 +15,23 @@ from ...extraction.expressions import (
     Expression,
     Member,
     Name,
-    Result,
     Special,
     Typed,
 )
 from ...extraction.facts import (
-    CALLING,
-    CALLS,
     CLASS_SCOPE,
-    CONSTRUCTS,
     DECLARATION,
     FILE_SCOPE,
     FUNCTION_SCOPE,
-    NONE,
-    REFERENCES,
     Binding,
     Site,
 )
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.files import Entity, File, Point, site_point
-from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, SiteTargets
+from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole
 from ...linking.memo import memoized
 from ...linking.names import BaseEvaluator, BaseNames, lasting
-from ...linking.resolver import BaseTargets, Parts
+from ...linking.resolver import Parts
 from ...linking.types import BaseMembers, BaseOverrides, BaseTypes
 from ...linking.values import (
     EXTERNAL,
@@ -55,7 +49,6 @@ from ...linking.values import (
     Values,
     argument,
     entity_of,
-    in_repository,
     is_function,
     substitute,
     type_map_of,
@@ -64,7 +57,7 @@ from ...linking.values import (
     union_of,
 )
 from .ducks import DuckTyping
-from .extract import ACCESSOR, CONTEXT_MANAGER, GENERIC, PROPERTY
+from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
 from .families import Families
 from .fixture_values import FixtureValues
 from .indirect import IndirectCalls
@@ -74,6 +67,7 @@ from .protocols import Protocols
 from .reading import NONE_VALUE
 from .statements import YIELDED
 from .stores import ITEMS
+from .targets import PythonTargets
 from .usage import UsageInference
 from .vocabulary import STANDARD_METHODS
 from .wildcards import Wildcards
@@ -346,9 +340,10 @@ class PythonCalls(BaseCalls):
         site = file.facts.sites[index]
         point = site_point(file, site)
         found = self.evaluator.denote(site.target, point, AS_CALLEE)
-        if type(site.target) is not Member or (found and not self._is_misread(found, site.target, point)):
-            return found
-        return self.ducks.member(site.target, point, site) or found
+        if type(site.target) is Member:
+            is_known = found and not self._is_misread(found, site.target, point)
+            return found if is_known else self.ducks.member(site.target, point, site) or found
+        return found or (self.ducks.alias(site.target.name, point, site) if type(site.target) is Name else ())
 
     def _is_misread(self, found: Values, written: Member, point: Point) -> bool:
         """Tell whether the receiver was inferred as a built-in type that lacks the method, so it must hold more."""
@@ -441,101 +436,6 @@ class PythonOverrides(BaseOverrides):
         return super().replaces(method, inherited) and not is_private and not inherited.member.has(ACCESSOR)
 
 
-class PythonTargets(BaseTargets):
-    """Calls through decorators, tables and properties, and the protocols that a class satisfies."""
-
-    indirect: IndirectCalls
-    protocols: Protocols
-    usage: UsageInference
-
-    def for_file(self, file: File) -> SiteTargets:
-        """Share answers between sites: most name `self.x` or a global, which mean the same throughout a class."""
-        answers: dict[tuple[int, Expression, int], list[EdgeTarget]] = {}
-
-        def targets_of(index: int, site: Site) -> list[EdgeTarget]:
-            is_call, around = site.kind in CALLING, _shared_scope(file, site)
-            # Of the arguments, only their number tells overloads apart, or an assignment from a read.
-            key = around, site.target, len(site.arguments) if is_call else NONE - len(site.arguments)
-            if around == NONE or (found := answers.get(key)) is None:
-                found = [*(self.call_targets(file, index) if is_call else self.use_targets(file, site))]
-                if around != NONE:
-                    answers[key] = found
-            return found
-
-        return targets_of
-
-    def call_targets(self, file: File, index: int) -> Iterator[EdgeTarget]:
-        site, denoted = file.facts.sites[index], self.calls.denoted_at(file, index)
-        if not denoted:
-            yield from self.unresolved(file, site)
-            return
-        for value in denoted:
-            if (entity := entity_of(value)) is None or entity.is_library:
-                continue
-            if entity.kind in VARIABLE_KINDS:
-                yield REFERENCES, entity.id, True
-            elif GENERIC in entity.definition.traits:
-                yield from ((CALLS, body.id, False) for body in self.indirect.registered(entity))
-        callees = self.calls.callees(file, index)
-        if not callees or callees == EXTERNAL:
-            return
-        certain = len(callees) == 1 or not self._is_one_of_several(callees, file, site)
-        targets = [*self.calls_to(callees)]
-        for callee in callees:
-            if type(callee) is Entity:
-                for cls in in_repository(self.constructed(callee)):
-                    targets += [(CONSTRUCTS, cls.id, True), *self.calls_to(self.calls.constructors(cls, file, site))]
-        if site.arguments and type(site.arguments[0]) is Defined:  # A decorator.
-            targets += self.calls_to(self.indirect.wrappers(file, index))
-        yield from targets if certain else ((kind, target, False) for kind, target, _ in targets)
-
-    def _is_one_of_several(self, callees: Values, file: File, site: Site) -> bool:
-        """Tell whether a site may reach functions of different names, as in a table, or of unrelated classes.
-
-        Two classes are taken as they stand where the code may declare them, and for a mixin's `self`.
-        """
-        reached = set(in_repository(callees))
-        if len({entity.name for entity in reached}) > 1:
-            return True
-        owners = len(set(map(self._first_owner, reached))) if len(reached) > 1 else 1
-        if owners != 2:
-            return owners > 2
-        caller = file.owner(site.scope)
-        is_typed = caller and (caller.definition.type or any(given.type for given in caller.definition.parameters))
-        return type(site.target) is Member and site.target.owner != Name("self") and not is_typed
-
-    def _first_owner(self, function: Entity) -> Entity | None:
-        """Return the topmost class that declares a method, or the definition around any other function."""
-        owner = function.parent
-        lineage = self.usage.lineage(owner) if owner and owner.is_type else ()
-        return next((cls for cls in reversed(lineage) if self.members.own(cls, function.name, AS_CALLEE)), owner)
-
-    def use_targets(self, file: File, site: Site) -> Iterator[EdgeTarget]:
-        """Yield the targets of an import or a reference. Using a property calls its getter or its setter."""
-        if type(site.target) is not Member:
-            yield from super().use_targets(file, site)
-            return
-        for value in self.referenced(file, site):
-            if (entity := entity_of(value)) is None or entity.is_library:
-                continue
-            definition = entity.definition
-            is_on_object = type(value) is Bound and type(value.receiver) is not Entity
-            if is_on_object and (definition.traits or type(definition.value) is Result):
-                accessors = self.indirect.accessors(entity, bool(site.arguments))
-                yield from ((CALLS, accessor.id, True) for accessor in accessors)
-                if entity in accessors:
-                    continue
-            for target in self.overrides.implementations(entity):
-                yield REFERENCES, target.id, True
-
-    def definition_targets(self, entity: Entity) -> Iterator[EdgeTarget]:
-        yield from super().definition_targets(entity)
-        if entity.is_type:
-            yield from ((EdgeKind.INHERITS, protocol.id, True) for protocol in self.protocols.implemented_by(entity))
-        elif entity.kind is SymbolKind.METHOD:
-            yield from ((EdgeKind.OVERRIDES, required.id, True) for required in self.protocols.required_as(entity))
-
-
 def _is_declared(value: Expression) -> bool:
     return isinstance(value, Typed) or (isinstance(value, Special) and value.form == "declared")
 
@@ -546,21 +446,6 @@ def _classes_of(values: Values) -> Iterator[Value]:
             yield value.of
         elif isinstance(value, TypeVariable):
             yield Foreign("type", ((value,),))
-
-
-def _shared_scope(file: File, site: Site) -> int:
-    """Return the scope around the site's function if the site means the same anywhere in it, or else `NONE`."""
-    root = site.target.owner if type(site.target) is Member else site.target
-    scope = file.scopes[site.scope]
-    if type(root) is not Name or scope.local_root != site.scope or scope.owner == NONE:
-        return NONE
-    function = file.facts.definitions[scope.owner]
-    if function.scope != site.scope or site.start < function.body_start:
-        return NONE
-    bindings = scope.names.get(root.name)
-    if root.name == "self":
-        return scope.parent if bindings and len(bindings) == 1 and bindings[0].value == RECEIVER else NONE
-    return NONE if bindings else scope.parent
 
 
 PARTS = Parts(

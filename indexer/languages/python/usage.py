@@ -6,19 +6,21 @@ Two kinds of evidence count: what callers pass to a parameter, and what subclass
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import cached_property, lru_cache
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import RECEIVER, Expression, Member, Name, Special
+from ...extraction.expressions import RECEIVER, Expression, Member, Name, Special, last_name
 from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import Entity, File, Point, pair_arguments, site_point
 from ...linking.interfaces import AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.resolver import Resolver
-from ...linking.values import Bound, Foreign, Instance, Value, Values, entity_of, is_function, union
+from ...linking.values import Bound, Foreign, Instance, Value, Values, entity_of, in_repository, is_function, union
 from ...selection import is_test
-from .extract import CLASS_METHOD, STATIC, USED, binding_scope
+from .attribute_uses import CALLED_ON, USED, binding_scope
+from .extract import CLASS_METHOD, STATIC
 from .fixture_values import FixtureValues
 from .stores import ASSIGNED
 
@@ -61,7 +63,14 @@ class UsageInference(Part):
             site = file.facts.sites[index]
             positions = [at for at, receiving in pair_arguments(function, site) if receiving.name == parameter]
             passed += (callers.evaluator.evaluate(site.arguments[at], site_point(file, site)) for at in positions)
-        return tuple(value for value in union(passed) if self._may_have(value, used))
+        values = tuple(value for value in union(passed) if self._may_have(value, used))
+        return values if all(passed) or not used else union((self._widened(value, used),) for value in values)
+
+    def _widened(self, value: Value, used: tuple[str, ...]) -> Value:
+        """Return an instance of the topmost class that has all of `used`, since unknown callers may pass a sibling."""
+        bases = map(Instance, reversed(self.lineage(value.of)[1:])) if type(value) is Instance else ()
+        fitting = (base for base in bases if all(in_repository(self.members.find(base, n, AS_VALUE)) for n in used))
+        return next(fitting, value)
 
     @memoized
     def _calls_of(self, function: Entity) -> tuple[tuple[File, int], ...]:
@@ -163,6 +172,13 @@ class UsageInference(Part):
     def used_on_namesakes(self, name: str, file: File) -> tuple[str, ...]:
         """Return the attributes that a file uses on any variable or field of that name."""
         return self._recorded_uses(file, FILE_SCOPE, name)
+
+    @memoized
+    def called_on_namesakes(self, name: str, with_tests: bool) -> tuple[str, ...]:
+        """Return the methods, other than standard ones, that the project calls on anything of that name."""
+        files = self._files_with(CALLED_ON + name, with_tests, _MOST_FILES)
+        uses = (use.value for file in files for use in self.project.bindings(file, FILE_SCOPE, CALLED_ON + name))
+        return tuple(name for name, _ in Counter(map(last_name, uses)).most_common())
 
     def class_of_receiver(self, written: Expression, point: Point) -> Entity | None:
         """Return the class around `point` if `written` is its `self`."""

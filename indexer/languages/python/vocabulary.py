@@ -17,7 +17,7 @@ STANDARD_METHODS = frozenset(
     as_posix as_string as_tuple as_uri asend astimezone at_eof athrow attach backup begin betavariate bind bit_count
     bit_length blobopen buffer_info byteswap bz2open callHandlers call_at call_exception_handler call_later call_soon
     call_soon_threadsafe callback can_write_eof cancel cancelled cancelling capitalize casefold cast center chmod choice
-    choices chown cipher clear cloneNode close combine commit communicate compress compression conjugate connect
+    choices chown cipher clear cloneNode close combine commit communicate compile compress compression conjugate connect
     connect_accepted_socket connect_ex connect_read_pipe connect_write_pipe convert_arg_line_to_args copy count
     createAttribute createAttributeNS createCDATASection createComment createDocumentFragment createElement
     createElementNS createLock createProcessingInstruction createTextNode create_aggregate create_collation
