@@ -13,7 +13,7 @@ from ...linking.layout import folder_of
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.values import Foreign, Instance
-from .modules import ModuleFinder
+from .modules import ModuleFinder, PythonModules
 from .origins import is_third_party_name
 from .statements import IMPORTED
 from .usage import UsageInference, is_aside
@@ -57,6 +57,7 @@ class Families(Part):
     """The search for members by name alone."""
 
     finder: ModuleFinder
+    modules: PythonModules
     usage: UsageInference
 
     @memoized

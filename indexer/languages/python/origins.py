@@ -11,7 +11,7 @@ from ...linking.interfaces import Part
 from ...linking.layout import folder_of
 from ...linking.memo import memoized
 from ...linking.values import VARIABLE_KINDS
-from .modules import ModuleFinder
+from .modules import ModuleFinder, PythonModules
 from .statements import IMPORTED
 from .usage import UsageInference
 
@@ -23,6 +23,7 @@ class Origins(Part):
     """The part that follows a value back through its file's calls and variables, to an import."""
 
     finder: ModuleFinder
+    modules: PythonModules
     usage: UsageInference
 
     @memoized

@@ -396,9 +396,8 @@ class PythonCalls(BaseCalls):
             case "staticmethod" | "classmethod" | "functools.partial" | "functools.partialmethod", (function, *_):
                 return self.evaluator.evaluate(function, point)
             case "property", _:
-                positional = site.arguments[: len(site.arguments) - len(site.keywords)]
-                given = dict(zip(("fget", "fset"), positional, strict=False))
-                given |= zip(site.keywords, site.arguments[len(positional) :], strict=True)
+                roles = ("fget", "fset", "fdel", "doc")[: len(site.arguments) - len(site.keywords)]
+                given = dict(zip((*roles, *site.keywords), site.arguments, strict=False))
                 accessors = (self.evaluator.evaluate(given.get(role, UNKNOWN), point) for role in ("fget", "fset"))
                 return (Foreign("property", tuple(accessors)),)
         is_class = name[:1].isupper() and not name.isupper()
