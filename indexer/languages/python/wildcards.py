@@ -11,6 +11,7 @@ from ...linking.interfaces import AS_VALUE, Part
 from ...linking.keys import ANY_CODE_FILE, BASENAME, TOP_LEVEL
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
+from ...linking.reach import Reach
 from ...linking.values import Module, Values
 from .statements import EXPORTED
 
@@ -79,59 +80,29 @@ class Wildcards(Part):
 
 
 class _ImportGraph:
-    """Which modules each file reaches through wildcard imports. A set of modules is an integer, with a bit for each."""
+    """Which modules each file reaches through wildcard imports, and which of them offer each name."""
 
     def __init__(
         self, sources: Mapping[File, Sequence[File]], offers: Mapping[File, Sequence[str]], closed: set[File]
     ) -> None:
         """`closed` holds the modules that pass on only what their `__all__` lists."""
-        self._sources = sources
-        self._bits = {file: 1 << position for position, file in enumerate(offers)}
-        self._modules = list(offers)
+        self._reach = Reach(sources, closed)
         self._offering: dict[str, int] = defaultdict(int)
         for file, names in offers.items():
             for name in names:
-                self._offering[name] |= self._bits[file]
-        self._passed_on = dict(self._bits)
-        self._reached = dict.fromkeys(sources, 0)
-        self._close(closed)
+                self._offering[name] |= self._reach.bits[file]
 
     def source_of(self, file: File, name: str) -> File | None:
         """Return the first module that offers `name`, in the order in which Python's imports hide each other."""
-        candidates = self._reached[file] & self._offering.get(name, 0) & ~self._bits.get(file, 0)
+        reach = self._reach
+        candidates = reach.reached[file] & self._offering.get(name, 0) & ~reach.bits.get(file, 0)
         if name.startswith("_"):  # Only a module that lists a private name passes it on.
-            return next((source for source in self._sources[file] if self._bits[source] & candidates), None)
+            return next((source for source in reach.sources[file] if reach.bits[source] & candidates), None)
         if candidates.bit_count() < 2:
-            return self._modules[candidates.bit_length() - 1] if candidates else None
-        pending, seen = [*reversed(self._sources[file])], {file}
-        while not self._bits[source := pending.pop()] & candidates:
-            if source not in seen and self._passed_on[source] & candidates:
+            return reach.modules[candidates.bit_length() - 1] if candidates else None
+        pending, seen = [*reversed(reach.sources[file])], {file}
+        while not reach.bits[source := pending.pop()] & candidates:
+            if source not in seen and reach.passed_on[source] & candidates:
                 seen.add(source)
-                pending += reversed(self._sources[source])
+                pending += reversed(reach.sources[source])
         return source
-
-    def _close(self, closed: set[File]) -> None:
-        """Fill in what each file reaches. Sources come before their importers, so only a cycle needs more rounds."""
-        order, is_changing = self._sources_first(), True
-        while is_changing:
-            is_changing = False
-            for file in order:
-                reached = 0
-                for source in self._sources[file]:
-                    reached |= self._passed_on[source]
-                is_changing |= reached != self._reached[file]
-                self._reached[file] = reached
-                if file in self._bits and file not in closed:
-                    self._passed_on[file] |= reached
-
-    def _sources_first(self) -> list[File]:
-        order: list[File] = []
-        pending, seen = [(file, False) for file in self._sources], set()
-        while pending:
-            file, is_done = pending.pop()
-            if is_done:
-                order.append(file)
-            elif file not in seen and file in self._sources:
-                seen.add(file)
-                pending += [(file, True), *((source, False) for source in self._sources[file])]
-        return order
