@@ -23,7 +23,7 @@ def component_name(path: str) -> str:
 _component = partial(
     Language,
     package=__name__,
-    grammar="typescript",
+    grammar="tsx",  # The widest that a script may need. Each file is parsed with that of its own scripts.
     queries=(),
     family="javascript",
     global_names=True,

@@ -30,6 +30,8 @@ from ...linking.values import (
 from .values import LiteralType, ObjectType
 from .vocabulary import EXPORT, MEMBER, Form, Marker, Modifier
 
+# Past this many types with one method, matching would take quadratic time. Calls through them stay unexplained.
+_MOST_TYPES = 200
 _DISTINCT_BUILTINS = frozenset({"String", "Number", "Boolean", "Array"})
 
 
@@ -115,8 +117,11 @@ class Structures(Part):
     def _shapes_with(self, name: str) -> tuple[Shape, ...]:
         """Return the types that declare a method of that name."""
         mention = MentionKind.GLOBAL + MEMBER + name
-        files = filter(None, map(self.project.file, self.project.paths_mentioning(mention)))
-        methods = (file.entities[index] for file in files for index in self.project.mentions(file, mention))
+        paths = self.project.paths_mentioning(mention)
+        files = filter(None, map(self.project.file, paths if len(paths) <= _MOST_TYPES else ()))
+        methods = [file.entities[index] for file in files for index in self.project.mentions(file, mention)]
+        if len(methods) > _MOST_TYPES:
+            return ()
         shapes = (self._shape(method.file, method.definition.outer_scope) for method in methods)
         return tuple(dict.fromkeys(shape for shape in shapes if shape and name in shape.members))
 
