@@ -191,10 +191,10 @@ class Namespaces(Part):
         named = written.base if type(written) is Applied else written
         if type(named) is Member and type(named.owner) is Special:
             outer = self.evaluator.evaluate(named.owner, point)
-            if len(outer) == 1 and type(around := outer[0]) is Qualifier and not self._names_type(named, point):
+            if len(outer) == 1 and type(around := outer[0]) is Qualifier and not self._names_type(written, point):
                 paths = tuple(_qualify(path, named.name) for path in around.paths)
                 return (Qualifier(_qualify(around.written, named.name), paths, file),)
-        elif type(named) is Name and (named.name in _LIBRARIES or not self._names_type(named, point)):
+        elif type(named) is Name and (named.name in _LIBRARIES or not self._names_type(written, point)):
             name = next(iter(self.modules.listed_under(file, f"{named.name}::")), named.name)  # It may be an alias.
             searched = self._searched(file, self.around(point))
             paths = (name[2:],) if name.startswith("::") else tuple(_qualify(path, name) for path in searched)
@@ -209,8 +209,13 @@ class Namespaces(Part):
         return ()
 
     def _names_type(self, written: Expression, point: Point) -> bool:
-        denoted = self.evaluator.denote(written, point, AS_TYPE)
-        return not all(isinstance(value, External) or is_macro(value) for value in denoted)
+        denoted = self.evaluator.denote(written.base if type(written) is Applied else written, point, AS_TYPE)
+        # With no arguments, `vector` in `vector::Row` is a namespace of the project, and not the library's template.
+        is_bare = type(written) is not Applied
+        return not all(
+            isinstance(value, External) or is_macro(value) or (is_bare and _is_library_template(value))
+            for value in denoted
+        )
 
     def _searched(self, file: File, namespace: str) -> list[str]:
         """Return the namespaces that code in `namespace` sees: those around it, then those of `using namespace`."""
@@ -302,6 +307,10 @@ class Globals(Part):
 
 def is_macro(value: Value | None) -> bool:
     return type(value) is Entity and value.kind is MACRO
+
+
+def _is_library_template(value: Value) -> bool:
+    return type(value) is Entity and value.is_library and bool(value.definition.type_parameters)
 
 
 def _narrow(found: Sequence[Entity], role: NameRole) -> Values:

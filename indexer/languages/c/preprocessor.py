@@ -58,6 +58,9 @@ _SELDOM_SET = regex(
 )
 _COMPARISONS = {b"<": lt, b"<=": le, b"==": eq, b"!=": ne, b">": gt, b">=": ge}
 _NUMBER = regex(rb"[0-9]{1,18}")
+_WORD_SIZE = regex(
+    rb"WORD_?(?:SIZE|BITS)|BITS_PER_LONG|SIZEOF_(?:VOID_?P|SIZE_T|LONG|POINTER)|(?:POINTER|PTR)_(?:SIZE|BITS)"
+)
 _MOST_TOKENS = 200
 
 
@@ -250,6 +253,8 @@ def _operand(tokens: list[bytes], defined: Mapping[bytes, bytes]) -> int:
         return value
     compare, other = _COMPARISONS[tokens.pop()], defined.get(tokens[-1], tokens[-1])
     _operand(tokens, defined)
+    if token not in defined and _WORD_SIZE.search(token):
+        written = b"8" if other in (b"2", b"4", b"8") else b"64"
     if _NUMBER.fullmatch(written) and _NUMBER.fullmatch(other):
         return LIKELY if compare(int(written), int(other)) else UNLIKELY
     # A version is taken to be recent, and a macro that is not set is 0.

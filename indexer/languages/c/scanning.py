@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import reduce
 from io import BytesIO
 from itertools import accumulate
 
@@ -33,6 +34,10 @@ _CAST = regex(
     % (_POINTEE, _POINTEE, _OPERAND, _OPERAND)
 )
 _FUNCTION_HEAD = regex(rb"([\s\\]*+(?:\w++[\s*&\\]++(?!##|\())++)(\w++(?:\s*+##\s*+\w++)*+)\s*+%b" % _OPERAND)
+_DECLARES_POINTER = regex(
+    rb"(?:[;{]|(?P<caught>catch) ?\()[\s\\]*+(?:const )?+(?:struct )?+(?!(?:auto|return|else|do)\b)"
+    rb"(?P<type>\w++(?:::\w++){0,8}+) ?(?P<sign>[*&]) ?(?P<name>\w++) ?(?(caught)\)|(?:;|=(?!=)))"
+)
 _KEYWORDS = frozenset(
     "if else for while do switch case default break continue return goto sizeof typeof __typeof__ __typeof alignof "
     "_Alignof decltype new delete throw try catch static extern inline const volatile struct union enum class typename "
@@ -101,7 +106,7 @@ class Scanner:
     def scan(self, start: int, end: int, scope: int, variables: Collection[str] = ()) -> list[Expression]:
         """Add the sites in a stretch of text, and return its comma-separated expressions."""
         groups, previous, local_names = [_Group()], "", set(variables)
-        declared: dict[str, Expression] = {}
+        declared = dict(map(_declared_pointer, _DECLARES_POINTER.finditer(self._text, start, end)))
         inferred, cast = "", None
         for found in _TOKEN.finditer(self._text, start, end):
             if found["cast"]:
@@ -185,6 +190,12 @@ class Scanner:
         if group.name_start >= 0 and named is not None and (is_free or is_qualified):
             self._sites.append(site_at(self._line_starts, REFERENCES, named, scope, group.name_start))
         group.name_start = -1
+
+
+def _declared_pointer(found: re.Match[bytes]) -> tuple[str, Expression]:
+    first, *inner = found["type"].decode().split("::")
+    written = reduce(forms.scoped, inner, Name(first))
+    return found["name"].decode(), Typed(forms.pointer_to(written) if found["sign"] == b"*" else written)
 
 
 def _operand(token: str) -> Expression | None:
