@@ -65,6 +65,17 @@ SHAPES: dict[str, dict[str, str]] = {
         "m§.h": "namespace shop { inline void f§() {} }\n",
         "m§.cc": '#include "m§.h"\nnamespace shop { void g§() { f§(); } }\n',
     },
+    "c table of operations": {
+        "ops.h": "struct ops { int (*run)(void); };\nint shared(void);\n",
+        "shared.c": "int shared(void) { return 0; }\n",
+        "m§.c": '#include "ops.h"\nstatic int f§(void) { return 0; }\n'
+        "struct ops t§[] = { { f§ }, { .run = shared } };\nint g§(struct ops *ops) { return ops->run(); }\n",
+    },
+    "c x-macro": {"m.c": "#define ALL(X) «X(f§) »\n#define BODY(n) int n(void) { return f1(); }\nALL(BODY)\n"},
+    "c++ instantiations": {
+        "box.h": "template <class T> struct Box { T item; T& get(); void run() { item.step(); } };\n",
+        "m§.cc": '#include "box.h"\nstruct C§ { void step() {} };\nvoid g§(Box<C§> box) { box.get().step(); }\n',
+    },
     "java package": {"shop/C§.java": "package shop;\nclass C§ { void run() { new C§().run(); } }\n"},
     "go methods": {
         "go.mod": "module shop\n",

@@ -42,7 +42,7 @@ PARENTHESES = _nested(rb"\(", rb"\)")
 
 # A name with the members that follow it, or the members that follow a bracket. The group is the first word.
 _USE = regex(
-    rb"([A-Za-z_.-](?:(?<=\w)(?<![\w'.].)\w*+|(?<=-)(?=>)|(?<=[)\]]\.)))"
+    rb"([A-Za-z_.-](?:(?<=\w)(?<![\w'.].)\w*+|(?<=-)(?<!--)(?=>)|(?<=[)\]]\.)))"
     rb"(?:(?:(?<=\bstruct)|(?<=\bunion)|(?<=\benum)|(?<=\bgoto))\s++\w++|(?<=__attribute__)\s*+%b"
     rb"| ?\*[ *]*+(?:const ?)?+\)|\)(?= ?[\w&(~])|(?:(?<!\w)>?\s*+\w++)?+(?:\s*+(?:->|\.)\s*+\w++)*+(?:\s*+\(|:)?+)"
     % PARENTHESES
@@ -84,6 +84,7 @@ _DECLARATION = regex(
     rb"(?:[A-Z]\w*+\n\s*+)?+((?:static )?+%b\s*+\(\s*+%b(?=\s*+[,)])|%b+(?:%b))"
     % (_DECLARING_MACRO, _NAME, _TYPE_WORD, _DECLARATOR)
 )
+_LOOP_BODY = regex(rb"%b(?:[^;{}(]++|%b)*+([{;](?!\s*+else\b))" % (PARENTHESES, PARENTHESES))
 _NEXT_DECLARATOR = regex(
     rb"(?:[^,;(){}]++|%b)*+,[\s*(]*+(?:(?:const|__iomem|__user)\b[\s*]*+)*+(%b)" % (_BRACKETS, _NAME)
 )
@@ -104,6 +105,8 @@ _KEYWORDS = (_BASIC_TYPES | _QUALIFIERS | _TAGS).union(
 )
 _DECLARED_BY_MACRO = regex(rb"(?:static )?(%b)\s*\(\s*(\w+)" % _DECLARING_MACRO)
 _OPERAND = regex(rb"\b(%b)\s*%b" % (_OPERATOR, PARENTHESES))
+_CALLEE = regex(rb"\b(?!sizeof\b)(%b)\s*+\(" % _NAME)
+_CLEANUP = regex(rb"cleanup_*+\s*+\(\s*+(%b)" % _NAME)
 _POINTER_NAME = regex(rb"\s*\*[\s*]*(?:const\s+)?(\w+)")
 _MOST_HEADS_KEPT = 20_000
 _MOST_ARGUMENTS = 12
@@ -147,18 +150,26 @@ class StatementReader:
             counted = head
             if depth > blocks[-1][1] and len(blocks) < limits.SCOPE_DEPTH:
                 blocks.append((closing_brace(text, head) or end, depth, {}))
-            name, type_name, uses = declared
+            if text[found.start()] == ord("(") and len(blocks) < limits.SCOPE_DEPTH:
+                blocks.append((min(self._end_of_loop(found.start()), blocks[-1][0]), depth, {}))
+            name, type_name, uses, is_by_macro = declared
             for kind, target, distance in uses:
                 self._sites.append(site_at(self._line_starts, kind, target, scope, head + distance))
             hidden, at = blocks[-1][2], found.end(1)
             while name:
                 hidden.setdefault(name, types.get(name))
                 types[name] = type_name
-                if (following := _NEXT_DECLARATOR.match(text, at, end)) is None:
+                if is_by_macro or (following := _NEXT_DECLARATOR.match(text, at, end)) is None:
                     break
                 self._read_uses(at, following.start(1))
                 name, at = following[1], following.end()
         self._read_up_to(at, end, blocks)
+
+    def _end_of_loop(self, opening: int) -> int:
+        """Return the end of the `for` statement whose parenthesis opens there, as far as one statement shows it."""
+        found = _LOOP_BODY.match(self._text, opening)
+        closing = found and (closing_brace(self._text, found.end()) if found[1] == b"{" else found.end())
+        return closing or len(self._text)
 
     def _read_up_to(self, start: int, end: int, blocks: list[tuple[int, int, dict[bytes, str | None]]]) -> int:
         """Read the uses up to `end`, and forget the variables of the blocks that close before it."""
@@ -311,13 +322,15 @@ class _Local(NamedTuple):
     type: str
     """Empty if it has no members."""
     uses: _RelativeSites
+    is_by_macro: bool = False
+    """Whether it is a macro's first argument, so that what follows its comma declares nothing."""
 
 
 @lru_cache(maxsize=_MOST_HEADS_KEPT)
 def _declared_by(head: bytes) -> _Local | None:
     """Read what `_DECLARATION` matched, or return None if it is no declaration after all."""
     if made := _DECLARED_BY_MACRO.fullmatch(head):
-        return _Local(made[2], "", ((CALLS, Name(made[1].decode()), made.start(1)),))
+        return _Local(made[2], "", ((CALLS, Name(made[1].decode()), made.start(1)),), is_by_macro=True)
     bare = _OPERAND.sub(lambda found: found[1].ljust(len(found[0])), head)
     before, _, enclosed = bare.partition(b"(")
     words = [word for word in _WORD.finditer(before) if word[0] not in _QUALIFIERS]
@@ -340,4 +353,12 @@ def _declared_by(head: bytes) -> _Local | None:
     else:
         return None
     type_name = "" if is_basic else specifier[0].decode()
-    return _Local(name, type_name, ((REFERENCES, Typed(Name(type_name)), specifier.start()),) if type_name else ())
+    uses: _RelativeSites = ((REFERENCES, Typed(Name(type_name)), specifier.start()),) if type_name else ()
+    if not name and not is_basic:  # `total * f(1);` only looks like a prototype.
+        uses += tuple((REFERENCES, Name(word[1].decode()), word.start()) for word in _CALLEE.finditer(bare))
+    for operand in _OPERAND.finditer(head):
+        for found in (_CLEANUP if operand[1] == b"__attribute__" else _CALLEE).finditer(
+            head, operand.end(1), operand.end()
+        ):
+            uses += ((CALLS, Name(found[1].decode()), found.start(1)),)
+    return _Local(name, type_name, uses)
