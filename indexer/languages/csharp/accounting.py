@@ -40,7 +40,8 @@ class CSharpAccounting(Accounting):
             return True
         if in_repository(found.members) or self.modules.extensions_named(site.target.name):
             return self._reaches_library(file, index)
-        return any(map(entity_of, found.members)) or all(map(self.calls.may_be_foreign, found.receiver))
+        is_outside = any(map(entity_of, found.members)) or all(map(self.calls.may_be_foreign, found.receiver))
+        return is_outside or self._reaches_library(file, index)
 
     def _reaches_library(self, file: File, index: int) -> bool:
         chosen = self.calls.chosen(file, index)

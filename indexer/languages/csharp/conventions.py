@@ -1,7 +1,7 @@
 from ..conventions import Conventions
 
 CONVENTIONS = Conventions(
-    inert_bases="object|Object|Enum|Attribute|EventArgs|I(?:Async)?Disposable|I(?:Async)?Enumerable|IEquatable",
+    inert_bases="object|Object|Enum|EventArgs|I(?:Async)?Disposable|I(?:Async)?Enumerable|IEquatable",
     decorator=r"(?:^|(?<=\]))\s*\[([^\]]+)",
     inert_decorators="Obsolete|MethodImpl|Pure|Conditional|SuppressMessage|EditorBrowsable|Debugger\\w+|Flags|"
     "DoesNotReturn|MemberNotNull\\w*|NotNull\\w*|MaybeNull\\w*|ExcludeFromCodeCoverage",

@@ -22,8 +22,8 @@ from .parsing import legacy_bounds, parse_csharp
 from .syntax import children, first_child, last_operand
 
 _KINDS = {"interface_declaration": SymbolKind.INTERFACE, "enum_declaration": SymbolKind.ENUM}
-_TRAITS = {word: word for word in (STATIC, PARTIAL, forms.OVERRIDE, forms.VIRTUAL, forms.SEALED, forms.FILE_LOCAL)}
-_TRAITS |= {"const": STATIC, "abstract": forms.VIRTUAL}
+_TRAITS = {word: word for word in (STATIC, PARTIAL, forms.OVERRIDE, forms.SEALED, forms.FILE_LOCAL)}
+_TRAITS |= {"const": STATIC}
 _BODIES = ("block", "arrow_expression_clause", "declaration_list", "accessor_list", "enum_member_declaration_list")
 # The names of the functions that have none in the source, and the token that stands in its place.
 _UNNAMED = {
@@ -221,6 +221,7 @@ class CSharpExtractor(Extractor):
 
     def _complete_member(self, definition: Definition, node: Node, parts: Parts) -> None:
         """Add a member's explicit interface and the receiver of its `extension` block, and bind its parameters."""
+        self.current.checksum = 0  # Its type is written, so no other file depends on its body.
         if interface := parts.get("explicit_interface_specifier"):
             definition.bases = (self._reader.type(first_child(interface)),)
         block = self._extension

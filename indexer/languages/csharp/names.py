@@ -47,16 +47,15 @@ class CSharpModules(BaseModules):
         unrelated: Values = ()
         for level in levels:
             sees_usings = not (in_using and level.scope == scope)
-            for namespaces in ((level.namespace,), level.used if sees_usings else ()) if declared else ():
+            alias = level.aliases.get(name) if sees_usings else None
+            for namespaces in ((level.namespace,), level.used if sees_usings and not alias else ()) if declared else ():
                 candidates = [cls for namespace in declared.keys() & namespaces for cls in declared[namespace]]
-                if found := self._nearest(candidates, project, file):
-                    if self.projects.nearness(project, found[0].file.path) != UNRELATED:
-                        return found
-                    unrelated = unrelated or found
-                if sees_usings and name in level.aliases:
-                    break
-            if sees_usings and name in level.aliases:
-                return self._aliased(level.aliases[name], Point(file, level.scope, IN_USING))
+                found = self._nearest(candidates, project, file)
+                if found and self.projects.nearness(project, found[0].file.path) != UNRELATED:
+                    return found
+                unrelated = unrelated or found
+            if alias:
+                return self._aliased(alias, Point(file, level.scope, IN_USING))
             if sees_usings and level.statics and (members := self._static_members(file, level, name, role)):
                 return members
         known = self.library_type(name) if role is not AS_CALLEE else ()

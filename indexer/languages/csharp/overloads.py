@@ -284,8 +284,8 @@ class OverloadResolution(Part):
             if source != target and (target in WIDER or target == "Nullable") and type(passed.values[0]) is not Foreign:
                 return NO
         rating = self.conversions.rate(passed.values, wanted, not passed.is_receiver)
-        if rating == MAYBE and _names_constant_of(passed, wanted):
-            return IDENTITY
+        if rating == MAYBE and _is_named_for(passed, wanted):
+            return IMPLICIT
         if not rating and passed.written == forms.INTERPOLATED:
             return IMPLICIT if any(type_name(target).endswith(_FORMATTED) for target in wanted) else NO
         if not rating and passed.written in (forms.INTEGER, forms.ZERO):
@@ -361,8 +361,8 @@ class OverloadResolution(Part):
                 continue
             is_same = False
             if passed.function is None or with_lambdas:
-                order = _names_constant_of(passed, ours) - _names_constant_of(passed, theirs)
-                orders.add(order or self.conversions.better(passed.values, ours, theirs))
+                order = self.conversions.better(passed.values, ours, theirs)
+                orders.add(order or _is_named_for(passed, ours) - _is_named_for(passed, theirs))
         if not is_same:
             return (1 in orders) - (-1 in orders)
         ours, theirs = _preference(first), _preference(second)
@@ -413,10 +413,15 @@ def _places(parameters: Sequence[Parameter], arguments: Sequence[Argument], is_e
     return places if all(parameter.optional or (is_expanded and parameter.variadic) for parameter in missing) else None
 
 
-def _names_constant_of(passed: Argument, wanted: Values) -> bool:
-    """Tell whether an argument is `Type.Name` for a foreign type, and so one of its constants."""
-    owner = passed.written.owner if type(passed.written) is Member and passed.values in ((), FOREIGN) else None
-    return owner is not None and any(type_name(value) == last_name(owner) != "" for value in wanted)
+def _is_named_for(passed: Argument, wanted: Values) -> bool:
+    """Tell whether names show a foreign argument to have a type: `Key.Enter` is a `Key`, and a `Host` an `IHost`."""
+    if not wanted or not (name := type_name(wanted[0])):
+        return False
+    if type(passed.written) is Member and passed.values in ((), FOREIGN):
+        return last_name(passed.written.owner) == name
+    own = passed.values[0].type if passed.values and type(passed.values[0]) is Foreign else ""
+    is_outside = type(wanted[0]) is Foreign or bool(library_name(wanted[0]))
+    return is_outside and bool(own) and (f"I{own}" == name or own == f"Default{name}")
 
 
 def _priority(function: Entity) -> int:

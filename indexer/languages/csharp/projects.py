@@ -70,7 +70,7 @@ class Projects(Part):
         def rank(entity: Entity) -> tuple[int, ...]:
             nearness = self.nearness(project, entity.file.path)
             cls = entity.parent if entity.has(forms.EXTENSION) else entity
-            is_public = cls is not None and not cls.has(forms.INTERNAL)
+            is_public = cls is not None and forms.INTERNAL not in self.project.definition(cls).traits
             return (
                 (nearness,)
                 if nearness == OWN
