@@ -83,6 +83,8 @@ SHAPES: dict[str, dict[str, str]] = {
         "m§.go": "package shop\nfunc (s S) F§() { s.F§() }\n",
     },
     "c# partial class": {"M§.cs": "namespace Shop;\npartial class S { void F§() { F§(); F¶(); } }\n"},
+    "c# extensions": {"M§.cs": "class C§ {}\nstatic class E§ { public static void Map(this C§ c) { c.Map(); } }\n"},
+    "c# overloads": {"V.cs": "«class C§ {}\n»class V {«void Visit(C§ c) { Visit(c); }\n»}"},
     "kotlin extensions": {"M§.kt": "package shop\nclass C§\nfun C§.show() { C§().show() }\n"},
     "php namespace": {"C§.php": "<?php namespace Shop;\nclass C§ { function run() { $this->run(); } }\n"},
     "swift extensions": {"S.swift": "struct S {}\n", "M§.swift": "extension S { func f§() { f§() } }\n"},
