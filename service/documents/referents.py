@@ -125,8 +125,8 @@ def can_define(path: str) -> bool:
 @lru_cache(maxsize=50_000)
 def is_aside(path: str) -> bool:
     """Return whether a file is a test, an example or the like, and no part of the product."""
-    # Packages such as com.example hold real code, and so does api_spec.py.
-    path = re.sub(r"/(?:com|org)/example(?=/)|_spec(?=\.(?:py|go|rs|[ch]|[ch]pp)$)", "", path)
+    # Packages such as com.example hold real code, and so do api_spec.py and a library's test.py for its users.
+    path = re.sub(r"/(?:com|org)/example(?=/)|(?<=/)test(?=\.py$)|_spec(?=\.(?:py|go|rs|[ch]|[ch]pp)$)", "", path)
     return is_test(path) or bool(_ASIDE.search(path))
 
 

@@ -61,6 +61,9 @@ CASES = {
     "a field of a request that a test still sends": removed(
         "`max_Z`", "", "class Ask:\n    max_Z: int = 1\n", others={"tests/test_Z.py": 'post({"max_Z": 2})\n'}
     ),
+    "a member of a class that moved to a module for testing": removed(
+        "`StoreZ.save`", "", STORE, "from .test import StoreZ\n", added={"shopZ/test.py": STORE}
+    ),
     "a plain word": removed("`levyZ`", GONE, function("levyZ"), others={"shopZ/a.py": "levyZ(1, 2)\n"}),
     "a bare word": removed("Call add_Z first.", GONE),
     "a constant": removed("`MAX_Z`", GONE, "MAX_Z = 30\n", "def other(): ...\n"),
