@@ -1,4 +1,7 @@
-"""Exact answers where Kotlin and Java know the same thing by different names."""
+"""Exact answers where Kotlin and Java know the same thing by different names, and syntax that the grammar lacks."""
+
+from anchorline.indexer.extraction.files import read_file
+from language_fixtures import LANGUAGES
 
 FILES = {
     "Flags.kt": """\
@@ -31,3 +34,8 @@ def test_a_use_under_the_other_languages_name_keeps_an_answer_from_being_exact(c
     for symbol, path in (("Flags.light", "Screen.java"), ("Flags.theme", "Screen.java"), ("getTotal", "Flags.kt")):
         answer = call("references", repo, symbol=symbol)
         assert not answer["exact"] and [place["path"] for place in answer["unexplained"]] == [path]
+
+
+def test_the_repairs_leave_no_syntax_error():
+    for path in (LANGUAGES / "kotlin/fixtures/grammar.txt", LANGUAGES / "kotlin/library.stub"):
+        assert read_file("a.kt", path.read_bytes()).facts.error_lines == []

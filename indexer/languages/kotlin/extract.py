@@ -286,8 +286,15 @@ class KotlinExtractor(Extractor):
         definition.type_parameters = tuple(bounds)
         # The bound of a class's parameter is read at the class's start, where nothing is inherited yet.
         start = definition.start + 1 if self.current.kind is ScopeKind.CLASS else 0
-        for position, (name, limits) in enumerate(bounds.items()):
-            acyclic = tuple(without(bound, definition.type_parameters[position:]) for bound in limits)
+        # A bound may name the parameters before it, and those whose own bounds have no arguments.
+        waiting = [
+            name
+            for name, limits in bounds.items()
+            if any(type(bound) is not Name or bound.name in bounds for bound in limits)
+        ]
+        for name, limits in bounds.items():
+            acyclic = tuple(without(bound, tuple(waiting)) for bound in limits)
+            waiting = [other for other in waiting if other != name]
             self.bind(name, TypeParameter(name, Either(acyclic) if limits else None), start)
 
     def _bases(self, node: Node) -> tuple[Expression, ...]:

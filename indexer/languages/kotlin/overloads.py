@@ -175,6 +175,8 @@ class KotlinOverloads(BaseOverloads):
             return self._fit_function(value, wanted)
         if type(wanted) is Entity:
             return EXACT if type(value) is Entity and value.name == wanted.name else MISFIT
+        if type_name(wanted) == "Nothing":
+            return EXACT if type_name(value) == "Nothing" else MISFIT
         if type_name(value) == "Nothing" or not isinstance(wanted, Instance | Foreign):
             return MAY_FIT
         lineage, name = self.types.supertypes(value), identity(wanted)
@@ -192,7 +194,7 @@ class KotlinOverloads(BaseOverloads):
         bonus = 0.0
         for ours, theirs in zip(value.arguments, wanted.arguments, strict=False) if depth < _DEEPEST_ARGUMENT else ():
             fit = self.best_fit(ours, theirs, depth + 1)
-            is_fixed = bool(theirs) and type(theirs[0]) is not TypeVariable and type_name(ours[0] if ours else wanted)
+            is_fixed = bool(theirs) and type(theirs[0]) is not TypeVariable and type_name(theirs[0]) != "Nothing"
             if fit < 0 and not (is_fixed and self.best_fit(theirs, ours, depth + 1) > 0):
                 return 2 * MISFIT
             bonus += max(fit, 0) / 100
@@ -244,11 +246,15 @@ class KotlinGenerics(BaseGenerics):
         found = {name: values for name, values in zip(names, written, strict=False) if values}
         places = self.overloads.places(callee, site) or ()
         lambdas = [position for position, argument in enumerate(site.arguments) if type(argument) is Lambda]
-        given = (
-            [(header.extended, (callee.receiver,))] if type(callee) is Bound and callee.receiver != External() else []
-        )
+        given: list[tuple[Values, Values]] = []
+        if type(callee) is Bound and callee.receiver != External():
+            given.append((header.extended, (callee.receiver,)))
         for position, place in enumerate(places):
-            if position not in lambdas and any(map(is_open, header.types[place])):
+            if (
+                position not in lambdas
+                and site.arguments[position] != forms.NULL
+                and any(map(is_open, header.types[place]))
+            ):
                 given.append((header.types[place], self.passed(file, site, position, header.parameters[place])))
         found = self._unified(given) | found
         for position in lambdas if places else ():
@@ -284,8 +290,9 @@ class KotlinGenerics(BaseGenerics):
 
     def unify(self, wanted: Value, passed: Values, type_map: dict[str, Values]) -> None:
         if type(wanted) is TypeVariable:
-            if passed and type_name(passed[0]) != "Nothing":
-                type_map.setdefault(wanted.name, passed)
+            if passed and wanted.name not in type_map:
+                type_map[wanted.name] = passed
+                self._unify_all(wanted.bound, passed, type_map)
             return
         if not isinstance(wanted, Instance | Foreign) or not wanted.arguments:
             return

@@ -19,7 +19,9 @@ _PARENTHESES = rb"\((?:[^()]|\([^()]{0,400}+\)){0,400}+\)"
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (rb",(?=\s*+(?:;|->|[\]>]))", rb" "),
+        (rb",(?=\s*+(?:;|\)?\s*+->|[\]>]))", rb" "),
+        (rb"\?(?=::)", rb" "),
+        (rb"(val \w++:[^\n=]++\n\s++)field(?= =)", rb"\1get()"),
         (rb"@(get|set|field|param|property|setparam|receiver|delegate|all):", rb"@\1_"),
         (rb"0[bB](?<!\w..)(?=[01])", rb"0x"),
         (rb"!i(?=[ns]\w)", rb"!I"),
@@ -54,11 +56,13 @@ _OWNER = re.compile(rb"(?:\b(class|interface) +)?(\w+)$")
 _LONGEST_OWNER = 120
 
 _DELEGATE_BEFORE_BODY = re.compile(rb"by(?=\s++[\w.]++(?:<[^\n(]*>)?\s*+(?:%s)?\s*+\{)" % _PARENTHESES)
+_IN_PROPERTY = re.compile(rb"\bva[lr]\b(?!.*\b(?:object|class)\b)(?![^(]*\))|^\s*(?:>|\) ?->)")
+_LONGEST_HEADER = 400
 _ANNOTATED = re.compile(
     rb"(?:@[\w.]++(?:%s)?\s++){1,20}+((?:(?:%s|suspend)\s++)*+)(class|object|interface|fun|val|var)\b"
     % (_PARENTHESES, _MODIFIERS)
 )
-_ANNOTATION_ARGUMENTS = re.compile(_PARENTHESES)
+_IN_PARENTHESES = re.compile(_PARENTHESES)
 _NOT_A_LINE_BREAK = re.compile(rb"[^\n]")
 
 
@@ -83,6 +87,9 @@ def simplified(source: bytes) -> tuple[bytes, dict[int, int]]:
     for found in _MAY_CONTINUE.finditer(source):
         if _ends_statement(source, found.start()):
             text[found.end() - 1] = ord(";")
+    for found in _DELEGATE_BEFORE_BODY.finditer(source):
+        if _follows_base(source, found.start()):
+            text[found.start() : found.end()] = b", "  # The delegate is then read as one more base.
     spans = dict(_type_arguments(source))
     for start, end in spans.items():
         text[start:end] = _blank(source[start:end])
@@ -90,18 +97,16 @@ def simplified(source: bytes) -> tuple[bytes, dict[int, int]]:
 
 
 def corrected(source: bytes, tree: Tree) -> bytes:
-    """Return the source without what made `tree` take a declaration or a class's body for an expression."""
+    """Return the source without what made `tree` fail, or take a declaration for an expression."""
     root = tree.root_node
-    text = bytearray(_end_members(source, _MEMBER_BEFORE_BRACE) if root.has_error else source)
-    for found in _DELEGATE_BEFORE_BODY.finditer(source):
-        word = root.descendant_for_byte_range(*found.span())
-        if word is not None and word.type == "by" and _parent_type(word) != "property_delegate":
-            text[found.start() : found.end()] = b", "  # The delegate is then read as one more base.
+    text = bytearray(source)
+    if root.has_error:  # The `else` of a `when` may have been given to an `if` before it.
+        text[:] = _end_members(source, _MEMBER_BEFORE_BRACE).replace(b"else ->", b"null ->")
     for found in _ANNOTATED.finditer(source):
         word = root.descendant_for_byte_range(*found.span(2))
         if word is not None and (word.type == "simple_identifier" or _parent_type(word) == "anonymous_function"):
             annotations = source[found.start() : found.start(1)]
-            bare = _ANNOTATION_ARGUMENTS.sub(lambda arguments: _blank(arguments[0]), annotations)
+            bare = _IN_PARENTHESES.sub(lambda arguments: _blank(arguments[0]), annotations)
             text[found.start() : found.end(1)] = bare + _blank(found[1])
     return bytes(text)
 
@@ -119,6 +124,12 @@ def _ends_statement(source: bytes, end: int) -> bool:
             return not _UNFINISHED_LINE.search(line)
         end = start
     return False
+
+
+def _follows_base(source: bytes, by: int) -> bool:
+    """Tell whether a `by` is in the header of a class, and not in a property."""
+    line = source[max(source.rfind(b"\n", 0, by), by - _LONGEST_HEADER, 0) : by]
+    return line[-1:].isspace() and not _IN_PROPERTY.search(_IN_PARENTHESES.sub(b"", line))
 
 
 def _type_arguments(source: bytes) -> Iterator[tuple[int, int]]:
