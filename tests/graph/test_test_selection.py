@@ -78,11 +78,13 @@ OTHERS = {
     "web/vitest.setup.ts": "import { spy } from './spy';\nspy();\n",
     "web/cart.test.ts": SCRIPT,
     "go.mod": "module m\n",
-    "sum/sum.go": "package sum\nfunc Sum() {}\nfunc Boot() {}\nfunc Reset() {}\n",
+    "sum/sum.go": "package sum\nfunc Sum() {}\nfunc Boot() {}\nfunc Reset() {}\nfunc Load() int {}\n",
     "sum/sum_test.go": """package sum
 import "testing"
 func TestMain(m *testing.M) { Boot() }
 func TestSum(t *testing.T) { t.Run("small", func(t *testing.T) { Sum() }) }
+var loaded = Load()
+func TestLoaded(t *testing.T) { _ = loaded }
 type Suite struct{}
 func (s *Suite) SetupTest() { Reset() }
 func (s *Suite) TestOne() {}
@@ -146,6 +148,7 @@ def test_pytest_fixtures_set_up_inheritance_and_guesses(call, make_repo):
 
 def test_the_arguments_of_each_runner(call, service, make_repo):
     repo = make_repo(files=OTHERS)
+    whole_package = "go test ./sum -run '^$|^TestSum$|^TestLoaded$|^TestSuite$|^$'"
     expected = {
         "open": ("Cart > starts empty", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|Cart|^$')"),
         "add": ("adds $(id) 'x'", "(cd ./web && npx vitest run cart.test.ts --testNamePattern '^$|adds...id...x.|^$')"),
@@ -153,7 +156,8 @@ def test_the_arguments_of_each_runner(call, service, make_repo):
         "spy": ("?Cart > starts empty,?adds $(id) 'x',?idles", "(cd ./web && npx vitest run cart.test.ts)"),
         "Sum": ("TestSum,TestSum/small", "go test ./sum -run '^$|^TestSum$|^$'"),
         "Reset": ("Suite.TestOne,TestSuite", "go test ./sum -run '^$|^TestSuite$|^$'"),
-        "Boot": ("Suite.TestOne,TestSuite,TestSum,TestSum/small", "go test ./sum -run '^$|^TestSum$|^TestSuite$|^$'"),
+        "Boot": ("Suite.TestOne,TestLoaded,TestSuite,TestSum,TestSum/small", whole_package),
+        "Load": ("?Suite.TestOne,?TestSuite,?TestSum,?TestSum/small,TestLoaded", whole_package),
         "halve": ("tests::even", "cargo test --workspace -- even"),
         "ring": (
             "TillTest.Open.rings",

@@ -144,6 +144,9 @@ class _Walk:
                 self._visit(variables, step.onward(use.used, Via.IMPLICIT))
                 return
         self._visit([user], onward)
+        # A variable's value is worked out as its file loads, even for the tests that never read it.
+        if edge.kind is EdgeKind.CALLS and user.kind is SymbolKind.CONSTANT and self._index.is_shared(user.path):
+            self._record_files(self._served(user.path), onward.onward(user, Via.IMPLICIT))
 
     def _user(self, edge: IncomingEdge) -> Symbol:
         """Return the symbol that makes a use. One in a decorator or a table's value belongs to what that defines."""
