@@ -151,6 +151,8 @@ class PythonExtractor(Extractor):
             return
         arguments = children(node.child_by_field_name("superclasses"))
         written = [base for base in arguments if base.type != "keyword_argument"]
+        if len(written) == 1 and written[0].type == "call" and self.reader.called_name(written[0]) == "with_metaclass":
+            written = children(written[0].child_by_field_name("arguments"))[1:]  # The first is the metaclass.
         names = {self.text(base).partition("[")[0].rpartition(".")[2] for base in written}
         kind = SymbolKind.ENUM if names & _ENUM_BASES else SymbolKind.INTERFACE if "Protocol" in names else None
         self.claimed.update(base.id for base in written)
