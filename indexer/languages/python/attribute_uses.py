@@ -20,6 +20,7 @@ CALLED_ON = MentionKind.BOUND + "called on:"
 """A prefix for a receiver's name, under which other files find the methods that are called on it."""
 
 _SHORT_NAME = 3
+_MOST_ATTRIBUTES = 64
 
 
 def record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> set[Variable]:
@@ -81,4 +82,4 @@ def _record_by_name(scopes: Sequence[Scope], accesses: Sequence[Site]) -> None:
 
 
 def _bindings(attributes: Iterable[str], scope: int) -> list[Binding]:
-    return [Binding(Name(name), scope) for name in sorted(attributes) if name[:2] != "__"]
+    return [Binding(Name(name), scope) for name in sorted(attributes)[:_MOST_ATTRIBUTES] if name[:2] != "__"]

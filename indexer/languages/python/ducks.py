@@ -37,6 +37,7 @@ _OF_BUILT_INS = frozenset().union(*map(dir, (str, list, dict, set)))
 _STREAM_METHODS = frozenset({"close", "flush", "isatty", "read", "readline", "seek", "tell", "write"})
 """The methods for which a project's class is often just one stand-in for a file."""
 _MOST_ATTRIBUTES = 12
+_MOST_MEMBERS = 32
 _MOST_STEPS = 3
 _DOMINANT_SHARE = 0.85
 
@@ -222,7 +223,7 @@ def _attributes_needed(standard_name: str) -> int:
 
 def _wraps(family: Family, written: Member, point: Point, has_rivals: bool) -> bool:
     """Tell whether the caller is the family's only member, and passes the call on to another kind of object."""
-    if family.members[0].file is not point.file or set(family.members) != {point.file.owner(point.scope)}:
+    if len(family.members) > 1 or family.members[0] is not point.file.owner(point.scope):
         return False
     receiver = last_name(written.owner).lstrip("_")
     if receiver in _RELATIVES or likeness(words_of(receiver), family.class_names) == SAME:
@@ -241,7 +242,7 @@ def _visited_words(receiver: Expression, point: Point) -> Words:
 
 def _takes(family: Family, call: Site) -> bool:
     """Tell whether some member of the family can be called with these arguments."""
-    return SPREAD in call.arguments or any(map(_accepts, family.members, repeat(call)))
+    return SPREAD in call.arguments or any(map(_accepts, family.members[:_MOST_MEMBERS], repeat(call)))
 
 
 def _accepts(member: Entity, call: Site) -> bool:

@@ -40,7 +40,10 @@ class UsageInference(Part):
     @cached_property
     def _in_callers(self) -> UsageInference:
         """This part in a second resolver, which does not ask callers in turn: that would make a project one cycle."""
-        usage: UsageInference = Resolver(self.project, self.language).parts["usage"]
+        parts = Resolver(self.project, self.language).parts
+        for part in parts.values():  # These answer the same in both, so their work is shared.
+            vars(part).update((name, getattr(self, name)) for name in ("families", "finder", "origins"))
+        usage: UsageInference = parts["usage"]
         usage.modules.library, usage.asks_callers = self.modules.library, False
         return usage
 
