@@ -124,6 +124,8 @@ class DuckTyping(Part):
         leaders = best(families, evidence.__getitem__)
         fitting, shared, alike = evidence[leaders[0]]
         fits = fitting == len(others)
+        if alike < ALIKE and any(rival.likeness >= ALIKE and rival.shared >= shared > 0 for rival in evidence.values()):
+            return None  # The name points one way, and the attributes hardly another.
         if is_standard:
             is_named = fits and alike >= (SAME if len(words_of(name)) == 1 else RELATED)
             if not is_named and shared < _attributes_needed(name):
@@ -222,13 +224,15 @@ def _attributes_needed(standard_name: str) -> int:
 
 
 def _wraps(family: Family, written: Member, point: Point, has_rivals: bool) -> bool:
-    """Tell whether the caller is the family's only member, and passes the call on to another kind of object."""
-    if len(family.members) > 1 or family.members[0] is not point.file.owner(point.scope):
+    """Tell whether the caller's class is alone in the family, and passes the call on to another kind of object."""
+    caller = point.file.owner(point.scope)
+    if len(family.members) > 1 or caller is None or caller.parent is not family.cls:
         return False
     receiver = last_name(written.owner).lstrip("_")
     if receiver in _RELATIVES or likeness(words_of(receiver), family.class_names) == SAME:
         return False
-    return has_rivals or type(written.owner) is Member
+    is_field = type(written.owner) is Member
+    return (has_rivals or is_field) if caller is family.members[0] else (has_rivals and is_field)
 
 
 def _visited_words(receiver: Expression, point: Point) -> Words:

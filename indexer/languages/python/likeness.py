@@ -30,13 +30,20 @@ def singular(words: Words) -> Words:
     return (*words[:-1], last[:-1]) if last.endswith("s") else ()
 
 
+def _abbreviates(short: str, word: str) -> bool:
+    """Tell whether `short` is a word's start, as `seg` is, or some of its consonants, as `ctx` is."""
+    if word.startswith(short):
+        return len(short) >= _SHORTEST_STEM
+    consonants = (letter for letter in word[1:] if letter not in "aeiou")
+    return len(short) > 1 and short[0] == word[0] and all(letter in consonants for letter in short[1:])
+
+
 def _compare(receiver: Words, name: Words) -> int:
     written, last = "".join(receiver), receiver[-1]
     if written == "".join(name):
         return SAME
     if last == name[-1] or (len(name[-1]) > _SHORTEST_STEM and last.endswith(name[-1])):
         return ALIKE
-    is_shortened = len(last) >= _SHORTEST_STEM and name[-1].startswith(last)
-    if is_shortened or (len(name) > 1 and written == "".join(word[0] for word in name)):
+    if _abbreviates(last, name[-1]) or (len(name) > 1 and written == "".join(word[0] for word in name)):
         return ALIKE
     return UNLIKE if set(name).isdisjoint(receiver) else RELATED
