@@ -20,6 +20,7 @@ from ...extraction.facts import CALLS, FILE_SCOPE, NONE, UNLISTED, Binding, Defi
 from ..spec import Language
 from . import CPP, forms
 from .declarations import DeclarationReader, LocalReader, UseReader
+from .expansion import ARGUMENTS
 from .forms import MACRO
 from .macro_functions import MacroFunctionReader
 from .outline import OutlineReader, ScopeSpans
@@ -99,8 +100,14 @@ class CExtractor(Extractor):
         """Record a call of each macro that heads a function or a loop."""
         heads = ((start, name_end) for start, (name_end, _) in self._macro_uses.functions.items())
         for start, end in (*heads, *self._macro_uses.calls):
-            macro = Name(self.source[start:end].decode())
-            self.sites.append(site_at(self._line_starts, CALLS, macro, self._spans.scope_at(start), start))
+            scope = self._spans.scope_at(start)
+            is_statement = self.language is CPP and start not in self._macro_uses.functions
+            if is_statement and (passed := ARGUMENTS.match(self._file.plain, end)):
+                self._scanner.scan(start, passed.end(), scope)  # Its calls may depend on the types of its arguments.
+            else:
+                self.sites.append(
+                    site_at(self._line_starts, CALLS, Name(self.source[start:end].decode()), scope, start)
+                )
 
     def _scan_unparsed(self) -> None:
         for start, end in outermost(self._file.unparsed):

@@ -79,7 +79,7 @@ CHAR = Builtin("char")
 VA_LIST = Builtin("va_list")
 NULL = Builtin("nullptr")
 STRING = Builtin(POINTER, (CHAR,))
-_NUMBER_WORDS = frozenset("bool char short int long signed unsigned float double".split())
+_NUMBER_WORDS = frozenset("bool char short int long signed unsigned float double wchar_t char16_t char32_t".split())
 
 
 def pointer_to(written: Expression) -> Expression:

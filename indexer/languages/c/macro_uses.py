@@ -14,7 +14,7 @@ from .scanning import LAUNCH
 
 _MACRO = rb"(?:[A-Z][A-Z0-9_]{2,}+|__\w++|_[A-Z]\w*_|_[A-Z][A-Z0-9]*+_[A-Z0-9_]++)(?!\w)"
 _ARGUMENTS = rb"\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\))*+\)"
-_LOOP = rb"\w*(?:for_?each|FOR_?EACH)\w*+"
+_LOOP = rb"(?:\w*(?:for_?each|FOR_?EACH)|FOR_)\w*+"
 _LOWERCASE_ATTRIBUTES = regex(rb" (noinline|noinline_for_stack|notrace|noinstr|nokprobe_inline)(?= \w|\n\w)")
 _LEADING_ATTRIBUTES = regex(
     rb"\n(asmlinkage|noinline|noinline_for_stack|notrace|noinstr|local|_Noreturn)(?= \w+[ *]+\w)"
@@ -29,7 +29,7 @@ _CONSTRUCTOR = regex(
     rb"|\w+%b\s*(?::[^:]|= ?de|(?:noexcept|[A-Z_]+)\s*:[^:]))" % _ARGUMENTS
 )
 _CALL_ARGUMENTS = regex(rb"\s*" + _ARGUMENTS)
-_LOOP_WORD = regex(rb"for_?each|FOR_?EACH")
+_LOOP_WORD = regex(rb"for_?each|FOR(?:_?EACH|_)")
 _LOOP_HEAD = regex(rb"[ \t]+(%b)\s*%b\s*[\w{(*+]" % (_LOOP, _ARGUMENTS))
 _LOOP_TAIL = regex(rb"\} (while_\w+)\(")
 # With no semicolon, as `module_init(start)`. Several may follow each other.
@@ -56,6 +56,10 @@ _UNREADABLE = (
     regex(rb"new [\w:]+ ?(\*+)\["),
     regex(rb"enum\s*+(:[\w\s:]++)\{"),
     regex(rb"(inline) friend "),
+    regex(rb"(?:class|struct) \w++ (\w+_final)\s*+[:{]"),
+    # A macro on a line of its own that stands for some optional parameters or arguments.
+    regex(rb"[(,]\s*?\n[ \t]*+([A-Z][A-Z0-9]*+_[A-Z0-9_]{8,}+)[ \t]*+\n\s*+[A-Za-z_]"),
+    regex(rb"\n(?<=[\w)]\n)[ \t]*+([A-Z][A-Z0-9]*+_[A-Z0-9_]{8,}+)\s*+\)"),
     regex(rb"namespace \w++ (%b(?:%b)?+)\s*+\{" % (_MACRO, _ARGUMENTS)),
     regex(rb"~\w++(<[\w\s,:*<>]*>)\(\)"),
     regex(rb"(?:public|protected|private)[ \t]++(%b(?:\s*+%b)?+)[ \t]++[A-Za-z_]" % (_MACRO, _ARGUMENTS)),
