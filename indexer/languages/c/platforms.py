@@ -26,7 +26,12 @@ LIBRARY_FUNCTIONS = frozenset(
     "poll pread pwrite qsort_r read realloc reallocarray realpath regcomp regexec regfree setenv sleep snprintf stpcpy "
     "strcasecmp strcasestr strchrnul strdup strerror strftime strncasecmp strndup strnlen strptime strsep strtok_r "
     "strtoll strtoull timegm unsetenv usleep vasprintf vsnprintf write".split()
-)
+) | {
+    name + width
+    for name in "acos acosh asin asinh atan atan2 tanh cbrt ceil copysign cos cosh exp exp2 fabs floor fmax fmin fmod "
+    "frexp hypot ldexp llrint log log10 log1p log2 lrint lround modf pow rint round sin sinh sqrt tan trunc".split()
+    for width in ("f", "l")
+}
 
 
 class Build(NamedTuple):
