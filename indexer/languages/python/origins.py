@@ -4,7 +4,18 @@ from __future__ import annotations
 
 import sys
 
-from ...extraction.expressions import Defined, Element, Expression, Imported, Member, Name, Result, Special, Typed
+from ...extraction.expressions import (
+    Defined,
+    Element,
+    Expression,
+    Imported,
+    Member,
+    Name,
+    Result,
+    Special,
+    Typed,
+    last_name,
+)
 from ...extraction.facts import FILE_SCOPE, NONE
 from ...linking.files import File, Point
 from ...linking.interfaces import Part
@@ -38,7 +49,10 @@ class Origins(Part):
         while True:
             match written:
                 case Result(site):
-                    written = file.facts.sites[site].target
+                    call = file.facts.sites[site]
+                    if any(map(_names_a_class, call.arguments)):  # As in `session.get(User, 1)`.
+                        return False
+                    written = call.target
                 case Defined(index) if file.entities[index].kind in VARIABLE_KINDS:
                     written = file.facts.definitions[index].value
                 case Element(inner) | Typed(inner) | Special(operands=(*_, inner)):
@@ -60,6 +74,11 @@ class Origins(Part):
     def _is_outside(self, module: str, file: File) -> bool:
         package = module.partition(".")[0]
         return is_third_party_name(f"{package}.") and self.finder.find(package, folder_of(file.path)) is None
+
+
+def _names_a_class(written: Expression) -> bool:
+    name = last_name(written)
+    return name[:1].isupper() and not name.isupper()
 
 
 def is_third_party_name(dotted: str) -> bool:
