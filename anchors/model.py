@@ -111,7 +111,7 @@ class Version(Struct, frozen=True, omit_defaults=True):
     value: str = ""
     """A key's value, which may come from other lines than `source`."""
     language: str = ""
-    """The language that the repository's settings chose for the file, if they did, or that of a component."""
+    """The language that the repository's settings chose for the file, or that of a component or a notebook."""
 
 
 class Rename(Struct, frozen=True, omit_defaults=True):

@@ -15,6 +15,7 @@ from ..indexer.extraction.files import read_file
 from ..indexer.languages import language_of
 from ..indexer.languages.spec import Language
 from ..indexer.languages.token_rules import NO_RULES, TokenRules, token_rules
+from ..indexer.notebooks import is_notebook
 from ..indexer.text import clean_source
 from .code import NAME, Code, plain_text
 from .components import ComponentFile
@@ -25,6 +26,12 @@ from .similarity import Profile
 CONTAINER_KINDS = TYPE_KINDS | {SymbolKind.NAMESPACE, SymbolKind.SUITE}
 
 _LEADING_MACROS = re.compile(rb"[ \t]*((?:(?:[A-Z_]\w*(?:\([^;{}]*?\))?|\[\[[^]]*]])[ \t]+){1,5})")
+
+
+def embeds_code(path: str) -> bool:
+    """Tell whether a path is that of a component or a notebook."""
+    language = language_of(path)
+    return is_notebook(path) or bool(language and language.component_name)
 
 
 class SourceFile:
@@ -85,7 +92,7 @@ class SourceFile:
     @property
     def stored_language(self) -> str:
         """The `language` of its versions."""
-        return self.language.name if self.language and self.language.component_name else self.chosen
+        return self.language.name if self.language and embeds_code(self.path) else self.chosen
 
     @cached_property
     def rules(self) -> TokenRules:

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from ..core.errors import InvalidInput, NotFound
-from ..indexer.languages import language_of
+from ..indexer.notebooks import are_saved_lines, is_notebook
 from .code import Code
 from .model import Place, Shape, Target, Version
 from .parts.versions import PART_SHAPES, part_version, pick_part
-from .source_files import SourceFile, Unit
+from .source_files import SourceFile, Unit, embeds_code
 
 _LISTS = ("body", "block", "declaration_list", "statement_list", "declarations", "compound_statement")
 
@@ -93,16 +93,23 @@ def code_of(version: Version) -> Code:
 
 
 def comparable(old: Version, new: Version) -> Version:
-    """Return `new` in the form in which `old` was stored, so that a change in how files are read flags nothing."""
-    return replace(new, before="", after="\n", language="") if _is_plain_text(old) else new
+    """Return `new` in the form in which `old` was stored, so that a change in how files are read flags nothing.
+
+    A setting or a release may give a file a language, or take it away.
+    """
+    if old.place.shape not in (Shape.LINES, Shape.FILE):
+        return new
+    was, now = _file_of(old).language, _file_of(new).language
+    if was is now or (was and now and old.language == new.language):
+        return new
+    is_same_cell = is_notebook(old.place.path) and not was and are_saved_lines(old.source, new.source)
+    source = old.source if is_same_cell else new.source
+    return replace(new, source=source, before=old.before, after=old.after, language=old.language)
 
 
 def _is_plain_text(version: Version) -> bool:
-    """Return whether it is lines of a component that were stored as plain text, without the tags around them."""
-    if version.place.shape is not Shape.LINES or version.language:
-        return False
-    language = language_of(version.place.path)
-    return bool(language and language.component_name)
+    """Return whether it is lines of a component or a notebook that an earlier release stored as plain text."""
+    return version.place.shape is Shape.LINES and not version.language and embeds_code(version.place.path)
 
 
 def _file_of(version: Version) -> SourceFile:

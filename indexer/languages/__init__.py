@@ -10,9 +10,12 @@ from importlib import import_module
 from .spec import Language
 
 _SHEBANG = re.compile(rb"#!([^\n]{1,200})")
-_PROGRAM = re.compile(r"[A-Za-z]+(?:-[a-z]+)?")
-# Programs that start the interpreter which follows them, and the interpreter that each starts if none does.
-_LAUNCHERS = {"env": "", "uv": "python", "pipx": "python", "poetry": "", "npx": "", "pnpm": "", "busybox": ""}
+_PROGRAM = re.compile(r"(?:-S)?([A-Za-z]+(?:-node)?)")
+# Programs that start the interpreter which follows them, each with the interpreter that it implies, if any.
+_LAUNCHERS = {
+    **dict.fromkeys(("env", "busybox", "poetry", "pipenv", "bundle", "npx", "pnpm", "yarn"), ""),
+    **dict.fromkeys(("uv", "pipx"), "python"),
+}
 
 
 @cache
@@ -41,9 +44,9 @@ def _interpreter(words: list[str]) -> str:
     """Return the program that a `#!` line ends up running, without its folder and its version."""
     default = ""
     for word in words:
-        if "=" in word or word in ("run", "exec") or not (found := _PROGRAM.match(word.rpartition("/")[2])):
+        if "=" in word or word in ("run", "exec", "dlx") or not (found := _PROGRAM.match(word.rpartition("/")[2])):
             continue
-        program = found[0]
+        program = found[1]
         if program not in _LAUNCHERS:
             return default or program
         default = _LAUNCHERS[program]

@@ -3,6 +3,12 @@
 import json
 
 import pytest
+from anchor_fixtures import document
+from anchorline.anchors.commits import CommitChanges
+from anchorline.anchors.following import advance
+from anchorline.anchors.matching import FilePair
+from anchorline.anchors.model import Commit, Place, Shape, Trail, Version
+from anchorline.anchors.verdicts import judge
 from anchorline.indexer.text import clean_source
 from note_harness import Notes
 
@@ -35,6 +41,22 @@ def test_magics_become_python_and_lines_keep_their_numbers():
 
 
 @pytest.mark.parametrize(
+    ("cell", "magics"),
+    [
+        ("x = (a\n  %b)\ny = a \\\n  %b", 0),
+        ("ls = cd\nls -= 1\ncd if ls else ls", 0),
+        ('x = """\n!a""" + "("  # \'\'\'\n!ls', 1),
+        ("\n%%bash\nls 'a", 2),
+        ("pip install rain\ncd ..\nrain.*?", 3),
+    ],
+)
+def test_a_magic_is_only_one_at_the_start_of_a_statement(cell, magics):
+    script = clean_source(notebook(cell, kernel=None).encode())
+    compile(script, "notebook", "exec")
+    assert script.count(b"get_ipython") == magics
+
+
+@pytest.mark.parametrize(
     "text", ['{"cells": [{"source": 3}], "nbformat": 4}', '{"cells": [], "nbformat": ', '"nbformat"']
 )
 def test_what_is_no_notebook_is_left_alone(text):
@@ -60,3 +82,39 @@ def test_calls_and_notes(make_repo, call, path, saved):
     assert notes.anchor(note)["state"] == "moved"
     repo.commit({path: saved(CHART.replace("chart", "plot").replace("30", "7"))})
     assert notes.anchor(note)["concern"] == "contradicted"
+
+
+@pytest.mark.parametrize(("first", "then"), [("", "python"), ("python", ""), ("python", "ruby")])
+def test_a_change_of_the_chosen_language_flags_no_text(make_repo, call, first, then):
+    def settings(language):
+        return {".anchorline.toml": f'[languages]\n{language} = ["*.tac"]\n' if language else ""}
+
+    text = f"size = 1\n{CHART}\n"
+    repo = make_repo(files=settings(first) | {"a.tac": text})
+    notes = Notes(call, repo)
+    on_lines, on_file = notes.add("a.tac:4-5"), notes.add("a.tac")
+    repo.commit(settings(then) | {"a.tac": text + "\n"})
+    assert (notes.state(on_lines), notes.state(on_file)) == ("fresh", "fresh")
+    repo.commit({"a.tac": text.replace("size = 1", "size = 2")})
+    assert (notes.state(on_lines), notes.state(on_file)) == ("fresh", "changed")
+    repo.commit({"a.tac": text.replace("30", "7")})
+    assert notes.state(on_lines) == "changed"
+
+
+@pytest.mark.parametrize(
+    ("path", "saved"),
+    [
+        ("a.ipynb", lambda code: notebook(code)),
+        ("bin/chart", lambda code: f"#!/usr/bin/env -S uv run\n{code}\n"),
+    ],
+)
+def test_lines_that_were_stored_before_their_file_had_a_language_stay_fresh(path, saved):
+    text = saved(CHART)
+    [(number, line)] = [(number, line) for number, line in enumerate(text.split("\n"), 1) if "days=30" in line]
+    stored = Version(Place(Shape.LINES, path, path, number, number, number), line + "\n", after="\n")
+
+    def state(code):
+        changes = CommitChanges([FilePair(document(path, text), document(path, saved(code)))])
+        return judge(stored, advance(Trail(stored), Commit("1"), changes).trail).state
+
+    assert (state(f"size = 1\n{CHART}"), state(CHART.replace("30", "7"))) == ("fresh", "changed")
