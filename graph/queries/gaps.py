@@ -24,7 +24,7 @@ from ...core.code import (
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
 from .hierarchy import descendants
-from .symbols import all_forms
+from .symbols import all_forms, definitions_of
 from .uses import ANY_USE, RUNNING, Use, family_of, overridden, uses_of
 
 _WORD = re.compile(r"\w+")
@@ -91,10 +91,13 @@ class _GapSearch:
             yield from self._by_computed_name()
             yield from self._through_types()
             yield from self._as_property()
-            yield from self._overloads_alike()
         elif not symbol.parent:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
         yield from self._occurrences(symbol)
+        if symbol.kind in CALLABLE_KINDS:
+            yield from self._overloads_alike()
+        if symbol.kind in CALLABLE_KINDS and len(self._forms) == 1:
+            yield from self._through_lost_declarations()
         if self._asked is Asked.CALLS:
             yield from self._as_value()
         if symbol.kind is SymbolKind.CONSTRUCTOR and owner:
@@ -177,7 +180,7 @@ class _GapSearch:
             yield from (gap for gap in gaps if cls.start_line <= gap.line <= cls.end_line)
 
     def _overloads_alike(self) -> Iterator[Gap]:
-        """Yield the uses of the overloads that differ only in a qualifier, such as `const`."""
+        """Yield the uses of the overloads that differ only in their receiver, a condition or a `const`."""
         for form in self._forms:
             for twin in self._view.symbols(form.path):
                 if (
@@ -186,6 +189,16 @@ class _GapSearch:
                     and _parameters(twin) == _parameters(form)
                 ):
                     yield from self._unlisted(Doubt.RECEIVER, uses_of(self._view, twin, RUNNING).uses)
+
+    def _through_lost_declarations(self) -> Iterator[Gap]:
+        """Yield the uses of namesakes that are declared and never defined. The symbol may be the body of one."""
+        view, symbol = self._view, self._symbol
+        if self._conventions.declares_apart and not symbol.signature.startswith("static "):
+            declared = [other for other in view.named(symbol.name) if other.declaration and other != symbol]
+            defined = definitions_of(view, declared)
+            for other in declared:
+                if not defined.get(other.id) and family_of(view, other.path) == family_of(view, symbol.path):
+                    yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, other, RUNNING).uses)
 
     def _as_property(self) -> Iterator[Gap]:
         """Yield the places in templates and other languages that may read a getter or a setter as a property."""

@@ -71,6 +71,7 @@ _AROUND_INERT_STRING = (
 )
 _ENDS_ITEM = frozenset(bytes((quote, after)) for quote in b"\"'" for after in b",:)]}\n")
 _BEFORE_ITEM = b" ([{="
+_LAST_IN_PATH = regex(rb"\b(\w+)\s*(?:[,}]|$)")
 _PASTED = regex(rb"\w*(?:[ \t]*##[ \t]*\w+)+")
 _QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = b"\"'`", b".>:", b"\"'`.(,=:&@>", b"(,{;\n"
 
@@ -122,6 +123,7 @@ class _CodeScan:
                 self._hide(definition.body_start, definition.end)
         self._read_words()
         self._mark_listed()
+        self._doubt_conditional_imports()
         if reflection := self._conventions.reflection:
             for match in _compiled(reflection).finditer(self._source):
                 self._found.append((match.start(), Doubt.BUILT, ANY_METHOD if match.lastindex else ANY_IN_FILE))
@@ -236,6 +238,12 @@ class _CodeScan:
             self._found = [
                 (at, Doubt.LISTED if bisect_right(bounds, at) % 2 else doubt, name) for at, doubt, name in self._found
             ]
+
+    def _doubt_conditional_imports(self) -> None:
+        if pattern := self._conventions.conditional_import:
+            spans = (match.span() for match in _compiled(pattern).finditer(self._source))
+            words = (word for span in spans for word in _LAST_IN_PATH.finditer(self._source, *span))
+            self._found += ((word.start(), Doubt.IMPORT, word[1].decode()) for word in words)
 
     def _is_destructured(self, start: int, end: int) -> bool:
         """Tell whether a word names a member in a pattern. It may look like a mere local."""

@@ -30,6 +30,8 @@ class Conventions:
     """Whether a function that is defined inside another can be called from elsewhere."""
     strings_reach_methods: bool = True
     """Whether a method can be found by a string that holds its name."""
+    declares_apart: bool = False
+    """Whether a function may be declared in one file and defined in another."""
     ignores_case: bool = False
     """Whether the names of functions and types match in any case."""
     standard: str = _NOTHING
@@ -56,6 +58,8 @@ class Conventions:
     """Code that picks a function of its file by a wholly computed name or, if a group matches, a method of `self`."""
     listing: str = ""
     """A list of imported or exported names, whose names are not all sites."""
+    conditional_import: str = ""
+    """An import that some builds leave out, where linking follows only one meaning of its names."""
     destructures: bool = False
     """Whether a pattern in braces, as in `{ save } = store`, reads members."""
     comments_and_strings: str = ""

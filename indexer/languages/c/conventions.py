@@ -1,6 +1,7 @@
 from ..conventions import Conventions
 
 CONVENTIONS = Conventions(
+    declares_apart=True,
     members_reach_functions=False,
     standard=r"std(?:::|\.|$)",
     inert_bases="enable_shared_from_this",

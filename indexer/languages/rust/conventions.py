@@ -7,5 +7,6 @@ CONVENTIONS = Conventions(
     decorator=r"#\[([^\]]+)",
     inert_decorators="inline|cold|must_use|allow|expect|warn|deny|forbid|doc|cfg|deprecated|track_caller|repr|skip|"
     "non_exhaustive|macro_export|target_feature",
+    conditional_import=r"#\[cfg\((?!test\))[^\]]*\]\s*(?:pub\S* )?use [^;]*",
     entry_header=r"\bextern\b",
 )
