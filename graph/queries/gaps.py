@@ -13,6 +13,7 @@ from ...core import ids, limits
 from ...core.code import (
     ANY_IN_FILE,
     ANY_METHOD,
+    ANY_RECEIVER,
     CALLABLE_KINDS,
     TITLED_KINDS,
     TYPE_KINDS,
@@ -136,6 +137,8 @@ class _GapSearch:
         yield from self._marked(types, (Doubt.FOREIGN_BASE,))
         if not symbol.name.startswith("_"):
             yield from self._stored([(Doubt.PASSED, cls.id) for cls in types])
+            computed, family = [(Doubt.BUILT, ANY_RECEIVER)], family_of(view, symbol.path)
+            yield from self._stored(computed, (at for at in view.doubting(computed) if family_of(view, at) == family))
         # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
         own = {method.parent for method in (*self._forms, *above)}
         others = _ancestors(view, types[1:]).keys() - {cls.id for cls in types} - own
@@ -216,6 +219,8 @@ class _GapSearch:
         view, family = self._view, family_of(self._view, named.path)
         related = self._keys(named, self._doubts_within_family(named))
         related += [(Doubt.BUILT, pattern) for pattern in built_patterns(named.name)]
+        if named.kind in TYPE_KINDS:  # Its name may be joined to that of a namespace around it.
+            related += [(Doubt.BUILT, f"{outer}::*") for outer in _WORD.findall(named.qualified)[:-1]]
         yield from self._stored(
             [*related, *([(Doubt.BUILT, ANY_IN_FILE)] if named.kind in CALLABLE_KINDS else ())], [named.path]
         )
@@ -295,8 +300,10 @@ def _ancestors(view: GraphView, types: Iterable[Symbol]) -> dict[str, Symbol]:
     return found
 
 
-def _parameters(function: Symbol) -> str:
-    return function.signature.partition("(")[2].partition(")")[0]
+def _parameters(function: Symbol) -> list[str]:
+    """Return the names of a function's first parameters if their types follow them, or else all their text."""
+    written = function.signature.partition("(")[2].partition(")")[0]
+    return re.findall(r"(\w+): ", written) or [written]
 
 
 def built_patterns(name: str) -> list[str]:

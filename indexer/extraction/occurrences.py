@@ -139,11 +139,13 @@ class _CodeScan:
         named = [(definition.name_start, definition.name) for definition in facts.definitions]
         named += [(site.start, site_name(site)) for site in facts.sites if site.line]
         for start, name in named:
-            if name.isidentifier():
-                if start < len(text) and text[start] not in _QUOTES:
-                    text[start] = EXPLAINED
-            elif (written := name.encode()) and (at := source.find(written, start, start + len(written) + 1)) >= 0:
-                text[at : at + len(written)] = bytes([EXPLAINED]) * len(written)  # It may stand after a backtick.
+            # A name may stand after a sigil or a backtick. That of an operator's site, such as `get`, is not written.
+            written = name.encode()
+            if written and (at := source.find(written, start, start + len(written) + 1)) >= 0:
+                if name.isidentifier():
+                    text[at] = EXPLAINED
+                else:
+                    text[at : at + len(written)] = bytes([EXPLAINED]) * len(written)
         titles = (definition for definition in facts.definitions if definition.kind in TITLED_KINDS)
         for start, end in (*facts.inert, *((d.name_start, d.name_start + len(d.name) + 1) for d in titles)):
             self._hide(start, end)
