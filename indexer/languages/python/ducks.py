@@ -226,13 +226,14 @@ def _attributes_needed(standard_name: str) -> int:
 def _wraps(family: Family, written: Member, point: Point, has_rivals: bool) -> bool:
     """Tell whether the caller's class is alone in the family, and passes the call on to another kind of object."""
     caller = point.file.owner(point.scope)
-    if len(family.members) > 1 or caller is None or caller.parent is not family.cls:
+    is_alone = len(family.members) == 1
+    if not is_alone or caller is None or caller.parent is not family.cls:
         return False
     receiver = last_name(written.owner).lstrip("_")
     if receiver in _RELATIVES or likeness(words_of(receiver), family.class_names) == SAME:
         return False
     is_field = type(written.owner) is Member
-    return (has_rivals or is_field) if caller is family.members[0] else (has_rivals and is_field)
+    return (has_rivals or is_field) if caller in family.members else (has_rivals and is_field)
 
 
 def _visited_words(receiver: Expression, point: Point) -> Words:
