@@ -127,7 +127,7 @@ class KotlinCalls(BaseCalls):
 
     def _rivals(self, chosen: Value, levels: Iterator[Values], file: File, site: Site) -> Values:
         """Return the project's functions in later levels that take the call, if the chosen one may not."""
-        if not (isinstance(chosen, Entity | Bound) and is_function(chosen) and site.arguments):
+        if not (isinstance(chosen, Entity | Bound) and is_function(chosen)):
             return ()
         if not self._has_namesakes(last_name(site.target)) or self.overloads.surely_applies(chosen, file, site):
             return ()

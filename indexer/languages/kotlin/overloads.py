@@ -52,7 +52,7 @@ class Reference(LanguageValue, frozen=True):
 class Rating(Struct, frozen=True):
     score: float
     doubted: tuple[Values, ...]
-    """The types of the parameters whose arguments are not known to fit."""
+    """The types that the receiver and the arguments are not known to have."""
     preference: tuple[bool, bool, int]
     """What decides between equal scores: no type parameters, nothing variadic, few defaults."""
 
@@ -103,7 +103,7 @@ class KotlinOverloads(BaseOverloads):
                 return None
             written = (self.types.resolve(argument, point) for argument in site.type_arguments)
             type_map |= {name: one for name, one in zip(header.type_parameters, written, strict=False) if one}
-        doubted = []
+        doubted = [header.extended] if score <= MAY_FIT else []
         for position, (argument, place) in enumerate(zip(site.arguments, places, strict=True)):
             parameter, wanted = header.parameters[place], substitute(header.types[place], type_map)
             passed = self.generics.passed(file, site, position, parameter)
