@@ -142,6 +142,8 @@ ANY_IN_FILE, ANY_METHOD = "*", ".*"
 """The patterns under `Doubt.BUILT` for a wholly computed name: a function of its file, or a method of `self`."""
 ANY_RECEIVER = "*.*"
 """The pattern under `Doubt.BUILT` for a wholly computed method of an object whose type is not known."""
+ANY_TYPE = "*::*"
+"""The pattern under `Doubt.BUILT` for a class that is constructed by a wholly computed name."""
 WORDS_ARE_KNOWN = ""
 """The name that a skipped source file has under `Doubt.TEXT`, beside its words, if those could be read."""
 

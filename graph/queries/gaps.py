@@ -14,6 +14,7 @@ from ...core.code import (
     ANY_IN_FILE,
     ANY_METHOD,
     ANY_RECEIVER,
+    ANY_TYPE,
     CALLABLE_KINDS,
     TITLED_KINDS,
     TYPE_KINDS,
@@ -97,6 +98,8 @@ class _GapSearch:
         yield from self._occurrences(symbol)
         if symbol.kind in CALLABLE_KINDS:
             yield from self._overloads_alike()
+        if symbol.kind is SymbolKind.FUNCTION and self._conventions.declares_apart:
+            yield from self._through_rivals()
         if symbol.kind in CALLABLE_KINDS and len(self._forms) == 1:
             yield from self._through_lost_declarations()
         if self._asked is Asked.CALLS:
@@ -203,6 +206,20 @@ class _GapSearch:
                 if not defined.get(other.id) and family_of(view, other.path) == family_of(view, symbol.path):
                     yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, other, RUNNING).uses)
 
+    def _through_rivals(self) -> Iterator[Gap]:
+        """Yield the uses of the namesakes that a build may pass over for this function.
+
+        Those are the others of its file, and the static ones of files that are included, which are often fallbacks.
+        """
+        view, symbol = self._view, self._symbol
+        rivals = [s for s in view.symbols(symbol.path) if s.name == symbol.name and s.qualified != symbol.qualified]
+        if not symbol.signature.startswith("static "):
+            statics = (other for other in view.named(symbol.name) if other.signature.startswith("static "))
+            rivals += (s for s in statics if s.qualified == symbol.qualified and view.edges_to([s.path]))
+        for rival in rivals:
+            if rival.kind in CALLABLE_KINDS and rival not in self._forms:
+                yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, rival, RUNNING).uses)
+
     def _as_property(self) -> Iterator[Gap]:
         """Yield the places in templates and other languages that may read a getter or a setter as a property."""
         if match := re.fullmatch(self._conventions.accessor, self._symbol.name):
@@ -221,6 +238,7 @@ class _GapSearch:
         related += [(Doubt.BUILT, pattern) for pattern in built_patterns(named.name)]
         if named.kind in TYPE_KINDS:  # Its name may be joined to that of a namespace around it.
             related += [(Doubt.BUILT, f"{outer}::*") for outer in _WORD.findall(named.qualified)[:-1]]
+            related += [(Doubt.BUILT, ANY_TYPE)] if self._asked is not Asked.IMPLEMENTATIONS else []
         yield from self._stored(
             [*related, *([(Doubt.BUILT, ANY_IN_FILE)] if named.kind in CALLABLE_KINDS else ())], [named.path]
         )
