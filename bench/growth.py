@@ -87,6 +87,7 @@ SHAPES: dict[str, dict[str, str]] = {
     "c# overloads": {"V.cs": "«class C§ {}\n»class V {«void Visit(C§ c) { Visit(c); }\n»}"},
     "kotlin extensions": {"M§.kt": "package shop\nclass C§\nfun C§.show() { C§().show() }\n"},
     "php namespace": {"C§.php": "<?php namespace Shop;\nclass C§ { function run() { $this->run(); } }\n"},
+    "php copies of a class": {"p§/C.php": "<?php class C { function run($x) { $x->run($this); (new C)->run(1); } }\n"},
     "swift extensions": {"S.swift": "struct S {}\n", "M§.swift": "extension S { func f§() { f§() } }\n"},
 }
 

@@ -1,61 +1,37 @@
-"""Which of PHP's sites leave no doubt, and which names a site may use without writing them."""
+"""Which of PHP's sites leave no doubt."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 
-from ....core.code import Doubt, Edge, Unexplained
-from ...extraction.expressions import Imported, Member, Special
-from ...extraction.facts import CALLING, Site
+from ....core.code import Edge, Unexplained
+from ...extraction.expressions import Imported, Member, Name
+from ...extraction.facts import CALLING, FUNCTION_SCOPE, Site
 from ...linking.accounting import Accounting
-from ...linking.files import Entity, File, site_point
+from ...linking.files import File, site_point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE
 from ...linking.memo import TooDeep, memoized
-from ...linking.values import Instance, in_repository
+from ...linking.values import entity_of
 from ...precise.records import PreciseCall
-from .forms import COMPUTED, PATTERN
-from .usage import UsageInference
+from .forms import BY_REFERENCE, EXTRACTED
+from .unwritten import UnwrittenUses
 from .values import UNSURE, is_magic
 
 
 class PhpAccounting(Accounting):
     """PHP checks declared types as it runs. Documented and inferred ones are `UNSURE`, and leave a doubt."""
 
-    usage: UsageInference
+    unwritten: UnwrittenUses
 
     def unexplained(
         self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
     ) -> Unexplained:
         found = super().unexplained(file, edges, too_deep, precise)
-        for line, doubt, name in sorted(set(self._unwritten(file))):
-            names = found.setdefault(doubt, {})
-            names[name] = sorted({*names.get(name, ()), line})
+        for doubt, names in self.unwritten.in_file(file, found).items():
+            known = found.setdefault(doubt, {})
+            known.update({name: sorted({*known.get(name, ()), *lines}) for name, lines in names.items()})
         return found
-
-    def _unwritten(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
-        """Yield what a computed name may mean, and the names that a passed-over file also defines."""
-        for site in file.facts.sites:
-            target, point = site.target, site_point(file, site)
-            if type(target) is Member and type(target.owner) is Imported:
-                if UNSURE in self.evaluator.denote(target, point, AS_VALUE):
-                    yield site.line, Doubt.UNRESOLVED, target.name.lower()
-            elif type(target) is Special and target.form == PATTERN:
-                yield site.line, Doubt.BUILT, target.text
-            elif type(target) is Special and target.form == COMPUTED:
-                try:
-                    classes = self.usage.classes_of(self.evaluator.evaluate(target.operands[0], point))
-                    names = [name for cls in classes for name in self._method_names(cls)]
-                except TooDeep:
-                    names = []
-                yield from ((site.line, Doubt.MEMBER, name) for name in names)
-
-    @memoized
-    def _method_names(self, cls: Entity) -> tuple[str, ...]:
-        """Return the names of the methods of a class and its subtypes, with those that they inherit."""
-        lineages = (self.types.lineage(Instance(subtype)) for subtype in (cls, *self.usage.subtypes(cls)))
-        holders = in_repository({base.of for lineage in lineages for base in lineage if isinstance(base, Instance)})
-        keys = (key for holder in holders for key in self.project.names(holder.file, holder.definition.scope))
-        return tuple({key.removesuffix("()") for key in keys if key.endswith("()")})
 
     def leaves_project(self, file: File, site: Site) -> bool:
         """Let a full name that no file defines be one from outside."""
@@ -65,6 +41,25 @@ class PhpAccounting(Accounting):
     def is_sure(self, file: File, site: Site, member: Member) -> bool:
         if type(member.owner) is Imported:
             return True
+        if type(member.owner) is Name and self._may_be_set_elsewhere(file, site.scope, member.owner):
+            return False
         point = site_point(file, site)
         found = self.evaluator.denote(member, point, AS_CALLEE if site.kind in CALLING else AS_VALUE)
         return UNSURE not in found and not any(map(is_magic, found))
+
+    def _may_be_set_elsewhere(self, file: File, scope: int, variable: Name) -> bool:
+        """Tell whether a variable is global, or within reach of `extract` or of a function that takes a reference."""
+        if file.scopes[scope].kind is not FUNCTION_SCOPE or EXTRACTED in file.scopes[scope].names:
+            return True
+        return (scope, variable) in self._lent(file)
+
+    @memoized
+    def _lent(self, file: File) -> frozenset[tuple[int, Name]]:
+        """Return the variables that are passed to a function with a parameter by reference, each after its scope."""
+        lent: set[tuple[int, Name]] = set()
+        for index, site in enumerate(file.facts.sites):
+            if variables := [(site.scope, argument) for argument in site.arguments if type(argument) is Name]:
+                with suppress(TooDeep):
+                    callees = filter(None, map(entity_of, self.calls.denoted_at(file, index)))
+                    lent.update(variables if any(callee.has(BY_REFERENCE) for callee in callees) else ())
+        return frozenset(lent)

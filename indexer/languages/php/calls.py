@@ -7,10 +7,11 @@ import re
 from tree_sitter import Node
 
 from ....core.code import EdgeKind
-from ...extraction.expressions import RECEIVER, Expression, Imported, Member, Name, Special, Typed
-from ...extraction.extractor import ExtractorPart, first_child, last_child
+from ...extraction.expressions import RECEIVER, UNKNOWN, Expression, Imported, Member, Name, Special, Typed
+from ...extraction.extractor import ExtractorPart, children, first_child, last_child
 from ...extraction.facts import CALLS, CONSTRUCTS, REFERENCES, ScopeKind
 from . import forms
+from .computed import ComputedNames
 from .flow import FlowReader
 from .forms import USED, array_of
 from .namespaces import global_function, reference
@@ -45,11 +46,13 @@ class CallReader(ExtractorPart):
 
     reader: ExpressionReader
     flow: FlowReader
+    computed: ComputedNames
 
     def on_function_call(self, node: Node) -> None:
         if (callee := node.child_by_field_name("function")) is None:
             return
         if callee.type not in CLASS_NAMES:
+            self.computed.add_callable(callee)
             self._add(node, callee, Special(forms.INVOKED, (self.expression(callee),)))
             return
         self.claimed.add(callee.id)
@@ -59,6 +62,8 @@ class CallReader(ExtractorPart):
             argument = last_child(passed[_CALLBACK_POSITIONS[name]])
             if argument is not None and self._add_callback(node, argument, name in _CALLING_FIRST_ARGUMENT):
                 return
+        elif name == "extract":
+            self.bind(forms.EXTRACTED, UNKNOWN, node.end_byte)
         elif name == "assert" and passed:
             self.flow.assume(self.flow.narrowing.facts(last_child(passed[0]), True), node)
         elif name in ("array_push", "array_unshift") and len(passed) > 1:
@@ -69,6 +74,7 @@ class CallReader(ExtractorPart):
         """Record a callable that is passed to a function of PHP's own. Tell whether that has made the call's site."""
         target = self._named_in_string(argument) if argument.type in STRINGS else None
         name = first_child(argument) or argument
+        self.computed.add_callable(argument)
         if not is_called:
             if target:
                 self.extractor.add_site(REFERENCES, name, name, target)
@@ -94,7 +100,7 @@ class CallReader(ExtractorPart):
         if name is None:
             return
         if name.type != "name":
-            self._add_computed(node, name)
+            self.computed.add_method(name, self.reader.receiver(node))
             return
         self.claimed.add(name.id)
         receiver, method = self.reader.receiver(node), self.text(name)
@@ -103,16 +109,6 @@ class CallReader(ExtractorPart):
             position = _ASSERTED_POSITIONS[method]
             self.flow.assume(self.flow.narrowing.instance_facts(passed[position], passed[1 - position]), node)
         self._add(node, name, Member(receiver, method))
-
-    def _add_computed(self, call: Node, name: Node) -> None:
-        """Record a call such as `$this->$action()`, unless strings or a caller of `__call` give the name away."""
-        function = self.extractor.opener(self.extractor.enclosing(ScopeKind.FUNCTION))
-        if function is not None and function.name in ("__call", "__callStatic"):
-            return
-        if name.type == "variable_name":
-            bindings = self.extractor.current.names.get(self.text(name), ())
-            if not bindings or bindings[-1].value is not forms.SCALAR:
-                self.reader.add_call(CALLS, call, name, Special(forms.COMPUTED, (self.reader.receiver(call),)))
 
     def _add(self, node: Node, name: Node, target: Expression) -> None:
         """Record a call or, for `name(...)`, a reference."""
@@ -148,6 +144,9 @@ class CallReader(ExtractorPart):
             target, named = self.reader.namespace.class_named(self.text(named)), self.reader.last_segment(named)
         else:
             target = self.reader.scope_of(named)
+            self.computed.add_class(named, target)
+        if self.text(named) == "ReflectionMethod":
+            self.computed.add_method_in(last_child(node))
         self.reader.add_call(CONSTRUCTS, node, named, target)
 
     def on_member(self, node: Node) -> None:
@@ -168,25 +167,22 @@ class CallReader(ExtractorPart):
             self.reader.add_type_reference(scope)
 
     def on_array(self, node: Node) -> None:
-        if node.id not in self.claimed and (found := self.reader.method_in(node)):
+        if node.id in self.claimed:
+            return
+        if found := self.reader.method_in(node):
             self.reader.add_method_reference(*found)
-
-    def on_prefix(self, string: Node) -> None:
-        self._add_pattern(string, "{}*")
-
-    def on_suffix(self, string: Node) -> None:
-        self._add_pattern(string, "*{}")
-
-    def _add_pattern(self, string: Node, template: str) -> None:
-        """Record a string that is joined to something, and so may be a piece of a name."""
-        if (piece := self.reader.plain_string(string)).isidentifier() and piece.strip("_"):
-            self.extractor.add_site(REFERENCES, string, string, Special(forms.PATTERN, (), template.format(piece)))
+            return
+        for element in children(node):
+            if self.extractor.source.endswith(b"::class", 0, element.end_byte):
+                listed = Special(forms.LISTED, (self.expression(last_child(element)),))
+                self.extractor.add_site(REFERENCES, element, element, listed)
 
     def on_type(self, node: Node) -> None:
         self.reader.add_type_reference(node)
 
     def on_constant(self, node: Node) -> None:
         if node.id not in self.claimed:
+            self.computed.add_own_namespace(node)
             self.extractor.add_reference(self.reader.last_segment(node), self.expression(node))
 
     def on_include(self, node: Node) -> None:

@@ -172,7 +172,7 @@ class PhpEvaluator(BaseEvaluator):
     def special(self, expression: Special, point: Point) -> Values:
         form, operands = expression.form, expression.operands
         if not operands:
-            return () if form == forms.PATTERN else self._relative_class(expression, point)
+            return () if form in (forms.PATTERN, forms.MENTIONED) else self._relative_class(expression, point)
         if form == forms.AT:
             return self.evaluate(operands[0], Point(point.file, point.scope, int(expression.text)))
         if form == forms.CLASS:

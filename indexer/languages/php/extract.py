@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
@@ -32,15 +34,21 @@ from ...extraction.facts import (
 from ..spec import Language
 from . import forms
 from .calls import CallReader
+from .computed import ComputedNames
 from .flow import FlowReader
 from .forms import ABSTRACT, FINAL, MIXINS, PRIVATE, STATIC, STATIC_TYPE, TRAIT, array_of, either, function_key
 from .namespaces import KEYS, Namespace, global_class, global_constant, global_function, reference
 from .narrowing import Narrowing
 from .phpdoc import NO_DOC, DocComment
 from .reading import CLASS_NAMES, ExpressionReader
+from .templates import TemplateReader
 
 _KINDS = {"interface_declaration": SymbolKind.INTERFACE, "enum_declaration": SymbolKind.ENUM}
-_MODIFIERS = frozenset({ABSTRACT, FINAL, PRIVATE, STATIC})
+_HIDDEN = frozenset({PRIVATE, "protected"})
+_MODIFIERS = _HIDDEN | {ABSTRACT, FINAL, STATIC}
+_REFERENCE_PARAMETER = re.compile(r"&\s*[$.]")
+# Laravel and its like call the public methods of the classes in these namespaces.
+_DISCOVERED = re.compile(r"\\(?:Controllers|Jobs|Listeners|Livewire|Middleware|Observers|Policies)\\")
 _ENUM = reference(global_class, "UnitEnum")
 _ANONYMOUS = "<class>"
 
@@ -51,7 +59,9 @@ class PhpExtractor(Extractor):
         self.reader = ExpressionReader(self)
         narrowing = Narrowing(self, self.reader)
         self.flow = FlowReader(self, self.reader, narrowing)
-        self.handlers = narrowing, self.flow, CallReader(self, self.reader, self.flow)
+        computed = ComputedNames(self, self.reader)
+        calls = CallReader(self, self.reader, self.flow, computed)
+        self.handlers = narrowing, self.flow, computed, calls, TemplateReader(self)
         self._last_in_namespace: dict[int, Node] = {}
         self._inert: list[tuple[int, int]] = []
         self._anonymous: dict[int, int] = {}
@@ -241,6 +251,16 @@ class PhpExtractor(Extractor):
             if written.type == "property_promotion_parameter":
                 self._promote(written, parameter, value, around)
         definition.parameters = tuple(parameters)
+        if _REFERENCE_PARAMETER.search(self.text(field("parameters"))):
+            definition.traits += (forms.BY_REFERENCE,)
+        if kind is SymbolKind.METHOD and self._is_framework_hook(definition, self.opener(around)):
+            definition.traits += (ENTRY_POINT,)
+
+    def _is_framework_hook(self, method: Definition, cls: Definition | None) -> bool:
+        """Tell whether a framework finds a method by the namespace of its class, or by the name of its trait."""
+        if cls and TRAIT in cls.traits and method.name in (f"boot{cls.name}", f"initialize{cls.name}"):
+            return True
+        return _HIDDEN.isdisjoint(method.traits) and bool(_DISCOVERED.search(self.reader.namespace.prefix))
 
     def _promote(self, node: Node, parameter: Parameter, value: Expression, cls: int) -> None:
         name: Node | None = node.child_by_field_name("name")

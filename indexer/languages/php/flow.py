@@ -85,6 +85,8 @@ class FlowReader(ExtractorPart):
         if target is None or (is_augmented and self.text(node.child_by_field_name("operator")) not in ("??=", "+=")):
             return
         value = self.expression(node.child_by_field_name("right"))
+        if node.type == "reference_assignment_expression":  # Either name can now change what the other holds.
+            self.add_to(node.child_by_field_name("right"), UNKNOWN, node.end_byte)
         if is_augmented:
             self.add_to(target, value, node.end_byte)
             return

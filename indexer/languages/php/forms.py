@@ -9,11 +9,15 @@ ABSTRACT = "abstract"
 FINAL = "final"
 PRIVATE = "private"
 STATIC = "static"
+BY_REFERENCE = "by_reference"
+"""The trait of a function that can set its caller's variables."""
 
 # Names that no program can bind.
 YIELDED = "<yield>"
 RETURN_TYPE = "<return type>"
 MIXINS = "<mixins>"
+EXTRACTED = "<extracted>"
+"""Bound where `extract` may set any variable of a function."""
 USED = "<used>"
 """A prefix for a variable or a property. It is bound to the name of each method that is called on it."""
 
@@ -49,6 +53,12 @@ COMPUTED = "computed"
 """A method of its operand whose name is not known until the code runs."""
 PATTERN = "pattern"
 """The names that match `text`, such as `get*`."""
+COMPUTED_CLASS = "computed_class"
+"""Its operand, which is constructed although no string gives its name away."""
+MENTIONED = "mentioned"
+"""The name `text`, in a template."""
+LISTED = "listed"
+"""Its operand, a class's name, as an item of an array."""
 KEY = "key"
 INVOKED = "invoked"
 """What runs when its operand is called."""
@@ -61,6 +71,8 @@ STATIC_TYPE = Special("static")
 PARENT_TYPE = Special("parent")
 
 KEY_SEPARATOR = "\0"
+MAKING_AN_INSTANCE = frozenset("app get make resolve".split())
+"""The usual names under which a service container returns an instance of the class that it is given."""
 
 
 def function_key(name: str) -> str:

@@ -1,4 +1,5 @@
 (comment) @comment
+(text) @markup
 (namespace_definition) @namespace
 (namespace_use_declaration) @import
 [(namespace_name) (php_tag) (cast_type)] @inert
@@ -37,6 +38,8 @@
 (array_creation_expression) @array
 (binary_expression left: [(string) (encapsed_string)] @prefix operator: ".")
 (binary_expression operator: "." right: [(string) (encapsed_string)] @suffix)
+[(string) (encapsed_string)] @string
+(assignment_expression left: (variable_name)) @variable_value
 (named_type) @type
 (binary_expression operator: "instanceof" right: (_) @type)
 [(primary_expression/name) (primary_expression/qualified_name) (primary_expression/relative_name)] @constant

@@ -40,6 +40,7 @@ from .forms import ARRAY, CLASS_STRING, FINAL, PRIVATE, RETURN_TYPE, TRAIT, YIEL
 from .members import PhpMembers, PhpOverrides
 from .modules import PhpModules
 from .types import PhpTypes
+from .unwritten import UnwrittenUses
 from .usage import UsageInference
 from .values import (
     UNSURE,
@@ -60,8 +61,6 @@ _KEEPING_ITEMS = frozenset(
     "array_udiff array_unique array_values iterator_to_array".split()
 )
 _JOINING_ITEMS = frozenset("array_merge array_merge_recursive array_replace".split())
-# The usual names under which a service container returns an instance of the class that it is given.
-_MAKING_AN_INSTANCE = frozenset("app get make resolve".split())
 
 
 class PhpCalls(BaseCalls):
@@ -96,7 +95,7 @@ class PhpCalls(BaseCalls):
         known = [callee for callee in callees if callee is not UNSURE]
         known = [callee for callee in known if not is_magic(callee)] or known
         values = merged([self.call(callee, file, site) for callee in known])
-        if not values and last_name(site.target) in _MAKING_AN_INSTANCE and site.arguments:
+        if not values and last_name(site.target) in forms.MAKING_AN_INSTANCE and site.arguments:
             named = self.evaluator.evaluate(site.arguments[0], site_point(file, site))
             return unsure(union([named_by(value) for value in named if not is_object(value)]))
         return unsure(values) if UNSURE in callees else values
@@ -207,5 +206,5 @@ PARTS = Parts(
     evaluator=PhpEvaluator,
     targets=PhpTargets,
     accounting=PhpAccounting,
-    extra={"dispatch": Dispatch, "usage": UsageInference},
+    extra={"dispatch": Dispatch, "usage": UsageInference, "unwritten": UnwrittenUses},
 )

@@ -1,0 +1,122 @@
+"""What PHP code may use without writing its name: by a computed name, or by handing a class to a library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from ....core.code import ANY_RECEIVER, ANY_TYPE, Doubt, Unexplained
+from ...extraction.expressions import RECEIVER, Builtin, Imported, Member, Special, last_name
+from ...extraction.facts import CALLING, CONSTRUCTS, Site, grouped
+from ...linking.accounting import Accounting
+from ...linking.files import Entity, File, site_point
+from ...linking.interfaces import AS_VALUE, Part
+from ...linking.memo import TooDeep, memoized
+from ...linking.values import External, Foreign, Instance, Values, entity_of, in_repository
+from ...selection import is_test
+from . import forms
+from .usage import UsageInference
+from .values import UNSURE, Shape, is_array, is_object, named_by
+
+# PHP's and Laravel's functions and classes that call the methods of what they are given.
+_CALLING_METHODS = frozenset(
+    "get_class_methods stream_filter_register stream_wrapper_register ReflectionClass ReflectionObject "
+    "broadcast dispatch dispatch_sync event".split()
+)
+_ANYTHING = {forms.COMPUTED: ANY_RECEIVER, forms.COMPUTED_CLASS: ANY_TYPE}
+
+_Doubted = tuple[Doubt, str]
+
+
+class UnwrittenUses(Part):
+    """The part that finds the doubts which no word of a file gives away."""
+
+    accounting: Accounting
+    usage: UsageInference
+
+    def in_file(self, file: File, written: Unexplained) -> Unexplained:
+        """Return these doubts, given those about the file's words."""
+        in_test, found = is_test(file.path), []
+        for index, site in enumerate(file.facts.sites):
+            with suppress(TooDeep):
+                found += ((site.line, *doubted) for doubted in self._computed(file, site, in_test))
+                # What a test hands to its runner is mocked or compared.
+                classes = () if in_test else self._handed_over(file, index, written)
+                found += ((site.line, Doubt.PASSED, cls.id) for cls in classes if not cls.is_library)
+        # A framework reads a class with an attribute or an annotation, as a serializer does an entity.
+        marked = (
+            cls for cls in file.entities if cls.is_type and _is_marked(cls, written, Doubt.DECORATED, Doubt.ENTRY_POINT)
+        )
+        return grouped([*found, *((cls.definition.line, Doubt.PASSED, cls.id) for cls in marked)])
+
+    def _computed(self, file: File, site: Site, in_test: bool) -> Iterator[_Doubted]:
+        """Yield what a computed name may mean, and a name that a passed-over file also defines."""
+        target, point = site.target, site_point(file, site)
+        form = target.form if type(target) is Special else ""
+        if type(target) is Member and type(target.owner) is Imported:
+            if UNSURE in self.evaluator.denote(target, point, AS_VALUE):
+                yield Doubt.UNRESOLVED, target.name.lower()
+        elif site.kind is CONSTRUCTS and form in (forms.DYNAMIC_CLASS, forms.STATIC_TYPE.form):
+            classes = self.usage.classes_of(self.evaluator.evaluate(target, point))
+            yield from ((Doubt.PATH, subtype.name) for cls in classes for subtype in self.usage.subtypes(cls))
+        elif type(target) is Special and form in (forms.PATTERN, forms.MENTIONED):
+            yield Doubt.BUILT if form == forms.PATTERN else Doubt.STRING, target.text
+        elif type(target) is Special and form in _ANYTHING:
+            owners = self.evaluator.evaluate(target.operands[0], point)
+            for cls in self.usage.classes_of(owners) if form == forms.COMPUTED else ():
+                yield from ((Doubt.MEMBER, name) for name in self._method_names(cls))
+            # A test takes such names from its own strings.
+            if not in_test and not any(map(is_object, owners)):
+                yield Doubt.BUILT, _ANYTHING[form]
+
+    @memoized
+    def _method_names(self, cls: Entity) -> tuple[str, ...]:
+        """Return the names of the methods of a class and its subtypes, with those that they inherit."""
+        lineages = (self.types.lineage(Instance(subtype)) for subtype in (cls, *self.usage.subtypes(cls)))
+        holders = in_repository({base.of for lineage in lineages for base in lineage if isinstance(base, Instance)})
+        keys = (key for holder in holders for key in self.project.names(holder.file, holder.definition.scope))
+        return tuple(sorted({key.removesuffix("()") for key in keys if key.endswith("()")}))
+
+    def _handed_over(self, file: File, index: int, written: Unexplained) -> Iterable[Entity]:
+        """Return the classes that a site gives to a library: as arguments, or in an array that configures it."""
+        site = file.facts.sites[index]
+        target, point = site.target, site_point(file, site)
+        if type(target) is Special and target.form == forms.LISTED:
+            cls = self.names.class_around(point)
+            is_read_outside = cls is None or _is_marked(cls, written, Doubt.FOREIGN_BASE)
+            return self._classes_in(self.evaluator.evaluate(target.operands[0], point)) if is_read_outside else ()
+        if site.kind not in CALLING or not site.arguments or last_name(target) in forms.MAKING_AN_INSTANCE:
+            return ()
+        arguments = [argument for argument in site.arguments if argument != RECEIVER]
+        if type(target) is Member and not self.calls.denoted_at(file, index):
+            # Most objects go to unknown receivers as mere data, unlike the names of classes.
+            arguments = [argument for argument in arguments if type(argument) is Builtin]
+        elif not self._calls_library(file, index):
+            return ()
+        return [cls for argument in arguments for cls in self._classes_in(self.evaluator.evaluate(argument, point))]
+
+    def _calls_library(self, file: File, index: int) -> bool:
+        """Tell whether a call goes to a library that may call the methods of its arguments."""
+        site = file.facts.sites[index]
+        callees, name = self.calls.denoted_at(file, index), last_name(site.target)
+        if any(own and not own.is_library for own in map(entity_of, callees)):
+            return False
+        if type(site.target) is not Member or name in _CALLING_METHODS:
+            return name in _CALLING_METHODS
+        if type(site.target.owner) is not Imported:
+            owners = self.evaluator.evaluate(site.target.owner, site_point(file, site))
+            is_standard = all(map(self.accounting.is_standard, filter(is_object, owners)))
+            return not is_standard and any(type(callee) is External for callee in callees)
+        return site.kind is CONSTRUCTS and not all(map(self.accounting.is_standard, callees))
+
+    def _classes_in(self, values: Values) -> Iterator[Entity]:
+        """Yield the classes that values are instances or names of, with those in arrays."""
+        for value in values:
+            if not (isinstance(value, Shape | Foreign) and is_array(value)):
+                yield from self.usage.classes_of(named_by(value))
+            elif not any(map(entity_of, values)):  # A callable array names its one method.
+                yield from (cls for items in value.arguments for cls in self._classes_in(items))
+
+
+def _is_marked(cls: Entity, written: Unexplained, *doubts: Doubt) -> bool:
+    return any(cls.definition.line in written.get(doubt, {}).get(cls.name, ()) for doubt in doubts)
