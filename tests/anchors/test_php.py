@@ -20,6 +20,7 @@ return "\d";                                      ¦ return '\d';
 DIFFERENT = r"""
 $a = g(); return 'x' . $a;                        ¦ $b = g(); return 'x' . $a;
 return new A;                                     ¦ return new A(1);
+return new (A);                                   ¦ return new A;
 return g();                                       ¦ return g;
 return NULL_ID;                                   ¦ return null_id;
 return 'NULL';                                    ¦ return 'null';

@@ -109,5 +109,11 @@ def test_what_a_framework_may_call_is_in_doubt(call, make_repo):
 @pytest.mark.parametrize("code", ["$page->$action();", "$run = [$page, $action]; call_user_func($run);"])
 def test_a_wholly_computed_name_may_be_any_class_or_any_method_that_is_not_private(call, make_repo, code):
     router = f"<?php function route($name, $action) {{\n$page = new $name;\n{code}\n}}"
-    repo = make_repo(files={"Home.php": "<?php class Home { function show() {} private function load() {} }", "r.php": router})
-    assert [doubted(call, repo, symbol) for symbol in ("Home.php:Home", "show", "load")] == [["r.php:2"], ["r.php:3"], []]
+    repo = make_repo(
+        files={"Home.php": "<?php class Home { function show() {} private function load() {} }", "r.php": router}
+    )
+    assert [doubted(call, repo, symbol) for symbol in ("Home.php:Home", "show", "load")] == [
+        ["r.php:2"],
+        ["r.php:3"],
+        [],
+    ]

@@ -56,14 +56,14 @@ _ANONYMOUS = "<class>"
 class PhpExtractor(Extractor):
     def __init__(self, language: Language, source: bytes) -> None:
         super().__init__(language, source)
+        self._inert: list[tuple[int, int]] = []
         self.reader = ExpressionReader(self)
         narrowing = Narrowing(self, self.reader)
         self.flow = FlowReader(self, self.reader, narrowing)
         computed = ComputedNames(self, self.reader)
         calls = CallReader(self, self.reader, self.flow, computed)
-        self.handlers = narrowing, self.flow, computed, calls, TemplateReader(self)
+        self.handlers = narrowing, self.flow, computed, calls, TemplateReader(self, self._inert)
         self._last_in_namespace: dict[int, Node] = {}
-        self._inert: list[tuple[int, int]] = []
         self._anonymous: dict[int, int] = {}
         """The definition of each anonymous class, by the id of its body."""
         self._declaration: tuple[Node, DocComment, tuple[str, ...]] | None = None

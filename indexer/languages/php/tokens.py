@@ -3,6 +3,7 @@ from ..token_rules import TokenRules
 TOKENS = TokenRules(
     trailing_commas=True,
     groups="parenthesized_expression",
+    needed_groups="object_creation_expression",
     optional_arguments="object_creation_expression anonymous_class attribute",
     spelled_out_brackets="array_creation_expression list_literal",
     caseless="null boolean primitive_type cast_type",

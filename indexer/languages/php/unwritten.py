@@ -50,7 +50,7 @@ class UnwrittenUses(Part):
         return grouped([*found, *((cls.definition.line, Doubt.PASSED, cls.id) for cls in marked)])
 
     def _computed(self, file: File, site: Site, in_test: bool) -> Iterator[_Doubted]:
-        """Yield what a computed name may mean, and a name that a passed-over file also defines."""
+        """Yield what a computed name or a word in a template may mean, and a name that several files define."""
         target, point = site.target, site_point(file, site)
         form = target.form if type(target) is Special else ""
         if type(target) is Member and type(target.owner) is Imported:
