@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, reduce
 from operator import itemgetter
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
+from ....core.patterns import regex
 from ...extraction.expressions import UNKNOWN, Defined, Element, Expression, Member, Name, Result, Special, Typed
 from ...extraction.extractor import Capture, children, first_child, signature_of
 from ...extraction.facts import CALLS, FILE_SCOPE, NONE, REFERENCES, Binding, Definition, Facts, Scope, ScopeKind, Site
@@ -20,6 +20,7 @@ from .. import all_languages
 from ..spec import Language
 from ..typescript.extract import TypeScriptExtractor
 from ..typescript.vocabulary import EXPORT, THIS, Form, Marker, Modifier
+from . import pascal_case
 from .markup import CODE_ROLES, Block, Markup, Piece, PieceParser, Role, Script, Use
 from .scanners import scan
 from .scanning import ITSELF
@@ -27,7 +28,8 @@ from .scanning import ITSELF
 _COMPONENT = 0
 """The index of the component's own definition. It gets its name from the file's path, after extraction."""
 _NAMING = ("identifier", "member_expression")
-_PROSE = re.compile(rb"[^ (=\n]* [^(=\n]*")
+_PROSE = regex(rb"[^ (=\n]* [^(=\n]*")
+_NAME_OPTION = regex(rb"""(?:export default|define(?:Options|Component)\()\s*+\{\s*+name:\s*+["']([\w-]++)""")
 _DEFAULT = EXPORT + "default"
 # The calls whose argument or result says what else a template can name.
 _DECLARING = (Name("defineProps"), Name("defineExpose"))
@@ -43,6 +45,7 @@ class ComponentExtractor(TypeScriptExtractor):
         self._framework = language
         self._trees: dict[int, Tree] = {}
         self._template_names: set[str] = set()
+        self._browser_scopes: list[Scope] = []
 
     @cached_property
     def markup(self) -> Markup:
@@ -51,6 +54,12 @@ class ComponentExtractor(TypeScriptExtractor):
     @cached_property
     def _pieces(self) -> PieceParser:
         return PieceParser(self.source, self.language.grammar)
+
+    @cached_property
+    def _name_option(self) -> str:
+        """The name that a Vue component gives itself, by which its template can use it."""
+        found = _NAME_OPTION.search(self.source)
+        return pascal_case(found[1].decode()) if found else ""
 
     def parse(self) -> Tree:
         """Parse the scripts. From here on, `language` is theirs."""
@@ -99,6 +108,7 @@ class ComponentExtractor(TypeScriptExtractor):
         elif self._framework.name == "svelte":
             self._read_stores()
         self.scopes[FILE_SCOPE].names[_DEFAULT] = [Binding(Defined(_COMPONENT), FILE_SCOPE)]
+        self._hide_from_browser()
         self._own_top_level_code()
         super().finish()
 
@@ -135,6 +145,14 @@ class ComponentExtractor(TypeScriptExtractor):
 
     def _open_script(self, script: Script, root: Node) -> None:
         self.open_scope(ScopeKind.NAMESPACE, root, end=script.whole.stop)
+        self._browser_scopes.append(self.current)
+
+    def _hide_from_browser(self) -> None:
+        """Keep the scripts that run as modules of their own from seeing the component's names."""
+        declared = list(self.scopes[FILE_SCOPE].names)
+        for scope in self._browser_scopes:
+            for name in filter(str.isidentifier, declared):
+                scope.names.setdefault(name, [Binding(UNKNOWN, FILE_SCOPE)])
 
     def _open_template(self, root: Node) -> None:
         self.open_scope(ScopeKind.BLOCK, root, _COMPONENT, len(self.source) + 1)
@@ -189,6 +207,8 @@ class ComponentExtractor(TypeScriptExtractor):
         declared = self.scopes[FILE_SCOPE].names
         if self._framework.name == "vue" and first not in declared and self._is_import(camel_case):
             first = camel_case
+        elif first not in declared and first == self._name_option:
+            first = ITSELF
         self._template_names.add(first)
         target = Defined(_COMPONENT) if first == ITSELF else reduce(Member, members, Name(first))
         start = use.start + len(use.name.encode()) - len(members[-1].encode()) if members else use.start

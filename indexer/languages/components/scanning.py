@@ -36,6 +36,8 @@ class Element(Struct):
     attributes: dict[str, str] = {}
     blocks: list[Block] = []
     """The blocks that end with it."""
+    slot: Piece | None = None
+    """The variables that its content sees, and its attributes do not."""
 
 
 class Scanner:
@@ -200,6 +202,8 @@ class Scanner:
         self.position = opening.end()
         is_closed = self._read_attributes(element) == b"/>"
         self.add_word(">", self.position - 1, self.position)
+        if element.slot:
+            element.blocks.append(self.add_block(Block(self.position, patterns=element.slot)))
         if is_closed or element.name in _VOID:
             if element.name not in _VOID:
                 self.add_word("</", self.position - 1, self.position)

@@ -13,7 +13,8 @@ _SLOTS = ("#", "v-slot", "slot-scope")
 _OWN_DIRECTIVES = frozenset("bind cloak else else-if for html if is memo model on once pre show slot text".split())
 _DIRECTIVE = regex(r"v-([\w-]+)")
 _DYNAMIC_ARGUMENT = regex(rb"\[([^\[\]]++)\]")
-_PUG_TAG = regex(rb"\n[ \t]*+([A-Za-z][\w-]*+)(?![=:,])")
+_PUG_TAG = regex(rb"(?:\n[ \t]*+|(?<=[\w)]: )(?=\w+-|[A-Z])|#\[)([A-Za-z][\w-]*+)(?![=,]|:\S|: ['\"])")
+_IS_VALUE = regex(rb"""\s*=\s*["']?(?:vue:)?([A-Za-z][\w-]*)["']?""")
 _SAME_NAME = regex(r":(\w+)")
 # A tag in lower case is a component unless HTML, SVG or Vue has it.
 _NATIVE = frozenset(
@@ -47,6 +48,8 @@ class VueScanner(Scanner):
             name = short + name.removeprefix(long) if name.startswith(long) else name
         if not name.startswith((":", "@", "v-", *_SLOTS)):
             super().read_attribute(element, name, start, has_value)
+            if name == "is":
+                self._add_named_component(end)
             return
         self.add_word(name, start, end)
         if argument := _DYNAMIC_ARGUMENT.search(self.source, start, end):
@@ -61,9 +64,10 @@ class VueScanner(Scanner):
         if name == "v-for":
             self._read_loop(element, value)
         elif name.startswith(_SLOTS):
-            patterns = self.add(Role.PATTERNS, value.start, value.stop)
-            # Only what the element holds sees a slot's variables, and not the attributes before them.
-            element.blocks.append(self.add_block(Block(value.start, patterns=patterns)))
+            element.slot = self.add(Role.PATTERNS, value.start, value.stop)
+            block = self.add_block(Block(value.start, value.stop, patterns=element.slot))
+            if element.name == "template" or name == "slot-scope":  # Then its attributes see the variables too.
+                element.blocks.append(block)
         else:
             length = len(self.source[value.start : value.stop].rstrip(b"; \t\n"))
             self.add(Role.HANDLER if name.startswith("@") else Role.EXPRESSION, value.start, value.start + length)
@@ -83,6 +87,12 @@ class VueScanner(Scanner):
             if (name := tag[1].decode()) not in _NATIVE:
                 self.markup.uses.append(Use(tag.start(1), pascal_case(name)))
         return True
+
+    def _add_named_component(self, start: int) -> None:
+        """Record the component that the value just read names, as in `is="fare-table"` or `is="vue:fare-table"`."""
+        found = _IS_VALUE.fullmatch(self.source, start, self.position)
+        if found and (name := self.component_of(found[1].decode())):
+            self.markup.uses.append(Use(found.start(1), name))
 
     def _read_loop(self, element: Element, value: range) -> None:
         """Read `item in items` or `(item, index) of items`."""

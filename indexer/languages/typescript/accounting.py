@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ....core.code import Doubt
+from ....core.patterns import regex
 from ...extraction.expressions import Imported, Name
-from ...extraction.facts import FILE_SCOPE, Site
+from ...extraction.facts import CALLS, FILE_SCOPE, Site, site_name
 from ...linking.accounting import Accounting
-from ...linking.files import File, site_point
+from ...linking.files import Entity, File, site_point
 from ...linking.layout import folder_of, join
 from ...linking.memo import memoized
 from ...linking.names import BaseModules
 from ..components import component_name
 from .bundlers import Bundlers
 from .finder import ModuleFinder
-from .frameworks import VueInstances
+from .frameworks import VueInstances, endings_of
 from .vocabulary import EXPORT, Marker, Modifier
 
-_COMPONENT_PATH = re.compile(r"\.(?:vue|svelte|astro)$|/[A-Z]\w*$")
-# The components that a framework renders because of where they are.
-_ROUTED = re.compile(r"(?:^|/)(?:pages/|layouts/|\+[^/]*$|(?:app|error)\.vue$)")
+_COMPONENT_PATH = regex(r"\.(?:vue|svelte|astro)$|/(?:[A-Z]\w*|\w+-[\w-]+)$")
+_QUOTED_COMPONENT = regex(r"""["'`]([^"'`\s]+\.(?:vue|svelte|astro))["'`]""")
+# The components that a framework renders because of where they are, or finds by any string.
+_ROUTED = regex(r"(?:^|/)(?:pages/|layouts/|components/(?:global|content)/|\+[^/]*$|(?:app|error|[^/]*\.global)\.vue$)")
+# The modules whose exports Next, Remix, SvelteKit, Gatsby or Storybook calls.
+_CALLED_MODULE = regex(
+    r"(?:^|/)(?:app/(?:.*/)?(?:page|layout|route|root|entry\.\w+)|app/routes/.*|instrumentation|"
+    r"\+[^/]*|src/hooks\.(?:client|server)|src/params/\w+|gatsby-\w+|[^/]*\.stories)\.[cm]?[jt]sx?$"
+)
+# A bundler or a test runner loads these files in the place of the one that an import names.
+_STAND_IN = regex(r"\.(?:ios|android|native|web|browser)\.[cm]?[jt]sx?$|(?:^|/)__mocks__/")
 
 
 class TypeScriptAccounting(Accounting):
@@ -41,16 +49,25 @@ class TypeScriptAccounting(Accounting):
 
     def _foreign_bases(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
         yield from super()._foreign_bases(file)
+        yield from ((entity.definition.line, Doubt.ENTRY_POINT, entity.name) for entity in self._loaded_unnamed(file))
+        yield from self._unfound_components(file)
+        yield from self._configured_components(file)
+        yield from self._prefixed_tags(file)
+
+    def _loaded_unnamed(self, file: File) -> Iterator[Entity]:
+        """Yield the definitions that may be loaded although no import names their file."""
+        if _STAND_IN.search(file.path):
+            yield from (entity for entity in file.entities if not entity.is_local)
+            return
         is_globbed = bool(file.entities) and any(fnmatchcase(file.path, pattern) for pattern in self._globs())
+        is_called = is_globbed or _CALLED_MODULE.search(file.path)
         exports = file.scopes[FILE_SCOPE].names
         for entity in file.entities:
             if entity.has(Modifier.COMPONENT):
-                is_loaded = is_globbed or _ROUTED.search(file.path)
-            else:
-                is_loaded = is_globbed and entity.parent is None and EXPORT + entity.name in exports
-            if is_loaded:
-                yield entity.definition.line, Doubt.ENTRY_POINT, entity.name
-        yield from self._unfound_components(file)
+                if is_globbed or _ROUTED.search(file.path):
+                    yield entity
+            elif is_called and entity.parent is None and EXPORT + entity.name in exports:
+                yield entity
 
     @memoized
     def _globs(self) -> tuple[str, ...]:
@@ -73,6 +90,21 @@ class TypeScriptAccounting(Accounting):
             if type(target := site.target) is Imported and not target.name and _COMPONENT_PATH.search(target.module):
                 is_found = self.finder.find(target.module, folder_of(file.path))
                 yield from () if is_found else [(site.line, Doubt.IMPORT, component_name(target.module))]
+
+    def _configured_components(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
+        """Yield the name of each component whose path a configuration file holds."""
+        text = self.project.text(file.path) if ".config." in file.path else None
+        for line, written in enumerate((text or "").split("\n"), 1):
+            yield from ((line, Doubt.STRING, component_name(path)) for path in _QUOTED_COMPONENT.findall(written))
+
+    def _prefixed_tags(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
+        """Yield the endings of each tag that is not found. Nuxt's layers and options put prefixes before names."""
+        layout = self.bundlers.nuxt_layout(folder_of(file.path)) if file.facts.language == "vue" else None
+        for index, site in enumerate(file.facts.sites if layout and layout.components else ()):
+            name = site_name(site)
+            is_tag = name[:1].isupper() and site.kind is CALLS and self._is_template_name(file, site)
+            if is_tag and not self.calls.denoted_at(file, index):
+                yield from ((site.line, Doubt.UNRESOLVED, ending) for ending in endings_of(name))
 
     def _is_template_name(self, file: File, site: Site) -> bool:
         return type(site.target) is Name and self.vue.is_template_name(site.target.name, site_point(file, site))

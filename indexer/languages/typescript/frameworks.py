@@ -134,11 +134,9 @@ class AutoImports(Part):
 
     def _component(self, tag: str, layout: NuxtLayout) -> Values:
         """Return the component that is called `tag`, whose name may start with those of its folders."""
-        words = _WORD.findall(tag)[-_MOST_WORDS:]
-        endings = ("".join(words[first:]) for first in range(len(words)))
         components = [
             entity
-            for ending in endings
+            for ending in endings_of(tag)
             for entity in self.project.named(ending)
             if entity.kind is SymbolKind.FUNCTION and entity.has(Modifier.COMPONENT)
             if entity.file.path.startswith(layout.components)
@@ -146,6 +144,12 @@ class AutoImports(Part):
         named = [entity for entity in components if _prefixed_name(entity, layout) == tag.lower()]
         unprefixed = [entity for entity in components if entity.name == tag]
         return tuple(named or (unprefixed if len(unprefixed) == 1 else ()))
+
+
+def endings_of(tag: str) -> list[str]:
+    """Return a tag's name with ever more of its first words left out: `BaseFareTable`, `FareTable` and `Table`."""
+    words = _WORD.findall(tag)[-_MOST_WORDS:]
+    return ["".join(words[first:]) for first in range(len(words))]
 
 
 def _is_scanned(path: str, folders: tuple[str, ...]) -> bool:
