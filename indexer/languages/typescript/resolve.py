@@ -152,7 +152,7 @@ class TypeScriptMembers(BaseMembers):
             case ObjectType():
                 return self._in_object(owner, name) or self._undeclared(owner, name)
             case AnyMember():
-                return ()
+                return _function_member(owner, name)
             case VueInstance(options):
                 return self.vue.in_options(options, name)
             case CommentObject(point, written):
