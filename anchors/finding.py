@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -35,6 +36,8 @@ def find(trail: Trail, files: Sequence[SourceFile]) -> Trail:
     if version.place.shape is Shape.SYMBOL:
         if unit := in_place(version, (unit for file in last_file for unit in file.units)):
             return found(trail, unit_version(unit))
+        if last_file and (same := _read_differently(version, last_file[0])):
+            return found(trail, same)
         if last_file and may_hide(last_file[0], version.place.name):
             return lost(trail, State.UNSURE, f"{version.place.path} does not parse")
         certain, possible = _symbols_elsewhere(version, files)
@@ -71,6 +74,18 @@ def in_place(version: Version, units: Iterable[Unit]) -> Unit | None:
     return unit if same_parameters or score >= _SAME_CODE or not overloads else None
 
 
+def named_on(file: SourceFile, line: int, name: str) -> Unit | None:
+    """Return the definition of a name on a line, whatever its kind and whatever holds it."""
+    return next((unit for unit in file.units if unit.name == name and unit.place.line == line), None)
+
+
+def shifted(version: Version, path: str, lines: int) -> Version:
+    """Return the same code in `path`, some lines further down."""
+    at = version.place
+    line, start, end = (number + lines for number in (at.line, at.start_line, at.end_line))
+    return replace(version, place=replace(at, path=path, line=line, start_line=start, end_line=end))
+
+
 def may_hide(file: SourceFile, name: str, parsed_before: bool = False) -> bool:
     """Return whether a definition called `name` may be missing only because the file cannot be parsed."""
     facts = file.facts
@@ -95,6 +110,19 @@ def continued(trail: Trail, outcome: Outcome) -> Trail:
 def lost(trail: Trail, state: State, reason: str, candidates: Iterable[Place] = ()) -> Trail:
     """Return `trail` marked as gone or unsure."""
     return replace(trail, lost=state, reason=reason, candidates=tuple(candidates))
+
+
+def _read_differently(version: Version, file: SourceFile) -> Version | None:
+    """Return the unchanged text of a symbol that an earlier release misread, and that is now another or none."""
+    if file.facts.skipped or file.text.count(version.source) != 1:
+        return None
+    place, today = version.place, unit_of(version)
+    name_start = len(file.text[: file.text.index(version.source)].encode()) + version.name_offset
+    line = bisect_right(file.line_starts, name_start)
+    unit = named_on(file, line, place.name)
+    if today is None:
+        return unit_version(unit) if unit else shifted(version, file.path, line - place.line)
+    return unit_version(unit) if unit and unit.qualified in (place.qualified, today.qualified) else None
 
 
 def _symbols_elsewhere(version: Version, files: Sequence[SourceFile]) -> tuple[list[Unit], list[Unit]]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from .candidates import likeness
 from .code import same_code, substitutions
 from .commits import CommitChanges
-from .finding import find, found, in_place, lost, may_hide
+from .finding import find, found, in_place, lost, may_hide, named_on, shifted
 from .lines import find_range, follow_range, is_distinctive
 from .matching import FilePair, Pair
 from .model import Commit, Event, Followed, Place, Rename, Shape, State, Step, Trail, Version
@@ -64,9 +64,11 @@ def step_of(pair: Pair, commit: Commit, changed: bool, destinations: Iterable[Un
 def _advance_symbol(
     trail: Trail, commit: Commit, changes: CommitChanges, before: SourceFile, after: SourceFile | None
 ) -> Followed:
-    old = in_place(trail.version, before.units)
+    place = trail.version.place
+    # An earlier release may have misread what holds the definition, or seen one where there is none.
+    old = in_place(trail.version, before.units) or named_on(before, place.line, place.name)
     if old is None:
-        return _find_again(trail, commit, [after] if after else [])
+        return _advance_unread(trail, commit, changes, before, after)
     matching = changes.matching_for(old)
     pair = matching.successors.get(old)
     if after and _stopped_parsing(old, pair, after):
@@ -85,6 +87,19 @@ def _advance_symbol(
     version = unit_version(pair.new) if step else replace(trail.version, place=pair.new.place)
     candidates = tuple(unit.place for unit in destinations) or trail.candidates
     return Followed(Trail(version, candidates=candidates, renames=(*trail.renames, *renames)), (step,) if step else ())
+
+
+def _advance_unread(
+    trail: Trail, commit: Commit, changes: CommitChanges, before: SourceFile, after: SourceFile | None
+) -> Followed:
+    """Follow a symbol that `before` does not seem to define: by its lines if its text is there, or else by a search."""
+    old, place = trail.version, trail.version.place
+    if after and old.source in before.text and (lines := follow_range(before, after, place.start_line, place.end_line)):
+        new = lines_version(after, *lines)
+        if old.source not in new.source:
+            return _advance_text(trail, commit, changes, new)
+        return Followed(replace(trail, version=shifted(old, after.path, lines[0] - place.start_line)))
+    return _find_again(trail, commit, [after] if after else [])
 
 
 def _stopped_parsing(old: Unit, pair: Pair | None, after: SourceFile) -> bool:
