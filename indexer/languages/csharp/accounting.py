@@ -1,17 +1,23 @@
-"""Which of C#'s sites without an edge surely name nothing in the repository."""
+"""What stays in doubt in C#, and which sites without an edge surely name nothing in the repository."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from ....core.code import Doubt, Edge, Unexplained
 from ...extraction.expressions import Member, Name
-from ...extraction.facts import CALLING, CONSTRUCTS, Site
+from ...extraction.facts import CALLING, CONSTRUCTS, Site, grouped, site_name
 from ...linking.accounting import Accounting
-from ...linking.files import File
-from ...linking.memo import memoized
-from ...linking.values import entity_of, in_repository
+from ...linking.files import File, site_point
+from ...linking.memo import TooDeep, memoized
+from ...linking.values import FOREIGN, entity_of, in_repository
+from ...precise.records import PreciseCall
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .conversions import MAYBE
-from .names import CSharpModules
+from .frameworks import FrameworkCalls
+from .names import CSharpModules, namespace_scope
+from .rivals import RivalSearch
 from .targets import CSharpTargets
 from .values import Path
 
@@ -21,12 +27,35 @@ class CSharpAccounting(Accounting):
     calls: CSharpCalls
     candidates: CandidateSearch
     targets: CSharpTargets
+    frameworks: FrameworkCalls
+    rivals: RivalSearch
+
+    def unexplained(
+        self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
+    ) -> Unexplained:
+        found = super().unexplained(file, edges, too_deep, precise)
+        for doubt, names in grouped([*self.frameworks.entry_points(file), *self._contested(file, too_deep)]).items():
+            known = found.setdefault(doubt, {})
+            known.update({name: sorted({*known.get(name, ()), *lines}) for name, lines in names.items()})
+        return found
+
+    def _contested(self, file: File, too_deep: Collection[int]) -> Iterator[tuple[int, Doubt, str]]:
+        """Yield the calls that may reach another overload than the one that they are linked to."""
+        for index, site in enumerate(file.facts.sites):
+            if site.line and site.kind in CALLING and site.arguments and index not in too_deep:
+                try:
+                    if self.rivals.has_rival(file, index):
+                        yield site.line, Doubt.UNRESOLVED, self.calls.chosen(file, index)[0].function.name
+                except TooDeep:
+                    yield site.line, Doubt.LIMIT, site_name(site)
 
     def leaves_project(self, file: File, site: Site) -> bool:
         if site.kind not in CALLING:
             found = self.targets.referenced(file, site)
             if type(site.target) is Name and not (found and type(found[0]) is not Path):
                 return False  # It may be an inherited member that was not found.
+            if type(site.target) is Member and found == FOREIGN and self._sees_extension(file, site, site.target.name):
+                return False
             return bool(found) and not in_repository(found) and not any(map(self.calls.may_be_declared, found))
         index = self._site_indexes(file)[id(site)]
         found = self.candidates.at(file, index)
@@ -42,6 +71,10 @@ class CSharpAccounting(Accounting):
             return self._reaches_library(file, index)
         is_outside = any(map(entity_of, found.members)) or all(map(self.calls.may_be_foreign, found.receiver))
         return is_outside or self._reaches_library(file, index)
+
+    def _sees_extension(self, file: File, site: Site, name: str) -> bool:
+        groups = self.modules.extensions(file, namespace_scope(site_point(file, site)), name)
+        return any(map(in_repository, groups))
 
     def _reaches_library(self, file: File, index: int) -> bool:
         chosen = self.calls.chosen(file, index)

@@ -25,6 +25,7 @@ from ...extraction.facts import CALLS, CONSTRUCTS, FILE_SCOPE, REFERENCES, RETUR
 from . import forms
 from .context import ContextReader
 from .expressions import ExpressionReader
+from .parsing import Branches
 from .syntax import anonymous_members, children, first_child, last_operand, operands
 
 _DISCARD = Name("_")
@@ -37,13 +38,16 @@ class LocalsReader(ExtractorPart):
 
     reader: ExpressionReader
     context: ContextReader
+    branches: Branches
 
     def bind_local(self, name: Node | None, value: Expression, start: int) -> None:
         """Bind a local. Its name means it throughout its scope, so `start` only tells apart two of one name."""
         if name is not None:
             self.claimed.add(name.id)
             if (written := self.reader.name(name)) != "_":
-                self.bind(written, value, start, sure_until=len(self.extractor.source) + 1)
+                # Past its branch of `#if`, the local of another branch may be meant.
+                end = self.branches.next_directive(start) if self.branches.at(start) else len(self.extractor.source) + 1
+                self.bind(written, value, start, sure_until=end)
 
     def declared(self, written: Node | None, inferred: Expression) -> Expression:
         return inferred if is_inferred(written) else Typed(self.reader.type(written))

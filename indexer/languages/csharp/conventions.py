@@ -5,13 +5,11 @@ CONVENTIONS = Conventions(
     decorator=r"(?:^|(?<=\]))\s*\[([^\]]+)",
     inert_decorators="Obsolete|MethodImpl|Pure|Conditional|SuppressMessage|EditorBrowsable|Debugger\\w+|Flags|"
     "DoesNotReturn|MemberNotNull\\w*|NotNull\\w*|MaybeNull\\w*|ExcludeFromCodeCoverage",
-    entry_functions="Main",
+    entry_functions="Main|Create(?:Web)?HostBuilder|BuildWebHost|BuildAvaloniaApp",
     implicit_methods="ToString|Equals|GetHashCode|Dispose(?:Async)?|Get(?:Async)?Enumerator|MoveNext(?:Async)?|Add|"
     r"Deconstruct|GetAwaiter|GetResult|(?:Unsafe)?OnCompleted|GetPinnableReference|Slice|Append(?:Literal|Formatted)|"
     r"Select|SelectMany|Where|Cast|(?:Group)?Join|GroupBy|(?:Order|Then)By(?:Descending)?|PrintMembers|ShouldSerialize\w+|"
-    r"Configure(?:Services)?|Invoke(?:Async)?|~.*|"
-    r"operator\b.*",
-    entry_header=r"\boperator\b|~",
+    r"Configure(?:Services)?|Invoke(?:Async)?|~Finalize|operator.*",
     reflection=r"GetType(\(\))\.GetMethod(?:s\(|\(\w+[,)])",
-    sealed_methods=r"(?![^(]*\b(?:public|override)\b|[^(]*\w>?\.\w+\()|[^(]*\bstatic\b",
+    sealed_methods=r"(?!.*\b(?:public|override)\b)|[^(]*\bstatic\b",
 )

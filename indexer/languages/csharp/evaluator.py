@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....core.code import SymbolKind
 from ...extraction.expressions import (
     Applied,
     Builtin,
@@ -20,7 +21,9 @@ from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole
 from ...linking.names import BaseEvaluator
 from ...linking.values import (
     EXTERNAL,
+    FOREIGN,
     Bound,
+    Foreign,
     Instance,
     SuperProxy,
     Value,
@@ -138,7 +141,7 @@ class CSharpEvaluator(BaseEvaluator):
                 return self._attribute(written, point)
             case forms.INDEXED, (Result(site),):
                 return self._indexed(site, point)
-            case "global", _:
+            case forms.GLOBAL, _:
                 return (Path("", project=self.projects.of(point.file)),)
         return self._combine(form, [self.evaluate(operand, point) for operand in operands], expression.text)
 
@@ -204,16 +207,29 @@ class CSharpEvaluator(BaseEvaluator):
         return self.calls.result(point.file, index)
 
     def _operator(self, operator: str, operands: list[Values]) -> Values:
-        left, right = (union_of(self.types.not_null, operand) for operand in operands)
-        names = [library_name(values[0]) if values else "" for values in (left, right)]
+        """Return the result of a unary or a binary operator, which is nullable if an operand is."""
+        result = self._unlifted(operator, [union_of(self.types.not_null, operand) for operand in operands])
+        is_lifted = any(library_name(value) == "Nullable" for operand in operands for value in operand)
+        return union_of(self.types.nullable, result) if is_lifted else result
+
+    def _unlifted(self, operator: str, operands: list[Values]) -> Values:
+        if operator in _SHIFTS and operands[0] and library_name(operands[0][0]) in WIDER:
+            operands = operands[:1]
+        names = [library_name(values[0]) if values else "" for values in operands]
         if operator == "+" and "String" in names:
             return self.types.builtin("String")
-        if names[0] in WIDER and (names[1] in WIDER or operator in _SHIFTS):
-            promoted = (name for name in names[: 1 if operator in _SHIFTS else 2] if name in _PROMOTED)
+        if all(name in WIDER for name in names):
+            promoted = (name for name in names if name in _PROMOTED)
             return self.types.builtin(max(promoted, key=_PROMOTED.index, default="Int32"))
+        left, right = operands[0], operands[-1]
         declared = union(self.members.find(value, f"operator{operator}", AS_CALLEE) for value in (*left, *right))
-        if matches := self.resolution.select(declared, [Argument(left), Argument(right)]):
+        if matches := self.resolution.select(declared, [*map(Argument, operands)]):
             return union(substitute(self.types.declared_type(match.function), match.type_map) for match in matches)
+        is_difference = operator == "-" and len(operands) == 2 and left == right
+        if is_difference and any(type(value) is Instance and value.of.kind is SymbolKind.ENUM for value in left):
+            return self.types.builtin("Int32")
+        if left and type(left[0]) is Foreign and left != right:
+            return FOREIGN if all(map(self.calls.is_outside, left)) else ()
         # Enums, booleans, pointers and delegates keep their type.
         return () if names[0] in WIDER else left
 

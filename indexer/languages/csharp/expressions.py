@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from tree_sitter import Node
@@ -28,9 +29,6 @@ from .syntax import anonymous_members, children, first_child, last_operand, oper
 _FIXED: dict[str, Expression] = {
     "this": RECEIVER,
     "base": SUPER,
-    "string_literal": STRING,
-    "verbatim_string_literal": STRING,
-    "raw_string_literal": STRING,
     "interpolated_string_expression": forms.INTERPOLATED,
     "character_literal": Builtin("Char"),
     "boolean_literal": BOOLEAN,
@@ -48,7 +46,10 @@ _STATEMENTS = frozenset(
     "invocation_expression assignment_expression object_creation_expression await_expression "
     "conditional_access_expression postfix_unary_expression prefix_unary_expression".split()
 )
-_NUMBER_SUFFIXES = {"ul": "UInt64", "lu": "UInt64", "u": "UInt32", "l": "Int64"}
+_INTEGER = re.compile(r"(0x[\da-f]{1,32}|0b[01]{1,128}|\d{1,32})([ul]*)")
+# The types that a literal may have, each with the bits of its largest value and the suffixes that allow it.
+_INTEGER_TYPES = (("Int32", 31, ""), ("UInt32", 32, "u"), ("Int64", 63, "l"), ("UInt64", 64, "ul"))
+_UTF8 = Builtin("ReadOnlySpan", (Builtin("Byte"),))
 _REAL_SUFFIXES = {"f": "Single", "m": "Decimal"}
 _MOST_OPERANDS = 8
 
@@ -131,10 +132,9 @@ class ExpressionReader(ExtractorPart):
             case "lambda_expression" | "anonymous_method_expression":
                 return self._lambda(node)
             case "integer_literal":
-                if self.text(node) == "0":
-                    return forms.ZERO
-                suffix = self.text(node)[-2:].lower().lstrip("0123456789abcdef_x")
-                return Builtin(_NUMBER_SUFFIXES[suffix]) if suffix in _NUMBER_SUFFIXES else INTEGER
+                return _integer(self.text(node))
+            case "string_literal" | "verbatim_string_literal" | "raw_string_literal":
+                return STRING if self.extractor.source[node.end_byte - 1] == ord('"') else _UTF8
             case "real_literal":
                 return Builtin(_REAL_SUFFIXES.get(self.text(node)[-1:].lower(), "Double"))
             case "element_access_expression" | "element_binding_expression":
@@ -229,6 +229,10 @@ class ExpressionReader(ExtractorPart):
                 return Element(operand)
             case "&":
                 return Builtin("Pointer", (operand,))
+            case "-" if (number := forms.integer_value(operand)) is not None:
+                return forms.integer(-number) if number <= 2**31 else Builtin("Int64")
+            case "-" | "+" | "~":
+                return Special(forms.OPERATOR, (operand,), operator)
         return operand
 
     def _common(self, options: Iterable[Node | None]) -> Expression:
@@ -259,3 +263,15 @@ class ExpressionReader(ExtractorPart):
 
     def modifiers(self, node: Node) -> list[str]:
         return [self.text(child) for child in node.named_children if child.type == "modifier"]
+
+
+def _integer(written: str) -> Expression:
+    """Read an integer literal, whose type is the first that its suffix allows and its value fits."""
+    if not (found := _INTEGER.fullmatch(written.lower().replace("_", ""))):
+        return UNKNOWN
+    digits, suffix = found.groups()
+    value = int(digits, 10 if digits.isdigit() else 0)
+    for name, bits, allowed in _INTEGER_TYPES:
+        if value.bit_length() <= bits and set(suffix) <= set(allowed):
+            return forms.integer(value) if name == "Int32" else Builtin(name)
+    return UNKNOWN

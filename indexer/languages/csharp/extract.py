@@ -16,9 +16,10 @@ from ..spec import Language
 from . import forms
 from .bodies import LocalsReader, SiteReader, is_inferred
 from .context import ContextReader
+from .conventions import CONVENTIONS
 from .expressions import ExpressionReader
 from .forms import EXPLICIT, EXTENSION, PARTIAL, PRIVATE, PROTECTED, STATIC, STRUCT
-from .parsing import legacy_bounds, parse_csharp
+from .parsing import Branches, legacy_bounds, parse_csharp
 from .syntax import children, first_child, last_operand
 
 _KINDS = {"interface_declaration": SymbolKind.INTERFACE, "enum_declaration": SymbolKind.ENUM}
@@ -32,8 +33,15 @@ _UNNAMED = {
     "conversion_operator_declaration": ("operator", "operator"),
     "indexer_declaration": (forms.INDEXER, "this"),
 }
+_CONSTRAINTS = {STRUCT: Builtin("ValueType"), "unmanaged": Builtin("ValueType"), "class": Builtin("Object")}
 
 _PRIORITY = re.compile(rb"OverloadResolutionPriority\((-?\d{1,9})\)")
+# The attributes of a type by which no framework finds its methods.
+_DESCRIPTIVE = re.compile(
+    CONVENTIONS.inert_decorators
+    + r"|Serializable|StructLayout|AttributeUsage|CLSCompliant|GeneratedCode|CompilerGenerated|PublicAPI|Requires\w+|"
+    r"\w*SuppressMessage|(?:Data|Proto)Contract|Json\w+|Xml\w+|TypeConverter|Table|Test\w+|Collection|Trait|Category"
+)
 
 Parts = dict[str, Node]
 """A declaration's children, by type."""
@@ -44,7 +52,8 @@ class CSharpExtractor(Extractor):
         super().__init__(language, source)
         self._reader = ExpressionReader(self)
         self._context = ContextReader(self, self._reader)
-        self._locals = LocalsReader(self, self._reader, self._context)
+        self._branches = Branches(source)
+        self._locals = LocalsReader(self, self._reader, self._context, self._branches)
         self._sites = SiteReader(self, self._reader, self._context)
         self.handlers = self._locals, self._sites
         self._inert: list[tuple[int, int]] = []
@@ -143,6 +152,8 @@ class CSharpExtractor(Extractor):
         words = self._reader.modifiers(node)
         written = tuple(_TRAITS[word] for word in words if word in _TRAITS)
         written += () if "public" in words else (forms.INTERNAL,)
+        if "attribute_list" in parts and not all(map(_DESCRIPTIVE.fullmatch, self._attribute_names(node))):
+            written += (forms.REGISTERED,)
         own_name = self._reader.name(name)
         index = self.define(kind, node, name, body=_body(parts), bind=False, traits=written + traits)
         self.open_scope(ScopeKind.BLOCK if kind is SymbolKind.TYPE_ALIAS else ScopeKind.CLASS, node, index)
@@ -154,6 +165,11 @@ class CSharpExtractor(Extractor):
         if self.scopes[outer].kind is ScopeKind.CLASS:
             self.bind(forms.generic_name(own_name, len(definition.type_parameters)), Defined(index), scope=outer)
         return definition
+
+    def _attribute_names(self, node: Node) -> list[str]:
+        attributes = (inner for child in children(node) if child.type == "attribute_list" for inner in children(child))
+        names = filter(None, (attribute.child_by_field_name("name") for attribute in attributes))
+        return [self.text(name).rpartition(".")[2].removesuffix("Attribute") for name in names]
 
     def _read_bases(self, listed: Node | None) -> list[Expression]:
         """Return a class's bases, and record the call that its primary constructor makes."""
@@ -181,6 +197,8 @@ class CSharpExtractor(Extractor):
         index = self.define(kind, node, name_node, name=name, body=_body(parts), bind=False)
         definition = self.definitions[index]
         definition.traits = self._member_traits(node, parts) if is_member else (UNLISTED,)
+        if branch := self._branches.at(name_node.start_byte):
+            definition.traits += (f"{forms.BRANCH}{branch}",)
         if "attribute_list" in parts and (
             found := _PRIORITY.search(self.source, node.start_byte, name_node.start_byte)
         ):
@@ -200,7 +218,7 @@ class CSharpExtractor(Extractor):
 
     def _bound_name(self, function: Definition, node: Node, parts: Parts) -> str:
         if function.kind is SymbolKind.CONSTRUCTOR:
-            return "<static>" if STATIC in function.traits else forms.CONSTRUCTOR
+            return forms.STATIC_CONSTRUCTOR if STATIC in function.traits else forms.CONSTRUCTOR
         if node.type == "conversion_operator_declaration":
             return forms.CONVERSION if "implicit" in parts else function.name
         if node.type == "operator_declaration":
@@ -342,14 +360,7 @@ class CSharpExtractor(Extractor):
     def _constraint(self, constraint: Node, names: tuple[str, ...]) -> Expression | None:
         written = constraint.child_by_field_name("type")
         if written is None:
-            word = self.text(constraint).rstrip("?")
-            return (
-                Builtin("ValueType")
-                if word in (STRUCT, "unmanaged")
-                else Builtin("Object")
-                if word == "class"
-                else None
-            )
+            return _CONSTRAINTS.get(self.text(constraint).rstrip("?"))
         self._reader.constrained = () if written.type == "identifier" else names
         bound = self._reader.type(written)
         self._reader.constrained = ()

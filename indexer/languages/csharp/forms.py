@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...extraction.expressions import Builtin, Special
+from ...extraction.expressions import Builtin, Expression, Special
 
 # Traits.
 STATIC = "static"
@@ -24,12 +24,17 @@ LEGACY = "legacy"
 """The trait of a definition in a branch of `#if` that only old frameworks compile."""
 PRIORITY = "priority "
 """The start of the trait that holds a method's `OverloadResolutionPriority`."""
+BRANCH = "branch "
+"""The start of the trait that numbers the branch of `#if` in which a member is written."""
+REGISTERED = "registered"
+"""The trait of a type with an attribute that may hand its methods to a framework."""
 EXPLICIT = "explicit"
 """The trait of a member that implements only that of the interface in its `bases`."""
 
 # Names that no program can bind.
 USINGS = "<usings>"
 CONSTRUCTOR = "<constructor>"
+STATIC_CONSTRUCTOR = "<static>"
 CONVERSION = "<implicit>"
 INDEXER = "operator[]"
 GLOBAL_USING = "global using"
@@ -51,7 +56,8 @@ ATTRIBUTE = "attribute"
 """The name of an attribute, whose class may end in `Attribute`."""
 INHERITED_BOUND = "inherited bound"
 """The constraints of an override's type parameter, whose position is the text."""
-ROOT = Special("global")
+GLOBAL = "global"
+ROOT = Special(GLOBAL)
 
 # Expressions.
 TYPE_NAME = "type name"
@@ -94,9 +100,8 @@ BOOLEAN = Builtin("Boolean")
 STRING = Builtin("String")
 INTEGER = Builtin("Int32")
 LITERAL = "literal"
-"""A literal that converts to more than others of its type."""
+"""A literal that converts to more than others of its type. For an integer, the text is its value."""
 INTERPOLATED = Special(LITERAL, (STRING,))
-ZERO = Special(LITERAL, (INTEGER,))
 KEYWORD_TYPES = {
     "bool": "Boolean",
     "byte": "Byte",
@@ -117,6 +122,16 @@ KEYWORD_TYPES = {
     "ushort": "UInt16",
     "void": "Void",
 }
+
+
+def integer(value: int) -> Special:
+    """Return the expression for a literal of type `int`."""
+    return Special(LITERAL, (INTEGER,), str(value))
+
+
+def integer_value(written: Expression) -> int | None:
+    """Return the value of an integer literal, or None for any other expression."""
+    return int(written.text) if type(written) is Special and written.form == LITERAL and written.text else None
 
 
 def generic_name(name: str, arity: int) -> str:

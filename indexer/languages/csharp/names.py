@@ -19,6 +19,8 @@ from .projects import OWN, UNRELATED, Projects
 from .values import Path, TypeName
 
 _PLATFORM = ("System", "Microsoft")
+# ASP.NET's base classes have these, and they can hold any object.
+_DYNAMIC_MEMBERS = ("ViewBag", "PageData")
 
 IN_USING = -2
 """The position at which a using directive is read. It does not see the others of its scope."""
@@ -31,7 +33,8 @@ class Level(Struct, frozen=True):
     scope: int
     used: frozenset[str] = frozenset()
     statics: tuple[Expression, ...] = ()
-    aliases: dict[str, Expression] = {}
+    aliases: dict[str, list[Expression]] = {}
+    """The meanings of each alias. It may have one for each branch of an `#if`."""
 
 
 class CSharpModules(BaseModules):
@@ -55,7 +58,7 @@ class CSharpModules(BaseModules):
                     return found
                 unrelated = unrelated or found
             if alias:
-                return self._aliased(alias, Point(file, level.scope, IN_USING))
+                return union(self._aliased(written, Point(file, level.scope, IN_USING)) for written in alias)
             if sees_usings and level.statics and (members := self._static_members(file, level, name, role)):
                 return members
         known = self.library_type(name) if role is not AS_CALLEE else ()
@@ -237,7 +240,8 @@ class CSharpNames(BaseNames):
         if scope.kind is CLASS_SCOPE and (cls := file.owner(index)):
             found = self._in_class(cls, name, role) or self.lookup(name, Point(file, scope.parent), role)
             if role is AS_VALUE and found and type(found[0]) is Path and name not in _PLATFORM:
-                return (structs.replace(found[0], may_be_member=True),) if self._has_unseen_members(cls) else found
+                is_member = name in _DYNAMIC_MEMBERS or self._has_unseen_members(cls)
+                return (structs.replace(found[0], may_be_member=True),) if is_member else found
             return found
         top_level = self.in_scope(file, index, name, role) if index == FILE_SCOPE else None
         return self.modules.visible(file, index, name, role, False) if top_level is None else top_level
@@ -303,7 +307,7 @@ def _level(namespace: str, scope: int, usings: Iterable[Expression | None], insi
     used, statics, aliases = set(), [], {}
     for using in usings:
         if type(using) is Special and using.form == forms.USING_ALIAS:
-            aliases[using.text] = using.operands[0]
+            aliases.setdefault(using.text, []).append(using.operands[0])
         elif type(using) is Special:
             used.update(_joined(outer, _dotted(using.operands[0])) for outer in inside)
             statics += using.operands if using.form == forms.USING_STATIC else ()

@@ -41,6 +41,16 @@ TypeArguments = dict[str, Values]
 _MOST_TIED = 16
 # The endings of the types that an interpolated string converts to.
 _FORMATTED = ("FormattableString", "IFormattable", "Handler")
+_RANGES = {
+    "SByte": range(-(2**7), 2**7),
+    "Byte": range(2**8),
+    "Int16": range(-(2**15), 2**15),
+    "UInt16": range(2**16),
+    "UInt32": range(2**32),
+    "UInt64": range(2**64),
+    "UIntPtr": range(2**32),
+}
+"""The types that an integer literal converts to although its own type does not, if its value fits."""
 
 
 class Argument(Struct, frozen=True):
@@ -247,14 +257,10 @@ class OverloadResolution(Part):
         inferable: set[str] = set()
         for declared, passed in zip(match.declared, match.arguments, strict=True):
             if (function := passed.function) and not all(function.parameters):
-                signature = self.types.signature_of(declared[0]) if declared else None
-                inferable.update(
-                    variables(signature.returns)
-                    if signature
-                    else ()
-                    if declared and type(declared[0]) is TypeVariable
-                    else variables(declared)
-                )
+                if declared and (signature := self.types.signature_of(declared[0])):
+                    inferable.update(variables(signature.returns))
+                elif declared and type(declared[0]) is not TypeVariable:
+                    inferable.update(variables(declared))
             elif passed.values and type(passed.values[0]) is Collection:
                 inferable.update(variables(tuple(value for value in declared if type(value) is not TypeVariable)))
             elif not passed.is_typeless:
@@ -266,14 +272,14 @@ class OverloadResolution(Part):
         match.wanted = [fill(declared, type_map) for declared in match.declared]
         match.rating = IDENTITY
         for passed, parameter, wanted in zip(match.arguments, match.parameters, match.wanted, strict=True):
-            match.rating = min(match.rating, self._rate_argument(passed, parameter, wanted))
+            match.rating = min(match.rating, self.rate_argument(passed, parameter, wanted))
             if not match.rating:
                 return NO
         if match.function.definition.type_parameters and not self._meets_constraints(match):
             match.rating = NO
         return match.rating
 
-    def _rate_argument(self, passed: Argument, parameter: Parameter, wanted: Values) -> int:
+    def rate_argument(self, passed: Argument, parameter: Parameter, wanted: Values) -> int:
         mode = passing_mode(passed.written)
         if mode != passing_mode(parameter.type) and not passed.is_receiver:
             return NO
@@ -288,11 +294,11 @@ class OverloadResolution(Part):
             return IMPLICIT
         if not rating and passed.written == forms.INTERPOLATED:
             return IMPLICIT if any(type_name(target).endswith(_FORMATTED) for target in wanted) else NO
-        if not rating and passed.written in (forms.INTEGER, forms.ZERO):
+        if not rating and (number := forms.integer_value(passed.written)) is not None:
             for target in union_of(self.types.not_null, wanted):
-                if library_name(target) in WIDER.keys() - {"Char"}:
+                if number in _RANGES.get(library_name(target), ()):
                     return IMPLICIT
-                if passed.written == forms.ZERO and type(target) is Instance and target.of.kind is SymbolKind.ENUM:
+                if number == 0 and type(target) is Instance and target.of.kind is SymbolKind.ENUM:
                     return IMPLICIT
         return rating
 

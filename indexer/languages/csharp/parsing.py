@@ -6,6 +6,7 @@ The text that is parsed keeps every offset, so names and tokens are still read f
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 
 from tree_sitter import Tree
 
@@ -37,6 +38,30 @@ def parse_csharp(source: bytes) -> Tree:
     others = dict.fromkeys(_ASYNC_AS_NAME.sub(b"C", text) for text in (opened, source))
     trees = [tree, *(parse(_GRAMMAR, text) for text in others if text != opened)]
     return min(trees, key=lambda tree: sum(last - first + 1 for first, last in error_lines(tree.root_node)))
+
+
+class Branches:
+    """The branches of a file's `#if` directives, numbered from 1."""
+
+    def __init__(self, source: bytes) -> None:
+        self._starts, self._numbers = [0], [0]
+        around = [0]
+        for number, directive in enumerate(_CONDITIONAL.finditer(source), 1) if b"endif" in source else ():
+            if directive[1] != b"if" and len(around) > 1:
+                around.pop()
+            if directive[1] != b"endif":
+                around.append(number)
+            self._starts.append(directive.start())
+            self._numbers.append(around[-1])
+        self._starts.append(len(source) + 1)
+
+    def at(self, position: int) -> int:
+        """Return the innermost branch around a position, or 0 if there is none."""
+        return self._numbers[bisect_right(self._starts, position) - 1]
+
+    def next_directive(self, position: int) -> int:
+        """Return where the first conditional directive after a position starts, or else a place past the end."""
+        return self._starts[bisect_right(self._starts, position)]
 
 
 def legacy_bounds(source: bytes) -> list[int]:

@@ -6,9 +6,11 @@ from .calls import CSharpCalls, CSharpGenerics
 from .candidates import CandidateSearch
 from .conversions import Conversions
 from .evaluator import CSharpEvaluator
+from .frameworks import FrameworkCalls
 from .names import CSharpModules, CSharpNames
 from .overloads import OverloadResolution, TypeInference
 from .projects import Projects
+from .rivals import RivalSearch
 from .targets import CSharpTargets
 from .types import CSharpMembers, CSharpOverrides, CSharpTypes
 
@@ -29,5 +31,7 @@ PARTS = Parts(
         "conversions": Conversions,
         "inference": TypeInference,
         "resolution": OverloadResolution,
+        "rivals": RivalSearch,
+        "frameworks": FrameworkCalls,
     },
 )

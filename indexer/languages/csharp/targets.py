@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ....core.code import CALLABLE_KINDS, EdgeKind
+from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Member, Super, Typed
 from ...extraction.facts import CALLS, CONSTRUCTS, REFERENCES, Site
 from ...linking.files import Entity, File, Point, site_point
@@ -15,7 +15,7 @@ from . import forms
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .evaluator import CSharpEvaluator
-from .names import IN_USING
+from .names import IN_USING, CSharpModules
 from .overloads import Argument, Match, OverloadResolution
 from .types import CSharpTypes
 
@@ -23,6 +23,7 @@ from .types import CSharpTypes
 class CSharpTargets(BaseTargets):
     """Edges that follow from the overload that a call, or a method that is passed as a delegate, resolves to."""
 
+    modules: CSharpModules
     calls: CSharpCalls
     candidates: CandidateSearch
     types: CSharpTypes
@@ -91,6 +92,16 @@ class CSharpTargets(BaseTargets):
             yield from self._matched(site.kind, matches, file.owner(site.scope))
         else:
             yield from ((site.kind, method.id, False) for method in in_repository(found))
+
+    def definition_targets(self, entity: Entity) -> Iterable[EdgeTarget]:
+        """Add the edges from a later part of a type to its first, and from a property to those that it overrides."""
+        yield from super().definition_targets(entity)
+        if entity.is_type and (first := self.modules.whole(entity)) is not entity:
+            yield EdgeKind.DEFINES, first.id, True
+        elif entity.kind is SymbolKind.FIELD:
+            yield from (
+                (EdgeKind.OVERRIDES, above.id, True) for above in in_repository(self.overrides.overridden(entity))
+            )
 
     def base_targets(self, cls: Entity) -> Iterable[EdgeTarget]:
         bases = (base.of for base in self.types.bases_of_part(cls) if type(base) is Instance)

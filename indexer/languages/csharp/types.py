@@ -346,9 +346,12 @@ class CSharpOverrides(BaseOverrides):
                 yield from found
 
     def matching(self, method: Method, holder: Value) -> list[Entity]:
-        """Return the methods of `holder` itself that have the name and the parameters of `method`."""
+        """Return the members of `holder` itself that have the name and the parameters of a method or a property."""
         if type(holder) is not Instance:
             return []
+        if not is_function(method):
+            namesakes = self.members.own(holder.of, unbind(method).name, AS_VALUE) or ()
+            return [other for other in namesakes if type(other) is Entity and other.kind is SymbolKind.FIELD]
         return self._by_signature(holder, unbind(method).name).get(self._erased(method), [])
 
     @memoized
@@ -390,7 +393,8 @@ class CSharpOverrides(BaseOverrides):
         numbered = {name: (TypeVariable(str(at)),) for at, name in enumerate(function.definition.type_parameters)}
         type_map = type_map_of(method) | numbered
         declared = zip(function.definition.parameters, self.types.parameter_types(function), strict=True)
-        types = ((passing_mode(written.type), shape(substitute(values, type_map))) for written, values in declared)
+        dynamic = self.types.builtin("Object")
+        types = ((passing_mode(written.type), shape(substitute(of or dynamic, type_map))) for written, of in declared)
         return len(numbered), *types
 
 
