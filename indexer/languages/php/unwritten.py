@@ -103,11 +103,12 @@ class UnwrittenUses(Part):
             return False
         if type(site.target) is not Member or name in _CALLING_METHODS:
             return name in _CALLING_METHODS
-        if type(site.target.owner) is not Imported:
-            owners = self.evaluator.evaluate(site.target.owner, site_point(file, site))
-            is_standard = all(map(self.accounting.is_standard, filter(is_object, owners)))
-            return not is_standard and any(type(callee) is External for callee in callees)
-        return site.kind is CONSTRUCTS and not all(map(self.accounting.is_standard, callees))
+        if type(site.target.owner) is Imported:
+            return site.kind is CONSTRUCTS and not all(map(self.accounting.is_standard, callees))
+        if not any(type(callee) is External for callee in callees):
+            return False
+        owners = self.evaluator.evaluate(site.target.owner, site_point(file, site))
+        return not all(map(self.accounting.is_standard, filter(is_object, owners)))
 
     def _classes_in(self, values: Values) -> Iterator[Entity]:
         """Yield the classes that values are instances or names of, with those in arrays."""
