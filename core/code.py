@@ -105,7 +105,7 @@ class Doubt(StrEnum):
     RECEIVER = "receiver"
     """A member of a receiver whose type is known, in a language that lets an object of another type stand in."""
     LIMIT = "limit"
-    """A name that linking gave up on, at its limit on depth or time."""
+    """A name that linking gave up on, at a limit on depth, time or candidates."""
     UNREAD = "unread"
     """A word in code of which extraction made nothing, as in an attribute, a macro or a syntax error."""
     KEY = "key"
@@ -132,6 +132,8 @@ class Doubt(StrEnum):
     """A function that is passed or kept as a value."""
     TYPE_USE = "type_use"
     """A class that is named without being constructed, as a value, a type or a base."""
+    OVERLOAD = "overload"
+    """A call that is linked to another overload, which takes as many arguments."""
     STRUCTURAL = "structural"
     """An interface that an object can implement without naming it."""
 
@@ -146,6 +148,8 @@ ANY_TYPE = "*::*"
 """The pattern under `Doubt.BUILT` for a class that is constructed by a wholly computed name."""
 WORDS_ARE_KNOWN = ""
 """The name that a skipped source file has under `Doubt.TEXT`, beside its words, if those could be read."""
+MAY_BE_SEARCHED = "?"
+"""The only name, under `Doubt.TEXT`, of a source file that the repository excludes and the server does not."""
 
 Unexplained = dict[Doubt, dict[str, list[int]]]
 """The lines of one file at which each name is in doubt. `Doubt.TEXT` stores no lines, since a search finds them."""

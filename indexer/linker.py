@@ -11,7 +11,7 @@ from ..core.code import Edge, FileGraph
 from .cache import FactsCache, FactsKey
 from .extraction.facts import Facts
 from .languages import all_languages
-from .linking.accounting import unlinked
+from .linking.accounting import Limited, unlinked
 from .linking.files import File
 from .linking.keys import pack_keys
 from .linking.precise_edges import with_precise
@@ -83,11 +83,12 @@ class Linker:
     def _link_code(self, file: File, graph: FileGraph, precise: PreciseFile | None) -> list[Edge]:
         """Return a file's edges, and give its graph the names that they leave unexplained, and any problem."""
         resolver = self._resolver(file.facts.language)
-        too_deep: set[int] = set()
+        limited = Limited(set(), [])
         try:
-            edges = resolver.edges(file, too_deep)
+            edges = resolver.edges(file, limited)
             edges = with_precise(self._project, file, edges, precise) if precise else edges
-            graph.unexplained = resolver.accounting.unexplained(file, edges, too_deep, precise.calls if precise else ())
+            found = resolver.accounting.unexplained(file, edges, limited.sites, precise.calls if precise else ())
+            graph.unexplained = limited.with_definitions(found)
             return edges
         except TimeoutError:
             graph.problem = f"Linking its calls took more than {limits.LINK_SECONDS} seconds."

@@ -18,7 +18,7 @@ from uuid import uuid4
 from msgspec import msgpack
 
 from ..core import limits
-from ..core.code import FileGraph, GraphUpdate, SkipReason
+from ..core.code import MAY_BE_SEARCHED, Doubt, FileGraph, GraphUpdate, SkipReason
 from ..core.errors import Unavailable
 from ..core.progress import Progress, silent
 from . import tasks
@@ -29,7 +29,7 @@ from .linking.keys import hash_keys
 from .linking.layout import changed_layout_keys
 from .pool import FEWEST_WORTH_A_PROCESS, PROCESS_LOST, Pool, as_finished, even_batches, shrinking_batches
 from .precise.records import PreciseFile
-from .selection import SETTINGS_FILE, SKIPPED_BECAUSE, printable
+from .selection import SETTINGS_FILE, SKIPPED_BECAUSE, Selection, printable
 from .source import CommitFiles, IndexSource, changed_entries, commit_files
 from .tasks import LinkBatch
 from .version import indexer_version
@@ -146,9 +146,7 @@ class _Build:
             self._link_into(draft, paths)
             paths = []
         graphs = self.link(paths, {})
-        for path in sorted(stale & after.refused.keys()):
-            blob, role, reason = after.entries[path].blob, after.selection.role(path, False), after.refused[path]
-            graphs.append(FileGraph(printable(path), blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason]))
+        graphs += self._refused(after, sorted(stale & after.refused.keys()))
         removed = [printable(path) for path, entry in sorted(changes.items()) if entry is None]
         return GraphUpdate(graphs, removed, parsed)
 
@@ -184,6 +182,16 @@ class _Build:
         for encoded in self._link_in_batches(paths, submit):
             graphs.update((graph.path, graph) for graph in _GRAPHS.decode(encoded))
         return [graphs[path] for path in paths]
+
+    def _refused(self, files: CommitFiles, paths: Iterable[str]) -> Iterator[FileGraph]:
+        """Yield the graphs of files that are not indexed, which say only why."""
+        of_server = Selection.read("", self.source.include, self.source.exclude)
+        for path in paths:
+            entry, role, reason = files.entries[path], files.selection.role(path, False), files.refused[path]
+            graph = FileGraph(printable(path), entry.blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason])
+            if language_of(path) and not of_server.refusal(path, entry):
+                graph.unexplained = {Doubt.TEXT: {MAY_BE_SEARCHED: []}}
+            yield graph
 
     def _chosen(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the language of each path for which the commit's settings choose one."""

@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence, Set
 
 from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, WORDS_ARE_KNOWN, Doubt, EdgeKind, FileRole, SkipReason, Symbol, SymbolKind
-from ...indexer.languages import all_languages, language_of
+from ...core.code import CALLABLE_KINDS, Doubt, EdgeKind, FileRole, Symbol, SymbolKind
+from ...indexer.languages import all_languages
 from ..store.view import FileInfo, GraphView
 from .gaps import Gap
-from .uses import Via, answers_to_name, family_of, family_of_language
+from .uses import Via, answers_to_name
 
 CUT = f"The search stopped after {limits.WALK_EDGES:,} edges; ask with a smaller depth."
 
-_UNREAD = frozenset(SkipReason) - {SkipReason.SYMLINK, SkipReason.SUBMODULE}
 _PARTLY_RESOLVED = "In {} files, only uses through scopes, imports and plainly typed receivers are found."
 _DOUBTS = {
     Via.BASE: "{} through a base class, interface or function pointer, where the receiver decides what runs.",
@@ -30,9 +29,10 @@ _REASONS = {
     Doubt.VALUE: "It is used as a value, and may be called through that.",
     Doubt.TYPE_USE: "Its class is named in other places, through which it may be constructed.",
     Doubt.STRUCTURAL: "An object can implement it without naming it.",
+    Doubt.OVERLOAD: "A call of another overload may mean this one, if an argument's type was misjudged.",
     Doubt.BUILT: "A name that is built at run time may be its name.",
     Doubt.LIMIT: f"Linking stopped at a limit: a depth of {limits.INFERENCE_DEPTH} (INFERENCE_DEPTH), "
-    f"or {limits.LINK_SECONDS} seconds for a file (LINK_SECONDS).",
+    f"{limits.LINK_SECONDS} seconds for a file (LINK_SECONDS), or a cap on the candidates for one name.",
 }
 
 
@@ -76,24 +76,11 @@ def partly_read(view: GraphView, paths: Collection[str]) -> list[str]:
     files = [file for file in map(view.file, sorted(paths)) if file]
     languages = sorted({file.language for file in files if file.language})
     scoped = [_PARTLY_RESOLVED.format(name) for name in languages if all_languages()[name].scoped_calls]
-    return _not_read([file for file in files if file.problem]) + scoped
+    return not_read([file for file in files if file.problem]) + scoped
 
 
-def unread_files(view: GraphView, symbols: Collection[Symbol]) -> list[str]:
-    """Count the files in the symbols' languages of which not even the words are known."""
-    families = frozenset(family_of(view, symbol.path) for symbol in symbols) - {""}
-
-    def unread(key: object) -> list[FileInfo]:
-        known_words = view.doubting([(Doubt.TEXT, WORDS_ARE_KNOWN)])
-        files = (file for file in view.problem_files if file.skipped in _UNREAD and file.path not in known_words)
-        return [
-            file for file in files if (known := language_of(file.path)) and family_of_language(known.name) in families
-        ]
-
-    return _not_read(view.answers.get(("unread", families), unread)) if families else []
-
-
-def _not_read(files: Sequence[FileInfo]) -> list[str]:
+def not_read(files: Sequence[FileInfo]) -> list[str]:
+    """Count the files that could not be read, and name one."""
     if not files:
         return []
     example = next((file for file in files if file.role is FileRole.SOURCE), files[0]).path

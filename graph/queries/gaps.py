@@ -23,9 +23,11 @@ from ...core.code import (
     Symbol,
     SymbolKind,
 )
+from ...indexer.languages import all_languages
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
 from .hierarchy import descendants
+from .signatures import may_be_confused, parameters
 from .symbols import all_forms, definitions_of
 from .uses import ANY_USE, RUNNING, Use, family_of, overridden, uses_of
 
@@ -36,6 +38,7 @@ _UNNAMED = TITLED_KINDS | {SymbolKind.FILE}
 _MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
 _ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.TEXT)
 _ACROSS_LANGUAGES = (*_ANY_NAME, Doubt.STRING, Doubt.UNRESOLVED, Doubt.MEMBER)
+_AT_SITES = (Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT, Doubt.OVERLOAD, Doubt.LIMIT)
 _MOST_PIECES = 8
 
 
@@ -79,6 +82,7 @@ class _GapSearch:
         self._view, self._symbol, self._asked = view, symbol, asked
         file = view.file(symbol.path)
         self._conventions: Conventions = conventions_of(file.language if file else "")
+        self._is_overloading = bool(file and file.language and all_languages()[file.language].overloading)
         self._forms = all_forms(view, symbol)
         self._owner = self._type_around()
 
@@ -97,7 +101,9 @@ class _GapSearch:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
         yield from self._occurrences(symbol)
         if symbol.kind in CALLABLE_KINDS:
-            yield from self._overloads_alike()
+            yield from self._through_overloads()
+        if symbol.kind is SymbolKind.FUNCTION and self._conventions.hoists_functions:
+            yield from self._through_redefinition()
         if symbol.kind is SymbolKind.FUNCTION and self._conventions.declares_apart:
             yield from self._through_rivals()
         if symbol.kind in CALLABLE_KINDS and len(self._forms) == 1:
@@ -138,6 +144,8 @@ class _GapSearch:
             yield from self._marked([block], (Doubt.FOREIGN_BASE,))
         types = self._types
         yield from self._marked(types, (Doubt.FOREIGN_BASE,))
+        if owner and self._conventions.extensions_add_bases:
+            yield from self._stored([(Doubt.FOREIGN_BASE, owner.name)])
         if not symbol.name.startswith("_"):
             yield from self._stored([(Doubt.PASSED, cls.id) for cls in types])
             computed, family = [(Doubt.BUILT, ANY_RECEIVER)], family_of(view, symbol.path)
@@ -185,16 +193,43 @@ class _GapSearch:
             gaps = self._stored([(Doubt.BUILT, ANY_METHOD)], [cls.path])
             yield from (gap for gap in gaps if cls.start_line <= gap.line <= cls.end_line)
 
-    def _overloads_alike(self) -> Iterator[Gap]:
-        """Yield the uses of the overloads that differ only in their receiver, a condition or a `const`."""
-        for form in self._forms:
-            for twin in self._view.symbols(form.path):
-                if (
-                    twin.qualified == form.qualified
-                    and twin not in self._forms
-                    and _parameters(twin) == _parameters(form)
-                ):
-                    yield from self._unlisted(Doubt.RECEIVER, uses_of(self._view, twin, RUNNING).uses)
+    def _through_overloads(self) -> Iterator[Gap]:
+        """Yield the uses of the overloads that linking may have chosen in place of this one."""
+        for rival in self._overloads():
+            if any(may_be_confused(rival, form, self._is_overloading) for form in self._forms):
+                yield from self._unlisted(Doubt.OVERLOAD, uses_of(self._view, rival, RUNNING).uses)
+
+    def _overloads(self) -> Iterator[Symbol]:
+        """Yield the namesakes in the symbol's own scope, and those in related scopes that it does not override."""
+        view, symbol, forms = self._view, self._symbol, self._forms
+        places = {(form.path, form.qualified) for form in forms}
+        related = {cls.id for cls in self._types} | _ancestors(view, self._types).keys() if self._is_overloading else ()
+        for other in view.named(symbol.name, lambda path, name: self._is_overloading or (path, name) in places):
+            if other in forms or other.kind not in CALLABLE_KINDS:
+                continue
+            is_near = other.parent in related or (other.qualified == symbol.qualified and self._shares_scope(other))
+            if (other.path, other.qualified) in places or (is_near and other not in self._overriding):
+                yield other
+
+    def _shares_scope(self, other: Symbol) -> bool:
+        """Tell whether a function of the same qualified name in another file can be called where the symbol can."""
+        is_hidden = not self._owner and self._symbol.signature.startswith(("static ", "private "))
+        is_related = family_of(self._view, other.path) == family_of(self._view, self._symbol.path)
+        return is_related and not is_hidden and parameters(other) != parameters(self._symbol)
+
+    @cached_property
+    def _overriding(self) -> set[Symbol]:
+        """The methods that the symbol overrides, and those that override it or them."""
+        above = [self._symbol, *overridden(self._view, self._symbol)]
+        below = [below.symbol for method in above for below in descendants(self._view, method)]
+        return {form for method in (*above, *below) for form in all_forms(self._view, method)}
+
+    def _through_redefinition(self) -> Iterator[Gap]:
+        """Yield the uses of the global namesakes that this function replaces, in the files that its own file loads."""
+        view, symbol = self._view, self._symbol
+        loaded = {edge.target for edge in view.edges(symbol.path) if edge.kind is EdgeKind.IMPORTS} - {symbol.path}
+        for other in view.named(symbol.name, lambda path, name: path in loaded and name == symbol.qualified):
+            yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, other, RUNNING).uses)
 
     def _through_lost_declarations(self) -> Iterator[Gap]:
         """Yield the uses of namesakes that are declared and never defined. The symbol may be the body of one."""
@@ -295,9 +330,7 @@ class _GapSearch:
         """Tell whether a site that is in doubt has an edge to the symbol, and so is in the answer already."""
         if gap.doubt is Doubt.UNREAD:  # The symbol's own definition, within a syntax error.
             return any((form.path, form.line) == (gap.path, gap.line) for form in self._forms)
-        if gap.doubt not in (Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT):
-            return False
-        if self._asked is Asked.IMPLEMENTATIONS:
+        if gap.doubt not in _AT_SITES or self._asked is Asked.IMPLEMENTATIONS:
             return False
         return (gap.path, gap.line) in self._linked_lines
 
@@ -316,12 +349,6 @@ def _ancestors(view: GraphView, types: Iterable[Symbol]) -> dict[str, Symbol]:
                 found[base.id] = base
                 waiting.append(base)
     return found
-
-
-def _parameters(function: Symbol) -> list[str]:
-    """Return the names of a function's first parameters if their types follow them, or else all their text."""
-    written = function.signature.partition("(")[2].partition(")")[0]
-    return re.findall(r"(\w+): ", written) or [written]
 
 
 def built_patterns(name: str) -> list[str]:

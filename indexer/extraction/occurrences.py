@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from itertools import accumulate
 
@@ -47,7 +47,7 @@ _PROSE_NAME = regex(
 )
 _MANUAL_PAGE = regex(r"(?i)(?:^|/)(?:docs?|documentation|apidocs?|javadoc)/(?!.*templates?/).*\.html?$")
 _MANIFEST_NAMES = frozenset({"CMakeLists.txt", "entry_points.txt"})
-_COMMENT_LINE = regex(rb"\n[ \t]*(?:#|//)[ \t][^\n]*")
+_COMMENT_LINE = regex(rb"\n[ \t]*(?:#|//)[ \t][^\n{%]*+(?![{%])")  # A template may fill a comment in.
 
 _NEXT_WORD = regex(rb" ([^ \d\x01][^ ]*)")
 _MOST_INHERITED = 500
@@ -124,9 +124,10 @@ class _CodeScan:
         self._read_words()
         self._mark_listed()
         self._doubt_conditional_imports()
-        if reflection := self._conventions.reflection:
-            for match in _compiled(reflection).finditer(self._source):
-                self._found.append((match.start(), Doubt.BUILT, ANY_METHOD if match.lastindex else ANY_IN_FILE))
+        self._read_embedded_code()
+        self._read_pasted_names()
+        for match in self._matches(self._conventions.reflection):
+            self._found.append((match.start(), Doubt.BUILT, ANY_METHOD if match.lastindex else ANY_IN_FILE))
         line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []
         lines = [(bisect_right(line_ends, start) + 1, doubt, name) for start, doubt, name in self._found]
         lines += _in_errors(self._facts)
@@ -242,10 +243,23 @@ class _CodeScan:
             ]
 
     def _doubt_conditional_imports(self) -> None:
-        if pattern := self._conventions.conditional_import:
-            spans = (match.span() for match in _compiled(pattern).finditer(self._source))
-            words = (word for span in spans for word in _LAST_IN_PATH.finditer(self._source, *span))
+        for match in self._matches(self._conventions.conditional_import):
+            words = _LAST_IN_PATH.finditer(self._source, *match.span())
             self._found += ((word.start(), Doubt.IMPORT, word[1].decode()) for word in words)
+
+    def _read_embedded_code(self) -> None:
+        for match in self._matches(self._conventions.embedded_code):
+            self._found += ((match.start(), Doubt.STRING, name) for name in names_in_text(match[0]))
+
+    def _read_pasted_names(self) -> None:
+        for match in self._matches(self._conventions.pasted_name):
+            prefix, suffix = (piece.decode() for piece in match.groups(b""))
+            if (prefix + suffix).strip("_"):
+                self._found.append((match.start(), Doubt.BUILT, f"{prefix}*{suffix}"))
+
+    def _matches(self, pattern: str) -> Iterable[re.Match[bytes]]:
+        """Return the matches of one of the conventions' patterns, which is empty if the language has no such thing."""
+        return _compiled(pattern).finditer(self._source) if pattern else ()
 
     def _is_destructured(self, start: int, end: int) -> bool:
         """Tell whether a word names a member in a pattern. It may look like a mere local."""

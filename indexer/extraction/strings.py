@@ -19,7 +19,7 @@ _CALLED = regex(rb"\(([\w\x01\x80-\xff]+)")
 _AFTER_PUNCTUATION = regex(rb"[.@{|$>;&](?:(?<=[{|;&]) )?([\w\x80-\xff]+)")
 
 _HOLE = rb"[$#]?\{[^{}\n]{0,80}\}|%[sv]|\$\w+|\\\([\w.]*\)"
-_TEMPLATE = regex(rb"(\w*+)(?:%b)(\w*+)" % _HOLE)
+_TEMPLATE = regex(rb"(\w*+)(?:%b)(\w++[?!]?|)" % _HOLE)
 _JOINED_AFTER = regex(rb"""["'`]\s{0,9}(?:\+|\.\.?\s|\.?\$|\.\.|\.concat)|["']?[$#]?\{|["']?\$|\\\(""")
 _JOINED_BEFORE = regex(rb"""(?:(?:\+|\.\.|\s\.|\w\.)\s{0,9}["'`]|\})$""")
 _LONGEST_PIECE = 100
@@ -50,7 +50,7 @@ def built_names(source: bytes, start: int, end: int) -> list[str]:
     if end - start > _LONGEST_PIECE:
         return []
     content = source[start:end]
-    if content.replace(b"_", b"a").isalnum():
+    if content.rstrip(b"?!").replace(b"_", b"a").isalnum():
         is_prefix = content.endswith(b"_") and not content.startswith(b"_")
         pieces = [(content, b"")] if is_prefix or _JOINED_AFTER.match(source, end) else []
         if _JOINED_BEFORE.search(source, max(start - 16, 0), start):

@@ -56,6 +56,12 @@ class Conventions:
     """What marks a definition as called from outside, in the text from the start of its line to its name."""
     reflection: str = ""
     """Code that picks a function of its file by a wholly computed name or, if a group matches, a method of `self`."""
+    embedded_code: str = ""
+    """A comment or a string that holds code, which would otherwise pass for prose."""
+    pasted_name: str = ""
+    """A name that a macro puts together, with its fixed start and end in two groups."""
+    extensions_add_bases: bool = False
+    """Whether an extension of a type can give it a base whose methods the type has already."""
     listing: str = ""
     """A list of imported or exported names, whose names are not all sites."""
     conditional_import: str = ""

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from ...core import ids
 from ...core.code import CALLABLE_KINDS, Doubt, Edge, EdgeKind, SymbolKind, Unexplained
@@ -36,6 +37,19 @@ _Found = tuple[int, Doubt, str]
 
 _MOST_BINDINGS = 8
 _SUPER_CALL = Name("super")
+
+
+class Limited(NamedTuple):
+    """What met a cap or the limit on depth while a file was linked."""
+
+    sites: set[int]
+    definitions: list[Entity]
+    """Those whose bases, declarations or overridden methods may be incomplete."""
+
+    def with_definitions(self, found: Unexplained) -> Unexplained:
+        """Return `found` with the names of the definitions in doubt, too."""
+        names = [(entity.definition.line, Doubt.LIMIT, entity.name) for entity in self.definitions]
+        return grouped([*_listed(found), *names]) if names else found
 
 
 class Accounting(Part):
@@ -111,14 +125,14 @@ class Accounting(Part):
                 imported[edge.line, edge.column].append(edge.target)
         is_structural = self._is_structural
         for index, site in enumerate(file.facts.sites):
+            if index in too_deep and (name := site_name(site)):
+                yield site.line, Doubt.LIMIT, name
+                continue
             place = site.line, site.column
             is_linked = place in linked
             if (is_linked and not (is_structural and type(site.target) is Member)) or not site.line:
                 continue
             if not (name := site_name(site)) or (place in imported and _imports(name, imported[place])):
-                continue
-            if index in too_deep:
-                yield site.line, Doubt.LIMIT, name
                 continue
             # Most sites repeat an earlier one of their scope, though a receiver may change its type on the way.
             key = site.target, site.scope, is_linked or (site.line, name) in compiled, place in guessed

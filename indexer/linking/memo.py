@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from ...core.limits import INFERENCE_DEPTH
+from .caps import Cuts, note_cut
 from .keys import Key
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,6 +36,7 @@ class _Result(Struct, eq=False):
     value: Any = ()
     height: int = _RUNNING
     met_cycle: bool = True
+    met_cap: bool = False
     dependencies: tuple[Key | _Result, ...] = ()
 
 
@@ -76,7 +78,7 @@ class Memo:
             raise TooDeep
         result = self.known[call] = _Result()
         reads = self.reads
-        first, height, met_cycle = len(reads), self.height, self.met_cycle
+        first, height, met_cycle, cuts = len(reads), self.height, self.met_cycle, Cuts.count
         self.height, self.met_cycle = 0, False
         self.depth += 1
         try:
@@ -86,7 +88,7 @@ class Memo:
             del self.known[call]
             raise
         else:
-            result.height, result.met_cycle = self.height + 1, self.met_cycle
+            result.height, result.met_cycle, result.met_cap = self.height + 1, self.met_cycle, Cuts.count != cuts
         finally:
             self.depth -= 1
             self.height = height
@@ -115,6 +117,8 @@ def memoized(method: Function) -> Function:
             result = memo.compute(call)
         elif result.met_cycle:
             memo.met_cycle = True
+        if result.met_cap:
+            note_cut()
         if result.dependencies:
             memo.reads.append(result)
         height = result.height

@@ -14,8 +14,9 @@ from ..extraction.expressions import Member, Name, Result, Super, Typed
 from ..extraction.facts import CALLING, CALLS, CONSTRUCTS, DECLARATION, REFERENCES, Site
 from ..languages.spec import Language
 from . import interfaces
-from .accounting import Accounting
+from .accounting import Accounting, Limited
 from .calls import BaseCalls, BaseGenerics, BaseOverloads
+from .caps import Cuts
 from .files import Entity, File, Point, site_point
 from .interfaces import AS_TYPE, AS_VALUE, EdgeTarget, Part, SiteTargets
 from .memo import TooDeep
@@ -161,8 +162,8 @@ class Resolver:
             for name, other in self.parts.items():
                 setattr(part, name, other)
 
-    def edges(self, file: File, too_deep: set[int]) -> list[Edge]:
-        """Return the file's edges, and add the indexes of the sites that passed the limit on depth to `too_deep`.
+    def edges(self, file: File, limited: Limited) -> list[Edge]:
+        """Return the file's edges, and add the sites and definitions that met a cap or the limit on depth to `limited`.
 
         Raise `TimeoutError` past the limit on time: some shapes of generated code cost quadratic time.
         """
@@ -173,21 +174,27 @@ class Resolver:
         for index, site in enumerate(_in_time(file.facts.sites, deadline)):
             if not site.line:  # It was reserved, and never filled.
                 continue
+            cuts = Cuts.count
             try:
-                if not (found := targets_of(index, site)):
-                    continue
-                pinned = site.kind is CALLS and type(site.target) is Member and targets.is_pinned(file, site)
+                found = targets_of(index, site)
+                is_member_call = site.kind is CALLS and type(site.target) is Member
+                pinned = is_member_call and bool(found) and targets.is_pinned(file, site)
             except TooDeep:
-                too_deep.add(index)
+                limited.sites.add(index)
                 found, pinned = targets.unresolved(file, site) if site.kind is CALLS else (), False
+            if Cuts.count != cuts:
+                limited.sites.add(index)
             for kind, to, certain in found:
                 edges.append(Edge(owners[site.scope], to, kind, site.line, site.column, certain, _FAST, pinned))
         for entity in _in_time(file.entities, deadline):
+            cuts = Cuts.count
             try:
                 for kind, to, certain in [*targets.definition_targets(entity)]:
                     edges.append(Edge(entity.id, to, kind, entity.definition.line, 0, certain))
             except TooDeep:
-                continue
+                limited.definitions.append(entity)
+            if Cuts.count != cuts:
+                limited.definitions.append(entity)
         return edges
 
 

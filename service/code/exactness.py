@@ -14,6 +14,7 @@ from ...core.code import Doubt, Symbol
 from ...graph.queries import caveats
 from ...graph.queries.gaps import Asked, Gap, gaps_of
 from ...graph.queries.text import excerpt, lines_of
+from ...graph.queries.unread import unread_files
 from .resolving import Revision
 
 
@@ -49,10 +50,11 @@ def exactness(
     `reasons` are the caveats that the walk itself gave. With `everything`, all places are shown that are counted.
     """
     graph, asked_about = revision.graph, set(symbols)
-    reasons = [*reasons, *caveats.unread_files(graph, symbols)]
+    searched = dict.fromkeys((*symbols, *on_the_way))
+    reasons = [*reasons, *caveats.not_read(unread_files(graph, revision.objects, searched if symbols else ()))]
     most = limits.UNEXPLAINED_COUNTED if everything else limits.UNEXPLAINED_SHOWN
     gaps: list[Gap] = []
-    for number, symbol in enumerate(dict.fromkeys((*symbols, *on_the_way))):
+    for number, symbol in enumerate(searched):
         # A long walk is not searched to its end once its answer is known to be a lower bound.
         if len(gaps) > most or (number >= limits.UNEXPLAINED_SHOWN and (reasons or gaps)):
             break

@@ -2,10 +2,12 @@
 
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from anchorline.core import limits
-from language_fixtures import split_files
+from anchorline.indexer.pipeline import build_graph
+from language_fixtures import Project, split_files
 
 CASES = re.split(r"^=== (.+)\n", Path(__file__).with_name("hidden_uses.txt").read_text("utf-8"), flags=re.MULTILINE)[1:]
 MARK = re.compile(r" <(?:def|use)\b")
@@ -128,3 +130,29 @@ def test_a_file_that_is_not_parsed_casts_doubt_only_on_the_names_in_it(call, mak
     assert places(call("callers", repo, symbol="pour")) == {("c.py", 1)}
     repo.commit({".anchorline.toml": 'exclude = ["b.py"]'})
     assert "b.py" in call("callers", repo, symbol="brew")["caveats"][0]
+
+
+def test_a_file_that_the_repository_excludes_casts_doubt_only_on_its_words_and_is_not_shown(call, make_repo):
+    files = {"a.py": "def brew(): ...\ndef steep(): ...\n", "b.py": "steep('secret')\n"}
+    repo = make_repo(files={**files, ".anchorline.toml": 'exclude = ["b.py"]'})
+    assert call("callers", repo, symbol="brew")["exact"]
+    answer = call("callers", repo, symbol="steep")
+    assert "b.py" in answer["caveats"][0] and "secret" not in str(answer)
+    (repo.path / "b.py").write_text("brew()\n")
+    assert not call("callers", repo, symbol="brew")["exact"]
+
+
+def test_a_file_that_the_server_excludes_is_not_searched(tmp_path):
+    project = Project(tmp_path)
+    commit = project.commit({"a.py": "", "b.py": "", ".anchorline.toml": 'exclude = ["*.py"]'})
+    graphs = build_graph(project.pool, replace(project.source, exclude=("b.py",)), commit).files
+    assert [graph.path for graph in graphs if graph.skipped and graph.unexplained] == ["a.py"]
+
+
+def test_a_cap_on_candidates_leaves_each_site_that_depends_on_it_in_doubt(call, make_repo):
+    names = [f"T{n}" for n in range(300)]
+    types = "".join(f"type {name} struct{{}}\n" for name in names)
+    calls = "func one(w Wide) { w.Last() }\nfunc two(w Wide) { w.Last() }\n"
+    wide = f"type Wide struct{{ {'; '.join(names)} }}\nfunc (t {names[-1]}) Last() {{}}\n"
+    answer = call("references", make_repo(files={"a.go": f"package a\n{calls}{wide}{types}"}), symbol="Last")
+    assert places(answer, "references") >= {("a.go", 2), ("a.go", 3)} and not answer["exact"]

@@ -12,4 +12,6 @@ CONVENTIONS = Conventions(
     entry_header=r"//export |//go:(?:linkname|wasmexport) ",
     reflection=r"MethodByName\(\w",
     sealed_methods=r"func \([^)]*\) [a-z_]",
+    # The comment before `import "C"` is C code.
+    embedded_code=r'\n(?://go:linkname .*|(?:/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/\s*|\n(?://.*\n)++)import "C")',
 )

@@ -8,6 +8,7 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Expression, Lambda, Special, last_name
 from ...extraction.facts import FILE_SCOPE, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
+from ...linking.caps import capped
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, EdgeTarget, NameRole
 from ...linking.memo import memoized
@@ -61,7 +62,7 @@ class GoTypes(BaseTypes):
                 type_map = dict(self.type_arguments(holder))
                 inner += ((base, True) for base in substitute(tuple(self.bases(holder.of)), type_map))
                 inner += ((base, False) for base in substitute(self.declared_type(holder.of), type_map))
-            found += [pair for pair in inner if pair not in found][: _MOST_EMBEDDED - len(found)]
+            found += capped([pair for pair in inner if pair not in found], _MOST_EMBEDDED - len(found))
         return tuple(found)
 
     def underlying(self, value: Value) -> Values:

@@ -7,4 +7,5 @@ CONVENTIONS = Conventions(
     standard=r"(?:string|table|math|io|os|coroutine|debug|utf8)\.",
     entry_functions=r"main|__\w+",
     reflection=r"(?:self|_G|_ENV|M)\[\w+\]\(",
+    entry_header=r"\blove\.",
 )

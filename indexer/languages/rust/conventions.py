@@ -9,4 +9,5 @@ CONVENTIONS = Conventions(
     "non_exhaustive|macro_export|target_feature",
     conditional_import=r"#\[cfg\((?!test\))[^\]]*\]\s*(?:pub\S* )?use [^;]*",
     entry_header=r"\bextern\b",
+    pasted_name=r"\[<\s*(\w*+)[^>\]\n]{0,80}?(?:(?<![$:\w])(\w+))?\s*>\]",
 )

@@ -9,6 +9,7 @@ from ....core.code import EdgeKind, SymbolKind
 from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
 from ...extraction.facts import CALLS, CONSTRUCTS, NONE, RETURNED, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
+from ...linking.caps import note_cut
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, EdgeTarget, NameRole, Part
 from ...linking.memo import memoized
@@ -157,6 +158,7 @@ class RustTypes(BaseTypes):
             if not (targets := self._deref_target(value)):
                 return
             value = targets[0]
+        note_cut()
 
     @memoized
     def _deref_target(self, value: Value) -> Values:

@@ -1,7 +1,7 @@
 from ..conventions import Conventions
 
 CONVENTIONS = Conventions(
-    standard=r"(?:javax?|scala)\.|(?:String|Int|Long|Double|Boolean|Char)$",
+    # No type is `standard`, because an implicit conversion can give any of them a method.
     inert_bases="Any|AnyRef|AnyVal|Serializable|Product",
     inert_decorators="deprecated|inline|noinline|tailrec|throws|nowarn|unchecked|specialized",
     implicit_methods=r"toString|equals|hashCode|apply|unapply|unapplySeq|update|map|flatMap|foreach|withFilter|"

@@ -6,4 +6,5 @@ CONVENTIONS = Conventions(
     inert_decorators="discardableResult|inlinable|inline|usableFromInline|available|MainActor|frozen|Sendable",
     implicit_methods=r"deinit|subscript|callAsFunction|build[A-Z]\w+|\W+",
     entry_functions=r"main|\W+",
+    extensions_add_bases=True,
 )
