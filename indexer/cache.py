@@ -11,6 +11,7 @@ import zstandard
 from msgspec import DecodeError, json, msgpack
 
 from .extraction.facts import NONE, UNLISTED, Facts
+from .extraction.markdown import is_markdown
 from .extraction.occurrences import may_name_code
 from .languages import all_languages, language_of, suffix_of
 from .linking.mentions import mentions
@@ -43,6 +44,8 @@ class FactsKey(NamedTuple):
     @classmethod
     def of(cls, path: str, blob: str, chosen: str = "") -> Self:
         suffix, language = suffix_of(path), language_of(path, chosen=chosen)
+        if is_markdown(path):
+            return cls(blob, suffix + chosen)
         if language is None:
             return cls(blob, (suffix and "text") + ("" if may_name_code(path) else " prose"))
         return cls(blob, (language.component_name(path) if language.component_name else "") + suffix + chosen)

@@ -34,6 +34,7 @@ from .entry_points import entry_points
 from .expressions import Imported
 from .facts import NONE, Facts, grouped, site_name
 from .files import ReadFile
+from .markdown import is_markdown, rendered_code
 from .parsing import grammar
 from .strings import EXPLAINED, ONLY_WORDS, WORD_BYTES, built_names, names_in_string, names_in_text
 
@@ -89,6 +90,8 @@ def find_unexplained(path: str, read: ReadFile) -> Unexplained:
         return _CodeScan(read, read.language).run()
     if read.language:
         return words_of_skipped(read.source)
+    if is_markdown(path):
+        return _words(code) if (code := rendered_code(read.source)) else {}
     return _words(read.source) if read.source and may_name_code(path) else {}
 
 

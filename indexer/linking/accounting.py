@@ -72,7 +72,7 @@ class Accounting(Part):
     ) -> Unexplained:
         """Return all that stays in doubt in a file, given its edges and the calls that a compiler has answered."""
         compiled = {(call.line, call.name) for call in precise if not call.partial}
-        found = [*self._in_sites(file, edges, too_deep, compiled), *self._foreign_bases(file)]
+        found = [*self._in_sites(file, edges, too_deep, compiled), *self._foreign_bases(file), *self.more_doubts(file)]
         found += self._passed(file) if self._is_structural else ()
         found += _not_linked(file, edges, compiled)
         if aliases := _aliases(file.facts):
@@ -80,6 +80,10 @@ class Accounting(Part):
         if self.conventions.ignores_case:
             found += [(line, doubt, name.lower()) for line, doubt, name in found]
         return grouped(found)
+
+    def more_doubts(self, file: File) -> Iterable[_Found]:
+        """Return what else a language or its frameworks leave in doubt."""
+        return ()
 
     def leaves_project(self, file: File, site: Site) -> bool:
         """Tell whether a site that has no edge surely names nothing in the repository."""

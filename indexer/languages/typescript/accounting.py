@@ -47,8 +47,7 @@ class TypeScriptAccounting(Accounting):
     def _why_unresolved(self, file: File, site: Site) -> Doubt:
         return Doubt.MEMBER if self._is_template_name(file, site) else super()._why_unresolved(file, site)
 
-    def _foreign_bases(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
-        yield from super()._foreign_bases(file)
+    def more_doubts(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
         yield from ((entity.definition.line, Doubt.ENTRY_POINT, entity.name) for entity in self._loaded_unnamed(file))
         yield from self._unfound_components(file)
         yield from self._configured_components(file)
