@@ -27,6 +27,7 @@ Doubt = Literal[
     "value",
     "type_use",
     "structural",
+    "macro",
 ]
 DriftKind = Literal["gone", "renamed", "contradicted", "affected"]
 EdgeKind = Literal["calls", "constructs", "references", "imports", "inherits", "overrides", "defines"]

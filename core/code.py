@@ -136,6 +136,8 @@ class Doubt(StrEnum):
     """A call that is linked to another overload, which takes as many arguments."""
     STRUCTURAL = "structural"
     """An interface that an object can implement without naming it."""
+    MACRO = "macro"
+    """A use of a macro that calls the symbol, where linking did not follow the expansion that far."""
 
 
 OWN_DOUBTS = frozenset({Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.FOREIGN_BASE})

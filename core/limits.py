@@ -22,6 +22,10 @@ EXPRESSION_DEPTH = 40
 """Depth of an expression | The value counts as unknown."""
 INFERENCE_DEPTH = 150
 """Depth of type inference | The value counts as unknown."""
+MACRO_CALLS = 40
+"""Calls followed from one use of a C or C++ macro | The use is shown as a place that may call the rest."""
+MACRO_DEPTH = 5
+"""Depth of macros that pass their arguments on | The use is shown as a place that may call the rest."""
 GIT_SECONDS = 120
 """Time of a git command | Git is stopped, and the command fails."""
 FETCH_SECONDS = 3_600

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence, Set
 from ...core import ids, limits
 from ...core.code import CALLABLE_KINDS, Doubt, EdgeKind, FileRole, Symbol, SymbolKind
 from ...indexer.languages import all_languages
+from ...indexer.languages.conventions import conventions_of
 from ..store.view import FileInfo, GraphView
 from .gaps import Gap
 from .uses import Via, answers_to_name
@@ -21,6 +22,10 @@ _DOUBTS = {
     Via.NAME: "{} matched by name alone, because the receiver's type is not known.",
 }
 _OCCURS_ELSEWHERE = "Its name occurs in places where the index cannot tell what it means."
+_MACRO_LIMITS = (
+    f"One use is followed through at most {limits.MACRO_CALLS} calls (MACRO_CALLS) "
+    f"and {limits.MACRO_DEPTH} macros (MACRO_DEPTH)."
+)
 _REASONS = {
     Doubt.DECORATED: "A decorator or annotation may hand it to a framework, which then calls it.",
     Doubt.ENTRY_POINT: "The language, a library or a runner calls it by convention, with no call written.",
@@ -31,6 +36,7 @@ _REASONS = {
     Doubt.STRUCTURAL: "An object can implement it without naming it.",
     Doubt.OVERLOAD: "A call of another overload may mean this one, if an argument's type was misjudged.",
     Doubt.BUILT: "A name that is built at run time may be its name.",
+    Doubt.MACRO: f"A macro calls it, and not every use of that macro could be followed to it. {_MACRO_LIMITS}",
     Doubt.LIMIT: f"Linking stopped at a limit: a depth of {limits.INFERENCE_DEPTH} (INFERENCE_DEPTH), "
     f"{limits.LINK_SECONDS} seconds for a file (LINK_SECONDS), or a cap on the candidates for one name.",
 }
@@ -69,6 +75,29 @@ def unseen_callees(view: GraphView, callers: Iterable[Symbol]) -> list[str]:
         symbol.qualified for edge in edges if (symbol := view.symbol(edge.target)) and symbol.kind in CALLABLE_KINDS
     }
     return [f"It uses {_counted(len(passed), 'function')} as a value, such as {min(passed)}."] if passed else []
+
+
+def unexpanded_macros(view: GraphView, callers: Iterable[Symbol]) -> list[str]:
+    """Name a function that the macros in one of `callers` call, and to which that caller has no edge."""
+    missed: set[str] = set()
+    for caller in callers:
+        file = view.file(caller.path)
+        if caller.kind is SymbolKind.MACRO or not (file and conventions_of(file.language).expands_macros):
+            continue
+        users, seen = [caller], {caller}
+        listed = {ids.open_call_name(edge.target) or ids.own_name(edge.target) for edge in view.edges_from(caller)}
+        for user in users:
+            for edge in view.edges_from(user):
+                callee = view.symbol(edge.target)
+                if callee is None or callee.kind is not SymbolKind.MACRO:
+                    name = ids.open_call_name(edge.target) or ids.own_name(edge.target)
+                    missed.update([name] if edge.kind is EdgeKind.CALLS and name not in listed else [])
+                elif edge.certain and callee not in seen:
+                    seen.add(callee)
+                    users.append(callee)
+    return (
+        [f"Its macros make calls that are not listed, such as one of {min(missed)}. {_MACRO_LIMITS}"] if missed else []
+    )
 
 
 def partly_read(view: GraphView, paths: Collection[str]) -> list[str]:

@@ -29,7 +29,7 @@ from ..store.view import GraphView
 from .hierarchy import descendants
 from .signatures import may_be_confused, parameters
 from .symbols import all_forms, definitions_of
-from .uses import ANY_USE, RUNNING, Use, family_of, overridden, uses_of
+from .uses import ANY_USE, CALLING, DOUBT, RUNNING, SURE, Use, family_of, overridden, uses_of
 
 _WORD = re.compile(r"\w+")
 _BOUNDARY = re.compile(r"(?<=_)|(?=_)|(?<=[^A-Z])(?=[A-Z])")
@@ -108,6 +108,8 @@ class _GapSearch:
             yield from self._through_rivals()
         if symbol.kind in CALLABLE_KINDS and len(self._forms) == 1:
             yield from self._through_lost_declarations()
+        if self._conventions.expands_macros and symbol.kind in CALLABLE_KINDS - {SymbolKind.MACRO}:
+            yield from self._through_macros()
         if self._asked is Asked.CALLS:
             yield from self._as_value()
         if symbol.kind is SymbolKind.CONSTRUCTOR and owner:
@@ -254,6 +256,21 @@ class _GapSearch:
         for rival in rivals:
             if rival.kind in CALLABLE_KINDS and rival not in self._forms:
                 yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, rival, RUNNING).uses)
+
+    def _through_macros(self) -> Iterator[Gap]:
+        """Yield the uses of the macros that call the symbol, at any remove, which have no edge to it."""
+        view, symbol = self._view, self._symbol
+        called, seen = [symbol], {symbol}
+        for callee in called:
+            for use in uses_of(view, callee, CALLING if callee is symbol else RUNNING).uses:
+                edge, user = use.edge, view.origin(use.edge)
+                if user.kind is not SymbolKind.MACRO:
+                    if callee is not symbol and (edge.path, edge.line) not in self._linked_lines:
+                        yield Gap(symbol, Doubt.MACRO, edge.path, edge.line, callee.name)
+                elif user not in seen and DOUBT[use.via] == SURE:
+                    seen.add(user)
+                    called.append(user)
+                    yield from self._occurrences(user)
 
     def _as_property(self) -> Iterator[Gap]:
         """Yield the places in templates and other languages that may read a getter or a setter as a property."""

@@ -36,7 +36,7 @@ from .facts import NONE, Facts, grouped, site_name
 from .files import ReadFile
 from .markdown import is_markdown, rendered_code
 from .parsing import grammar
-from .strings import EXPLAINED, ONLY_WORDS, WORD_BYTES, built_names, names_in_string, names_in_text
+from .strings import EXPLAINED, ONLY_WORDS, built_names, names_in_string, names_in_text
 
 _PROSE_AND_DATA = frozenset(
     ".md .markdown .rst .txt .adoc .asciidoc .dox .rdoc .pod .org .tex .bib .man .1 .3 .5 .7 .8 .po .pot .patch .diff "
@@ -73,7 +73,10 @@ _AROUND_INERT_STRING = (
 _ENDS_ITEM = frozenset(bytes((quote, after)) for quote in b"\"'" for after in b",:)]}\n")
 _BEFORE_ITEM = b" ([{="
 _LAST_IN_PATH = regex(rb"\b(\w+)\s*(?:[,}]|$)")
-_PASTED = regex(rb"\w*(?:[ \t]*##[ \t]*\w+)+")
+_PASTED = regex(rb"\b\w++(?:[ \t]*+##[ \t]*+\w++)++")
+_PASTING_CALLS = [
+    regex(rb"%b\w{0,12}+\( ?(\w++), ?(?:\w++, ?)?(\w++) ?\)" % word) for word in (b"CAT", b"PASTE", b"GLUE", b"JOIN")
+]
 _QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = b"\"'`", b".>:", b"\"'`.(,=:&@>", b"(,{;\n"
 
 
@@ -111,7 +114,9 @@ class _CodeScan:
         self._facts, self._source, self._language = read.facts, read.source, language
         self._conventions = conventions_of(language.name)
         self._root = read.outline.root_node if read.outline and not self._conventions.comments_and_strings else None
-        self._is_outlined = read.tree is None and bool(self._conventions.comments_and_strings)
+        is_outlined = read.tree is None and self._conventions.comments_and_strings
+        definitions = read.facts.definitions if is_outlined else ()
+        self._outlined = [definition for definition in definitions if definition.kind is SymbolKind.FUNCTION]
         self._text = bytearray(read.source)
         """The source, less what is explained so far."""
         self._found: list[tuple[int, Doubt, str]] = []
@@ -121,9 +126,8 @@ class _CodeScan:
         if self._conventions.comments_and_strings:
             self._read_comments_and_strings()
         # An outline makes a site of every word in a body, apart from the locals, of which it keeps no record.
-        for definition in self._facts.definitions if self._is_outlined else ():
-            if definition.kind is SymbolKind.FUNCTION:
-                self._hide(definition.body_start, definition.end)
+        for function in self._outlined:
+            self._hide(function.body_start, function.end)
         self._read_words()
         self._mark_listed()
         self._doubt_conditional_imports()
@@ -141,7 +145,9 @@ class _CodeScan:
         """Hide the names of sites and definitions, and the ranges that the extractor calls inert."""
         text, source, facts = self._text, self._source, self._facts
         named = [(definition.name_start, definition.name) for definition in facts.definitions]
-        named += [(site.start, site_name(site)) for site in facts.sites if site.line]
+        bodies = {function.scope: function.body_start for function in self._outlined}
+        sites = (site for site in facts.sites if site.start < bodies.get(site.scope, len(source)) and site.line)
+        named += [(site.start, site_name(site)) for site in sites]
         for start, name in named:
             # A name may stand after a sigil or a backtick. That of an operator's site, such as `get`, is not written.
             written = name.encode()
@@ -162,28 +168,26 @@ class _CodeScan:
             if match.lastindex:
                 self._read_string(*match.span(match.lastindex))
             text[start:end] = bytes(end - start)
-        position = 0
-        while (position := text.find(b"##", position)) >= 0:
-            position = self._read_pasted(position)
+        self._read_pasted()
 
     def _hide(self, start: int, end: int) -> None:
         self._text[start:end] = bytes(max(min(end, len(self._text)) - start, 0))
 
-    def _read_pasted(self, position: int) -> int:
-        """Record the names that a macro may paste together around the `##` at `position`. Return where they end."""
+    def _read_pasted(self) -> None:
+        """Record the names that macros may paste together, with `##` or with a macro such as `CONCAT(a, b)`."""
         source = self._source
-        start = position
-        while start and source[start - 1] in b" \t":
-            start -= 1
-        while start and source[start - 1] in WORD_BYTES:
-            start -= 1
-        if not (match := _PASTED.match(source, start)):
-            return position + 2
-        first, *_, last = (piece.strip().decode() for piece in match[0].split(b"##"))
-        prefix, suffix = first if first.endswith("_") else "", last if last.startswith("_") else ""
-        if (prefix + suffix).strip("_"):
-            self._found.append((start, Doubt.BUILT, f"{prefix}*{suffix}"))
-        return max(match.end(), position + 2)
+        macros = [definition for definition in self._facts.definitions if definition.kind is SymbolKind.MACRO]
+        for macro in macros:
+            if source.find(b"##", macro.body_start, macro.end) >= 0:
+                given = {"__VA_ARGS__", *(parameter.name for parameter in macro.parameters)}
+                for match in _PASTED.finditer(source, macro.body_start, macro.end):
+                    pieces = (piece.strip().decode() for piece in match[0].split(b"##"))
+                    first, *_, last = ("" if piece in given else piece for piece in pieces)
+                    if (first + last).strip("_"):
+                        self._found.append((match.start(), Doubt.BUILT, f"{first}*{last}"))
+        for call in (match for pattern in _PASTING_CALLS for match in pattern.finditer(source)):
+            first, last = (piece.decode() for piece in call.groups())
+            self._found += ((call.start(), Doubt.BUILT, built) for built in (f"{first}*", f"*{last}"))
 
     def _read_words(self) -> None:
         source, root = self._source, self._root

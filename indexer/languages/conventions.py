@@ -32,6 +32,8 @@ class Conventions:
     """Whether a method can be found by a string that holds its name."""
     declares_apart: bool = False
     """Whether a function may be declared in one file and defined in another."""
+    expands_macros: bool = False
+    """Whether the user of a macro counts as a caller of what the macro calls."""
     ignores_case: bool = False
     """Whether the names of functions and types match in any case."""
     standard: str = _NOTHING

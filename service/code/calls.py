@@ -112,6 +112,7 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
     reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
     reasons += caveats.partly_read(graph, {caller.path for caller in callers})
+    reasons += caveats.unexpanded_macros(graph, callers)
     if cut:
         reasons.append(caveats.CUT)
     trust = exactness(question.revision, reasons)

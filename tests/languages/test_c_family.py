@@ -2,6 +2,7 @@
 
 import pytest
 from anchor_fixtures import tell
+from anchorline.core import limits
 from anchorline.indexer.extraction.files import read_file
 
 TABLE = {
@@ -74,3 +75,20 @@ def test_macros_that_double_at_each_level_are_expanded_only_so_far():
     names = [found.name for found in read_file("a.c", source.encode(), with_tree=False).facts.definitions]
     assert sum(name.startswith("few") for name in names) == 8
     assert len(names) < 2**12
+
+
+def test_an_answer_names_the_limit_past_which_a_macro_is_not_followed(call, make_repo):
+    steps = [f"step{number}" for number in range(limits.MACRO_CALLS + 1)]
+    nested = "".join(f"#define M{level + 1}(s) M{level}(s)\n" for level in range(limits.MACRO_DEPTH + 1))
+    files = {
+        "wide.c": f"void run(void) {{\n\tALL();\n}}\n#define ALL() {'(); '.join(steps)}()\n"
+        + "".join(f"void {step}(void) {{}}\n" for step in steps),
+        "deep.cpp": f"void dive() {{\n\tM{limits.MACRO_DEPTH + 1}(1);\n}}\n"
+        f"void bottom(int) {{}}\n#define M0(s) bottom(s)\n{nested}",
+    }
+    repo = make_repo(files=files)
+    assert call("callers", repo, symbol=steps[0])["exact"]
+    for user, callee, path in (("run", steps[-1], "wide.c"), ("dive", "bottom", "deep.cpp")):
+        callers, callees = call("callers", repo, symbol=callee), call("callees", repo, symbol=user)
+        assert [(at["path"], at["line"], at["reason"]) for at in callers["unexplained"]] == [(path, 2, "macro")]
+        assert all("MACRO_CALLS" in " ".join(answer["caveats"]) for answer in (callers, callees))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ....core.code import SymbolKind
+from ....core.limits import MACRO_CALLS, MACRO_DEPTH
 from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed, last_name
 from ...extraction.facts import CALLS, NONE, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
@@ -46,8 +47,6 @@ _PROMOTES = 3.0
 _BY_TEMPLATE = 3.8
 _BY_CONSTRUCTOR = 1.5
 _MOST_OVERLOADS = 64
-_MOST_CALLS = 40
-_DEEPEST_EXPANSION = 5
 
 
 class COverloads(BaseOverloads):
@@ -266,7 +265,7 @@ class Macros(Part):
     @memoized
     def _result(self, macro: Entity, file: File, site: Site) -> Values:
         given = _arguments(macro, site)
-        for _ in self._expand(macro, file, site, given, iter(range(_MOST_CALLS)), _DEEPEST_EXPANSION - 1):
+        for _ in self._expand(macro, file, site, given, iter(range(MACRO_CALLS)), MACRO_DEPTH - 1):
             pass  # Expanding adds the result of each call to `given`.
         written = self._substitute(macro.definition.value or UNKNOWN, macro, given)
         return self.evaluator.evaluate(written, site_point(file, site))
@@ -276,7 +275,7 @@ class Macros(Part):
 
     def functions_called(self, macro: Entity, file: File, site: Site) -> Iterator[Entity]:
         """Yield the functions that one use of a macro calls."""
-        return self._expand(macro, file, site, _arguments(macro, site), iter(range(_MOST_CALLS)), 0)
+        return self._expand(macro, file, site, _arguments(macro, site), iter(range(MACRO_CALLS)), 0)
 
     def _expand(
         self,
@@ -290,7 +289,7 @@ class Macros(Part):
         """Expand one use. Nested macros draw on one `budget` of calls, because each level can double them."""
         functions, open_sites = self.expansion(macro)
         yield from functions
-        if depth == _DEEPEST_EXPANSION or not open_sites:
+        if depth == MACRO_DEPTH or not open_sites:
             return
         for index, _ in zip(open_sites, budget, strict=False):
             inner = macro.file.facts.sites[index]
@@ -314,7 +313,7 @@ class Macros(Part):
         parameters = {parameter.name for parameter in written.parameters}
         functions: list[Entity] = []
         open_sites: list[int] = []
-        for index in (call.value.site for call in calls[:_MOST_CALLS] if type(call.value) is Result):
+        for index in (call.value.site for call in calls[:MACRO_CALLS] if type(call.value) is Result):
             site = file.facts.sites[index]
             root = root_of(site.target)
             is_given = root.name in parameters if type(root) is Name else type(root) is Special and root.form == PASTED
@@ -329,7 +328,7 @@ class Macros(Part):
             else:
                 functions += (callee for callee in reached if not is_macro(callee))
                 functions += (function for inner in nested for function in inner.functions)
-        return Expansion(tuple(dict.fromkeys(functions))[:_MOST_CALLS], tuple(open_sites))
+        return Expansion(tuple(dict.fromkeys(functions))[:MACRO_CALLS], tuple(open_sites))
 
     def _varies(self, site: Site, callees: Values, reached: Sequence[Entity]) -> bool:
         """Tell whether the callee of a call in a macro depends on where the macro is used."""
