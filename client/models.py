@@ -26,6 +26,7 @@ Doubt = Literal[
     "foreign_base",
     "value",
     "type_use",
+    "overload",
     "structural",
     "macro",
 ]
