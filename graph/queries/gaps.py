@@ -147,7 +147,7 @@ class _GapSearch:
         types = self._types
         yield from self._marked(types, (Doubt.FOREIGN_BASE,))
         if owner and self._conventions.extensions_add_bases:
-            yield from self._stored([(Doubt.FOREIGN_BASE, owner.name)])
+            yield from self._marked(view.named(owner.name), (Doubt.FOREIGN_BASE,))
         if not symbol.name.startswith("_"):
             yield from self._stored([(Doubt.PASSED, cls.id) for cls in types])
             computed, family = [(Doubt.BUILT, ANY_RECEIVER)], family_of(view, symbol.path)
