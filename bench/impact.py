@@ -20,26 +20,29 @@ from anchorline.client import Client
 
 from .tools import client_of, print_table, tool_on
 
+GUESSES = (None, 1, 0)
+
 
 class Outcome(NamedTuple):
     """The tests that run one function, and those that are listed for it, by their numbers in the truth."""
 
     function: str
     running: set[int]
-    sure: set[int]
-    listed: set[int]
+    listed: list[set[int]]
+    """One set for each of `GUESSES`."""
 
 
 def outcomes(client: Client, truth: dict[str, Any]) -> Iterator[Outcome]:
     numbers = {(test["path"], test["name"]): number for number, test in enumerate(truth["tests"])}
+
+    def listed(place: str, guesses: int | None) -> set[int]:
+        fields = {"symbol": place, "guesses": guesses, "limit": 0, "depth": 1, "committed": True}
+        rows = client.call("impact", **client.where(fields))["tests"]
+        return {numbers[key] for row in rows if (key := (row["path"], row["symbol"]["qualified"])) in numbers}
+
     for function in truth["functions"]:
         place = f"{function['path']}:{function['line']}"
-        rows = client.call("impact", **client.where({"symbol": place, "limit": 0, "depth": 1, "committed": True}))[
-            "tests"
-        ]
-        known = [(numbers[key], row) for row in rows if (key := (row["path"], row["symbol"]["qualified"])) in numbers]
-        sure = {number for number, row in known if not row["guessed"]}
-        yield Outcome(f"{place} {function['name']}", set(function["tests"]), sure, {number for number, _ in known})
+        yield Outcome(f"{place} {function['name']}", set(function["tests"]), [listed(place, most) for most in GUESSES])
 
 
 def scores(running: Sequence[set[int]], listed: Sequence[set[int]], suite: int) -> list[str]:
@@ -57,14 +60,17 @@ def row(path: Path, corpus: Path, sample: int, show: bool) -> list[object]:
         tool.run("index", ".", "--no-precise")
         found = list(outcomes(client_of(tool), truth))
     for outcome in found if show else ():
-        if missed := outcome.running - outcome.listed:
+        if missed := outcome.running - outcome.listed[0]:
             example = "{path} {name}".format(**truth["tests"][min(missed)])
             print(f"missed {len(missed)} of {len(outcome.running)}: {outcome.function}, as {example}", file=sys.stderr)
     running, suite = [outcome.running for outcome in found], len(truth["tests"])
     return [
         *(path.stem, len(found), suite, f"{mean(map(len, running)) / suite:.0%}"),
-        *scores(running, [outcome.listed for outcome in found], suite),
-        *scores(running, [outcome.sure for outcome in found], suite),
+        *(
+            score
+            for listed in zip(*(one.listed for one in found), strict=True)
+            for score in scores(running, listed, suite)
+        ),
     ]
 
 
@@ -75,7 +81,8 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=0, help="ask about this many functions, drawn at random")
     parser.add_argument("--show", action="store_true", help="list the misses on stderr")
     options = parser.parse_args()
-    header = ["Project", "Functions", "Tests", "Run it", "Listed", "Selected", "Listed, no guesses", "Selected"]
+    header = ["Project", "Functions", "Tests", "Run it", "Listed", "Selected"]
+    header += [title for most in GUESSES[1:] for title in (f"Listed, --guesses {most}", "Selected")]
     print_table(header, (row(path, options.corpus, options.sample, options.show) for path in options.truth))
 
 

@@ -393,7 +393,7 @@ class Client(Connection):
         depth: int | None = None,
         tests: bool | None = None,
         runner: str | None = None,
-        no_guesses: bool | None = None,
+        guesses: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.ImpactAnswer:
         """List what a change to a symbol, or a diff, may break: users by distance, the tests that reach it, and

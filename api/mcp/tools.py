@@ -121,7 +121,7 @@ TOOLS = {
     "impact": Tool(
         "What may break if a symbol changes, or from a diff: users by distance, the tests that reach it, and notes.",
         ("impact",),
-        "symbol diff tests depth offset tokens repo at",
+        "symbol diff tests guesses depth offset tokens repo at",
     ),
     "history": Tool(
         "The commits that changed a symbol, through renames and moves.", ("history",), "symbol! limit tokens repo at"

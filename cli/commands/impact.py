@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...core.errors import InvalidInput
 from .. import output
 from ..command import CommandRun, argument, command, flag, integer
@@ -11,6 +13,8 @@ from .options import SYMBOL, paging
 
 _CHANGE_STYLES = {"added": "green", "edited": "yellow", "removed": "red"}
 _GUESSED = ("tie", "name")
+_ROWS = 50
+_GUESSED_TESTS = 10
 
 
 @command(
@@ -21,22 +25,25 @@ _GUESSED = ("tie", "name")
     integer("--depth", "follow uses for this many steps (default: 20); tests are followed to any depth"),
     flag("--tests", "print only the arguments with which the project's runner runs the tests"),
     argument("--runner", metavar="NAME[:FOLDER]", help="with --tests, only the tests of this runner, such as pytest"),
-    flag("--no-guesses", "leave out the tests that are reached only through a guess"),
+    integer("--guesses", "leave out the tests that it takes more than this many guesses to reach (default: no limit)"),
     *paging(None),
     where=True,
 )
 def impact(run: CommandRun) -> None:
     """The answer lists its uses by distance, the tests that reach the change, and the notes on all of them.
 
-    It lists 50 of each unless --limit or --json is given. To run the tests: impact --diff main --tests | xargs pytest
+    It lists 50 of each, and 10 guessed tests, unless --limit, --offset or --json is given.
+
+    To run the tests: impact --diff main --tests | xargs pytest
     """
     if run.args.runner and not run.args.tests:
         raise InvalidInput("--runner needs --tests.")
-    limit = run.args.limit if run.args.limit is not None else 0 if run.json else 50
-    fields = run.fields("symbol", "diff", "depth", "offset", "runner")
-    # An older server knows neither of these, so they are sent only when they are set.
-    fields |= {name: value or None for name, value in run.fields("tests", "no_guesses").items()}
-    run.show(run.query("impact", limit=limit, **fields), _print_runs if run.args.tests else _print_impact)
+    limit = run.args.limit if run.args.limit is not None else 0 if run.json else _ROWS
+    fields = run.fields("symbol", "diff", "depth", "offset", "runner", "guesses")
+    fields["tests"] = run.args.tests or None  # An older server does not know it.
+    is_paged = run.args.limit is not None or bool(run.args.offset)
+    print_answer = _print_runs if run.args.tests else partial(_print_impact, is_paged=is_paged)
+    run.show(run.query("impact", limit=limit, **fields), print_answer)
 
 
 def _print_runs(answer: Json) -> None:
@@ -59,7 +66,21 @@ def _print_runs(answer: Json) -> None:
         output.warn(styled("Other tests may reach the change; without --tests, the answer says why.", "dim"))
 
 
-def _print_impact(answer: Json) -> None:
+def _with_few_guesses(answer: Json) -> tuple[Json, int]:
+    """Keep only the likeliest of the guessed tests on a first page, and count the rest."""
+    totals = answer["totals"]
+    guessed = totals.get("guessed_tests", 0)
+    sure = totals["tests"] - guessed
+    tests = answer["tests"][: sure + _GUESSED_TESTS]
+    if len(tests) <= sure:
+        return answer, 0
+    has_more = max(totals["changed"], totals["affected"], totals["notes"]) > _ROWS
+    shortened = {**answer, "tests": tests, "next_offset": answer["next_offset"] if has_more else None}
+    return shortened, totals["tests"] - len(tests)
+
+
+def _print_impact(answer: Json, is_paged: bool) -> None:
+    answer, left_out = (answer, 0) if is_paged else _with_few_guesses(answer)
     totals = answer["totals"]
     if answer["symbol"]:
         print_symbol(answer["symbol"])
@@ -82,6 +103,8 @@ def _print_impact(answer: Json) -> None:
         echo()
         echo(styled(heading, "bold"))
         output.table((), rows, indent=2)
+    if left_out:
+        echo(styled(f"  and {left_out:,} more; --limit 0 lists them, and --tests prints how to run them", "dim"))
     symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
     guessed = f", {totals['guessed_tests']:,} of the tests by a guess" if totals.get("guessed_tests") else ""
     print_footer(answer, f"{symbols} and {tests} affected{guessed}.")

@@ -182,7 +182,7 @@ class Extractor:
 
     def _define_titled(self, test: Titled, separator: str, node: Node) -> None:
         """Record a test case or a suite that is written as a call, and make it the owner of the code inside."""
-        name, last = _one_line(test.title, _TITLE_CHARS) or '""', test.last or node
+        name, last = _one_line(test.title.strip(), _TITLE_CHARS) or '""', test.last or node
         harness = CASE if test.kind is SymbolKind.TEST else GROUP
         details = {"name": name, "body": test.body, "traits": (UNLISTED,), "harness": harness}
         if (around := self.opener(self.scope)) and around.name_start == test.name_node.start_byte:

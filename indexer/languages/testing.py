@@ -96,6 +96,10 @@ class Workspace(Protocol):
         """Return a file's text, which is empty if there is no such file."""
         ...
 
+    def matching(self, pattern: re.Pattern[str], folder: str = "") -> Sequence[str]:
+        """Return the paths below a folder in which a pattern is found. The answer is kept for the next call."""
+        ...
+
 
 @dataclass(frozen=True, eq=False)
 class Testing:

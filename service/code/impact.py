@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -25,7 +26,7 @@ from ...graph.queries.symbols import all_forms
 from ...graph.queries.testing.cases import CaseIndex
 from ...graph.queries.testing.reach import Step
 from ...graph.queries.testing.selection import TestSelection
-from ...graph.queries.uses import DOUBT, GUESSED, POSSIBLE, SURE
+from ...graph.queries.uses import DOUBT, GUESSED, SURE
 from ...graph.store.view import GraphView
 from ...indexer.languages.testing import Lineage
 from ..context import RequestContext, basis_of
@@ -61,7 +62,7 @@ class ImpactRequest(Paged, kw_only=True):
     limit: Limit = 50
     tests: Annotated[bool, Meta(description="Give the commands that run the tests.")] = False
     runner: Annotated[str, text_field("With tests: only this runner, as NAME or NAME:FOLDER.")] = ""
-    no_guesses: Annotated[bool, Meta(description="Leave out the tests that only a guess reaches.")] = False
+    guesses: Annotated[int, Meta(description="The most guesses on the way to a test.", ge=0)] | None = None
 
 
 class TestSite(Site, kw_only=True):
@@ -172,7 +173,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
 
 
 def _select_tests(request: ImpactRequest, graph: GraphView, roots: Sequence[Symbol]) -> TestSelection:
-    selection = TestSelection(CaseIndex(graph), POSSIBLE if request.no_guesses else GUESSED)
+    selection = TestSelection(CaseIndex(graph), math.inf if request.guesses is None else request.guesses)
     selection.add_symbols(roots)
     return selection
 
@@ -189,6 +190,8 @@ def _is_code(graph: GraphView, path: str) -> bool:
 
 def _test_caveats(selection: TestSelection, guessed: int) -> list[str]:
     reasons = [f"{count(guessed, 'test')} reached only through a guess."] if guessed else []
+    if math.isfinite(selection.guesses):
+        reasons.append(f"Tests with more guesses on the way than {selection.guesses} are left out.")
     if selection.cut:
         reasons.append(f"The search for tests stopped after {limits.WALK_EDGES:,} edges.")
     if files := selection.unfollowed:
@@ -200,7 +203,7 @@ def _file_notices(selection: TestSelection) -> list[str]:
     """Say what was made of the changed files that are not code."""
     notices = []
     if files := selection.unfollowed:
-        outcome = "The tests that may read them are included." if selection.doubt == GUESSED else "No test was added."
+        outcome = "The tests that may read them are included." if selection.guesses else "No test was added."
         notices.append(f"The change has {count(len(files), 'file')} with no code, such as {files[0]}. {outcome}")
     if files := selection.ignored:
         notices.append(f"No test is selected for {count(len(files), 'file')} of documentation, such as {files[0]}.")

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import islice
 from typing import Annotated, NamedTuple
 
@@ -46,6 +47,7 @@ class _Files:
     def __init__(self, revision: Revision) -> None:
         self._revision = revision
         self._texts: dict[str, str] = {}
+        self._matches: dict[tuple[re.Pattern[str], str], list[str]] = {}
 
     @property
     def paths(self) -> Collection[str]:
@@ -54,6 +56,12 @@ class _Files:
     def text(self, path: str) -> str:
         self.load([path])
         return self._texts.get(path, "")
+
+    def matching(self, pattern: re.Pattern[str], folder: str = "") -> Sequence[str]:
+        if (pattern, folder) not in self._matches:
+            paths = self.matching(pattern) if folder else filter(pattern.search, self.paths)
+            self._matches[pattern, folder] = [path for path in paths if is_under(path, folder)]
+        return self._matches[pattern, folder]
 
     def load(self, paths: Iterable[str]) -> None:
         """Read many files with one process."""
@@ -70,6 +78,7 @@ class RunPlanner:
         self.notices: list[str] = []
         self._selection, self._index = selection, selection.index
         self._files = _Files(revision)
+        self._project_of = cache(self._find_project)
         self._runner, _, folder = runner.partition(":")
         self._folder = posixpath.normpath(folder) if folder else ""
         self._groups: defaultdict[str, list[Symbol]] = defaultdict(list)
@@ -112,7 +121,7 @@ class RunPlanner:
                 found[project].append(path)
         return found
 
-    def _project_of(self, path: str) -> _Project | None:
+    def _find_project(self, path: str) -> _Project | None:
         rules = self._index.rules(path)
         found = rules.find_runner(self._files, path) if rules else None
         if not rules or not found:

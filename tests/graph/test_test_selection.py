@@ -143,7 +143,43 @@ def test_pytest_fixtures_set_up_inheritance_and_guesses(call, make_repo):
     lookalike = call("impact", repo, symbol="test_connection")
     assert not lookalike["tests"] and not lookalike["exact"]
     assert "?test_checkout" in listed(call("impact", repo, symbol="Cart.total"))
-    assert not call("impact", repo, symbol="Cart.total", no_guesses=True)["tests"]
+    assert not call("impact", repo, symbol="Cart.total", guesses=0)["tests"]
+
+
+def test_guesses_are_limited_on_request_and_few_are_printed(call, cli, make_repo):
+    source = "class A:\n    def near(self): ...\n    def far(self, x): x.near()\n"
+    tests = "".join(f"def test_{n}(x): x.near()\n" for n in range(60)) + "def test_far(x): x.far(x)\n"
+    repo = make_repo(files={"a.py": source + source.replace("A", "B"), "test_a.py": tests})
+    answers = [call("impact", repo, symbol="A.near", guesses=most) for most in (0, 1, 2, None)]
+    assert [answer["totals"]["tests"] for answer in answers] == [0, 60, 61, 61]
+    printed = cli(repo, "impact", "A.near")
+    assert printed.out.count(" distance ") == 10 and "and 51 more" in printed.out and "--offset" not in printed.err
+    assert cli(repo, "impact", "A.near", "--limit", "0").out.count(" distance ") == 61
+
+
+def test_assigned_tests_and_those_of_a_django_site(call, make_repo):
+    case = "import lib\nclass Views(TestCase):\n    def test_a(self): lib.view()\n    def test_b(self): ...\n"
+    files = {
+        "lib.py": "def made(): ...\ndef view(): ...\ndef boot(): ...\n",
+        "test_made.py": "import lib\ndef make(): return lambda: lib.made()\ntest_made = make()\n",
+        "loaded.py": "import lib\nlib.boot()\n",
+        "test_loaded.py": "import loaded\ndef test_loaded(): ...\n",
+        "site/manage.py": "import django\n",
+        "site/shop/tests.py": case,
+    }
+    repo = make_repo(files=files)
+    commands = [call("impact", repo, symbol=name, tests=True)["runs"][0]["command"] for name in ("made", "view")]
+    assert commands == ["pytest test_made.py", "(cd ./site && python manage.py test shop.tests.Views.test_a)"]
+    unguessed = call("impact", repo, symbol="boot", guesses=0)
+    assert not unguessed["tests"] and not unguessed["exact"]
+
+
+def test_a_title_stays_one_piece_of_text(call, make_repo):
+    tests = 'import { add } from "./a";\nit(" x; y:3\\n- z ", () => add());\nit("idles", () => {});\n'
+    repo = make_repo(files={"package.json": '{"jest": {}}', "a.ts": "export function add() {}\n", "a.test.ts": tests})
+    answer = call("impact", repo, symbol="add", tests=True)
+    assert answer["runs"][0]["arguments"][-1] == "^$|x..y.3[^]*..z|^$"
+    assert call("show", repo, symbol=f"a.test.ts:{listed(answer)[0]}")["symbol"]["line"] == 2
 
 
 def test_the_arguments_of_each_runner(call, service, make_repo):
@@ -205,7 +241,7 @@ def test_the_arguments_for_each_kind_of_change(call, make_repo, monkeypatch):
     quoted, notices = arguments({"tests/deep/data/rows.json": "[]"})
     assert quoted == "tests/deep/test_deep.py" and "rows.json" in notices
     monkeypatch.setattr(limits, "TEST_ARGUMENT_BYTES", 60)
-    quoted, notices = arguments({"shop.py": edited.replace("return 1", "return 2", 1)}, no_guesses=True)
+    quoted, notices = arguments({"shop.py": edited.replace("return 1", "return 2", 1)}, guesses=0)
     assert quoted == "tests/deep/test_deep.py tests/test_shop.py" and "whole files" in notices
 
 

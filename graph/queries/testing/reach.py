@@ -15,14 +15,20 @@ from ....core import limits
 from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, Symbol, SymbolKind
 from ....indexer.languages.testing import Lineage
 from ...store.view import IncomingEdge
-from ..uses import ANY_USE, DOUBT, GUESSED, RUNNING, Use, Via, walk_uses
+from ..uses import ANY_USE, DOUBT, GUESSED, POSSIBLE, RUNNING, Use, Via, walk_uses
 from .cases import CaseIndex, plays
 from .fixtures import FixtureIndex
 from .guesses import Guesser
 
 _RUNS_WHAT_IT_HOLDS = CALLABLE_KINDS | TITLED_KINDS
 
-_Rank = tuple[int, int, int]
+
+class _Rank(NamedTuple):
+    """The order in which steps are taken, and in which they are preferred."""
+
+    doubt: int
+    guesses: int
+    depth: int
 
 
 class Step(NamedTuple):
@@ -45,7 +51,7 @@ class Step(NamedTuple):
 
     @property
     def rank(self) -> _Rank:
-        return DOUBT[self.via], self.guesses, self.depth
+        return _Rank(DOUBT[self.via], self.guesses, self.depth)
 
 
 CHANGED = Step(Via.DIRECT, 0, None)
@@ -59,20 +65,20 @@ class ReachedTests(NamedTuple):
     """Whether the walk stopped at `limits.WALK_EDGES`."""
 
 
-def reach_tests(index: CaseIndex, roots: Sequence[Symbol], doubt: int = GUESSED) -> ReachedTests:
-    """Find the cases that reach any of `roots` by steps that are no more doubtful than `doubt`."""
+def reach_tests(index: CaseIndex, roots: Sequence[Symbol], guesses: float) -> ReachedTests:
+    """Find the cases that reach any of `roots` by a way with at most this many guesses, which may be infinite."""
 
     def walk(key: object) -> list[Any]:
-        reached = _Walk(index, doubt).run(roots if roots and index.may_have_cases else ())
+        reached = _Walk(index, guesses).run(roots if roots and index.may_have_cases else ())
         return [reached.groups, reached.cut, *reached.cases.items()]  # The cache weighs an entry by its length.
 
-    groups, cut, *cases = index.view.answers.get(("tests", doubt, *(root.id for root in roots)), walk)
+    groups, cut, *cases = index.view.answers.get(("tests", guesses, *(root.id for root in roots)), walk)
     return ReachedTests(dict(cases), groups, cut)
 
 
 class _Walk:
-    def __init__(self, index: CaseIndex, doubt: int) -> None:
-        self._index, self._view, self._doubt = index, index.view, doubt
+    def __init__(self, index: CaseIndex, guesses: float) -> None:
+        self._index, self._view, self._guesses = index, index.view, guesses
         self._fixtures = FixtureIndex(index)
         self._best: dict[Symbol, Step] = {}
         self._levels: dict[_Rank, list[Symbol]] = {}
@@ -88,13 +94,14 @@ class _Walk:
             rank = heappop(self._ranks)
             level = [symbol for symbol in self._levels.pop(rank) if self._best[symbol].rank == rank]
             usable = [symbol for symbol in level if not self._is_private_to_case(symbol)]
-            uses, cut = walk_uses(self._view, usable, ANY_USE, 1, self._doubt)
+            may_guess = rank.guesses < self._guesses
+            uses, cut = walk_uses(self._view, usable, ANY_USE, 1, GUESSED if may_guess else POSSIBLE)
             edges += len(uses)
             for use in uses:
                 self._follow(use, self._best.get(use.used) or self._best[level[0]])
             for symbol in level:
                 self._enter(symbol, self._best[symbol])
-            if self._doubt == GUESSED:
+            if may_guess:
                 self._guess_users(usable, uses)
             if cut or (edges > limits.WALK_EDGES and self._ranks):
                 return ReachedTests(self._cases, self._groups, True)
@@ -109,7 +116,7 @@ class _Walk:
 
     def _visit(self, symbols: Iterable[Symbol], step: Step) -> None:
         rank = step.rank
-        for symbol in symbols if rank[0] <= self._doubt else ():
+        for symbol in symbols if step.guesses <= self._guesses else ():
             if symbol not in self._best or rank < self._best[symbol].rank:
                 self._best[symbol] = step
                 if rank not in self._levels:
@@ -118,7 +125,7 @@ class _Walk:
                 self._levels[rank].append(symbol)
 
     def _record(self, cases: Iterable[Lineage], step: Step) -> None:
-        for case in cases if step.rank[0] <= self._doubt else ():
+        for case in cases if step.guesses <= self._guesses else ():
             if case not in self._cases or step.rank < self._cases[case].rank:
                 self._cases[case] = step
 
@@ -228,7 +235,7 @@ class _Walk:
         return [other for other in paths if index.in_file(other)]
 
     def _record_files(self, paths: Iterable[str], step: Step) -> None:
-        for path in paths if step.rank[0] <= self._doubt else ():
+        for path in paths if step.guesses <= self._guesses else ():
             self._record(self._index.in_file(path), step)
             self._groups.update(filter(None, [self._view.symbol(path)]))
 

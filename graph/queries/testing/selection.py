@@ -12,7 +12,7 @@ from ....indexer.languages import all_languages
 from ....indexer.languages.testing import Lineage, Testing, folders_above, is_under, testing_of
 from ....indexer.selection import is_test
 from ...store.view import GraphView
-from ..uses import DOUBT, Via
+from ..uses import Via
 from .cases import CaseIndex
 from .reach import Step, reach_tests
 
@@ -28,8 +28,8 @@ class TestSelection:
     """The cases that a change reaches, gathered from its parts."""
 
     index: CaseIndex
-    doubt: int
-    """The greatest doubt that a step on the way to a case may have."""
+    guesses: float
+    """How many guesses there may be on the way to a case. It may be infinite."""
     cases: dict[Lineage, Step] = field(default_factory=dict)
     groups: set[Symbol] = field(default_factory=set)
     """The classes, suites and files that run as a whole."""
@@ -42,14 +42,14 @@ class TestSelection:
     cut: bool = False
 
     def add_symbols(self, roots: Sequence[Symbol]) -> None:
-        reached = reach_tests(self.index, roots, self.doubt)
+        reached = reach_tests(self.index, roots, self.guesses)
         self._add(reached.cases.items())
         self.groups |= reached.groups
         self.cut |= reached.cut
 
     def add_removed(self, before: GraphView, removed: Sequence[Symbol]) -> None:
         """Add the cases that reached what is now gone. Only the older graph has edges to it."""
-        reached, view = reach_tests(CaseIndex(before), removed, self.doubt), self.index.view
+        reached, view = reach_tests(CaseIndex(before), removed, self.guesses), self.index.view
         earlier = {_identity(case): step._replace(edge=None) for case, step in reached.cases.items()}
         current = (case for path in {case[0].path for case in reached.cases} for case in self.index.in_file(path))
         self._add((case, earlier[_identity(case)]) for case in current if _identity(case) in earlier)
@@ -76,7 +76,7 @@ class TestSelection:
         return next((folder for folder in folders_above(path) if folder in self.index.test_folders), "")
 
     def _add_folder(self, folder: str, rules: Testing | None, step: Step) -> None:
-        if DOUBT[step.via] > self.doubt or (folder, rules) in self.folders:
+        if step.guesses > self.guesses or (folder, rules) in self.folders:
             return
         self.folders.append((folder, rules))
         for path, file in self.index.view.files.items():

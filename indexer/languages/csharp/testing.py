@@ -25,6 +25,7 @@ from ..testing import (
 _SIGN = re.compile(rb"Test|Fact|Theory|SetUp")
 _CASE = re.compile(r"(?:\w*(?:Fact|Theory|TestMethod)|Test|TestCase|TestCaseSource)(?:Attribute)?")
 _SETUP = re.compile(r"(?:(?:OneTime)?(?:SetUp|TearDown)|(?:Test|Class|Assembly)(?:Initialize|Cleanup))(?:Attribute)?")
+_SOLUTION, _PROJECT = re.compile(r"\.slnx?$"), re.compile(r"\.csproj$")
 _LIFETIME_METHODS = ("Dispose", "InitializeAsync", "DisposeAsync")
 
 
@@ -41,8 +42,8 @@ def mark(extractor: Recorder) -> None:
 
 def find_runner(workspace: Workspace, path: str) -> tuple[Runner, str]:
     """Return the folder of the nearest solution, or else of the nearest project."""
-    for suffixes in ((".sln", ".slnx"), (".csproj",)):
-        holders = {posixpath.dirname(other) for other in workspace.paths if other.endswith(suffixes)}
+    for pattern in (_SOLUTION, _PROJECT):
+        holders = set(map(posixpath.dirname, workspace.matching(pattern)))
         if folders := [folder for folder in folders_above(path) if folder in holders]:
             return DOTNET, folders[0]
     return DOTNET, ""

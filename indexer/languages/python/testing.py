@@ -1,11 +1,10 @@
-"""Python's tests, as pytest and unittest find and run them."""
+"""Python's tests, as pytest, unittest and Django find and run them."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Collection, Sequence
 
 from ....core.code import CALLABLE_KINDS, Harness, Part, Symbol, SymbolKind
 from ...extraction.expressions import last_name
@@ -21,7 +20,6 @@ from ..testing import (
     as_operand,
     folders_with,
     header_of,
-    is_under,
     parent_of,
 )
 
@@ -40,6 +38,8 @@ _PARAMETRIZED = re.compile(r"""parametrize\(\s*(?:argnames\s*=\s*)?("[^"]*"|'[^'
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$|(?:^|/)(?:tests?|testing)/(?!(?:.*/)?conftest\.py)")
 _PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _PROJECT_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt")
+_PLAIN_CLASS = re.compile(r"\nclass Test\w*:")
 _FILES_SAMPLED = 20
 
 _UNITTEST = "unittest"
@@ -104,19 +104,25 @@ def _text(extractor: Recorder, definition: Definition) -> str:
 
 
 def find_runner(workspace: Workspace, path: str) -> tuple[Runner, str]:
-    """Choose pytest, which runs both kinds of test, unless the project shows signs of unittest alone."""
+    """Choose pytest, which runs both kinds of test, unless the project shows signs of Django's or unittest alone."""
     folder = next(iter(folders_with(workspace, path, *_PROJECT_FILES)), "")
-    settings = (posixpath.join(folder, name) for name in (*_PROJECT_FILES, "requirements.txt", "requirements-dev.txt"))
-    if folders_with(workspace, path, "conftest.py", "pytest.ini") or any(
-        "pytest" in workspace.text(s) for s in settings
-    ):
+    settings = (workspace.text(posixpath.join(folder, name)) for name in (*_PROJECT_FILES, *_REQUIREMENTS))
+    if folders_with(workspace, path, "conftest.py", "pytest.ini") or any("pytest" in text for text in settings):
         return PYTEST, folder
-    others = (other for other in workspace.paths if is_under(other, folder) and _PYTEST_FILE.search(other))
-    texts = map(workspace.text, [path, *islice(others, _FILES_SAMPLED)])
-    is_unittest = all(
-        "TestCase" in text and not re.search(r"pytest|^def test|^class Test\w*:", text, re.M) for text in texts
-    )
-    return UNITTEST if is_unittest else PYTEST, folder
+    for site in () if "pytest" in workspace.text(path) else folders_with(workspace, path, "manage.py"):
+        if "django" in workspace.text(posixpath.join(site, "manage.py")):
+            return DJANGO, site
+    texts = map(workspace.text, [path, *workspace.matching(_PYTEST_FILE, folder)[:_FILES_SAMPLED]])
+    return UNITTEST if all(map(_suits_unittest, texts)) else PYTEST, folder
+
+
+def _suits_unittest(text: str) -> bool:
+    return "TestCase" in text and "pytest" not in text and "\ndef test" not in text and not _PLAIN_CLASS.search(text)
+
+
+def _makes_its_tests(path: str, names: Collection[str]) -> bool:
+    """Tell whether a file with no written case has some that are assigned, as in `test_sum = make_test(sum)`."""
+    return bool(_PYTEST_FILE.search(path)) and any(name.startswith(("test", "Test")) for name in names)
 
 
 def _node_ids(files: Sequence[ChosenFile]) -> list[str]:
@@ -158,9 +164,10 @@ def _shortest(file: ChosenFile) -> list[tuple[str, ...]]:
 
 PYTEST = Runner("pytest", "pytest", _node_ids, nothing=("--collect-only", "-qq"), everything=("-ra",))
 UNITTEST = Runner("unittest", "python -m unittest", _dotted_names, nothing=("--help",), everything=("discover",))
+DJANGO = Runner("django", "python manage.py test", _dotted_names, nothing=("--help",), everything=(".",))
 
 TESTING = Testing(
-    runners=(PYTEST, UNITTEST),
+    runners=(PYTEST, UNITTEST, DJANGO),
     find_runner=find_runner,
     settings=re.compile(
         r"\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg|requirements.*\.txt|(?:uv|poetry|pdm|Pipfile)\.lock"
@@ -169,4 +176,5 @@ TESTING = Testing(
     collects=lambda path: bool(_TEST_FILE.search(path)),
     shares=lambda path: posixpath.basename(path) in ("conftest.py", "__init__.py"),
     shares_below=True,
+    is_program=_makes_its_tests,
 )

@@ -122,12 +122,12 @@ def _filter(option: str, files: Sequence[ChosenFile]) -> list[str]:
 
 def _title_pattern(title: str) -> str:
     """Return a pattern for a title, with no space or quote in it. Parts that are filled in later match anything."""
-    # To JavaScript, a character outside the basic plane is two.
+    # To JavaScript, a character outside the basic plane is two, and `[^]` is any character, even a line break.
     parts = (
         re.sub(r"[^\w]", lambda found: ".." if ord(found[0]) > 0xFFFF else ".", part)
         for part in _FILLED_IN.split(title)
     )
-    return ".*".join(filter(None, parts))
+    return "[^]*".join(filter(None, parts))
 
 
 VITEST = Runner(

@@ -401,8 +401,7 @@ export interface ImpactFields extends Where {
   tests?: boolean;
   /** With tests: only this runner, as NAME or NAME:FOLDER. */
   runner?: string;
-  /** Leave out the tests that only a guess reaches. */
-  no_guesses?: boolean;
+  guesses?: number | null;
 }
 
 export interface ImplementationsFields extends Where {
