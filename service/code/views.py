@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple, TypeVar
 from msgspec import Meta, Struct
 
 from ...core import limits
-from ...core.code import EdgeKind, Pass, Symbol, SymbolKind
+from ...core.code import TITLED_KINDS, EdgeKind, Pass, Symbol, SymbolKind
 from ...core.errors import NotFound
 from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import all_forms, canonical, find_symbol
@@ -18,7 +18,7 @@ from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
 from ...graph.store.view import FileInfo, GraphView
 from ..context import RequestContext, basis_of
 from ..notes.views import NoteBrief, notes_on
-from ..quoting import count
+from ..quoting import count, quoted
 from ..requests import Basis, Where, text_field
 from .exactness import Exactness, UnexplainedPlace, exactness, place_lines
 from .resolving import Revision
@@ -105,6 +105,8 @@ def site_lines(sites: Sequence[Site]) -> list[str]:
     found: dict[int, dict[str, dict[tuple[str, str], dict[str, None]]]] = {}
     for site in sites:
         name = "(top level)" if site.symbol and site.symbol.kind is SymbolKind.FILE else site.qualified
+        if site.symbol and site.symbol.kind in TITLED_KINDS:  # A title may hold the marks that part the rows.
+            name = quoted(name)
         users = found.setdefault(site.depth, {}).setdefault(site.path, {})
         users.setdefault((name, site.remark()), {})[str(site.line)] = None
     lines = []
