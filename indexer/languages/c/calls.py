@@ -37,7 +37,7 @@ from ...linking.values import (
 from . import forms
 from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, is_number
 from .modules import rarity
-from .names import is_macro
+from .names import Namespaces, is_macro
 from .options import Options
 from .templates import Templates
 from .types import CEvaluator, CMembers, is_object_macro, with_const_of
@@ -161,7 +161,7 @@ class COverloads(BaseOverloads):
 def _reference_fit(written: Expression, passed: Values, parameter: Parameter) -> float:
     """Return a small weight that decides between `T&`, `const T&` and `T&&`."""
     form = parameter.type.form if type(parameter.type) is Special else ""
-    is_temporary = type(written) in (Result, Builtin)
+    is_temporary = type(written) in (Result, Builtin, Typed)
     if form == RVALUE:
         return 0.04 if is_temporary else -0.04
     return 0.002 * ((form == CONST) == (is_temporary or ConstInstance in map(type, passed)))
@@ -180,6 +180,7 @@ class CCalls(BaseCalls):
     overloads: COverloads
     evaluator: CEvaluator
     macros: Macros
+    namespaces: Namespaces
     templates: Templates
 
     def callees(self, file: File, index: int) -> Values:
@@ -188,6 +189,8 @@ class CCalls(BaseCalls):
     def callees_among(self, denoted: Values, file: File, site: Site) -> Values:
         """Return what a site calls, through variables, macros that only rename, and function objects."""
         found = []
+        if self.language.overloading:
+            denoted = self.namespaces.with_associated(denoted, file, site)
         likeliest = best((value for value in denoted if isinstance(value, Entity)), lambda entity: -rarity(entity))
         for macro in filter(is_object_macro, likeliest):
             renamed = self.project.definition(macro).value

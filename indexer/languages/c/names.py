@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
-from ...extraction.facts import DECLARATION, FILE_SCOPE, WILDCARD, ScopeKind
-from ...linking.files import Entity, File, Point
+from ...extraction.facts import DECLARATION, FILE_SCOPE, WILDCARD, ScopeKind, Site
+from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
 from ...linking.layout import shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseNames
-from ...linking.values import External, Instance, LanguageValue, Value, Values, best, union
+from ...linking.values import (
+    External,
+    Instance,
+    LanguageValue,
+    Value,
+    Values,
+    argument,
+    best,
+    in_repository,
+    type_name,
+    union,
+)
 from .foreign_heads import ForeignHeads
-from .forms import CONST, IN_MACRO_NAMESPACE, MACRO, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
+from .forms import CONST, FUNCTION, IN_MACRO_NAMESPACE, MACRO, POINTER, SPECIALIZED, TAKES_ARGUMENTS, UNDEFINED
 from .modules import CModules, ProbeFile, namespace_of, probes_for, rarity
 from .platforms import build_of, is_public, is_source, platform_fit
 from .values import Dependent, as_const
@@ -170,6 +181,29 @@ class Namespaces(Part):
         visible = self.modules.visible(reached, file) or self.names.in_included_sources(name, file, role)
         return _narrow(visible, role) or self.names.undefined(name, file, role)
 
+    def with_associated(self, denoted: Values, file: File, site: Site) -> Values:
+        """Add the functions that a bare name also means because they share a namespace with an argument's class."""
+        if type(site.target) is not Name or not (site.arguments and denoted and all(map(_is_free_function, denoted))):
+            return denoted
+        by_namespace = self._functions_by_namespace(site.target.name)
+        if not by_namespace or len(by_namespace) < 2:
+            return denoted
+        point = site_point(file, site)
+        passed = union(self.evaluator.evaluate(written, point) for written in site.arguments)
+        objects = union(argument(value, 0) if type_name(value) == POINTER else (value,) for value in passed)
+        homes = dict.fromkeys(namespace_of(value.of) for value in objects if isinstance(value, Instance))
+        known = {namespace_of(function) for function in in_repository(denoted)}
+        found = [function for home in homes if home not in known for function in by_namespace.get(home, ())]
+        reached = self.modules.steps_to([function.file.path for function in found], file) if found else ()
+        return (*denoted, *(function for function in found if function.file is file or function.file.path in reached))
+
+    @memoized
+    def _functions_by_namespace(self, name: str) -> Mapping[str, Sequence[Entity]]:
+        found: dict[str, list[Entity]] = {}
+        for function in filter(_is_free_function, self.names.namesakes(name, AS_CALLEE)):
+            found.setdefault(namespace_of(function), []).append(function)
+        return found
+
     @memoized
     def qualified(self, namespace: Qualifier, name: str, role: NameRole) -> Values:
         """Look up `namespace::name`."""
@@ -307,6 +341,10 @@ class Globals(Part):
 
 def is_macro(value: Value | None) -> bool:
     return type(value) is Entity and value.kind is MACRO
+
+
+def _is_free_function(value: Value) -> bool:
+    return type(value) is Entity and value.kind is FUNCTION and not value.is_library
 
 
 def _is_library_template(value: Value) -> bool:

@@ -8,9 +8,11 @@ from ...linking.calls import MISFIT, BaseOverloads
 from ...linking.files import Point
 from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.values import Instance, Values, best, entity_of, is_function, type_name, union
-from .forms import POINTER
+from .forms import POINTER, is_number
 from .names import Namespaces
 from .values import Evaluated
+
+_FLOATING_RANKS = {"float": 1, "double": 2, "long double": 3}
 
 
 class Operators(Part):
@@ -26,6 +28,8 @@ class Operators(Part):
         operands = [left, *(self.evaluator.evaluate(right, point) for right in written.operands[1:])]
         if written.text == "+" and POINTER in map(type_name, operands[-1]):
             return () if any(isinstance(value, Instance) for value in left) else operands[-1]
+        if len(operands) == 2 and (wider := _floating_result(*operands)):
+            return wider
         if not any(isinstance(value, Instance) and not value.of.is_library for values in operands for value in values):
             return ()
         name, passed = f"operator{written.text}", tuple(Evaluated("", values=values) for values in operands)
@@ -44,3 +48,11 @@ class Operators(Part):
         }
         fitting = best((callee for callee, score in scores.items() if score > MISFIT / 2), scores.__getitem__)
         return union(self.calls.call(callee, file, site) for callee in fitting)
+
+
+def _floating_result(left: Values, right: Values) -> Values:
+    """Return the right operand's type if it is a wider floating-point number than the left one, as in `1 / 2.0`."""
+    if len(left) != 1 or len(right) != 1 or not is_number(type_name(left[0])):
+        return ()
+    left_rank, right_rank = (_FLOATING_RANKS.get(type_name(value), 0) for value in (*left, *right))
+    return right if right_rank > left_rank else ()

@@ -97,13 +97,11 @@ class PointerReader:
                 roots[found.end() - 1] = Typed(forms.pointer_to(written) if local[1] else written)
         if not roots:
             return
-        sites = self._extractor.sites
-        named = sorted(start for start, index in self._references.items() if _may_name_function(sites[index].target))
-        openings = sorted(roots)
+        named, openings = sorted(self._references), sorted(roots)
         for opening, following in zip(openings, [*openings[1:], len(text)], strict=True):
             # Most lists hold only numbers, and are not worth reading.
             end = semicolon if (semicolon := text.find(b";", opening, following)) > 0 else following
-            if bisect_left(named, opening) < bisect_left(named, end):
+            if any(map(self._function_at, named[bisect_left(named, opening) : bisect_left(named, end)])):
                 self._read_list(roots[opening], opening, end)
 
     def _read_list(self, root: Expression, start: int, end: int) -> None:
@@ -121,7 +119,7 @@ class PointerReader:
             elif kind == "field":
                 levels[-1] = _Level(None, (*levels[-1].designators, token["field"].decode()))
             elif kind == "word" and (function := self._function_at(token.start())):
-                path = " ".join(step for level in levels for step in level.steps())
+                path = " ".join([step for level in levels for step in level.steps()])
                 self._store(function, Special(forms.SLOT, (root,), path))
             if not 0 < len(levels) <= limits.EXPRESSION_DEPTH:
                 return

@@ -14,7 +14,17 @@ from ...extraction.facts import FILE_SCOPE
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, Part
 from ...linking.memo import memoized
-from ...linking.values import VARIABLE_KINDS, Foreign, Instance, Signature, Value, argument, in_repository, is_function
+from ...linking.values import (
+    VARIABLE_KINDS,
+    Foreign,
+    Instance,
+    Signature,
+    Value,
+    Values,
+    argument,
+    in_repository,
+    is_function,
+)
 from . import forms
 from .forms import INTERNAL, MACRO, OWN_STORES, POINTER, STORES
 from .overrides import COverrides
@@ -32,13 +42,24 @@ class Slots(Part):
         """Return the slots in which any file stores a function."""
         file, name = function.file, function.name
         if function.has(INTERNAL) and is_source(file.path):
-            is_stored = OWN_STORES + name in file.scopes[FILE_SCOPE].names
-            return self._own_stores(file, name).get(function, ()) if is_stored else ()
+            return self._own_slots(function)
         return self._shared_stores(name).get(function, ())
 
+    def _own_slots(self, function: Entity) -> Iterable[Entity]:
+        """Return the slots of a function that only its own file can name."""
+        file, key = function.file, OWN_STORES + function.name
+        stores = file.scopes[FILE_SCOPE].names.get(key)
+        if not stores:
+            return ()
+        if len(file.by_name[function.name]) > 1 or any(store.written_in != FILE_SCOPE for store in stores):
+            return self._own_stores(file, key).get(function, ())
+        # In a table outside any function, a name with one definition needs no look-up.
+        tables = [(store.value.operands[1], store.start) for store in stores if type(store.value) is Special]
+        return dict.fromkeys(slot for table, at in tables for slot in self._slots(table, Point(file, FILE_SCOPE, at)))
+
     @memoized
-    def _own_stores(self, file: File, name: str) -> Mapping[Entity, Iterable[Entity]]:
-        return self._stores([file], OWN_STORES + name)
+    def _own_stores(self, file: File, key: str) -> Mapping[Entity, Iterable[Entity]]:
+        return self._stores([file], key)
 
     @memoized
     def _shared_stores(self, name: str) -> Mapping[Entity, Iterable[Entity]]:
@@ -64,7 +85,7 @@ class Slots(Part):
 
     def _slots(self, written: Expression, point: Point) -> list[Entity]:
         if type(written) is Special and written.form == forms.SLOT:
-            return self._in_list(written.operands[0], written.text.split(), point)
+            return self._in_list(written.operands[0], written.text, point)
         named = [
             slot
             for slot in in_repository(self.evaluator.denote(written, point, AS_VALUE))
@@ -72,23 +93,29 @@ class Slots(Part):
         ]
         return [body for slot in named for body in self.overrides.bodies(slot, point.file)[0][:1]]
 
-    def _in_list(self, root: Expression, steps: list[str], point: Point) -> list[Entity]:
+    def _in_list(self, root: Expression, steps: str, point: Point) -> list[Entity]:
         """Follow positions and field names from the start of a list of values. An array is one slot."""
-        slot = point.file.entities[root.definition] if type(root) is Defined else None
-        values = self.evaluator.evaluate(root, point)
-        for step in steps:
+        variable = point.file.entities[root.definition] if type(root) is Defined else None
+        field, may_be_called = self._end_of(steps, self.evaluator.evaluate(root, point)) or (None, False)
+        return [slot] if may_be_called and (slot := field or variable) else []
+
+    @memoized
+    def _end_of(self, steps: str, values: Values) -> tuple[Entity | None, bool]:
+        """Return the last field that some steps pass in a type, and whether they may end at a function."""
+        field = None
+        for step in steps.split():
             value = values[0] if values else None
             if isinstance(value, Instance) and not value.of.is_library:
-                if (slot := self._field(value, step)) is None:
-                    return []
-                values = self.evaluator.held(slot)
+                if (field := self._field(value, step)) is None:
+                    return None, False
+                values = self.evaluator.held(field)
             elif step.isidentifier():
-                return []
+                return None, False
             elif isinstance(value, Instance) and value.of.name == "pair":
                 values = argument(value, step != "0")
             elif value is not None and not _is_callable(value):
                 values = self.types.element(value, -1)
-        return [slot] if slot and (not values or any(map(_is_callable, values))) else []
+        return field, not values or any(map(_is_callable, values))
 
     def _field(self, record: Instance, step: str) -> Entity | None:
         if step.isdigit():
