@@ -35,7 +35,7 @@ from ...linking.values import (
     union,
 )
 from . import forms
-from .forms import CONST, CONSTRUCTORS, EXPANSION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, is_number
+from .forms import CONST, CONSTRUCTORS, EXPANSION, FUNCTION, MACRO, PASTED, POINTER, RVALUE, SPECIALIZED, is_number
 from .modules import rarity
 from .names import Namespaces, is_macro
 from .options import Options
@@ -195,7 +195,10 @@ class CCalls(BaseCalls):
         for macro in filter(is_object_macro, likeliest):
             renamed = self.project.definition(macro).value
             if isinstance(renamed, Name | Member) and renamed != site.target and rarity(macro) < 2:
-                found.append(self.evaluator.denote(renamed, site_point(file, site), AS_CALLEE))
+                named = self.evaluator.denote(renamed, site_point(file, site), AS_CALLEE)
+                # A library that gives its names a prefix renames the definition too, so the new name is nowhere.
+                is_prefixed = macro.name in renamed.name and any(entity.kind is FUNCTION for entity in likeliest)
+                found += () if is_prefixed and not in_repository(named) else (named,)
         for value in () if found else denoted:
             if not is_object_macro(value):
                 found += map(self._call_operators, self.evaluator.held(value))

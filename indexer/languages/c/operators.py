@@ -12,7 +12,8 @@ from .forms import POINTER, is_number
 from .names import Namespaces
 from .values import Evaluated
 
-_FLOATING_RANKS = {"float": 1, "double": 2, "long double": 3}
+_WIDER_THAN_INT = "unsigned int, long, unsigned long, long long, unsigned long long, float, double, long double"
+_RANKS = {name: rank for rank, name in enumerate(_WIDER_THAN_INT.split(", "), 1)}
 
 
 class Operators(Part):
@@ -28,8 +29,8 @@ class Operators(Part):
         operands = [left, *(self.evaluator.evaluate(right, point) for right in written.operands[1:])]
         if written.text == "+" and POINTER in map(type_name, operands[-1]):
             return () if any(isinstance(value, Instance) for value in left) else operands[-1]
-        if len(operands) == 2 and (wider := _floating_result(*operands)):
-            return wider
+        if len(operands) == 2 and written.text not in ("<<", ">>") and _widens(*operands):
+            return operands[1]
         if not any(isinstance(value, Instance) and not value.of.is_library for values in operands for value in values):
             return ()
         name, passed = f"operator{written.text}", tuple(Evaluated("", values=values) for values in operands)
@@ -50,9 +51,8 @@ class Operators(Part):
         return union(self.calls.call(callee, file, site) for callee in fitting)
 
 
-def _floating_result(left: Values, right: Values) -> Values:
-    """Return the right operand's type if it is a wider floating-point number than the left one, as in `1 / 2.0`."""
+def _widens(left: Values, right: Values) -> bool:
+    """Tell whether arithmetic on two numbers has the type of the right one, as `1 / 2.0` does."""
     if len(left) != 1 or len(right) != 1 or not is_number(type_name(left[0])):
-        return ()
-    left_rank, right_rank = (_FLOATING_RANKS.get(type_name(value), 0) for value in (*left, *right))
-    return right if right_rank > left_rank else ()
+        return False
+    return _RANKS.get(type_name(right[0]), 0) > _RANKS.get(type_name(left[0]), 0)

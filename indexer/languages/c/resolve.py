@@ -30,6 +30,7 @@ from ...linking.values import (
     is_function,
     union,
 )
+from .accounting import CAccounting
 from .calls import CCalls, CGenerics, COverloads, Macros, root_of
 from .constructions import Constructions
 from .foreign_heads import ForeignHeads
@@ -203,7 +204,7 @@ class CTargets(BaseTargets):
                 yield from ((kind, other.id, False) for other in others)
                 for macro in filter(is_macro, others) if expands and kind is CALLS else ():
                     yield from self._possible_calls(macro, file)
-            elif kind is CALLS:
+            elif kind is CALLS or others[0].kind is FUNCTION:
                 yield kind, ids.open_call(others[0].name), False
 
     def _definitions(self, named: list[Entity], file: File, site: Site, level: int) -> tuple[list[Entity], ...]:
@@ -462,6 +463,7 @@ PARTS = Parts(
     generics=CGenerics,
     evaluator=CEvaluator,
     targets=CTargets,
+    accounting=CAccounting,
     extra={
         "namespaces": Namespaces,
         "globals": Globals,
