@@ -43,6 +43,16 @@ def test_the_callers_of_a_field_may_reach_the_functions_stored_in_it(call, make_
     assert not answer["exact"]
 
 
+def test_a_class_that_only_some_builds_give_a_name_has_no_exact_callers(call, make_repo):
+    source = "".join(f"struct {name} {{ void run() {{}} }};\n" for name in ("Posix", "Windows", "Small", "Large"))
+    source += "#ifdef _WIN32\ntypedef Windows Native;\n#else\ntypedef Posix Native;\n#endif\n"
+    source += "using Sized = std::conditional_t<is_small, Small, Large>;\n"
+    source += "void use(Native native, Sized sized) { native.run(); }\n"
+    repo = make_repo(files={"a.cpp": source})
+    exact = [call("callers", repo, symbol=f"{name}::run")["exact"] for name in ("Posix", "Windows", "Small", "Large")]
+    assert exact == [True, False, False, False]
+
+
 def test_no_use_in_a_body_that_is_read_by_patterns_goes_unseen():
     def is_seen(statement):
         source = f"void run(int total, int flag)\n{{\n\t{statement.replace('NAME', 'hidden')}\n}}\n".encode()

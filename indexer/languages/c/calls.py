@@ -191,7 +191,8 @@ class CCalls(BaseCalls):
         found = []
         if self.language.overloading:
             denoted = self.namespaces.with_associated(denoted, file, site)
-        likeliest = best((value for value in denoted if isinstance(value, Entity)), lambda entity: -rarity(entity))
+        entities = [value for value in denoted if type(value) is Entity]
+        likeliest = best(entities, lambda entity: -rarity(entity)) if any(map(is_macro, entities)) else ()
         for macro in filter(is_object_macro, likeliest):
             renamed = self.project.definition(macro).value
             if isinstance(renamed, Name | Member) and renamed != site.target and rarity(macro) < 2:
@@ -201,7 +202,8 @@ class CCalls(BaseCalls):
                 found += () if is_prefixed and not in_repository(named) else (named,)
         for value in () if found else denoted:
             if not is_object_macro(value):
-                found += map(self._call_operators, self.evaluator.held(value))
+                is_plain = is_function(value)
+                found += [(value,)] if is_plain else map(self._call_operators, self.evaluator.held(value))
         return self.overloads.choose(union(found), file, site)
 
     def constructors(self, cls: Entity, file: File, site: Site) -> Values:

@@ -179,7 +179,9 @@ class CTargets(BaseTargets):
                 yield REFERENCES, named.id, True
         yield from self._edges_to(CALLS, filter(is_function, callees), file, site)
         for callee in callees if self.language.overloading else ():
-            named = ((cls, site) for cls in self.constructed(entity_of(callee) or callee))
+            if (entity := entity_of(callee)) and is_function(entity) and not entity.is_library:
+                continue
+            named = ((cls, site) for cls in self.constructed(entity or callee))
             for cls, seen in (*named, *self.constructions.forwarded(callee, file, site)):
                 if not cls.is_library and cls.kind is SymbolKind.CLASS:
                     yield CONSTRUCTS, cls.id, True
@@ -191,6 +193,8 @@ class CTargets(BaseTargets):
         for value in values:
             if (entity := entity_of(value)) and not entity.is_library:
                 by_receiver.setdefault(value.receiver if isinstance(value, Bound) else None, []).append(entity)
+        if not by_receiver:
+            return
         level, expands = _rarity_at(file, site), not is_macro(file.owner(site.scope)) and site.keywords != EXPANDED
         for named in by_receiver.values():
             chosen, others = self._definitions(named, file, site, level)
