@@ -10,7 +10,7 @@ var a = p; g($"x{a}y"); | var b = p; g($"x{b}y");
 g($"x{p.A(1,2)}y"); | g($"x{p.A(1, 2)}y");
 g("a\\b"); | g(@"a\b");
 var a = p; g(new A { B = a }); | var b = p; g(new A { B = b });
-g(1000, 1.5m); | g(1_000, 1.50M);
+g(1000, 1.5m); | g(1_000, 1.5M);
 g(x => x.A); | g((y) => y.A);
 g(x => x.A); | g(y => y.A);
 g((x, y) => x + y); | g((a, b) => a + b);
@@ -43,6 +43,8 @@ var a = p; g(q with { a = a }); | var b = p; g(q with { b = b });
 var a = p; g(nameof(a)); | var b = p; g(nameof(b));
 var a = p; g(a: a); | var b = p; g(b: b);
 g(p is { a: var a }); | g(p is { b: var b });
+g(p is not (1 or 2)); | g(p is not 1 or 2);
+p.MapGet("/{id}", (int id) => id); | p.MapGet("/{id}", (int key) => key);
 g((p?.A).B); | g(p?.A.B);
 #if X¶g(1);¶#else¶g(2);¶#endif | #if X¶g(1);¶#else¶g(3);¶#endif
 #if X¶g(1);¶#else¶g(2);¶#endif | #if X¶g(1);¶#elif Y¶g(2);¶#endif

@@ -10,12 +10,20 @@ def linked(tmp_path, source):
     return project.index(project.commit({"a.cs": source})).files["a.cs"]
 
 
-def test_the_right_one_of_many_overloads_is_called(tmp_path):
-    classes = "".join(f"class T{number} {{}}\n" for number in range(70))
-    overloads = "".join(f"void Visit(T{number} node) {{}}\n" for number in range(70))
-    graph = linked(tmp_path, f"{classes}class V {{\n{overloads}void Go(T69 node) => Visit(node);\n}}")
+@pytest.mark.parametrize("declared", [70, 0])
+def test_the_right_one_of_many_overloads_is_called(tmp_path, declared):
+    classes = "".join(f"class T{number} {{}}\n" for number in range(declared))
+    overloads = "".join(f"void Visit(V visitor, T{number} node) {{}}\n" for number in range(70))
+    graph = linked(tmp_path, f"{classes}class V {{\n{overloads}void Go(T69 node) => Visit(this, node);\n}}")
     last = [symbol for symbol in graph.symbols if symbol.name == "Visit"][-1]
     assert [(edge.target, edge.certain) for edge in graph.edges if edge.kind == "calls"] == [(last.id, True)]
+
+
+def test_a_class_implements_any_number_of_interfaces(tmp_path):
+    interfaces = "".join(f"interface I{number} {{ void Run(); }}\n" for number in range(70))
+    bases = ", ".join(f"I{number}" for number in range(70))
+    graph = linked(tmp_path, f"{interfaces}class A : {bases} {{ public void Run() {{}} }}")
+    assert sum(edge.kind == "overrides" for edge in graph.edges) == 70
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.memo import memoized
 from ...linking.values import (
     Bound,
+    Foreign,
     Instance,
     SuperProxy,
     TypeVariable,
@@ -24,10 +25,11 @@ from ...linking.values import (
 from . import forms
 from .names import CSharpModules, CSharpNames, namespace_scope
 from .types import CSharpTypes
-from .values import Path, TypeName
+from .values import Path, TypeName, library_name
 
-# Past this many overloads, they are looked up by their first parameter.
+# Past this many overloads, they are looked up by one of their leading parameters.
 _MANY_OVERLOADS = 32
+_LEADING_PARAMETERS = 3
 
 
 class Candidates(Struct, frozen=True):
@@ -38,6 +40,15 @@ class Candidates(Struct, frozen=True):
     receiver: Values = ()
     is_unknown: bool = False
     """Whether the receiver's type is not known, so that any method of the name may be meant."""
+
+
+class _OverloadTable(Struct, frozen=True):
+    """Overloads by the name of the type of their parameter at `position`."""
+
+    position: int
+    by_type: dict[str, list[Value]]
+    is_uniform: bool
+    """Whether their other parameters are the same."""
 
 
 class _Overloads:
@@ -89,8 +100,9 @@ class CandidateSearch(Part):
         return Candidates(members, tuple(filter(None, extensions)), receiver, all(map(_may_be_anything, receiver)))
 
     def _extensions(self, group: Values, receiver: Values, is_type: bool, point: Point) -> Values:
-        near = self._narrowed(group, receiver) if len(group) > _MANY_OVERLOADS else group
-        members = (member for member in near if type(member) is Entity and self._can_access(member, point))
+        if len(group) > _MANY_OVERLOADS:
+            group = self._narrowed(self._table(_Overloads(group), 1), receiver) or group
+        members = (member for member in group if type(member) is Entity and self._can_access(member, point))
         return tuple(member for member in members if member.has(forms.STATIC_EXTENSION) or not is_type)
 
     @memoized
@@ -104,27 +116,28 @@ class CandidateSearch(Part):
         return tuple(Bound(function, value, type_map) for function in (*written, *primary) if type(function) is Entity)
 
     def _usable(self, members: Values, site: Site, point: Point) -> Values:
-        if len(members) > _MANY_OVERLOADS and len(site.arguments) > len(site.keywords):
-            members = self._narrowed(members, self.evaluator.evaluate(site.arguments[0], point))
+        if len(members) > _MANY_OVERLOADS:
+            table = self._table(_Overloads(members), _LEADING_PARAMETERS)
+            if table.position < len(site.arguments) - len(site.keywords):
+                passed = self.evaluator.evaluate(site.arguments[table.position], point)
+                members = self._narrowed(table, passed) or members
         return tuple([member for member in members if self._can_access(entity_of(member), point)])
 
-    def _narrowed(self, functions: Values, first: Values) -> Values:
-        """Leave out the overloads for other classes, if there is one for the very class of the first argument."""
-        if len(first) != 1 or type(first[0]) is not Instance or first[0].of.is_library:
-            return functions
-        by_name = self._by_first_parameter(_Overloads(functions))
-        if first[0].of.name not in by_name:
-            return functions
-        names = map(type_name, self.types.lineage(first[0]))
-        return tuple(function for name in dict.fromkeys(("", "Object", *names)) for function in by_name.get(name, ()))
+    def _narrowed(self, table: _OverloadTable, passed: Values) -> Values:
+        """Return the overloads that a class may convert to, if there is one for that very class, or else none."""
+        if len(passed) != 1 or type_name(passed[0]) not in table.by_type or library_name(passed[0]):
+            return ()
+        # The bases of a foreign class are not known, so its overload must be sure to beat theirs.
+        if not (type(passed[0]) is Instance or (type(passed[0]) is Foreign and passed[0].type and table.is_uniform)):
+            return ()
+        names = dict.fromkeys(("", "Object", *map(type_name, self.types.supertypes(passed[0]))))
+        return tuple(function for name in names for function in table.by_type.get(name, ()))
 
     @memoized
-    def _by_first_parameter(self, overloads: _Overloads) -> dict[str, list[Value]]:
-        """Group functions by the name that their first parameter's type is written with, if it is a plain one."""
-        found: dict[str, list[Value]] = {}
-        for function in overloads.functions:
-            found.setdefault(_first_type_name(entity_of(function)), []).append(function)
-        return found
+    def _table(self, overloads: _Overloads, positions: int) -> _OverloadTable:
+        """Group overloads by the parameter, among the first `positions`, that tells most of them apart."""
+        tables = (_tabulated(overloads.functions, position) for position in range(positions))
+        return max(tables, key=lambda table: len(table.by_type))
 
     def _can_access(self, member: Entity | None, point: Point) -> bool:
         if member is None or member.is_library or not (member.has(forms.PRIVATE) or member.has(forms.PROTECTED)):
@@ -135,8 +148,21 @@ class CandidateSearch(Part):
         return member.has(forms.PROTECTED) and any(self.types.seen_as(Instance(cls), owner) for cls in around)
 
 
-def _first_type_name(function: Entity | None) -> str:
-    parameters = function.definition.parameters if function else ()
+def _tabulated(functions: Values, position: int) -> _OverloadTable:
+    by_type: dict[str, list[Value]] = {}
+    others = set()
+    for callee in functions:
+        function = entity_of(callee)
+        by_type.setdefault(name := _parameter_type_name(function, position), []).append(callee)
+        if function and name:
+            written = [parameter.type for parameter in function.definition.parameters]
+            others.add((*written[:position], *written[position + 1 :]))
+    return _OverloadTable(position, by_type, len(others) < 2)
+
+
+def _parameter_type_name(function: Entity | None, position: int) -> str:
+    """Return the name that a parameter's type is written with, or nothing if that is no plain class."""
+    parameters = function.definition.parameters[position:] if function else ()
     name = last_name(parameters[0].type) if parameters and not parameters[0].variadic else ""
     while function is not None and name not in function.definition.type_parameters:
         function = function.parent

@@ -2,7 +2,7 @@ from ..token_rules import TokenRules
 
 TOKENS = TokenRules(
     trailing_commas=True,
-    groups="parenthesized_expression parenthesized_pattern",
+    groups="parenthesized_expression",  # Not patterns: the grammar reads `not A or B` as `not (A or B)`.
     lone_parameters="parameter_list",
     free_form=True,
     overloads=True,
@@ -33,5 +33,6 @@ TOKENS = TokenRules(
     # These take a member's name from a variable, or name a member where a variable could stand.
     pinned="field_declaration anonymous_object_creation_expression tuple_expression",
     initializers="initializer_expression with_expression",
-    reflection="nameof",
+    # ASP.NET binds a request to the parameters of these methods' lambdas by name.
+    reflection="nameof MapGet MapPost MapPut MapPatch MapDelete MapMethods",
 )

@@ -231,18 +231,22 @@ class CSharpMembers(BaseMembers):
     types: CSharpTypes
 
     def own(self, cls: Entity, name: str, role: NameRole) -> Values | None:
-        parts = self.modules.parts(cls)
-        if len(parts) > _FEW_PARTS and name.partition("`")[0].isidentifier():
-            parts = self._parts_declaring(name.partition("`")[0]).get(self.modules.identity(cls), ())
         # Read from the bindings, since a union of values is cut short and there may be any number of overloads.
         members = [
             self.modules.whole(member) if member.is_type else member
-            for part in parts
+            for part in self.parts_with(cls, name)
             for member in self._declared(part, name, role)
         ]
         if len(members) > 1:
             members = [member for member in members if not member.has(DECLARATION)] or members
         return tuple(dict.fromkeys(members)) or None
+
+    def parts_with(self, cls: Entity, name: str) -> Iterable[Entity]:
+        """Return the parts of a type that may declare a member of that name."""
+        parts, plain = self.modules.parts(cls), name.partition("`")[0]
+        if len(parts) > _FEW_PARTS and plain.isidentifier():
+            return self._parts_declaring(plain).get(self.modules.identity(cls), ())
+        return parts
 
     def _declared(self, part: Entity, name: str, role: NameRole) -> Iterator[Entity]:
         scope = part.definition.scope
@@ -321,6 +325,7 @@ class CSharpOverrides(BaseOverrides):
     """`override`, and implicit and explicit implementations of interfaces."""
 
     modules: CSharpModules
+    members: CSharpMembers
     types: CSharpTypes
 
     def overridden(self, method: Entity) -> Iterator[Value]:
@@ -334,8 +339,7 @@ class CSharpOverrides(BaseOverrides):
         cls = self.modules.whole(cls)
         ancestors = self.types.ancestors(cls)
         if not method.has(forms.OVERRIDE):
-            named = union(self.types.supertypes(base) for base in self.types.bases(cls) if is_interface(base))
-            yield from (found for interface in named for found in self.matching(method, interface))
+            yield from (found for interface in self._interfaces(cls) for found in self.matching(method, interface))
             return
         passed: tuple[Value, ...] = ()
         for ancestor in ancestors:
@@ -344,6 +348,12 @@ class CSharpOverrides(BaseOverrides):
             elif not passed and (found := self.matching(method, ancestor)):
                 passed = self.types.supertypes(ancestor)
                 yield from found
+
+    @memoized
+    def _interfaces(self, cls: Entity) -> tuple[Instance, ...]:
+        """Return the interfaces that a type itself names, with those that they extend."""
+        named = (above for base in self.types.bases(cls) if is_interface(base) for above in self.types.supertypes(base))
+        return tuple(dict.fromkeys(interface for interface in named if type(interface) is Instance))
 
     def matching(self, method: Method, holder: Value) -> list[Entity]:
         """Return the members of `holder` itself that have the name and the parameters of a method or a property."""
@@ -377,7 +387,8 @@ class CSharpOverrides(BaseOverrides):
         """Return the declaration and the body of a partial method."""
         if not function.has(forms.PARTIAL) or (cls := function.parent) is None:
             return ()
-        found = union(self.names.declared_in(part, function.name, AS_CALLEE) or () for part in self.modules.parts(cls))
+        parts = self.members.parts_with(cls, function.name)
+        found = union(self.names.declared_in(part, function.name, AS_CALLEE) or () for part in parts)
         return tuple(other for other in found if type(other) is Entity and self.same_parameters(function, other))
 
     def same_parameters(self, method: Method, inherited: Method) -> bool:
