@@ -56,7 +56,10 @@ def find(trail: Trail, files: Sequence[SourceFile]) -> Trail:
 
 def in_place(version: Version, units: Iterable[Unit]) -> Unit | None:
     """Return the one of `units` that has the version's name. Another overload does not stand in for it."""
-    named = [unit for unit in units if unit.qualified == version.place.qualified]
+    namesakes = [unit for unit in units if unit.name == version.place.name or unit.qualified == version.place.qualified]
+    if reread := next((unit for unit in namesakes if _had_lost_its_class(version, unit)), None):
+        return reread
+    named = [unit for unit in namesakes if unit.qualified == version.place.qualified]
     if same := [unit for unit in named if unit.text == version.source.encode()]:
         return min(same, key=lambda unit: abs(unit.repeat - version.place.repeat))
     old = unit_of(version) if named else None
@@ -84,6 +87,13 @@ def shifted(version: Version, path: str, lines: int) -> Version:
     at = version.place
     line, start, end = (number + lines for number in (at.line, at.start_line, at.end_line))
     return replace(version, place=replace(at, path=path, line=line, start_line=start, end_line=end))
+
+
+def _had_lost_its_class(version: Version, unit: Unit) -> bool:
+    """Return whether `unit` is the version itself, stored by a release that misparsed a class around it."""
+    if unit.place.line != version.place.line or unit.text != version.source.encode():
+        return False
+    return set(NAME.findall(version.place.qualified)) < set(NAME.findall(unit.qualified))
 
 
 def may_hide(file: SourceFile, name: str, parsed_before: bool = False) -> bool:

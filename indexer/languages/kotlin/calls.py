@@ -85,6 +85,33 @@ class KotlinCalls(BaseCalls):
             found = self._on_owners(owners, target.name.removesuffix("Assign"), file, site)
         return found
 
+    def may_go_elsewhere(self, file: File, index: int) -> bool:
+        """Tell whether a resolved call may reach another function of the project.
+
+        Nullability, contracts, `protected` and the receivers of a library's lambdas are not known, and can all decide.
+        """
+        site = file.facts.sites[index]
+        point, target = site_point(file, site), site.target
+        if not isinstance(target, Name | Member) or len(self.project.named(target.name)) < 2:
+            return False
+        in_unknown_lambda = self.names.may_have_unknown_receiver(file, site.scope)
+        if isinstance(target, Name):
+            if in_unknown_lambda:
+                return True
+            levels = self.names.bare_levels(target.name, point, AS_CALLEE)
+        else:
+            if in_unknown_lambda and self._is_member_extension(target.name):
+                return True
+            owners = self.evaluator.owners(target.owner, point, AS_CALLEE)
+            levels = self.names.member_levels(owners, target.name, point, AS_CALLEE)
+        chosen = {entity_of(callee) for callee in self.callees(file, index)}
+        others = (one for level in levels for one in level if is_function(one) and entity_of(one) not in chosen)
+        return any(in_repository([other]) and self.overloads.may_apply(other, file, site) for other in others)
+
+    @memoized
+    def _is_member_extension(self, name: str) -> bool:
+        return any(one.kind is SymbolKind.METHOD and one.has(forms.EXTENSION) for one in self.project.named(name))
+
     def _on_owners(self, owners: Values, name: str, file: File, site: Site) -> Resolution:
         if name == "invoke" and (functions := tuple(filter(_is_callable, owners))):
             return Resolution(functions)
@@ -113,8 +140,8 @@ class KotlinCalls(BaseCalls):
             is_sure &= bool(level) or not self._has_namesakes(last_name(site.target))
             named = {callee: value for value in level for callee in self._callables(value, file, site)}
             if applying := self.overloads.choose(tuple(named), file, site):
-                # A function comes before the `invoke` of a variable.
-                chosen = tuple(callee for callee in applying if named[callee] is callee) or applying
+                # A function or a constructor comes before the `invoke` of a variable.
+                chosen = tuple(one for one in applying if named[one] is one or _is_constructor(one)) or applying
                 is_sure &= self._is_received(chosen[0], file)
                 through = named[chosen[0]]
                 chosen += self._rivals(chosen[0], levels, file, site)
@@ -273,6 +300,10 @@ class KotlinCalls(BaseCalls):
 
 def _is_callable(value: Value) -> bool:
     return is_function_type(value) or type(value) is Closure or type(value) is Reference
+
+
+def _is_constructor(callee: Value) -> bool:
+    return type(callee) is Entity and callee.kind is SymbolKind.CONSTRUCTOR
 
 
 def _as_named(value: Value) -> Values:

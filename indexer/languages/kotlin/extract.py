@@ -37,9 +37,21 @@ from .written_types import Written, array_of, not_null, without
 
 _KINDS = {"interface": SymbolKind.INTERFACE, "enum": SymbolKind.ENUM}
 _TRAITS = frozenset(
-    {PRIVATE, forms.ACTUAL, forms.DATA, forms.EXPECT, forms.INNER, forms.OPEN, forms.OVERRIDE, forms.VARIABLE}
+    {
+        PRIVATE,
+        forms.ACTUAL,
+        forms.DATA,
+        forms.EXPECT,
+        forms.INNER,
+        forms.OPEN,
+        forms.OVERRIDE,
+        forms.SUSPEND,
+        forms.VARIABLE,
+    }
 )
 _JVM_NAME = re.compile(r'JvmName\(\s*(?:name\s*=\s*)?"([^"]+)"')
+_CONTEXT_RECEIVERS = re.compile(rb"\n[ \t]*+context\([A-Z][^:()\n]*+\)")
+_MOST_CORRECTIONS = 3
 _ACCESSORS = ("getter", "setter")
 
 
@@ -55,18 +67,24 @@ class KotlinExtractor(Extractor):
         self.handlers = casts, self.operators, self.blocks, self.uses
         self._companions: set[int] = set()
         self._package, self._top_level = "", FILE_SCOPE
+        self._exports_to_javascript = b"JsExport" in source
 
     def parse(self) -> Tree:
         readable, self.reader.blanked = repairs.simplified(repairs.respelled(self.source))
         tree = parse(self.language.grammar, readable)
-        correct = repairs.corrected(readable, tree)
-        return tree if correct == readable else parse(self.language.grammar, correct)
+        for _ in range(_MOST_CORRECTIONS):  # One correction may bring the next fault to light.
+            if (correct := repairs.corrected(readable, tree)) == readable:
+                break
+            readable, tree = correct, parse(self.language.grammar, correct)
+        return tree
 
     def read_expression(self, node: Node) -> Expression:
         return self.uses.read(node)
 
     def finish(self) -> None:
         """List the declarations under the keys by which other files find them."""
+        if _CONTEXT_RECEIVERS.search(self.source):  # They are not read, so any call may have an unknown receiver.
+            self.bind(forms.THIS, Special(forms.LAMBDA_RECEIVER, (UNKNOWN,)), 1, scope=FILE_SCOPE)
         for index, definition in enumerate(self.definitions):
             for key in self._keys(definition):
                 self.bind(key, Defined(index), scope=FILE_SCOPE)
@@ -250,6 +268,8 @@ class KotlinExtractor(Extractor):
             every.add(forms.JVM_OVERLOADS)
         if "Deprecated" in annotated and re.search(r"\bHIDDEN\b", annotated):
             every.add(forms.HIDDEN)
+        if self._exports_to_javascript and PRIVATE not in every:
+            every.add(ENTRY_POINT)
         if self.scope in self._companions:
             every.add(STATIC)
             details["scope"] = self.current.parent

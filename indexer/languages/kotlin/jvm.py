@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from ....core.code import SymbolKind
-from ...extraction.expressions import Special
+from ...extraction.expressions import Name, Special
 from ...extraction.facts import Facts, Parameter
 from ...linking.files import Entity, File
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
@@ -30,11 +30,11 @@ from ...linking.values import (
 from .. import all_languages
 from ..java.extract import ARRAY, PACKAGE, PRIVATE
 from . import forms
+from .accessors import accessor_names, kotlin_names
 
 if TYPE_CHECKING:
     from .calls import KotlinCalls
 
-_ACCESSOR = re.compile(r"(?:get|set)(\w+)")
 _JAVA_NAMES = {"Any": "Object", "Int": "Integer", "Char": "Character", "Unit": "void", "Array": ARRAY}
 _JVM_SOURCES = File("src/main/", Facts())
 
@@ -75,9 +75,9 @@ class JvmView(Part):
         if role is AS_CALLEE and name == cls.name:
             primary = [_variant(cls, kind=SymbolKind.CONSTRUCTOR, outer_scope=cls.definition.scope)]
             secondary = [one for one in declared(cls, "constructor") if type(one) is Entity]
-            return tuple(self._method(one, name) for one in primary * cls.has(forms.PRIMARY) + secondary)
+            return tuple(self._method(one, name) for one in (primary if cls.has(forms.PRIMARY) else []) + secondary)
         if role is AS_CALLEE:
-            spellings = (*_kotlin_names(name), forms.JVM_NAME + name)
+            spellings = (*kotlin_names(name), forms.JVM_NAME + name)
             found = union(declared(cls, spelled) for spelled in spellings)
             return tuple(method for one in found if type(one) is Entity for method in self._methods(one, name))
         if name == "INSTANCE" and cls.has(forms.OBJECT):
@@ -95,7 +95,7 @@ class JvmView(Part):
         package, _, facade = owner.rpartition(".")
         if role is AS_TYPE or not facade[:1].isupper() or package.startswith("java."):
             return ()
-        keys = [forms.IN_FACADE + spelled for spelled in (_kotlin_names(name) if role is AS_CALLEE else [name])]
+        keys = [forms.IN_FACADE + spelled for spelled in (kotlin_names(name) if role is AS_CALLEE else [name])]
         found: list[Value] = []
         for key in filter(self.project.paths_mentioning, keys):
             modules = self._kotlin.modules
@@ -103,15 +103,20 @@ class JvmView(Part):
                 own_package = modules.first_under(entity.file, PACKAGE)
                 own_facade = modules.first_under(entity.file, forms.FACADE) or _default_facade(entity.file.path)
                 if own_facade == facade and package in ("", own_package) and not entity.has(forms.EXPECT):
-                    found += self._methods(entity, name) if role is AS_CALLEE else [entity] * (not is_function(entity))
+                    if role is AS_CALLEE:
+                        found += self._methods(entity, name)
+                    elif not is_function(entity):
+                        found.append(entity)
         return tuple(dict.fromkeys(found))
 
     @memoized
     def names_behind(self, name: str) -> list[str]:
         """Return the other names of the Kotlin declarations that Java may mean by `name`."""
-        found = [one for one in _kotlin_names(name)[1:] if self.project.paths_mentioning(forms.PROPERTY + one)]
+        found = [one for one in kotlin_names(name)[1:] if self.project.paths_mentioning(forms.PROPERTY + one)]
         if self.project.paths_mentioning(forms.RENAMED + name):
             found += [entity.name for entity in self._kotlin.modules.declared_under(forms.RENAMED + name)]
+        if "$" in name[1:]:  # The name of an `internal` member ends in that of its module.
+            found += kotlin_names(name.partition("$")[0])
         return found
 
     def _enums_of(self, member: Entity) -> list[Entity]:
@@ -123,7 +128,7 @@ class JvmView(Part):
         if is_function(entity) and name == (_renamed(entity, "") or entity.name):
             yield self._method(entity, name)
         elif entity.kind in VARIABLE_KINDS and not (entity.has(forms.PARAMETER) or entity.has(PRIVATE)):
-            getter, setter = accessor_names(entity.name)
+            getter, setter = (accessor_names(entity.name, verb)[0] for verb in ("get", "set"))
             if name == (_renamed(entity, "") or getter):
                 yield self._method(entity, name)
             elif name == (_renamed(entity, "=") or setter) and entity.has(forms.VARIABLE):
@@ -140,6 +145,8 @@ class JvmView(Part):
             for place, parameter in enumerate(written.parameters)
         ]
         receiver = [Parameter("receiver", base) for base in written.bases if entity.has(forms.EXTENSION)]
+        if entity.has(forms.SUSPEND):
+            own.append(Parameter("continuation", Name("Continuation")))
         kind = SymbolKind.METHOD if entity.kind in VARIABLE_KINDS else entity.kind
         return _variant(entity, name=name, kind=kind, parameters=(*receiver, *own, *more))
 
@@ -193,19 +200,6 @@ def _renamed(entity: Entity, mark: str) -> str:
     """Return the name that `@JvmName` gives to a function or a getter or, with the mark `=`, to a setter."""
     names = (trait.removeprefix(forms.JVM_NAME) for trait in entity.definition.traits if forms.JVM_NAME in trait)
     return next((name.lstrip("=") for name in names if name.startswith("=") == bool(mark)), "")
-
-
-def accessor_names(name: str) -> tuple[str, str]:
-    if re.match(r"is[^a-z]", name):
-        return name, f"set{name[2:]}"
-    capitalized = name[:1].upper() + name[1:]
-    return f"get{capitalized}", f"set{capitalized}"
-
-
-def _kotlin_names(name: str) -> list[str]:
-    """Return the names that a method may have in Kotlin: its own, and those of a property that it accesses."""
-    found = _ACCESSOR.fullmatch(name)
-    return [*dict.fromkeys([name, found[1], found[1][0].lower() + found[1][1:], f"is{found[1]}"])] if found else [name]
 
 
 def _default_facade(path: str) -> str:

@@ -44,6 +44,12 @@ class Operators(ExtractorPart):
             name = "rangeUntil" if self.extractor.source.startswith(b"..<", operator.start_byte) else name
             self.add(node, operator, self.expression(left), name, [right])
 
+    def on_range_test(self, node: Node) -> None:
+        """Record the call behind `in` in a branch of a `when`."""
+        self.extractor.add_site(
+            CALLS, node, node.children[0], Member(self.expression(last_child(node)), "contains"), [UNKNOWN]
+        )
+
     def on_unary(self, node: Node) -> None:
         operator, operand = node.child(0), last_child(node)
         if node.type == "postfix_expression":

@@ -28,6 +28,8 @@
 (constructor_delegation_call) @constructor_call
 [(additive_expression) (multiplicative_expression) (range_expression) (comparison_expression) (check_expression)] @binary
 [(prefix_expression) (postfix_expression)] @unary
+[(prefix_expression ["++" "--"]) (postfix_expression ["++" "--"])] @increment
+(range_test) @range_test
 (indexing_expression) @indexing
 (assignment) @assignment
 [(navigation_expression) (callable_reference)] @navigation

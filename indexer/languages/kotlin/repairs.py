@@ -35,7 +35,7 @@ _CONSTRUCTOR_BELOW = re.compile(
     rb"((?:[ \t]*+(?:[/*@][^\n]*+)?\n){0,40}(?![^\n]*\bclass )[\w @]*constructor ?)\("
 )
 _CLASS_ON_ONE_LINE = re.compile(rb"\b(?:class|interface|object)\b[^\n]{0,400}?\b(?:fun|va[lr]|class|object) [^\n]*\}")
-_MEMBER_BEFORE_BRACE = re.compile(rb"\b(?:fun|va[lr]) [^\n]*+")
+_MEMBER_BEFORE_BRACE = re.compile(rb"(?:\b(?:fun|va[lr]) |\} \})[^\n]*+")
 _UNENDED_MEMBER = re.compile(rb"(?<=[^\s{;,]) (?=\})(?<!-> )")
 
 _KEYWORD_BELOW = re.compile(rb"(?m)^((?:[^\n/]|/(?!/))*+)(\n[ \t]*+)(as\?|as|by|where) (?=[\w(])")
@@ -107,7 +107,9 @@ def corrected(source: bytes, tree: Tree) -> bytes:
         if word is not None and (word.type == "simple_identifier" or _parent_type(word) == "anonymous_function"):
             annotations = source[found.start() : found.start(1)]
             bare = _IN_PARENTHESES.sub(lambda arguments: _blank(arguments[0]), annotations)
-            text[found.start() : found.end(1)] = bare + _blank(found[1])
+            shorter = bare + _blank(found[1])
+            is_stuck = shorter == source[found.start() : found.end(1)]
+            text[found.start() : found.end(1)] = _blank(shorter) if is_stuck else shorter
     return bytes(text)
 
 

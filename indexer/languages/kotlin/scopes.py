@@ -130,6 +130,16 @@ class KotlinNames(BaseNames):
         return found
 
     @memoized
+    def may_have_unknown_receiver(self, file: File, index: int) -> bool:
+        """Tell whether a scope is in a lambda that is passed to an unknown callee, which may give it any receiver."""
+        if index == NONE:
+            return False
+        for binding in self.project.bindings(file, index, forms.THIS) if forms.THIS in file.scopes[index].names else ():
+            if type(binding.value) is Special and self._expected(file, binding) is None:
+                return True
+        return bool(self.may_have_unknown_receiver(file, file.scopes[index].parent))
+
+    @memoized
     def _receiver_of(self, file: File, scope: int) -> ImplicitReceiver | None:
         binding = self.project.bindings(file, scope, forms.THIS)[0]
         if type(binding.value) is not Special:
@@ -144,14 +154,14 @@ class KotlinNames(BaseNames):
         self, owners: Values, name: str, point: Point, role: NameRole, receivers: list[ImplicitReceiver] | None
     ) -> Iterator[Values]:
         for owner in owners:
-            if members := _plain(self._visible(owner, name, point.file, role)):
+            if members := _plain(self._visible(owner, name, point, role)):
                 yield members
         for level in self._local_levels(name, point):
             if extensions := self._extending(level, owners, role):
                 yield extensions
         for receiver in self.receivers(point) if receivers is None else receivers:
             for holder in receiver.values:
-                members = self._visible(holder, name, point.file, role)
+                members = self._visible(holder, name, point, role)
                 if members and (extensions := self._extending(members, owners, role)):
                     yield extensions
         lineage = (above for owner in owners for above in self.types.supertypes(owner))
@@ -159,12 +169,12 @@ class KotlinNames(BaseNames):
             if extensions := self._extending(level, owners, role):
                 yield extensions
 
-    def _visible(self, owner: Value, name: str, file: File, role: NameRole) -> Values:
+    def _visible(self, owner: Value, name: str, point: Point, role: NameRole) -> Values:
         if type(owner) is Instance and forms.EXPECT in owner.of.definition.traits:
-            actual = self.modules.on_platform(owner.of, file)
+            actual = self.modules.on_platform(owner.of, point.file)
             owner = Instance(actual, owner.arguments) if actual.is_type else owner
         found = self.members.find(owner, name, role)
-        return found and tuple(value for value in found if _is_visible(value, file))
+        return found and tuple(value for value in found if _is_visible(value, point))
 
     def _extending(self, level: Values, owners: Values, role: NameRole) -> Values:
         """Return the extensions in a level, each bound to every type of the receiver."""
@@ -230,6 +240,9 @@ def _plain(level: Values) -> Values:
     return level and tuple(value for value in level if not ((one := entity_of(value)) and one.has(forms.EXTENSION)))
 
 
-def _is_visible(value: Value, file: File) -> bool:
-    entity = entity_of(value)
-    return entity is not None and (entity.file is file or not entity.has(PRIVATE))
+def _is_visible(member: Value, point: Point) -> bool:
+    entity = entity_of(member)
+    if entity is None or not entity.has(PRIVATE):
+        return entity is not None
+    cls = (entity.parent or entity).definition
+    return entity.file is point.file and cls.start <= point.at <= cls.end

@@ -36,6 +36,7 @@ from ...linking.values import (
 )
 from ..java.extract import ABSTRACT, ARRAY, PRIVATE, STATIC
 from . import forms
+from .accessors import accessor_names
 from .packages import KotlinModules, is_java
 
 GENERATED = "generated"
@@ -199,14 +200,10 @@ class KotlinMembers(BaseMembers):
 
     def accessors(self, owner: Value, name: str, verb: str) -> Values:
         """Return the getters or setters of a Java class that Kotlin shows as the property `name`."""
-        is_flag = name.startswith("is") and name[2:3].isupper()
-        capitals = len(name) - len(name.lstrip("abcdefghijklmnopqrstuvwxyz"))
-        spellings = [name[:1].upper() + name[1:], name[:capitals].upper() + name[capitals:]]
-        names = [name if verb == "get" else verb + name[2:]] if is_flag else [verb + one for one in spellings]
         lineage = self.types.supertypes(owner.instance if type(owner) is SuperProxy else owner)
         if not any(isinstance(above, Foreign) or is_java(above.of) for above in lineage):
             return ()
-        for spelled in names:
+        for spelled in accessor_names(name, verb):
             methods = [one for one in self.find(owner, spelled, AS_CALLEE) if type(one) is Bound and is_function(one)]
             if found := tuple(one for one in methods if _is_accessor(one.member, verb)):
                 return found

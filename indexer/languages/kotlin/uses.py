@@ -169,6 +169,18 @@ class Uses(ExtractorPart):
         elif binary := BINARY.get(operator.type[:1]):
             self.operators.add(node, operator, target, f"{binary}Assign", [value])
 
+    def on_increment(self, node: Node) -> None:
+        """Record the write in `a.b++`. The read is recorded like any other."""
+        place = last_operand(last_child(node))
+        if place is not None and place.type == "navigation_expression":
+            target, name = self._navigation(place)
+        else:
+            target, name = Name(self.reader.name(place)), place
+        if name is None or name.type != "simple_identifier":
+            return
+        if type(target) is Member or (type(target) is Name and not self.extractor.is_local_variable(target.name)):
+            self.extractor.add_site(REFERENCES, name, name, target, keywords=[forms.ASSIGNED])
+
     def on_navigation(self, node: Node) -> None:
         if node.id in self.claimed:
             return
@@ -229,8 +241,8 @@ class Uses(ExtractorPart):
         if trailing is not None:
             values.append(trailing)
             keywords.append(forms.TRAILING)
-        passed = map(self.expression, values)
-        site = self.extractor.add_site(EdgeKind.CALLS, node, name, target, passed, keywords * any(keywords), types)
+        passed, keywords = map(self.expression, values), keywords if any(keywords) else []
+        site = self.extractor.add_site(EdgeKind.CALLS, node, name, target, passed, keywords, types)
         if type(target) is Name and values:
             self.blocks.note_built(target.name, values[-1])
         for position, value in enumerate(values):
