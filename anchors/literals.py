@@ -43,6 +43,8 @@ def number_value(written: str, rules: TokenRules) -> str:
         return f"{found[1]}{int('0' + found[2], 0)}{found[3]}"
     if found := _DECIMAL.fullmatch(text):
         sign, digits, suffix = found.groups()
+        if not digits.isdigit() and suffix == "m":  # A decimal keeps its trailing zeros, and prints them.
+            return f"{sign}{Decimal(digits)}{suffix}"
         if not digits.isdigit():
             _, figures, exponent = Decimal(digits).as_tuple()
             whole = "".join(map(str, figures))

@@ -30,6 +30,7 @@ foreach (var a in p) g(a); | foreach (var b in p) g(b);
 DIFFERENT = r"""
 g(1); | g(1L);
 g(1.0); | g(1.0m);
+g(1.0m); | g(1.00m);
 g("a"); | g("a"u8);
 g("a"); | g('a');
 g("a\n"); | g(@"a\n");
