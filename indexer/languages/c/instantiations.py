@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...extraction.facts import CALLS, FILE_SCOPE, Site
+from ...linking.caps import capped, note_cut
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import Part
 from ...linking.layout import shared_folders
@@ -94,6 +94,7 @@ class Instantiations(Part):
                 if any(values for _, values in closed):
                     found[closed] = None
                 if len(found) == _MOST_INSTANTIATIONS:
+                    note_cut()
                     return tuple(found)
         return tuple(found)
 
@@ -104,14 +105,14 @@ class Instantiations(Part):
         mention = (MentionKind.CALL if is_called else INSTANTIATIONS) + template.name
         paths = [path for path in self.project.paths_mentioning(mention) if build_of(path).is_auxiliary == is_auxiliary]
         paths.sort(key=lambda path: (path != own, -shared_folders(path, own)))
-        loaded = map(self.project.file, paths[:_MOST_FILES])
+        loaded = map(self.project.file, capped(paths, _MOST_FILES))
         files = (file for file in loaded if file and file.facts.language == self.language.name)
         found = dict.fromkeys((self._calls if is_called else self._types)(template, files, mention))
         return tuple(use for use in found if not use.user or template not in (use.user, self._holder(use.user)))
 
     def _types(self, template: Entity, files: Iterable[File], mention: str) -> Iterator[_Use]:
         written = ((file, use) for file in files for use in self.project.bindings(file, FILE_SCOPE, mention))
-        for file, use in islice(written, _MOST_USES):
+        for file, use in capped([*written], _MOST_USES):
             for value in self.types.resolve(use.value, Point(file, use.written_in, use.start)):
                 if isinstance(value, Instance) and value.of is template:
                     yield _Use(self.types.type_arguments(value), file.owner(use.written_in))
@@ -119,7 +120,7 @@ class Instantiations(Part):
     def _calls(self, function: Entity, files: Iterable[File], mention: str) -> Iterator[_Use]:
         forms = {function, *self.overrides.declarations(function)}
         written = ((file, index) for file in files for index in self.project.mentions(file, mention))
-        for file, index in islice(written, _MOST_USES):
+        for file, index in capped([*written], _MOST_USES):
             site = file.facts.sites[index]
             if site.kind is not CALLS or forms.isdisjoint(map(entity_of, self.calls.denoted_at(file, index))):
                 continue

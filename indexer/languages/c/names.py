@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
 from ...extraction.facts import DECLARATION, FILE_SCOPE, WILDCARD, ScopeKind, Site
+from ...linking.caps import capped
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
 from ...linking.layout import shared_folders
@@ -256,7 +257,7 @@ class Namespaces(Part):
         around = [namespace]
         while around[-1]:
             around.append(around[-1].rpartition("::")[0])
-        directives = self.modules.listed_under(file, WILDCARD)[:_MOST_DIRECTIVES]
+        directives = capped(self.modules.listed_under(file, WILDCARD), _MOST_DIRECTIVES)
         return [*around, *(_qualify(path, used.removeprefix("::")) for used in directives for path in around)]
 
 

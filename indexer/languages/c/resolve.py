@@ -105,19 +105,16 @@ class CTargets(BaseTargets):
     def site_targets(self, file: File, site: Site) -> Sequence[EdgeTarget]:
         """Work out the targets of one site, with no shortcut."""
         kind = site.kind
-        try:
-            if kind is EdgeKind.IMPORTS:
-                return [*self.use_targets(file, site)]
-            if kind is REFERENCES:
-                denoted = self.referenced(file, site)
-            else:
-                role = AS_TYPE if kind is CONSTRUCTS else AS_CALLEE
-                denoted = self.evaluator.denote(site.target, site_point(file, site), role)
-            if kind is CALLS and self.language.overloading and self.instantiations.depends(denoted, file, site):
-                return self._dependent_targets(denoted, file, site)
-            return self.denoted_targets(denoted, file, site) if denoted else [*self.unresolved(file, site)]
-        except TooDeep:
-            return [*self.unresolved(file, site)]
+        if kind is EdgeKind.IMPORTS:
+            return [*self.use_targets(file, site)]
+        if kind is REFERENCES:
+            denoted = self.referenced(file, site)
+        else:
+            role = AS_TYPE if kind is CONSTRUCTS else AS_CALLEE
+            denoted = self.evaluator.denote(site.target, site_point(file, site), role)
+        if kind is CALLS and self.language.overloading and self.instantiations.depends(denoted, file, site):
+            return self._dependent_targets(denoted, file, site)
+        return self.denoted_targets(denoted, file, site) if denoted else [*self.unresolved(file, site)]
 
     def denoted_targets(self, denoted: Values, file: File, site: Site) -> Sequence[EdgeTarget]:
         """Return the targets of a call, construction or reference, given what its name denotes."""
@@ -290,10 +287,7 @@ class Shortcuts(Part):
             level = _rarity_at(file, site) if rare_from <= site.start < rare_until else 0
             key = site.target, site.kind, site.arguments, site.keywords, level, in_macro
             if (targets := answers.get(key)) is None:
-                try:
-                    targets = answers[key] = self._global_targets(context, site, level, in_macro)
-                except TooDeep:
-                    targets = answers[key] = ()
+                targets = answers[key] = self._global_targets(context, site, level, in_macro)
             return targets
 
         return targets_of

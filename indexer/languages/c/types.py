@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from ....core.code import SymbolKind
 from ...extraction.expressions import Builtin, Expression, Name, Receiver, Result, Special, TypeParameter, last_name
 from ...extraction.facts import FILE_SCOPE, NONE, Parameter
+from ...linking.caps import capped
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole, Part
 from ...linking.memo import memoized
@@ -127,7 +128,7 @@ class CTypes(BaseTypes):
                 found[base] = None
             elif isinstance(base, Instance) and base.of is not instance.of:
                 found |= dict.fromkeys(self.lineage(base))
-        return tuple(found)[:_MOST_ANCESTORS]
+        return capped(tuple(found), _MOST_ANCESTORS)
 
     @memoized
     def _direct_bases(self, cls: Entity) -> Values:
