@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from ....core.code import Doubt, Edge, Unexplained
+from ....core.code import Doubt
 from ...extraction.expressions import Member, Name
-from ...extraction.facts import CALLING, CONSTRUCTS, Site, grouped, site_name
+from ...extraction.facts import CALLING, CONSTRUCTS, Site, site_name
 from ...linking.accounting import Accounting
 from ...linking.files import File, site_point
 from ...linking.memo import TooDeep, memoized
 from ...linking.values import FOREIGN, entity_of, in_repository
-from ...precise.records import PreciseCall
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .conversions import MAYBE
@@ -30,19 +29,13 @@ class CSharpAccounting(Accounting):
     frameworks: FrameworkCalls
     rivals: RivalSearch
 
-    def unexplained(
-        self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
-    ) -> Unexplained:
-        found = super().unexplained(file, edges, too_deep, precise)
-        for doubt, names in grouped([*self.frameworks.entry_points(file), *self._contested(file, too_deep)]).items():
-            known = found.setdefault(doubt, {})
-            known.update({name: sorted({*known.get(name, ()), *lines}) for name, lines in names.items()})
-        return found
+    def more_doubts(self, file: File) -> Iterable[tuple[int, Doubt, str]]:
+        return [*self.frameworks.entry_points(file), *self._contested(file)]
 
-    def _contested(self, file: File, too_deep: Collection[int]) -> Iterator[tuple[int, Doubt, str]]:
+    def _contested(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
         """Yield the calls that may reach another overload than the one that they are linked to."""
         for index, site in enumerate(file.facts.sites):
-            if site.line and site.kind in CALLING and site.arguments and index not in too_deep:
+            if site.line and site.kind in CALLING and site.arguments:
                 try:
                     if self.rivals.has_rival(file, index):
                         yield site.line, Doubt.UNRESOLVED, self.calls.chosen(file, index)[0].function.name

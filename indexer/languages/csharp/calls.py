@@ -25,8 +25,10 @@ from ...linking.values import (
 from . import forms
 from .candidates import CandidateSearch
 from .conversions import MAYBE, Conversions
+from .inference import TypeInference
+from .matches import Argument, Match
 from .names import CSharpModules
-from .overloads import Argument, Match, OverloadResolution, TypeInference
+from .overloads import OverloadResolution
 from .projects import Projects
 from .types import CSharpTypes, is_interface
 from .values import Function, Path, Typeless, TypeName, library_name
@@ -110,7 +112,7 @@ class CSharpCalls(BaseCalls):
             if any(match.rating > MAYBE for match in winners):
                 return [*doubtful, *winners]
             doubtful += winners
-        return doubtful or (self.resolution.winners(groups[0], False) if groups else ())
+        return doubtful or (self.resolution.winners(groups[0], with_lambdas=False) if groups else ())
 
     def _nearest(self, tied: list[Match], file: File) -> list[Match]:
         """Keep, among copies of one extension in several projects, those that the file's project sees best."""
@@ -127,7 +129,7 @@ class CSharpCalls(BaseCalls):
         found: list[Values] = []
         count = len(file.facts.sites[index].arguments)
         for group in self.shortlist(file, index):
-            for match in self.resolution.winners(group, False):
+            for match in self.resolution.winners(group, with_lambdas=False):
                 at = position + len(match.arguments) - count
                 has_lambda = any(passed.function for passed in match.arguments[:at])
                 type_map = self.inference.infer(match, at) if has_lambda else match.type_map

@@ -39,8 +39,9 @@ from . import forms
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .conversions import WIDER, Conversions
+from .matches import Argument
 from .names import CSharpModules, CSharpNames, namespace_scope
-from .overloads import Argument, OverloadResolution
+from .overloads import OverloadResolution
 from .projects import Projects
 from .types import CSharpTypes, is_interface, is_type_name
 from .values import Collection, Function, Path, Tuple, Typeless, TypeName, library_name

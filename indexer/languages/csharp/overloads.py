@@ -1,14 +1,12 @@
-"""C#'s overload resolution: which candidates apply to a call, with which type arguments, and which is best."""
+"""C#'s overload resolution: which candidates apply to a call, and which is best."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 
-from msgspec import Struct, structs
-
 from ....core.code import SymbolKind
-from ...extraction.expressions import UNKNOWN, Expression, Member, last_name
+from ...extraction.expressions import Member, last_name
 from ...extraction.facts import Parameter
 from ...linking.files import Entity
 from ...linking.interfaces import Part
@@ -16,27 +14,23 @@ from ...linking.values import (
     FOREIGN,
     Foreign,
     Instance,
-    Signature,
     TypeVariable,
     Value,
     Values,
     best,
     entity_of,
-    is_function,
-    is_open,
-    substitute,
-    type_map_of,
     type_name,
     union,
     union_of,
 )
 from . import forms
 from .conversions import IDENTITY, IMPLICIT, MAYBE, NO, SPANS, WIDER, Conversions
+from .inference import TypeInference, fill, variables
+from .matches import Argument, Match, TypeArguments
 from .names import CSharpModules
 from .types import CSharpTypes, passing_mode, shape
-from .values import Collection, Function, Tuple, Typeless, library_name
+from .values import Collection, library_name
 
-TypeArguments = dict[str, Values]
 # Past this many, overloads that tie are not compared in pairs.
 _MOST_TIED = 16
 # The endings of the types that an interpolated string converts to.
@@ -51,144 +45,6 @@ _RANGES = {
     "UIntPtr": range(2**32),
 }
 """The types that an integer literal converts to although its own type does not, if its value fits."""
-
-
-class Argument(Struct, frozen=True):
-    values: Values
-    keyword: str = ""
-    written: Expression = UNKNOWN
-    """The expression, since literals convert to more than their types do."""
-    is_receiver: bool = False
-    """Whether it is the receiver of an extension, which takes fewer conversions."""
-
-    @property
-    def is_typeless(self) -> bool:
-        return bool(self.values) and type(self.values[0]) is Typeless
-
-    @property
-    def function(self) -> Function | None:
-        return self.values[0] if self.values and type(self.values[0]) is Function else None
-
-
-class Match(Struct, eq=False):
-    """One way in which a candidate takes a call's arguments."""
-
-    callee: Value
-    function: Entity
-    arguments: Sequence[Argument]
-    type_arguments: Sequence[Values]
-    """The type arguments that the call writes."""
-    parameters: list[Parameter]
-    """The parameter that receives each argument."""
-    declared: list[Values]
-    """The type that each argument must convert to, with the type parameters still open."""
-    is_expanded: bool
-    """Whether the arguments of its `params` are given one by one."""
-    type_map: TypeArguments = {}
-    wanted: list[Values] = []
-    rating: int = IDENTITY
-
-
-class TypeInference(Part):
-    """The inference of a generic method's type arguments."""
-
-    types: CSharpTypes
-    conversions: Conversions
-    resolution: OverloadResolution
-
-    def infer(self, match: Match, lambdas_before: int) -> TypeArguments:
-        """Return the type arguments of a match. The results of lambdas from `lambdas_before` on are not used."""
-        names, outer = match.function.definition.type_parameters, type_map_of(match.callee)
-        if not names or match.function.is_type:
-            return outer
-        written = dict(zip(reversed(names), reversed(match.type_arguments), strict=False))
-        bounds: dict[str, list[Values]] = {name: [] for name in names if name not in written}
-        pairs = list(zip(match.declared, match.arguments, strict=True)) if bounds else []
-        methods = []
-        for position, (declared, passed) in enumerate(pairs):
-            if passed.values and is_function(passed.values[0]):
-                methods.append((declared, passed.values))
-            elif function := passed.function:
-                self._from_lambda(declared, function, position < lambdas_before, bounds)
-            else:
-                self._collect(declared, passed.values, bounds)
-        for declared, group in methods:
-            self._from_methods(declared, group, bounds)
-        return outer | written | {name: self.conversions.common(found) for name, found in bounds.items()}
-
-    def _collect(self, declared: Values, passed: Values, bounds: dict[str, list[Values]]) -> None:
-        """Add to `bounds` what passing a value for a parameter says of the type parameters in that one's type."""
-        for wanted in declared:
-            if type(wanted) is TypeVariable:
-                if (
-                    wanted.name in bounds
-                    and passed
-                    and library_name(passed[0]) != "Void"
-                    and type(passed[0]) is not Collection
-                ):
-                    bounds[wanted.name].append(self._natural(passed))
-            elif is_open(wanted):
-                for value in passed:
-                    for inner, seen in zip(
-                        getattr(wanted, "arguments", ()), self._seen_as(value, wanted), strict=False
-                    ):
-                        self._collect(inner, seen, bounds)
-
-    def _natural(self, passed: Values) -> Values:
-        return self.conversions.natural_type(passed[0]) if type(passed[0]) is Function else passed
-
-    def _seen_as(self, value: Value, wanted: Value) -> Sequence[Values]:
-        """Return the type arguments that a value has when it is seen as the generic type of `wanted`."""
-        if type(value) is Collection or library_name(wanted) in ("Span", "ReadOnlySpan", "Memory", "ReadOnlyMemory"):
-            return (self.types.element(value, -1),)
-        if library_name(wanted) == "Nullable" and library_name(value) != "Nullable":
-            return ((value,),)
-        for above in self.types.supertypes(value):
-            match above, wanted:
-                case Instance(), Instance() if above.of is wanted.of:
-                    return above.arguments
-                case Tuple(), Tuple():
-                    return above.arguments
-                case Foreign(), Foreign() if above.type == wanted.type:
-                    return above.arguments
-        # A foreign `DbSet<Order>` that is passed as an `IQueryable<T>` holds orders.
-        foreign = (above.arguments for above in self.types.supertypes(value) if type(above) is Foreign)
-        is_outside = type(wanted) is Foreign or library_name(wanted)
-        return next(
-            (found for found in foreign if is_outside and len(found) == len(getattr(wanted, "arguments", ()))), ()
-        )
-
-    def _from_lambda(
-        self, declared: Values, function: Function, with_result: bool, bounds: dict[str, list[Values]]
-    ) -> None:
-        signature = self._signature(declared)
-        if signature is None:
-            self._collect(declared, (function,) if with_result and all(function.parameters) else (), bounds)
-            return
-        for wanted, written in zip(signature.parameters, function.parameters, strict=False):
-            self._collect(wanted, written, bounds)
-        if with_result and not bounds.keys().isdisjoint(variables(signature.returns)):
-            result = self.conversions.common(self.conversions.results_of(function))
-            wanted = signature.returns
-            if forms.ASYNC in function.flags:
-                if any(type(value) is TypeVariable for value in wanted):
-                    result = self.types.builtin("Task", (result,) if result else ())
-                else:
-                    wanted = self.conversions.awaited(signature)
-            self._collect(wanted, result, bounds)
-
-    def _from_methods(self, declared: Values, group: Values, bounds: dict[str, list[Values]]) -> None:
-        if (signature := self._signature(declared)) is None:
-            return
-        known = {name: self.conversions.common(found) for name, found in bounds.items()}
-        arguments = [Argument(substitute(wanted, known)) for wanted in signature.parameters]
-        for match in self.resolution.select(group, arguments)[:1]:
-            self._collect(
-                signature.returns, substitute(self.types.declared_type(match.function), match.type_map), bounds
-            )
-
-    def _signature(self, declared: Values) -> Signature | None:
-        return self.types.signature_of(declared[0]) if declared else None
 
 
 class OverloadResolution(Part):
@@ -376,30 +232,6 @@ class OverloadResolution(Part):
             return 1 if ours > theirs else -1
         orders = set(map(_more_specific, first.declared, second.declared))
         return (1 in orders) - (-1 in orders)
-
-
-def fill(declared: Values, type_map: TypeArguments) -> Values:
-    """Put type arguments into a type. One that is not known leaves a gap, where `substitute` would put its bound."""
-    if not (type_map and declared and any(map(is_open, declared))):
-        return declared
-    return union(_fill(value, type_map) for value in declared)
-
-
-def _fill(value: Value, type_map: TypeArguments) -> Values:
-    if type(value) is TypeVariable:
-        return substitute(type_map[value.name], {}) if value.name in type_map else (value,)
-    if isinstance(value, Instance | Foreign | Tuple) and value.arguments:
-        return (structs.replace(value, arguments=tuple([fill(inner, type_map) for inner in value.arguments])),)
-    return (value,)
-
-
-def variables(values: Values) -> Iterator[str]:
-    """Yield the names of the type parameters in a type."""
-    for value in values:
-        if type(value) is TypeVariable:
-            yield value.name
-        for inner in getattr(value, "arguments", ()):
-            yield from variables(inner)
 
 
 def _places(parameters: Sequence[Parameter], arguments: Sequence[Argument], is_expanded: bool) -> list[int] | None:

@@ -7,8 +7,9 @@ from .candidates import CandidateSearch
 from .conversions import Conversions
 from .evaluator import CSharpEvaluator
 from .frameworks import FrameworkCalls
+from .inference import TypeInference
 from .names import CSharpModules, CSharpNames
-from .overloads import OverloadResolution, TypeInference
+from .overloads import OverloadResolution
 from .projects import Projects
 from .rivals import RivalSearch
 from .targets import CSharpTargets

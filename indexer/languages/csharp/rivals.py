@@ -10,7 +10,8 @@ from . import forms
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .conversions import IDENTITY, MAYBE, WIDER, Conversions
-from .overloads import Argument, Match, OverloadResolution
+from .matches import Argument, Match
+from .overloads import OverloadResolution
 from .types import is_interface, shape
 from .values import Typeless, library_name
 

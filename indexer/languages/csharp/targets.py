@@ -15,8 +15,9 @@ from . import forms
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
 from .evaluator import CSharpEvaluator
+from .matches import Argument, Match
 from .names import IN_USING, CSharpModules
-from .overloads import Argument, Match, OverloadResolution
+from .overloads import OverloadResolution
 from .types import CSharpTypes
 
 
