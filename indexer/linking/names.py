@@ -31,6 +31,7 @@ from ..extraction.expressions import (
 from ..extraction.facts import CLASS_SCOPE, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts
 from ..extraction.files import read_code
 from ..languages.spec import Language
+from .caps import capped, note_cut
 from .files import Entity, File, Point
 from .interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole, Part
 from .memo import memoized
@@ -173,7 +174,7 @@ class BaseNames(Part):
     def assignments(self, variable: Entity) -> list[Binding]:
         """Return the bindings that assign to a variable after its definition."""
         bindings = self.project.bindings(variable.file, variable.definition.outer_scope, variable.name)
-        return [binding for binding in bindings[:_MOST_ASSIGNMENTS] if type(binding.value) not in _DECLARING]
+        return [binding for binding in capped(bindings, _MOST_ASSIGNMENTS) if type(binding.value) not in _DECLARING]
 
     def bound_to(self, file: File, scope: int, name: str) -> Values:
         return self.values_of(file, self.project.bindings(file, scope, name)[: self.most_bindings])
@@ -336,9 +337,12 @@ def reaching(bindings: Sequence[Binding], at: int) -> list[Binding]:
             break
         if not binding.temporary:
             found.append(binding)
+    else:
+        if end > _MOST_LOOKED_AT:
+            note_cut()
     return found[::-1]
 
 
 def lasting(bindings: Sequence[Binding]) -> list[Binding]:
     """Return the bindings that a nested function may see, whenever it runs."""
-    return [binding for binding in bindings[:_MOST_LOOKED_AT] if not binding.temporary]
+    return [binding for binding in capped(bindings, _MOST_LOOKED_AT) if not binding.temporary]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from ...core.code import SymbolKind
 from ..extraction.expressions import Applied, Either, Expression, FunctionType, Member, Name
 from ..extraction.facts import DECLARATION, Parameter
+from .caps import capped
 from .files import Entity, Point
 from .interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
 from .memo import memoized
@@ -115,7 +116,7 @@ class BaseTypes(Part):
             elif isinstance(base, Foreign):
                 found.append(base)
         last = {base.of if isinstance(base, Instance) else base.type: base for base in reversed(found)}
-        return tuple(reversed(last.values()))[:_MOST_ANCESTORS]
+        return capped(tuple(reversed(last.values())), _MOST_ANCESTORS)
 
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
         """Return the instance, followed by the same instance seen as each of its ancestors."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 
 from ...core.code import CALLABLE_KINDS, SymbolKind
+from .caps import capped
 from .files import Entity, File
 
 T = TypeVar("T")
@@ -102,7 +103,7 @@ def union(groups: Iterable[Values]) -> Values:
     found = [*filter(None, groups)]
     if len(found) < 2:
         return found[0] if found else ()
-    return tuple(dict.fromkeys(chain.from_iterable(found)))[:_MOST_POSSIBILITIES]
+    return capped(tuple(dict.fromkeys(chain.from_iterable(found))), _MOST_POSSIBILITIES)
 
 
 def union_of(function: Callable[[T], Values], items: tuple[T, ...]) -> Values:

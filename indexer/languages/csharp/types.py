@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from ....core.code import SymbolKind
 from ...extraction.expressions import Applied, Defined, Either, Expression, Member, Name, Special
 from ...extraction.facts import DECLARATION, NONE
+from ...linking.caps import capped
 from ...linking.files import Entity, Point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, AS_VALUE, NameRole
 from ...linking.memo import memoized
@@ -128,7 +129,7 @@ class CSharpTypes(BaseTypes):
                 found.append(base)
         # One generic interface may be implemented with several arguments.
         distinct = [*dict.fromkeys(reversed(found))][::-1]
-        return tuple(sorted(distinct, key=is_interface))[:_MOST_ANCESTORS]
+        return capped(tuple(sorted(distinct, key=is_interface)), _MOST_ANCESTORS)
 
     @memoized
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
