@@ -23,7 +23,7 @@ from ...linking.values import Instance, Values, best, is_function
 from .extract import CLASS_CALLED, PROPERTY
 from .families import Families, Family, Holders
 from .likeness import ALIKE, RELATED, SAME, UNLIKE, likeness, singular
-from .origins import Origins
+from .origins import Origin, Origins
 from .reading import SPREAD
 from .stores import ASSIGNED
 from .usage import UsageInference, is_aside
@@ -70,17 +70,15 @@ class DuckTyping(Part):
         is_plain = name in STANDARD_METHODS and len(words_of(name)) == 1
         if is_plain and not self._has_a_lead(file, last_name(written.owner), used, name not in _OF_BUILT_INS):
             return ()
-        families = self.families.seen_from(file, name)
-        if call is not None:
-            families = tuple([family for family in families if _takes(family, call)])
-            families = tuple([family for family in families if not _wraps(family, written, point, len(families) > 1)])
-        if len(families) > 1 and (visited := _visited_words(written.owner, point)):
-            families = tuple([family for family in families if visited in family.class_names]) or families
-        if not families:
+        if not (families := self._candidates(written, point, call)):
             return ()
-        receiver = self._receiver_names(written.owner, point)
-        winner = self._winner(families, file, last_name(written.owner), receiver, used, call is not None)
-        if not winner or self.origins.is_third_party(written.owner, point):
+        is_telling = (call is not None or name.startswith("_")) and name not in STANDARD_METHODS
+        if len(families) == 1 and is_telling and self._owns_name(families[0], file):
+            winner = families[0]
+        else:
+            receiver = self._receiver_names(written.owner, point)
+            winner = self._winner(families, file, last_name(written.owner), receiver, used, call is not None)
+        if not winner or _rules_out(self.origins.of(written.owner, point), winner):
             return ()
         return self.members.find(Instance(winner.cls), name, AS_VALUE)
 
@@ -93,6 +91,16 @@ class DuckTyping(Part):
             return ()
         found = self.member(first.value, Point(point.file, first.written_in, first.start - 1), call)
         return tuple(filter(is_function, found))
+
+    def _candidates(self, written: Member, point: Point, call: Site | None) -> tuple[Family, ...]:
+        """Return the families of the member's name that the site can reach."""
+        families = self.families.seen_from(point.file, written.name)
+        if families and call is not None:
+            fitting = [family for family in families if _takes(family, call)]
+            families = tuple([family for family in fitting if not _wraps(family, written, point, len(fitting) > 1)])
+        if len(families) > 1 and (visited := _visited_words(written.owner, point)):
+            return tuple([family for family in families if visited in family.class_names]) or families
+        return families
 
     @memoized
     def _has_a_lead(self, file: File, receiver: str, used: tuple[str, ...], looks_far: bool) -> bool:
@@ -115,10 +123,9 @@ class DuckTyping(Part):
         used: tuple[str, ...],
         is_call: bool,
     ) -> Family | None:
-        name = families[0].members[0].name
+        """Return the family that the receiver's names, and the attributes `used` on it, single out."""
+        name = families[0].name
         is_standard, is_telling = name in STANDARD_METHODS, is_call or name.startswith("_")
-        if len(families) == 1 and is_telling and not is_standard and self._owns_name(families[0], file):
-            return families[0]
         others = self._holders([other for other in used if other != name][:_MOST_ATTRIBUTES], file)
         evidence = {family: _evidence(family, receiver_names, others) for family in families}
         leaders = best(families, evidence.__getitem__)
@@ -139,7 +146,7 @@ class DuckTyping(Part):
 
     def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> Family | None:
         """Choose by the attributes that are used on all receivers of this name in the file, or else in the project."""
-        name = families[0].members[0].name
+        name = families[0].name
         for used in self._on_namesakes(receiver, file, name not in _OF_BUILT_INS):
             telling = self._holders([other for other in _telling(used) if other != name], file).values()
             counts = {family: sum([holders.reach(family) for holders in telling]) for family in families}
@@ -189,7 +196,7 @@ class DuckTyping(Part):
 
     def _owns_name(self, family: Family, user: File) -> bool:
         """Tell whether objects from other packages are unlikely to have the family's name."""
-        name = family.members[0].name
+        name = family.name
         if family.is_proxy and self.project.paths_mentioning(ASSIGNED + name):
             return False
         if name.startswith("_"):
@@ -206,6 +213,13 @@ def _evidence(family: Family, receiver_names: tuple[Words, ...], others: dict[st
             fitting += 1
             shared += name not in STANDARD_METHODS and holders.reach(family)
     return _Evidence(fitting, shared, max([likeness(name, family.class_names) for name in receiver_names] or [UNLIKE]))
+
+
+def _rules_out(origin: Origin, family: Family) -> bool:
+    """Tell whether a value of this origin is more likely a library's object than one of the family."""
+    if origin is Origin.BUILT_IN:
+        return family.name in _OF_BUILT_INS
+    return not family.has_third_party_base if origin is Origin.INHERITED else origin is Origin.OUTSIDE
 
 
 def _likeliest(tied: list[Family]) -> list[Family]:

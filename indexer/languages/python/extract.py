@@ -85,7 +85,7 @@ class PythonExtractor(Extractor):
         self.read_expression = self.reader.read_expression
         self.handlers = (self.statements,)
         self._decorated: set[int] = set()
-        self._untyped: list[tuple[int, str]] = []
+        self._untyped: list[tuple[int, str, Expression]] = []
 
     def parse(self) -> Tree:
         refuse_deep_indentation(self.source)
@@ -249,7 +249,10 @@ class PythonExtractor(Extractor):
         self._mark_inferred_parameters(record_attribute_uses(self.scopes, self.sites), items)
 
     def _mark_inferred_parameters(self, receivers: set[Variable], items: list[Binding]) -> None:
-        """Mark the untyped parameters to infer from callers. That is slow, so only those that lead to a call count."""
+        """Mark the untyped parameters to infer from callers.
+
+        That is slow, so only those that lead to a call count, and those of a test, which name fixtures.
+        """
         stored = {
             (binding.written_in, binding.value.name)
             for scope, _, name, _ in self.statements.attributes
@@ -258,10 +261,11 @@ class PythonExtractor(Extractor):
             if isinstance(binding.value, Name)
         }
         stored.update((item.written_in, item.value.name) for item in items if type(item.value) is Name)
-        for scope, name in self._untyped:
+        for scope, name, default in self._untyped:
             names = self.scopes[scope].names
-            if (scope, name) in receivers or (scope, name) in stored:
-                passed = Special("parameter", (Defined(self.scopes[scope].owner),), name)
+            owner = self.scopes[scope].owner
+            if (scope, name) in receivers or (scope, name) in stored or self.definitions[owner].name.startswith("test"):
+                passed = Special("parameter", (Defined(owner), default), name)
                 names[name][0] = structs.replace(names[name][0], value=passed)
 
     def _define_attributes(self) -> None:
@@ -316,7 +320,7 @@ class PythonExtractor(Extractor):
             parameters.append(Parameter(name, declared, default is not None, bool(collection)))
             value: Expression = Typed(declared) if declared else UNKNOWN
             if not declared and not collection and node.type != "lambda":
-                self._untyped.append((self.scope, name))
+                self._untyped.append((self.scope, name, self.expression(default)))
             if collection:
                 value = Builtin(collection, (UNKNOWN, value) if collection == "dict" else (value,))
             self.bind(name, value, start)

@@ -24,6 +24,7 @@ _MOST_FAMILIES = 32
 
 
 class Family(Struct, frozen=True, eq=False):
+    name: str
     cls: Entity
     """The class of the first member."""
     members: tuple[Entity, ...]
@@ -101,6 +102,7 @@ class Families(Part):
         classes = (*lineage, *filter(None, (member.parent for member in members)))
         foreign = [base.type for base in ancestors if type(base) is Foreign]
         return Family(
+            name=members[0].name,
             cls=root,
             members=tuple(members),
             lineage=frozenset(lineage),

@@ -1,14 +1,19 @@
-"""Whether a value comes from a package other than the project and the standard library."""
+"""Whether a value of unknown type was made outside the project, so that no class of the project is its class."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
 
 from ...extraction.expressions import (
+    Builtin,
     Defined,
+    Either,
     Element,
     Expression,
     Imported,
+    Lambda,
     Member,
     Name,
     Result,
@@ -16,64 +21,165 @@ from ...extraction.expressions import (
     Typed,
     last_name,
 )
-from ...extraction.facts import FILE_SCOPE, NONE
-from ...linking.files import File, Point
-from ...linking.interfaces import Part
+from ...extraction.facts import NONE, RETURNED, Binding
+from ...linking.files import Entity, File, Point, site_point
+from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.layout import folder_of
 from ...linking.memo import memoized
-from ...linking.values import VARIABLE_KINDS
+from ...linking.names import reaching
+from ...linking.values import VARIABLE_KINDS, External, Foreign, Instance, Value, in_repository
+from .fixture_values import FixtureValues
 from .modules import ModuleFinder, PythonModules
-from .statements import IMPORTED
+from .reading import NONE_VALUE
+from .statements import IMPORTED, YIELDED
+from .stores import ITEMS
 from .usage import UsageInference
 
+# The parts of the standard library that give only their own objects. Others, such as `copy`, give back the project's.
+_SELF_CONTAINED = frozenset(
+    """
+    base64 bytes codecs configparser csv datetime decimal email glob gzip hashlib http io json open os pathlib re shutil
+    socket sqlite3 str struct subprocess tarfile tempfile textwrap time urllib uuid zipfile
+    """.split()
+)
+_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr")
+_STRING_METHODS = frozenset({"lower", "lstrip", "rsplit", "rstrip", "split", "splitlines", "strip", "upper"})
 _MOST_BINDINGS = 4
-_MOST_VARIABLES = 3
+_MOST_STEPS = 6
+
+
+class Origin(IntEnum):
+    UNKNOWN = 0
+    BUILT_IN = 1
+    """From a parameter whose default is a literal. Its items, and what callers pass, may still be the project's."""
+    INHERITED = 2
+    """From a member of a base in another package, which may give back that package's subclasses in the project."""
+    OUTSIDE = 3
 
 
 class Origins(Part):
-    """The part that follows a value back through its file's calls and variables, to an import."""
+    """The part that follows a value back through calls, variables and callers, to an import."""
 
     finder: ModuleFinder
+    fixtures: FixtureValues
     modules: PythonModules
     usage: UsageInference
 
     @memoized
     def uses_third_party(self, file: File) -> bool:
-        return any(self._is_outside(module, file) for module in self.modules.listed_under(file, IMPORTED))
+        packages = filter(_is_third_party, self.modules.listed_under(file, IMPORTED))
+        return any(self.finder.find(package, folder_of(file.path)) is None for package in packages)
 
-    def is_third_party(self, written: Expression, point: Point) -> bool:
-        return self.uses_third_party(point.file) and self._leads_outside(written, point, _MOST_VARIABLES)
-
-    def _leads_outside(self, written: Expression | None, point: Point, variables: int) -> bool:
+    def of(self, written: Expression | None, point: Point, steps: int = _MOST_STEPS) -> Origin:
+        """Return where a value comes from, looking through at most `steps` variables and functions."""
         file = point.file
-        while True:
-            match written:
-                case Result(site):
-                    call = file.facts.sites[site]
-                    if any(map(_names_a_class, call.arguments)):  # As in `session.get(User, 1)`.
-                        return False
-                    written = call.target
-                case Defined(index) if file.entities[index].kind in VARIABLE_KINDS:
-                    written = file.facts.definitions[index].value
-                case Element(inner) | Typed(inner) | Special(operands=(*_, inner)):
-                    written = inner
-                case Member(owner, name) if cls := self.usage.class_of_receiver(owner, point):
-                    return self._is_bound_outside(file, cls.definition.scope, name, variables)
-                case Member(owner):
-                    written = owner
-                case Name(name):
-                    scope = self.usage.binding_scope(name, point)
-                    return self._is_bound_outside(file, FILE_SCOPE if scope == NONE else scope, name, variables)
-                case _:
-                    return type(written) is Imported and self._is_outside(written.module, file)
+        match written:
+            case Name(name) if (scope := self.usage.binding_scope(name, point)) != NONE:
+                bindings = self.project.bindings(file, scope, name)
+                return self._of_any(file, reaching(bindings, point.at) or bindings, steps)
+            case Name() | Imported() | Defined():
+                return self._of_named(self.evaluator.denote(written, point, AS_CALLEE), steps)
+            case Member():
+                return self._of_member(written, point, steps)
+            case Result(index):
+                return self._of_result(file, index, steps)
+            case Special("parameter", (Defined(index), default), name):
+                is_literal = type(default) is Builtin and default != NONE_VALUE
+                passed = self._of_parameter(file.entities[index], name, steps)
+                return passed or (Origin.BUILT_IN if is_literal else self.of(default, point, steps))
+            case Special("returned", (Lambda(scope),)):
+                return self._of_any(file, self.project.bindings(file, scope, RETURNED), steps)
+            case Special("items", (Lambda(scope),), name):
+                return self._of_all(file, self.project.bindings(file, scope, ITEMS + name), steps)
+            case Either(options):
+                return _furthest(self.of(option, point, steps) for option in options[:_MOST_BINDINGS])
+            case Element(inner) | Typed(inner) | Special(operands=(*_, inner)) | Builtin(arguments=(*_, inner)):
+                return self.of(inner, point, steps)
+        return Origin.UNKNOWN
 
-    def _is_bound_outside(self, file: File, scope: int, name: str, variables: int) -> bool:
-        bindings = self.project.bindings(file, scope, name)[:_MOST_BINDINGS] if variables >= 0 else ()
-        return any(self._leads_outside(bound.value, Point(file, bound.written_in), variables - 1) for bound in bindings)
+    def _of_member(self, written: Member, point: Point, steps: int) -> Origin:
+        owners = self.evaluator.evaluate(written.owner, point)
+        found = self.evaluator.members_of(owners, written.name, AS_CALLEE)
+        if in_repository(found):
+            return self._of_named(found, steps)
+        if any(map(self._has_third_party_base, owners)):
+            return Origin.INHERITED
+        return self._of_named(found, steps) or self.of(written.owner, point, steps)
 
-    def _is_outside(self, module: str, file: File) -> bool:
-        package = module.partition(".")[0]
-        return is_third_party_name(f"{package}.") and self.finder.find(package, folder_of(file.path)) is None
+    def _of_result(self, file: File, index: int, steps: int) -> Origin:
+        call = file.facts.sites[index]
+        if any(map(_names_a_class, call.arguments)):  # As in `session.get(User, 1)`.
+            return Origin.UNKNOWN
+        if last_name(call.target) in _STRING_METHODS and not in_repository(self.calls.denoted_at(file, index)):
+            return Origin.OUTSIDE
+        return self.of(call.target, site_point(file, call), steps)
+
+    def _of_named(self, denoted: Sequence[Value], steps: int) -> Origin:
+        if any(type(value) is External and _gives_its_own(value.name) for value in denoted):
+            return Origin.OUTSIDE
+        entities = (entity for entity in in_repository(denoted)[:_MOST_BINDINGS] if not entity.is_type)
+        return _furthest(self._of_definition(entity, steps - 1) for entity in entities) if steps > 0 else Origin.UNKNOWN
+
+    @memoized
+    def _of_definition(self, entity: Entity, steps: int) -> Origin:
+        """Return the origin of what a variable holds, or of what a function returns."""
+        file, definition = entity.file, self.project.definition(entity)
+        if entity.kind in VARIABLE_KINDS:
+            first = self.of(definition.value, entity.signature_point, steps)
+            return first or self._of_any(file, self.names.assignments(entity), steps)
+        if definition.scope == NONE:
+            return Origin.UNKNOWN
+        yielded = self.project.bindings(file, definition.scope, YIELDED)
+        return self._of_all(file, yielded or self.project.bindings(file, definition.scope, RETURNED), steps)
+
+    def _of_parameter(self, function: Entity, parameter: str, steps: int) -> Origin:
+        if fixture := self.fixtures.named_by(function, parameter):
+            return self._of_named((fixture,), steps)
+        if self.fixtures.is_from_plugin(function, parameter):
+            return Origin.OUTSIDE
+        passed = self.usage.arguments_for(function, parameter) if steps > 0 else ()
+        return _common(self._in_callers.of(argument, point, steps - 1) for argument, point in passed)
+
+    @property
+    def _in_callers(self) -> Origins:
+        return self.usage.parts_for_callers["origins"]
+
+    def _of_any(self, file: File, bindings: Sequence[Binding], steps: int) -> Origin:
+        return _furthest(self._of_binding(file, bound, steps - 1) for bound in bindings[:_MOST_BINDINGS])
+
+    def _of_all(self, file: File, bindings: Sequence[Binding], steps: int) -> Origin:
+        given = (bound for bound in bindings[:_MOST_BINDINGS] if bound.value != NONE_VALUE)
+        return _common(self._of_binding(file, bound, steps - 1) for bound in given)
+
+    @memoized
+    def _of_binding(self, file: File, binding: Binding, steps: int) -> Origin:
+        point = Point(file, binding.written_in, binding.start - 1)
+        return self.of(binding.value, point, steps) if steps >= 0 else Origin.UNKNOWN
+
+    def _has_third_party_base(self, owner: Value) -> bool:
+        cls = owner.of if type(owner) is Instance else owner
+        bases = self.types.ancestors(cls) if type(cls) is Entity and cls.is_type else ()
+        return any(type(base) is Foreign and is_third_party_name(base.type) for base in bases)
+
+
+def _furthest(origins: Iterable[Origin]) -> Origin:
+    """Return the furthest origin. A memoized call that meets a cycle gives `()`, which counts as unknown."""
+    return max(filter(None, origins), default=Origin.UNKNOWN)
+
+
+def _common(origins: Iterable[Origin]) -> Origin:
+    """Return the nearest origin, which all the values share. The first unknown one ends the search."""
+    known = []
+    for origin in origins:
+        if not origin:
+            return Origin.UNKNOWN
+        known.append(origin)
+    return min(known, default=Origin.UNKNOWN)
+
+
+def _gives_its_own(dotted: str) -> bool:
+    """Tell whether a name from outside the project gives no objects of the project's classes."""
+    return is_third_party_name(dotted) or dotted.partition(".")[0] in _SELF_CONTAINED or dotted.startswith(_STREAMS)
 
 
 def _names_a_class(written: Expression) -> bool:
@@ -84,4 +190,8 @@ def _names_a_class(written: Expression) -> bool:
 def is_third_party_name(dotted: str) -> bool:
     """Tell whether a dotted name from outside the project is outside the standard library too."""
     package, dot, _ = dotted.partition(".")
-    return bool(package and dot) and package not in sys.stdlib_module_names and package != "typing_extensions"
+    return bool(dot) and _is_third_party(package)
+
+
+def _is_third_party(package: str) -> bool:
+    return bool(package) and package not in sys.stdlib_module_names and package != "typing_extensions"

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from typing import Any
 
 from ....core.code import SymbolKind
 from ...extraction.expressions import RECEIVER, Expression, Member, Name, Special, last_name
@@ -38,14 +40,18 @@ class UsageInference(Part):
     asks_callers = True
 
     @cached_property
-    def _in_callers(self) -> UsageInference:
-        """This part in a second resolver, which does not ask callers in turn: that would make a project one cycle."""
+    def parts_for_callers(self) -> dict[str, Any]:
+        """The parts of a second resolver, which does not ask callers in turn: that would make a project one cycle."""
         parts = Resolver(self.project, self.language).parts
-        for part in parts.values():  # These answer the same in both, so their work is shared.
-            vars(part).update((name, getattr(self, name)) for name in ("families", "finder", "origins"))
-        usage: UsageInference = parts["usage"]
-        usage.modules.library, usage.asks_callers = self.modules.library, False
-        return usage
+        shared = {name: getattr(self, name) for name in ("families", "finder", "modules", "wildcards")}
+        for part in parts.values():  # These work on declarations, so one of each serves both resolvers.
+            vars(part).update(shared)
+        parts["usage"].asks_callers = False
+        return parts
+
+    @property
+    def _in_callers(self) -> UsageInference:
+        return self.parts_for_callers["usage"]
 
     def member_in_subclasses(self, written: Member, owners: Values, point: Point) -> Values:
         """Return what `self.name` denotes in the subclasses of `owners`, which themselves lack it."""
@@ -58,16 +64,18 @@ class UsageInference(Part):
         """Return the values that callers pass to a parameter and that have the attributes that the function uses."""
         if function.definition.harness and (given := self.fixtures.given_to(function, parameter)):
             return given
-        if not self.asks_callers:
-            return ()
         used = self._recorded_uses(function.file, function.definition.scope, parameter)
-        callers, passed = self._in_callers, []
-        for file, index in callers._calls_of(function):
-            site = file.facts.sites[index]
-            positions = [at for at, receiving in pair_arguments(function, site) if receiving.name == parameter]
-            passed += (callers.evaluator.evaluate(site.arguments[at], site_point(file, site)) for at in positions)
+        passed = [self._in_callers.evaluator.evaluate(*given) for given in self.arguments_for(function, parameter)]
         values = tuple(value for value in union(passed) if self._may_have(value, used))
         return values if all(passed) or not used else union((self._widened(value, used),) for value in values)
+
+    def arguments_for(self, function: Entity, parameter: str) -> Iterator[tuple[Expression, Point]]:
+        """Yield what the first few callers pass to a parameter, each with its place."""
+        for file, index in self._in_callers._calls_of(function) if self.asks_callers else ():
+            site = file.facts.sites[index]
+            for position, receiving in pair_arguments(function, site):
+                if receiving.name == parameter:
+                    yield site.arguments[position], site_point(file, site)
 
     def _widened(self, value: Value, used: tuple[str, ...]) -> Value:
         """Return an instance of the topmost class that has all of `used`, since unknown callers may pass a sibling."""
@@ -194,7 +202,7 @@ class UsageInference(Part):
     def _is_receiver(self, written: Expression, point: Point) -> bool:
         if type(written) is not Name or (scope := self.binding_scope(written.name, point)) == NONE:
             return False
-        return self.project.bindings(point.file, scope, written.name)[0].value == RECEIVER
+        return point.file.scopes[scope].names[written.name][0].value == RECEIVER
 
     def binding_scope(self, name: str, point: Point) -> int:
         self.project.bindings(point.file, point.scope, name)  # One key stands for every scope of a function.
