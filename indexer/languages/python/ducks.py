@@ -217,8 +217,8 @@ def _evidence(family: Family, receiver_names: tuple[Words, ...], others: dict[st
 
 def _rules_out(origin: Origin, family: Family) -> bool:
     """Tell whether a value of this origin is more likely a library's object than one of the family."""
-    if origin is Origin.BUILT_IN:
-        return family.name in _OF_BUILT_INS
+    if origin is Origin.STANDARD:
+        return family.name in STANDARD_METHODS
     return not family.has_third_party_base if origin is Origin.INHERITED else origin is Origin.OUTSIDE
 
 

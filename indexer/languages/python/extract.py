@@ -322,7 +322,7 @@ class PythonExtractor(Extractor):
             if not declared and not collection and node.type != "lambda":
                 self._untyped.append((self.scope, name, self.expression(default)))
             if collection:
-                value = Builtin(collection, (UNKNOWN, value) if collection == "dict" else (value,))
+                value = Builtin(collection, (Builtin("str"), value) if collection == "dict" else (value,))
             self.bind(name, value, start)
         return tuple(parameters)
 

@@ -6,8 +6,8 @@ import posixpath
 from collections.abc import Iterator
 
 from ....core.code import Part as TestPart
-from ...extraction.expressions import Defined
-from ...extraction.facts import FILE_SCOPE
+from ...extraction.expressions import Defined, Imported
+from ...extraction.facts import FILE_SCOPE, WILDCARD
 from ...linking.files import Entity, File
 from ...linking.interfaces import Part
 from ...linking.memo import memoized
@@ -41,7 +41,13 @@ class FixtureValues(Part):
         """Tell whether nothing near a test provides its parameter, so that pytest, a plugin or `mock.patch` does."""
         if not _needs(function, parameter) or not is_test(function.file.path):
             return False
-        return not any(self.project.bindings(file, scope, parameter) for file, scope in self._scopes(function))
+        near = (
+            binding
+            for file, scope in self._scopes(function)
+            for name in (parameter, WILDCARD)
+            for binding in self.project.bindings(file, scope, name)
+        )
+        return not self.named_by(function, parameter) and not any(type(bound.value) is Imported for bound in near)
 
     def _scopes(self, function: Entity) -> Iterator[tuple[File, int]]:
         """Yield the scopes whose fixtures a function sees, the nearest first."""

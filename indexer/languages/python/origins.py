@@ -35,26 +35,30 @@ from .statements import IMPORTED, YIELDED
 from .stores import ITEMS
 from .usage import UsageInference
 
-# The parts of the standard library that give only their own objects. Others, such as `copy`, give back the project's.
-_SELF_CONTAINED = frozenset(
+# The modules of the standard library that mostly hold or give back objects of their users.
+_PASSING_ON = frozenset(
     """
-    base64 bytes codecs configparser csv datetime decimal email glob gzip hashlib http io json open os pathlib re shutil
-    socket sqlite3 str struct subprocess tarfile tempfile textwrap time urllib uuid zipfile
+    bisect collections contextlib contextvars copy dataclasses functools gc heapq importlib inspect itertools operator
+    pickle queue random shelve types typing weakref
     """.split()
 )
-_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr")
+_MAKING_BUILT_INS = frozenset({"bytes", "dir", "format", "input", "open", "repr", "str", "vars"})
+_BUILT_IN_ATTRIBUTES = frozenset({"__dict__", "__doc__", "__module__", "__name__", "__qualname__"})
 _STRING_METHODS = frozenset({"lower", "lstrip", "rsplit", "rstrip", "split", "splitlines", "strip", "upper"})
 _MOST_BINDINGS = 4
 _MOST_STEPS = 6
 
 
 class Origin(IntEnum):
+    """Where a value comes from. A later origin says more surely that the value's class is not the project's."""
+
     UNKNOWN = 0
-    BUILT_IN = 1
-    """From a parameter whose default is a literal. Its items, and what callers pass, may still be the project's."""
+    STANDARD = 1
+    """From a literal or the standard library, whose collections may still hold the project's objects."""
     INHERITED = 2
     """From a member of a base in another package, which may give back that package's subclasses in the project."""
     OUTSIDE = 3
+    """From another package, or from a mock."""
 
 
 class Origins(Part):
@@ -79,6 +83,10 @@ class Origins(Part):
                 return self._of_any(file, reaching(bindings, point.at) or bindings, steps)
             case Name() | Imported() | Defined():
                 return self._of_named(self.evaluator.denote(written, point, AS_CALLEE), steps)
+            case Member(name=name) if name in _BUILT_IN_ATTRIBUTES:
+                return Origin.STANDARD
+            case Builtin("str"):
+                return Origin.STANDARD
             case Member():
                 return self._of_member(written, point, steps)
             case Result(index):
@@ -86,7 +94,7 @@ class Origins(Part):
             case Special("parameter", (Defined(index), default), name):
                 is_literal = type(default) is Builtin and default != NONE_VALUE
                 passed = self._of_parameter(file.entities[index], name, steps)
-                return passed or (Origin.BUILT_IN if is_literal else self.of(default, point, steps))
+                return passed or (Origin.STANDARD if is_literal else self.of(default, point, steps))
             case Special("returned", (Lambda(scope),)):
                 return self._of_any(file, self.project.bindings(file, scope, RETURNED), steps)
             case Special("items", (Lambda(scope),), name):
@@ -110,13 +118,14 @@ class Origins(Part):
         call = file.facts.sites[index]
         if any(map(_names_a_class, call.arguments)):  # As in `session.get(User, 1)`.
             return Origin.UNKNOWN
-        if last_name(call.target) in _STRING_METHODS and not in_repository(self.calls.denoted_at(file, index)):
-            return Origin.OUTSIDE
-        return self.of(call.target, site_point(file, call), steps)
+        if origin := self.of(call.target, site_point(file, call), steps):
+            return origin
+        is_text = last_name(call.target) in _STRING_METHODS and not in_repository(self.calls.denoted_at(file, index))
+        return Origin.STANDARD if is_text else Origin.UNKNOWN
 
     def _of_named(self, denoted: Sequence[Value], steps: int) -> Origin:
-        if any(type(value) is External and _gives_its_own(value.name) for value in denoted):
-            return Origin.OUTSIDE
+        if origin := _furthest(_of_external(value.name) for value in denoted if type(value) is External):
+            return origin
         entities = (entity for entity in in_repository(denoted)[:_MOST_BINDINGS] if not entity.is_type)
         return _furthest(self._of_definition(entity, steps - 1) for entity in entities) if steps > 0 else Origin.UNKNOWN
 
@@ -177,9 +186,12 @@ def _common(origins: Iterable[Origin]) -> Origin:
     return min(known, default=Origin.UNKNOWN)
 
 
-def _gives_its_own(dotted: str) -> bool:
-    """Tell whether a name from outside the project gives no objects of the project's classes."""
-    return is_third_party_name(dotted) or dotted.partition(".")[0] in _SELF_CONTAINED or dotted.startswith(_STREAMS)
+def _of_external(dotted: str) -> Origin:
+    """Return the origin of what a name from outside the project holds or returns."""
+    if is_third_party_name(dotted) or dotted.startswith("unittest.mock"):
+        return Origin.OUTSIDE
+    module, dot, _ = dotted.partition(".")
+    return Origin.STANDARD if (dot and module not in _PASSING_ON) or dotted in _MAKING_BUILT_INS else Origin.UNKNOWN
 
 
 def _names_a_class(written: Expression) -> bool:
