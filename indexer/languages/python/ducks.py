@@ -78,7 +78,8 @@ class DuckTyping(Part):
         else:
             receiver = self._receiver_names(written.owner, point)
             winner = self._winner(families, file, last_name(written.owner), receiver, used, call is not None)
-        if not winner or _rules_out(self.origins.of(written.owner, point), winner):
+        is_private = name.startswith("_") and name not in STANDARD_METHODS  # Few use one on a library's object.
+        if not winner or (not is_private and _rules_out(self.origins.of(written.owner, point), winner)):
             return ()
         return self.members.find(Instance(winner.cls), name, AS_VALUE)
 

@@ -27,7 +27,7 @@ from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.layout import folder_of
 from ...linking.memo import memoized
 from ...linking.names import reaching
-from ...linking.values import VARIABLE_KINDS, External, Foreign, Instance, Value, in_repository
+from ...linking.values import VARIABLE_KINDS, External, Foreign, Instance, Value, in_repository, union
 from .fixture_values import FixtureValues
 from .modules import ModuleFinder, PythonModules
 from .reading import NONE_VALUE
@@ -107,7 +107,7 @@ class Origins(Part):
 
     def _of_member(self, written: Member, point: Point, steps: int) -> Origin:
         owners = self.evaluator.evaluate(written.owner, point)
-        found = self.evaluator.members_of(owners, written.name, AS_CALLEE)
+        found = union([self.members.find(owner, written.name, AS_CALLEE) for owner in owners])
         if in_repository(found):
             return self._of_named(found, steps)
         if any(map(self._has_third_party_base, owners)):
