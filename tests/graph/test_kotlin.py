@@ -79,6 +79,8 @@ class Page implements Sized {
 }
 """,
     "Context.kt": "class Log {\n    fun flush() {}  //?\n}\nfun flush() {}\ncontext(Log)\nfun end() { flush() }\n",
+    "Config.kt": "@Import(\n    Db::class,\n    Web::class\n)\nopen class Config {  //?\n}\n\nobject Db\n",
+    "Repo.kt": "class Repo @Inject constructor(  //?\n    val db: Db,\n)\n",
     "Web.kt": "@JsExport\nclass Widget {\n    fun draw() {}  //?\n}\n",
     "app/src/debug/kotlin/Trace.kt": "fun trace() {}  //?\n",
     "app/src/release/kotlin/Trace.kt": "fun trace() {}  //?\n",

@@ -37,7 +37,7 @@ from .headers import made_by
 from .overloads import KotlinOverloads, Reference, distinct
 from .packages import KotlinModules, is_java
 from .scopes import Applying, KotlinNames, Local
-from .types import GENERATED, KotlinMembers, KotlinTypes, has_receiver, is_function_type
+from .types import KotlinMembers, KotlinTypes, has_receiver, is_function_type
 
 
 class Resolution(Struct, frozen=True):
@@ -238,7 +238,7 @@ class KotlinCalls(BaseCalls):
             return (Foreign(callee.name),) if callee.name.rpartition(".")[2][:1].isupper() else ()
         if entity is None:
             return self.returned_by(callee)
-        if entity.has(GENERATED) and entity.name == "copy" and type(callee) is Bound:
+        if entity.has(forms.GENERATED) and entity.name == "copy" and type(callee) is Bound:
             return (callee.receiver,)
         returned = self.types.own_instance(made) if (made := made_by(entity)) else self.returns(entity)
         if not any(map(is_open, returned)):

@@ -51,6 +51,8 @@ _TRAITS = frozenset(
 )
 _JVM_NAME = re.compile(r'JvmName\(\s*(?:name\s*=\s*)?"([^"]+)"')
 _CONTEXT_RECEIVERS = re.compile(rb"\n[ \t]*+context\([A-Z][^:()\n]*+\)")
+_LONG_ANNOTATION = re.compile(rb"@[\w.]++\([^\n]*+(?<!\))\n")
+_ANNOTATED_CONSTRUCTOR = re.compile(rb"[^({]*?@(?!JvmOverloads|PublishedApi|Deprecated|Suppress)")
 _MOST_CORRECTIONS = 3
 _ACCESSORS = ("getter", "setter")
 
@@ -150,6 +152,8 @@ class KotlinExtractor(Extractor):
         kind = next((kind for word, kind in _KINDS.items() if word in written), SymbolKind.CLASS)
         words = {forms.OBJECT: "object", forms.FUNCTIONAL: "fun", forms.PRIMARY: "primary_constructor"}
         traits = [trait for trait, word in words.items() if word in written]
+        if forms.PRIMARY in traits and _ANNOTATED_CONSTRUCTOR.match(self.source, name.end_byte):
+            traits.append(ENTRY_POINT)
         bases = self._bases(node)
         if kind is SymbolKind.ENUM:
             bases = (Applied(Name("Enum"), (Name(self.reader.name(name)),)), *bases)
@@ -268,7 +272,7 @@ class KotlinExtractor(Extractor):
             every.add(forms.JVM_OVERLOADS)
         if "Deprecated" in annotated and re.search(r"\bHIDDEN\b", annotated):
             every.add(forms.HIDDEN)
-        if self._exports_to_javascript and PRIVATE not in every:
+        if (self._exports_to_javascript and PRIVATE not in every) or self._has_lost_annotations(node):
             every.add(ENTRY_POINT)
         if self.scope in self._companions:
             every.add(STATIC)
@@ -279,6 +283,14 @@ class KotlinExtractor(Extractor):
         index = self.define(kind, node, named, traits=tuple(sorted(every)), **details)
         self._bind_jvm_name(index, annotated, "")
         return index
+
+    def _has_lost_annotations(self, node: Node) -> bool:
+        """Tell whether a top-level declaration follows annotations that were blanked, or read as an expression."""
+        if self.scope != self._top_level:
+            return False
+        before = node.prev_named_sibling
+        start = 0 if before is None else before.start_byte if before.type == "prefix_expression" else before.end_byte
+        return bool(_LONG_ANNOTATION.search(self.source, start, node.start_byte))
 
     def _bind_jvm_name(self, index: int, annotations: str, accessor: str) -> None:
         for found in _JVM_NAME.finditer(annotations):

@@ -44,7 +44,7 @@ from .headers import Headers, made_by
 from .overloads import KotlinGenerics, KotlinOverloads
 from .packages import KotlinModules
 from .scopes import KotlinNames
-from .types import GENERATED, Companion, KotlinMembers, KotlinOverrides, KotlinTypes, has_receiver
+from .types import Companion, KotlinMembers, KotlinOverrides, KotlinTypes, has_receiver
 
 
 class KotlinEvaluator(BaseEvaluator):
@@ -126,7 +126,7 @@ class KotlinTargets(BaseTargets):
                 yield REFERENCES, named.id, True
         for callee in in_repository(found.callees):
             is_certain = found.is_sure and len(found.callees) == 1
-            if callee.has(GENERATED):
+            if callee.has(forms.GENERATED):
                 yield CONSTRUCTS if callee.name == "copy" else REFERENCES, callee.id, is_certain
                 continue
             if (cls := made_by(callee)) and not is_chained:

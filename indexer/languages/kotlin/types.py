@@ -39,9 +39,6 @@ from . import forms
 from .accessors import accessor_names
 from .packages import KotlinModules, is_java
 
-GENERATED = "generated"
-"""The trait of a data class's `copy` or `componentN`, which has the id of the class or of the property."""
-
 _OF_ANY = frozenset({"equals", "hashCode", "toString"})
 _READ_ONLY = {f"Mutable{name}": name for name in "List Set Map Collection Iterable Iterator".split()}
 
@@ -230,7 +227,7 @@ class KotlinMembers(BaseMembers):
 
     def _generated(self, cls: Entity, name: str) -> Values:
         written = cls.definition
-        method = structs.replace(written, name=name, kind=SymbolKind.METHOD, traits=(GENERATED,), bases=())
+        method = structs.replace(written, name=name, kind=SymbolKind.METHOD, traits=(forms.GENERATED,), bases=())
         method.outer_scope, method.scope, method.type_parameters = written.scope, NONE, ()
         if name == "copy":
             method.parameters = tuple(Parameter(one.name, one.type, optional=True) for one in written.parameters)
