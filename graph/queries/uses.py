@@ -176,7 +176,8 @@ def _uses(
                 if via is base and (edge.pinned or edge.kind not in _DISPATCHED):
                     continue
                 # A reference to a field that holds the function may only store another one there.
-                if through and through.kind in POINTER_KINDS and edge.kind is not EdgeKind.CALLS:
+                is_pointer = through and through.kind in POINTER_KINDS and used.kind in CALLABLE_KINDS
+                if is_pointer and edge.kind is not EdgeKind.CALLS:
                     continue
                 if via is name and family_of(view, edge.path) != family_of(view, used.path):
                     continue
@@ -203,7 +204,7 @@ def _routes(view: GraphView, symbol: Symbol) -> Iterator[tuple[str, _Route]]:
     for declaration in declarations:
         is_only = len(definitions.get(declaration.id, ())) < 2
         yield declaration.id, _Route(symbol, Via.DECLARATION if is_only else Via.TIE, declaration)
-    if symbol.kind in CALLABLE_KINDS:
+    if symbol.kind in CALLABLE_KINDS or symbol.kind is SymbolKind.FIELD:
         for above in overridden(view, symbol):
             yield above.id, _Route(symbol, Via.BASE, above)
     if answers_to_name(view, symbol):
