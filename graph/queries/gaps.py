@@ -23,17 +23,16 @@ from ...core.code import (
     Symbol,
     SymbolKind,
 )
-from ...indexer.languages import all_languages
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
-from .hierarchy import descendants
-from .signatures import may_be_confused, parameters
-from .symbols import all_forms, definitions_of
+from .hierarchy import ancestors, descendants
+from .rivals import rivals
+from .symbols import all_forms
 from .uses import ANY_USE, CALLING, DOUBT, RUNNING, SURE, Use, family_of, overridden, uses_of
 
 _WORD = re.compile(r"\w+")
 _BOUNDARY = re.compile(r"(?<=_)|(?=_)|(?<=[^A-Z])(?=[A-Z])")
-_TEMPLATE = re.compile(r"\.(?:x?html?|jsp[fx]?|ftlh?|vm|twig|tpl|mustache|hbs|peb|fxml|groovy|gsp)$")
+_TEMPLATE = re.compile(r"\.(?:x?html?|jsp[fx]?|ftlh?|vm|twig|tpl|mustache|hbs|peb|fxml|groovy|gsp|(?<!pom\.)xml)$")
 _UNNAMED = TITLED_KINDS | {SymbolKind.FILE}
 _MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
 _ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.TEXT)
@@ -82,7 +81,6 @@ class _GapSearch:
         self._view, self._symbol, self._asked = view, symbol, asked
         file = view.file(symbol.path)
         self._conventions: Conventions = conventions_of(file.language if file else "")
-        self._is_overloading = bool(file and file.language and all_languages()[file.language].overloading)
         self._forms = all_forms(view, symbol)
         self._owner = self._type_around()
 
@@ -100,14 +98,8 @@ class _GapSearch:
         elif not symbol.parent:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
         yield from self._occurrences(symbol)
-        if symbol.kind in CALLABLE_KINDS:
-            yield from self._through_overloads()
-        if symbol.kind is SymbolKind.FUNCTION and self._conventions.hoists_functions:
-            yield from self._through_redefinition()
-        if symbol.kind is SymbolKind.FUNCTION and self._conventions.declares_apart:
-            yield from self._through_rivals()
-        if symbol.kind in CALLABLE_KINDS and len(self._forms) == 1:
-            yield from self._through_lost_declarations()
+        for doubt, rival in rivals(self._view, symbol, self._types) if symbol.kind in CALLABLE_KINDS else ():
+            yield from self._unlisted(doubt, uses_of(self._view, rival, RUNNING).uses)
         if self._conventions.expands_macros and symbol.kind in CALLABLE_KINDS - {SymbolKind.MACRO}:
             yield from self._through_macros()
         if self._asked is Asked.CALLS:
@@ -149,12 +141,12 @@ class _GapSearch:
         if owner and self._conventions.extensions_add_bases:
             yield from self._marked(view.named(owner.name), (Doubt.FOREIGN_BASE,))
         if not symbol.name.startswith("_"):
-            yield from self._stored([(Doubt.PASSED, cls.id) for cls in types])
+            yield from self._stored([(Doubt.PASSED, key) for cls in types for key in (cls.id, cls.name)])
             computed, family = [(Doubt.BUILT, ANY_RECEIVER)], family_of(view, symbol.path)
             yield from self._stored(computed, (at for at in view.doubting(computed) if family_of(view, at) == family))
         # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
         own = {method.parent for method in (*self._forms, *above)}
-        others = _ancestors(view, types[1:]).keys() - {cls.id for cls in types} - own
+        others = ancestors(view, types[1:]).keys() - {cls.id for cls in types} - own
         for namesake in view.named(self._symbol.name) if others else ():
             if namesake.parent in others:
                 yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
@@ -191,71 +183,9 @@ class _GapSearch:
 
     def _by_computed_name(self) -> Iterator[Gap]:
         """Yield the places at which an object that has the method looks one of its own up by a computed name."""
-        for cls in (*self._types, *_ancestors(self._view, self._types).values()):
+        for cls in (*self._types, *ancestors(self._view, self._types).values()):
             gaps = self._stored([(Doubt.BUILT, ANY_METHOD)], [cls.path])
             yield from (gap for gap in gaps if cls.start_line <= gap.line <= cls.end_line)
-
-    def _through_overloads(self) -> Iterator[Gap]:
-        """Yield the uses of the overloads that linking may have chosen in place of this one."""
-        for rival in self._overloads():
-            if any(may_be_confused(rival, form, self._is_overloading) for form in self._forms):
-                yield from self._unlisted(Doubt.OVERLOAD, uses_of(self._view, rival, RUNNING).uses)
-
-    def _overloads(self) -> Iterator[Symbol]:
-        """Yield the namesakes in the symbol's own scope, and those in related scopes that it does not override."""
-        view, symbol, forms = self._view, self._symbol, self._forms
-        places = {(form.path, form.qualified) for form in forms}
-        related = {cls.id for cls in self._types} | _ancestors(view, self._types).keys() if self._is_overloading else ()
-        for other in view.named(symbol.name, lambda path, name: self._is_overloading or (path, name) in places):
-            if other in forms or other.kind not in CALLABLE_KINDS:
-                continue
-            is_near = other.parent in related or (other.qualified == symbol.qualified and self._shares_scope(other))
-            if (other.path, other.qualified) in places or (is_near and other not in self._overriding):
-                yield other
-
-    def _shares_scope(self, other: Symbol) -> bool:
-        """Tell whether a function of the same qualified name in another file can be called where the symbol can."""
-        is_hidden = not self._owner and self._symbol.signature.startswith(("static ", "private "))
-        is_related = family_of(self._view, other.path) == family_of(self._view, self._symbol.path)
-        return is_related and not is_hidden and parameters(other) != parameters(self._symbol)
-
-    @cached_property
-    def _overriding(self) -> set[Symbol]:
-        """The methods that the symbol overrides, and those that override it or them."""
-        above = [self._symbol, *overridden(self._view, self._symbol)]
-        below = [below.symbol for method in above for below in descendants(self._view, method)]
-        return {form for method in (*above, *below) for form in all_forms(self._view, method)}
-
-    def _through_redefinition(self) -> Iterator[Gap]:
-        """Yield the uses of the global namesakes that this function replaces, in the files that its own file loads."""
-        view, symbol = self._view, self._symbol
-        loaded = {edge.target for edge in view.edges(symbol.path) if edge.kind is EdgeKind.IMPORTS} - {symbol.path}
-        for other in view.named(symbol.name, lambda path, name: path in loaded and name == symbol.qualified):
-            yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, other, RUNNING).uses)
-
-    def _through_lost_declarations(self) -> Iterator[Gap]:
-        """Yield the uses of namesakes that are declared and never defined. The symbol may be the body of one."""
-        view, symbol = self._view, self._symbol
-        if self._conventions.declares_apart and not symbol.signature.startswith("static "):
-            declared = [other for other in view.named(symbol.name) if other.declaration and other != symbol]
-            defined = definitions_of(view, declared)
-            for other in declared:
-                if not defined.get(other.id) and family_of(view, other.path) == family_of(view, symbol.path):
-                    yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, other, RUNNING).uses)
-
-    def _through_rivals(self) -> Iterator[Gap]:
-        """Yield the uses of the namesakes that a build may pass over for this function.
-
-        Those are the others of its file, and the static ones of files that are included, which are often fallbacks.
-        """
-        view, symbol = self._view, self._symbol
-        rivals = [s for s in view.symbols(symbol.path) if s.name == symbol.name and s.qualified != symbol.qualified]
-        if not symbol.signature.startswith("static "):
-            statics = (other for other in view.named(symbol.name) if other.signature.startswith("static "))
-            rivals += (s for s in statics if s.qualified == symbol.qualified and view.edges_to([s.path]))
-        for rival in rivals:
-            if rival.kind in CALLABLE_KINDS and rival not in self._forms:
-                yield from self._unlisted(Doubt.UNRESOLVED, uses_of(view, rival, RUNNING).uses)
 
     def _through_macros(self) -> Iterator[Gap]:
         """Yield the uses of the macros that call the symbol, at any remove, which have no edge to it."""
@@ -354,18 +284,6 @@ class _GapSearch:
     @cached_property
     def _linked_lines(self) -> set[tuple[str, int]]:
         return {(use.edge.path, use.edge.line) for use in uses_of(self._view, self._symbol, ANY_USE).uses}
-
-
-def _ancestors(view: GraphView, types: Iterable[Symbol]) -> dict[str, Symbol]:
-    """Return all that the types inherit from, by id."""
-    found: dict[str, Symbol] = {}
-    waiting = list(types)
-    for cls in waiting:
-        for edge in view.edges_from(cls):
-            if edge.kind is EdgeKind.INHERITS and edge.target not in found and (base := view.symbol(edge.target)):
-                found[base.id] = base
-                waiting.append(base)
-    return found
 
 
 def built_patterns(name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core.code import TYPE_KINDS, EdgeKind, Symbol
@@ -48,6 +49,18 @@ def descendants(view: GraphView, root: Symbol) -> list[Descendant]:
                 found[below.id] = Descendant(below, edge.kind, targets[edge.target], depth)
                 level.append(below)
     return list(found.values())
+
+
+def ancestors(view: GraphView, types: Iterable[Symbol]) -> dict[str, Symbol]:
+    """Return all that the types inherit from, by id."""
+    found: dict[str, Symbol] = {}
+    waiting = list(types)
+    for cls in waiting:
+        for edge in view.edges_from(cls):
+            if edge.kind is EdgeKind.INHERITS and edge.target not in found and (base := view.symbol(edge.target)):
+                found[base.id] = base
+                waiting.append(base)
+    return found
 
 
 def implementations(view: GraphView, symbol: Symbol) -> list[Descendant]:

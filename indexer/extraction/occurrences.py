@@ -133,6 +133,8 @@ class _CodeScan:
         self._doubt_conditional_imports()
         self._read_embedded_code()
         self._read_pasted_names()
+        for match in self._matches(self._conventions.handed_over):
+            self._found.append((match.start(1), Doubt.PASSED, match[1].decode()))
         for match in self._matches(self._conventions.reflection):
             self._found.append((match.start(), Doubt.BUILT, ANY_METHOD if match.lastindex else ANY_IN_FILE))
         line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []

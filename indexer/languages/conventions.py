@@ -62,6 +62,10 @@ class Conventions:
     """A comment or a string that holds code, which would otherwise pass for prose."""
     pasted_name: str = ""
     """A name that a macro puts together, with its fixed start and end in two groups."""
+    handed_over: str = ""
+    """Code that gives an object a type from another package, with the name of the object's type in the group."""
+    extends_standard_types: bool = False
+    """Whether a method of the repository can be called on a value whose type comes with the language."""
     extensions_add_bases: bool = False
     """Whether an extension of a type can give it a base whose methods the type has already."""
     listing: str = ""

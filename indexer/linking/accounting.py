@@ -30,7 +30,7 @@ from ..precise.records import PreciseCall
 from .files import Entity, File, Point, site_point
 from .interfaces import AS_CALLEE, AS_VALUE, Part
 from .memo import TooDeep
-from .values import External, Foreign, Instance, Module, Value, Values, type_name
+from .values import External, Foreign, Instance, Module, Value, Values, entity_of, type_name
 
 _Found = tuple[int, Doubt, str]
 """A line, and a name that is in doubt there."""
@@ -96,9 +96,13 @@ class Accounting(Part):
             if not bindings:
                 return bool(self._standard.match(name))
             is_local = file.scopes[scope].kind >= FUNCTION_SCOPE
-            return all(self._binds_nothing_here(binding, is_local) for binding in bindings[:_MOST_BINDINGS])
+            is_read = len(bindings) <= _MOST_BINDINGS
+            return is_read and all(self._binds_nothing_here(binding, is_local) for binding in bindings)
         if not self.conventions.members_reach_functions and site.kind not in CALLING:
             return False  # Working out the receiver of each unknown field again would cost too much.
+        if self.conventions.extends_standard_types:  # Only a method that the library's stub has is surely its own.
+            methods = [*map(entity_of, self.evaluator.denote(target, site_point(file, site), AS_CALLEE))]
+            return bool(methods) and all(method and method.is_library for method in methods)
         owners = self._owners(file, site, target)
         return bool(owners) and all(map(self.is_standard, owners))
 

@@ -8,10 +8,12 @@ CONVENTIONS = Conventions(
     r"testing|time|unicode)(?:[./]|$)",
     entry_functions=r"main|init|(?:Test|Benchmark|Example|Fuzz)(?:[^a-z]\w*)?",
     implicit_methods=r"(?:Go)?String|Error|Unwrap|Is|As|Format|Len|Less|Swap|Push|Pop|Read\w*|Write\w*|Close|Seek|"
-    r"Flush|ServeHTTP|RoundTrip|(?:Unm|M)arshal\w+|Gob\w+|Scan|Value|Set|Open|Stat|Lock|Unlock|LogValue",
+    r"Flush|ServeHTTP|RoundTrip|(?:Unm|M)arshal\w+|Gob\w+|Scan|Value|Set|Open|Stat|Lock|Unlock|LogValue|"
+    r"Accept|(?:Local|Remote)?Addr|(?:Set\w*)?Deadline|Done|Err|Timeout|Temporary|Hijack|Sum|BlockSize",
     entry_header=r"//export |//go:(?:linkname|wasmexport) ",
     reflection=r"MethodByName\(\w",
     sealed_methods=r"func \([^)]*\) [a-z_]",
     # The comment before `import "C"` is C code.
     embedded_code=r'\n(?://go:linkname .*|(?:/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/\s*|\n(?://.*\n)++)import "C")',
+    handed_over=r"(?:_ +\w+\.\w+ += \(?|\) \(?\w+\.\w+(?:, error\))? \{\s*return )(?:[*&]|new\()?(\w+)[{)]",
 )

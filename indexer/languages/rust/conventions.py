@@ -10,4 +10,5 @@ CONVENTIONS = Conventions(
     conditional_import=r"#\[cfg\((?!test\))[^\]]*\]\s*(?:pub\S* )?use [^;]*",
     entry_header=r"\bextern\b",
     pasted_name=r"\[<\s*(\w*+)[^>\]\n]{0,80}?(?:(?<![$:\w])(\w+))?\s*>\]",
+    extends_standard_types=True,
 )

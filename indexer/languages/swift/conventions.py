@@ -7,4 +7,5 @@ CONVENTIONS = Conventions(
     implicit_methods=r"deinit|subscript|callAsFunction|build[A-Z]\w+|\W+",
     entry_functions=r"main|\W+",
     extensions_add_bases=True,
+    extends_standard_types=True,
 )
