@@ -28,11 +28,13 @@ from ..store.view import GraphView
 from .hierarchy import ancestors, descendants
 from .rivals import rivals
 from .symbols import all_forms
-from .uses import ANY_USE, CALLING, DOUBT, RUNNING, SURE, Use, family_of, overridden, uses_of
+from .uses import ANY_USE, CALLING, RUNNING, Use, family_of, overridden, uses_of
 
 _WORD = re.compile(r"\w+")
 _BOUNDARY = re.compile(r"(?<=_)|(?=_)|(?<=[^A-Z])(?=[A-Z])")
-_TEMPLATE = re.compile(r"\.(?:x?html?|jsp[fx]?|ftlh?|vm|twig|tpl|mustache|hbs|peb|fxml|groovy|gsp|(?<!pom\.)xml)$")
+_TEMPLATE = re.compile(
+    r"\.(?:x?html?|jsp[fx]?|ftlh?|vm|twig|tpl|mustache|hbs|peb|fxml|groovy|gsp|gradle|(?<!pom\.)xml)$"
+)
 _UNNAMED = TITLED_KINDS | {SymbolKind.FILE}
 _MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
 _ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.TEXT)
@@ -197,7 +199,7 @@ class _GapSearch:
                 if user.kind is not SymbolKind.MACRO:
                     if callee is not symbol and (edge.path, edge.line) not in self._linked_lines:
                         yield Gap(symbol, Doubt.MACRO, edge.path, edge.line, callee.name)
-                elif user not in seen and DOUBT[use.via] == SURE:
+                elif user not in seen:
                     seen.add(user)
                     called.append(user)
                     yield from self._occurrences(user)

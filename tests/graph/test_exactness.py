@@ -155,4 +155,4 @@ def test_a_cap_on_candidates_leaves_each_site_that_depends_on_it_in_doubt(call, 
     calls = "func one(w Wide) { w.Last() }\nfunc two(w Wide) { w.Last() }\n"
     wide = f"type Wide struct{{ {'; '.join(names)} }}\nfunc (t {names[-1]}) Last() {{}}\n"
     answer = call("references", make_repo(files={"a.go": f"package a\n{calls}{wide}{types}"}), symbol="Last")
-    assert places(answer, "references") >= {("a.go", 2), ("a.go", 3)} and not answer["exact"]
+    assert [(at["line"], at["reason"]) for at in answer["unexplained"]] == [(2, "limit"), (3, "limit")]
