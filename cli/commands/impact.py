@@ -62,6 +62,8 @@ def _print_runs(answer: Json) -> None:
         for other in runs:
             echo(other["command"])
         output.warn(styled("These are whole commands, as there are several. --runner picks one.", "yellow"))
+    if guessed := answer["totals"]["guessed_tests"]:
+        output.warn(styled(f"Guessed: {guessed:,} of {answer['totals']['tests']:,}. --guesses N limits them.", "dim"))
     if not answer["exact"]:
         output.warn(styled("Other tests may reach the change; without --tests, the answer says why.", "dim"))
 

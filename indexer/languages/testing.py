@@ -84,6 +84,8 @@ class Runner(NamedTuple):
     """Arguments with which it runs no test, and succeeds."""
     everything: tuple[str, ...]
     """Arguments with which it runs all tests. There is at least one, since `xargs -r` takes none for no work."""
+    also_runs: Runner | None = None
+    """A runner whose tests it takes over, in a project that has tests for both."""
 
 
 class Workspace(Protocol):

@@ -30,7 +30,7 @@ from ...graph.queries.uses import DOUBT, GUESSED, SURE
 from ...graph.store.view import GraphView
 from ...indexer.languages.testing import Lineage
 from ..context import RequestContext, basis_of
-from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
+from ..documents.passages import DocumentFields, Paragraph, paragraph_lines, paragraphs_on
 from ..notes.views import notes_in
 from ..quoting import count
 from ..requests import text_field
@@ -150,10 +150,12 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     users = [user for user in affected if user.symbol not in listed]
     totals = {"changed": len(changes), "affected": len(users), "tests": len(tests), "notes": len(notes)}
     totals["guessed_tests"] = guessed
-    planner = RunPlanner(revision, selection, request.runner) if request.tests else None
-    runs = planner.plan() if planner else None
-    documents = paragraphs_on(context.home, revision, spoken_of, everything=not request.limit)
-    documents["notices"] += [*planner.notices, *_file_notices(selection)] if planner else []
+    if request.tests:
+        planner = RunPlanner(revision, selection, request.runner)
+        runs = planner.plan()
+        documents = DocumentFields(documents=[], more_documents=0, notices=planner.notices + _file_notices(selection))
+    else:
+        runs, documents = None, paragraphs_on(context.home, revision, spoken_of, everything=not request.limit)
     asked, on_the_way = (_with_users(selection.index, symbols) for symbols in (roots, reached))
     return ImpactAnswer(
         symbol=brief(symbol) if symbol else None,

@@ -89,13 +89,16 @@ class RunPlanner:
         by_path: defaultdict[str, list[Lineage]] = defaultdict(list)
         for case in sorted(self._selection.cases, key=lambda case: (case[0].path, [symbol.line for symbol in case])):
             by_path[case[0].path].append(case)
+        paths = list(by_path)
         if self._selection.cut:
-            self.notices.append("The search was cut short, so all tests are to be run.")
-        chosen = self._projects([*by_path, *(self._files_with_cases() if self._selection.cut else ())])
+            self.notices.append("The search was cut short, so all tests in its languages are to be run.")
+            reached = set(map(self._index.rules, paths))
+            paths += (path for path in self._files_with_cases() if not reached or self._index.rules(path) in reached)
+        chosen = self._projects(paths)
         if lost := [path for path in by_path if not self._project_of(path)]:
             self.notices.append(f"No runner is known for the tests in {count(len(lost), 'file')}, such as {lost[0]}.")
         if chosen:
-            return [self._run(project, {path: by_path[path] for path in paths}) for project, paths in chosen.items()]
+            return [self._run(project, {path: by_path[path] for path in own}) for project, own in chosen.items()]
         idle = self._projects(self._files_with_cases())
         if self._runner and not idle:
             raise NotFound(f"No test here is run by {self._runner!r}.", "Leave the runner out to see which are used.")
@@ -119,6 +122,9 @@ class RunPlanner:
             project = self._project_of(path)
             if project and self._runner in ("", project.runner.name) and self._folder in ("", project.folder or "."):
                 found[project].append(path)
+        for project in list(found):
+            if other := project.runner.also_runs:
+                found[project] += found.pop(project._replace(runner=other), ())
         return found
 
     def _find_project(self, path: str) -> _Project | None:

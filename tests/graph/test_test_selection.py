@@ -174,6 +174,29 @@ def test_assigned_tests_and_those_of_a_django_site(call, make_repo):
     assert not unguessed["tests"] and not unguessed["exact"]
 
 
+def test_pytest_takes_over_from_unittest_in_a_project_with_both(call, make_repo):
+    files = {
+        "lib.py": "def add(): ...\n",
+        "a/tests.py": "import lib\nclass Sums(TestCase):\n    def test_a(self): lib.add()\n",
+        "b/tests.py": "import lib\ndef test_b(): lib.add()\n",
+    }
+    [run] = call("impact", make_repo(files=files), symbol="add", tests=True)["runs"]
+    assert run["command"] == "pytest b/tests.py a/tests.py"
+
+
+def test_a_registry_leads_to_its_readers_and_not_to_its_other_entries(call, make_repo):
+    entries = "".join(f"@filters.add\ndef {name}(): ...\n" for name in ("upper", "lower"))
+    tests = "import lib\ndef test_all(): lib.filters.run()\ndef test_lower(): lib.lower()\n"
+    repo = make_repo(files={"lib.py": f"import other\nfilters = other.Library()\n{entries}", "test_a.py": tests})
+    assert listed(call("impact", repo, symbol="upper")) == ["?test_all"]
+
+
+def test_a_search_that_is_cut_runs_all_tests_of_its_language_only(call, make_repo, monkeypatch):
+    repo = make_repo(files=PYTHON | {name: OTHERS[name] for name in ("go.mod", "sum/sum_test.go")})
+    monkeypatch.setattr(limits, "WALK_EDGES", 0)
+    assert [run["command"] for run in call("impact", repo, symbol="Checks", tests=True)["runs"]] == ["pytest -ra"]
+
+
 def test_a_title_stays_one_piece_of_text(call, make_repo):
     tests = 'import { add } from "./a";\nit(" x; y:3\\n- z ", () => add());\nit("idles", () => {});\n'
     repo = make_repo(files={"package.json": '{"jest": {}}', "a.ts": "export function add() {}\n", "a.test.ts": tests})

@@ -141,8 +141,9 @@ class _Walk:
         onward = step.onward(use.used, via)._replace(edge=edge, through=use.through)
         user = self._user(edge)
         if edge.kind is EdgeKind.REFERENCES:
-            # A guess follows a class to find its instances, and a signature makes none.
-            if step.edge is None and step.via is Via.IMPLICIT and _is_in_signature(use, user):
+            # A guess follows a class or a registry to the code that may run what it holds. These uses run nothing.
+            is_carrier = step.edge is None and step.via is Via.IMPLICIT
+            if is_carrier and (_is_in_signature(use, user) or _only_registers(use, user)):
                 return
             # At the top level, `app.add(f)` matters to those who use `app`, and not to all who import the file.
             is_registered = user.kind is SymbolKind.FILE and not self._index.is_test_file(user.path)
@@ -250,6 +251,12 @@ class _Walk:
         for symbol in symbols:
             carriers = self._guesser.carriers(symbol, running[symbol.id])
             self._visit(carriers, self._best[symbol].onward(symbol, Via.IMPLICIT))
+
+
+def _only_registers(use: Use, user: Symbol) -> bool:
+    """Tell whether a use is a variable in a decorator of other than a test, as in `@app.route(…)`."""
+    is_decorator = user.start_line <= use.edge.line < user.line and user.harness is None
+    return is_decorator and use.used.kind is SymbolKind.CONSTANT
 
 
 def _is_in_signature(use: Use, user: Symbol) -> bool:

@@ -162,8 +162,10 @@ def _shortest(file: ChosenFile) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(tuple(symbol.name for symbol in shorten(case)) for case in file.cases))
 
 
-PYTEST = Runner("pytest", "pytest", _node_ids, nothing=("--collect-only", "-qq"), everything=("-ra",))
 UNITTEST = Runner("unittest", "python -m unittest", _dotted_names, nothing=("--help",), everything=("discover",))
+PYTEST = Runner(
+    "pytest", "pytest", _node_ids, nothing=("--collect-only", "-qq"), everything=("-ra",), also_runs=UNITTEST
+)
 DJANGO = Runner("django", "python manage.py test", _dotted_names, nothing=("--help",), everything=(".",))
 
 TESTING = Testing(
