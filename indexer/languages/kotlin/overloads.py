@@ -94,16 +94,18 @@ class KotlinOverloads(BaseOverloads):
 
     def may_apply(self, callee: Value, file: File, site: Site) -> bool:
         """Tell whether a callee takes the receiver and the arguments, or would after a smart cast that was missed."""
-        if (places := self.places(callee, site)) is None:
-            return False
         header = self.headers.of(callee)
-        pairs = [
-            (self.generics.passed(file, site, position, header.parameters[place]), header.types[place])
+        if type(callee) is Bound and not self._may_be((callee.receiver,), header.extended):
+            return False
+        places = self.places(callee, site)
+        return places is not None and all(
+            self._may_be(self.generics.passed(file, site, position, header.parameters[place]), header.types[place])
             for position, place in enumerate(places)
-        ]
-        if type(callee) is Bound:
-            pairs.append(((callee.receiver,), header.extended))
-        return all(self.best_fit(ours, theirs) > 0 or self.best_fit(theirs, ours) > CONVERTS for ours, theirs in pairs)
+        )
+
+    @memoized
+    def _may_be(self, passed: Values, wanted: Values) -> bool:
+        return self.best_fit(passed, wanted) > 0 or self.best_fit(wanted, passed) > CONVERTS
 
     def _rate(self, callee: Value, file: File, site: Site) -> Rating | None:
         """Rate a callee at a site, or return None if it cannot take the receiver and the arguments."""
