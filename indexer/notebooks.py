@@ -7,15 +7,17 @@ from collections.abc import Iterator
 
 from msgspec import DecodeError, Raw, Struct, field, json
 
-_OPENING = re.compile(rb'\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor)"\s*:')
-_BEFORE_FIRST_LINE = re.compile(rb"\[?\s*")
+from ..core.patterns import regex
+
+_OPENING = regex(rb'\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor)"\s*:')
+_BEFORE_FIRST_LINE = regex(rb"\[?\s*")
 # These magics run the Python statement that follows their options.
-_RUNS_STATEMENT = re.compile(r"(\s*)(%(?:time|timeit|prun|debug|memit)(?: +-[nrpslTD] ?\S+| +-\w+)*) +(\S.*)")
-_RUNS_CELL = re.compile(r"%%(?:time|timeit|prun|debug|memit|capture|python3?)\b")
+_RUNS_STATEMENT = regex(r"(\s*)(%(?:time|timeit|prun|debug|memit)(?: +-[nrpslTD] ?\S+| +-\w+)*) +(\S.*)")
+_RUNS_CELL = regex(r"%%(?:time|timeit|prun|debug|memit|capture|python3?)\b")
 # IPython also runs these without their `%`, unless they are variables.
 _COMMAND = r"(?:pip|conda|cd|ls|mkdir|load_ext) +(?!(?:if|and|or|not|in|is)\b|[-/]+[= ])[\w.~/-]"
-_MAGIC = re.compile(rf"(\s*(?:[\w.]+(?:, *[\w.]+)* *= *(?=[%!]))?)((?:[%!?]|{_COMMAND}).*|[\w.*]+\?\??)")
-_STRING_OR_BRACKET = re.compile(r"""\#.*|'''|\"\"\"|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[()\[\]{}]|\\$""")
+_MAGIC = regex(rf"(\s*(?:[\w.]+(?:, *[\w.]+)* *= *(?=[%!]))?)((?:[%!?]|{_COMMAND}).*|[\w.*]+\?\??)")
+_STRING_OR_BRACKET = regex(r"""\#.*|'''|\"\"\"|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[()\[\]{}]|\\$""")
 _LONG_QUOTES = ('"""', "'''")
 
 

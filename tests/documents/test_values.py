@@ -8,6 +8,7 @@ import pytest
 from anchorline.anchors.documents.reading import read_document
 from anchorline.anchors.documents.values.claims import claims_in
 from anchorline.anchors.documents.values.expressions import bindings_in, default_of, read_expression, tokens_of
+from anchorline.core import limits
 from anchorline.service.documents import reports
 from anchorline.service.documents.checking import Checked, check_documents, documents_in
 from anchorline.service.documents.history import History, Revision
@@ -71,6 +72,15 @@ def test_editing_a_value_in_backticks_vouches_for_it(repo, found):
         repo.commit({"README.md": f"`FORMAT` is `{value}`.\n", "a.py": f"FORMAT = '{value}'\n"})
     change = repo.commit({"a.py": "FORMAT = 'toml'\n"})
     assert found() == [("FORMAT", "says yaml; the code says toml", "toml", change)]
+
+
+def test_a_very_long_passage_claims_nothing():
+    def claims(filler):
+        (passage,) = read_document("a.md", f"`PAGE_SIZE` is 30. {'x' * filler}").passages
+        return claims_in(passage)
+
+    assert claims(100)
+    assert not claims(limits.CLAIM_PASSAGE_CHARS)
 
 
 def test_any_text_can_be_read():

@@ -117,6 +117,8 @@ def test_places_are_bounded_counted_and_follow_the_working_tree(call, make_repo)
     assert answer["unexplained"][0] == first and not answer["exact"]
     assert call("callers", repo, symbol="serve", limit=0)["more_unexplained"] == 0
     assert call("callers", repo, symbol="brew")["exact"]
+    (repo.path / "b.py").write_text("jobs['serve'] = 1\n" * 2 * limits.UNEXPLAINED_COUNTED)
+    assert len(call("callers", repo, symbol="serve", limit=0)["unexplained"]) == limits.UNEXPLAINED_COUNTED
     (repo.path / "b.py").write_text("jobs = []\n")
     assert call("callers", repo, symbol="serve")["exact"]
 
@@ -129,6 +131,11 @@ def test_a_file_that_is_not_parsed_casts_doubt_only_on_the_names_in_it(call, mak
     assert places(call("callers", repo, symbol="steep")) == {("b.py", 1)}
     assert places(call("callers", repo, symbol="pour")) == {("c.py", 1)}
     repo.commit({".anchorline.toml": 'exclude = ["b.py"]'})
+    assert "b.py" in call("callers", repo, symbol="brew")["caveats"][0]
+
+
+def test_a_file_too_large_even_for_its_words_leaves_no_answer_exact(call, make_repo):
+    repo = make_repo(files={"a.py": "def brew(): ...\n", "b.py": " " * (limits.WORDS_FILE_BYTES + 1)})
     assert "b.py" in call("callers", repo, symbol="brew")["caveats"][0]
 
 

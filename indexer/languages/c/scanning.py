@@ -17,12 +17,12 @@ from ...extraction.expressions import RECEIVER, UNKNOWN, Builtin, Expression, Me
 from ...extraction.facts import CALLS, REFERENCES, Site
 from . import forms
 
-HAS_NAME = re.compile(rb"[A-Za-z_](?<!\w.)")
+HAS_NAME = regex(rb"[A-Za-z_](?<!\w.)")
 LAUNCH = rb"<< ?<(?<!operator<<<)([^;<>][^;]{0,400}?)>> ?>(?=[\s\\]*\()"
 """The configuration between the name of a CUDA kernel and its arguments."""
 
 # Template arguments before a call, a launch's configuration, and the backslashes that continue a line are passed over.
-_TOKEN = re.compile(
+_TOKEN = regex(
     rb"""%b|template (?<=[.>:]template )|\w+_cast<(?:const )?(?P<cast>\w+) ?(?P<star>[*&])>(?=\()"""
     rb"""|<[\w:,*& ]{1,80}>(?=\(|::|<<<)|\\|(?P<token>[A-Za-z_]\w*(?:\s*##\s*\w+)*|\d[\w.]*|" *"|'c'|::|->|\S)"""
     % LAUNCH

@@ -119,7 +119,7 @@ class Scanner:
             return
         start = self.position = self.position + 1
         while True:
-            found = re.compile(rb"[{%s]" % quote).search(self.source, self.position)
+            found = regex(rb"[{%s]" % quote).search(self.source, self.position)
             end = found.start() if found else len(self.source)
             self.add(text_role, self.position, end)
             self.position = end
@@ -232,9 +232,7 @@ class Scanner:
 
     def _read_raw(self, element: Element) -> None:
         start, depth, closing = self.position, 1, None
-        for tag in re.compile(rb"<(/?)%s(?![\w-])\s*>?" % re.escape(element.name.encode())).finditer(
-            self.source, start
-        ):
+        for tag in regex(rb"<(/?)%s(?![\w-])\s*>?" % re.escape(element.name.encode())).finditer(self.source, start):
             depth += -1 if tag[1] else element.name not in ("script", "style")
             if not depth:
                 closing = tag

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec import structs
 
@@ -27,8 +27,11 @@ from .matches import Argument, Match, TypeArguments
 from .types import CSharpTypes
 from .values import Collection, Function, Tuple, library_name
 
-if TYPE_CHECKING:
-    from .overloads import OverloadResolution
+
+class _Selection(Protocol):
+    """What inference needs of overload resolution, which depends on it in turn."""
+
+    def select(self, candidates: Values, arguments: Sequence[Argument]) -> list[Match]: ...
 
 
 class TypeInference(Part):
@@ -36,7 +39,7 @@ class TypeInference(Part):
 
     types: CSharpTypes
     conversions: Conversions
-    resolution: OverloadResolution
+    resolution: _Selection
 
     def infer(self, match: Match, lambdas_before: int) -> TypeArguments:
         """Return the type arguments of a match. The results of lambdas from `lambdas_before` on are not used."""

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node, Tree
 
+from ....core.patterns import regex
+
 _MODIFIERS = (
     rb"abstract|actual|annotation|companion|const|crossinline|data|enum|expect|external|final|infix|inline|inner|"
     rb"internal|lateinit|noinline|open|operator|override|private|protected|public|sealed|tailrec|value|vararg"
@@ -17,7 +19,7 @@ _MODIFIERS = (
 _PARENTHESES = rb"\((?:[^()]|\([^()]{0,400}+\)){0,400}+\)"
 
 _RESPELLINGS = [
-    (re.compile(pattern), replacement)
+    (regex(pattern), replacement)
     for pattern, replacement in (
         (rb",(?=\s*+(?:;|\)?\s*+->|[\]>]))", rb" "),
         (rb"\?(?=::)", rb" "),
@@ -29,41 +31,39 @@ _RESPELLINGS = [
         (rb"actual(?= va[lr] )", rb"public"),
     )
 ]
-_MODIFIER_AS_NAME = re.compile(rb"[\n{][ \t]*+(?:%s)(?= ?[.=(\[?+!,}-])" % _MODIFIERS)
-_CONSTRUCTOR_BELOW = re.compile(
+_MODIFIER_AS_NAME = regex(rb"[\n{][ \t]*+(?:%s)(?= ?[.=(\[?+!,}-])" % _MODIFIERS)
+_CONSTRUCTOR_BELOW = regex(
     rb"(\bclass \w++(?:<[\w<>, :?*.]++)?)\n"
     rb"((?:[ \t]*+(?:[/*@][^\n]*+)?\n){0,40}(?![^\n]*\bclass )[\w @]*constructor ?)\("
 )
-_CLASS_ON_ONE_LINE = re.compile(rb"\b(?:class|interface|object)\b[^\n]{0,400}?\b(?:fun|va[lr]|class|object) [^\n]*\}")
-_MEMBER_BEFORE_BRACE = re.compile(rb"(?:\b(?:fun|va[lr]) |\} \})[^\n]*+")
-_UNENDED_MEMBER = re.compile(rb"(?<=[^\s{;,]) (?=\})(?<!-> )")
+_CLASS_ON_ONE_LINE = regex(rb"\b(?:class|interface|object)\b[^\n]{0,400}?\b(?:fun|va[lr]|class|object) [^\n]*\}")
+_MEMBER_BEFORE_BRACE = regex(rb"(?:\b(?:fun|va[lr]) |\} \})[^\n]*+")
+_UNENDED_MEMBER = regex(rb"(?<=[^\s{;,]) (?=\})(?<!-> )")
 
-_KEYWORD_BELOW = re.compile(rb"(?m)^((?:[^\n/]|/(?!/))*+)(\n[ \t]*+)(as\?|as|by|where) (?=[\w(])")
-_HAS_KEYWORD_BELOW = re.compile(rb"\n[ \t]*+(?:as\??|by|where) ")
-_MAY_CONTINUE = re.compile(rb"\n[ \t]++(?=\(|!?i[ns] [^\n]*->)")
-_UNFINISHED_LINE = re.compile(rb"(?:[^\w)\]}\"'!]|[\w)] +[a-z]\w*)$|^(?:@|if\b|else$)")
-_COMMENT = re.compile(rb"(?:^|\s)//.*")
+_KEYWORD_BELOW = regex(rb"(?m)^((?:[^\n/]|/(?!/))*+)(\n[ \t]*+)(as\?|as|by|where) (?=[\w(])")
+_HAS_KEYWORD_BELOW = regex(rb"\n[ \t]*+(?:as\??|by|where) ")
+_MAY_CONTINUE = regex(rb"\n[ \t]++(?=\(|!?i[ns] [^\n]*->)")
+_UNFINISHED_LINE = regex(rb"(?:[^\w)\]}\"'!]|[\w)] +[a-z]\w*)$|^(?:@|if\b|else$)")
+_COMMENT = regex(rb"(?:^|\s)//.*")
 _MOST_COMMENT_LINES = 20
-_GUARD = re.compile(rb"(\n[ \t]*+!?is [\w.<>*, ]+? )if(?= [^\n]*->)")
-_UNREAD = re.compile(
-    rb"\.\.<|= \[\]|\$\$+\"|\n[ \t]*+context\([^()\n]*\)(?=\s+(?:@|(?:%s|suspend|fun|val) ))" % _MODIFIERS
-)
+_GUARD = regex(rb"(\n[ \t]*+!?is [\w.<>*, ]+? )if(?= [^\n]*->)")
+_UNREAD = regex(rb"\.\.<|= \[\]|\$\$+\"|\n[ \t]*+context\([^()\n]*\)(?=\s+(?:@|(?:%s|suspend|fun|val) ))" % _MODIFIERS)
 _READ_AS = {b"..<": b".. ", b"= []": b"= 0 "}
 
 _IN_TYPE = rb"[\w\s,.?*():@]|->"
-_TYPE_ARGUMENTS = re.compile(rb"<(?<=\w<)(?:%s|<(?:%s|<(?:%s|<(?:%s)++>)++>)++>)++>(?=\(|::| ?\{)" % ((_IN_TYPE,) * 4))
-_OWNER = re.compile(rb"(?:\b(class|interface) +)?(\w+)$")
+_TYPE_ARGUMENTS = regex(rb"<(?<=\w<)(?:%s|<(?:%s|<(?:%s|<(?:%s)++>)++>)++>)++>(?=\(|::| ?\{)" % ((_IN_TYPE,) * 4))
+_OWNER = regex(rb"(?:\b(class|interface) +)?(\w+)$")
 _LONGEST_OWNER = 120
 
-_DELEGATE_BEFORE_BODY = re.compile(rb"by(?=\s++[\w.]++(?:<[^\n(]*>)?\s*+(?:%s)?\s*+\{)" % _PARENTHESES)
-_IN_PROPERTY = re.compile(rb"\bva[lr]\b(?!.*\b(?:object|class)\b)(?![^(]*\))|^\s*(?:>|\) ?->)")
+_DELEGATE_BEFORE_BODY = regex(rb"by(?=\s++[\w.]++(?:<[^\n(]*>)?\s*+(?:%s)?\s*+\{)" % _PARENTHESES)
+_IN_PROPERTY = regex(rb"\bva[lr]\b(?!.*\b(?:object|class)\b)(?![^(]*\))|^\s*(?:>|\) ?->)")
 _LONGEST_HEADER = 400
-_ANNOTATED = re.compile(
+_ANNOTATED = regex(
     rb"(?:@[\w.]++(?:%s)?\s++){1,20}+((?:(?:%s|suspend)\s++)*+)(class|object|interface|fun|val|var)\b"
     % (_PARENTHESES, _MODIFIERS)
 )
-_IN_PARENTHESES = re.compile(_PARENTHESES)
-_NOT_A_LINE_BREAK = re.compile(rb"[^\n]")
+_IN_PARENTHESES = regex(_PARENTHESES)
+_NOT_A_LINE_BREAK = regex(rb"[^\n]")
 
 
 def respelled(source: bytes) -> bytes:
