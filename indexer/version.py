@@ -19,7 +19,7 @@ INDEXER_SOURCES = (
     *("indexer/notebooks.py", "indexer/selection.py", "indexer/source.py", "indexer/tasks.py", "indexer/text.py"),
 )
 INDEXER_LIMITS = (
-    *("FILE_BYTES", "WORDS_FILE_BYTES", "PARSE_SECONDS", "LINK_SECONDS"),
+    *("FILE_BYTES", "WORDS_FILE_BYTES", "PARSE_SECONDS", "LINK_SECONDS", "MACRO_CALLS", "MACRO_DEPTH"),
     *("INDENT_LEVELS", "SYNTAX_DEPTH", "SCOPE_DEPTH", "EXPRESSION_DEPTH", "INFERENCE_DEPTH"),
 )
 INDEXER_LIBRARIES = ("charset-normalizer", "pathspec", "tree-sitter", "tree-sitter-language-pack")
