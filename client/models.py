@@ -79,7 +79,7 @@ Via = Literal["direct", "declaration", "base", "tie", "name", "implicit"]
 
 class Where(TypedDict):
     checkout: NotRequired[str]
-    """An absolute path inside a git checkout."""
+    """An absolute path inside a git checkout, or a folder of several."""
     repo: NotRequired[str]
     """A repository's name, in place of a checkout."""
     branch: NotRequired[str]
@@ -231,6 +231,8 @@ class Basis(TypedDict):
     commit: str
     uncommitted: int
     """How many files are seen with their uncommitted edits."""
+    left_out: NotRequired[list[str]]
+    """In a folder: the checkouts that failed."""
 
 
 class BotView(TypedDict):
@@ -635,6 +637,15 @@ class Granted(TypedDict):
     read: list[str]
     write: list[str]
     repos: list[str]
+
+
+class HeldCheckout(TypedDict):
+    path: str
+    """From the folder."""
+    sent: NotRequired[SentCheckout | None]
+    """Null if it is empty or has a problem."""
+    problem: NotRequired[str]
+    """Why it cannot be read."""
 
 
 class History(TypedDict):

@@ -109,6 +109,14 @@ WORKING_TREE_FILES = 5_000
 WORKING_TREE_BYTES = 256 * MIB
 """Total size of the uncommitted files | The query is refused; `--committed` still works."""
 
+# A folder of checkouts
+FOLDER_DEPTH = 2
+"""Levels below a folder at which checkouts are looked for | Deeper ones are not found."""
+FOLDER_ENTRIES = 5_000
+"""Files and folders on those levels, outside checkouts | It counts as any other folder outside a repository."""
+FOLDER_CHECKOUTS = 30
+"""Checkouts in a folder | It counts as any other folder outside a repository."""
+
 # Cypher
 CYPHER_CHARS = 100_000
 """Length of a query | Refused."""

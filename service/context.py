@@ -6,20 +6,21 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.errors import InvalidInput, MissingCommits, NotFound
+from ..core.errors import Conflict, GitError, InvalidInput, LimitExceeded, MissingCommits, NotFound
 from ..core.progress import Progress, silent
 from ..indexer.git.history import CommitSample
 from ..indexer.git.objects import MemoryBranchRefused, require_code, require_code_branch
 from ..indexer.git.urls import parse_url
 from ..memory.access.caller import OWNER, Caller, Role
-from ..memory.repositories import repositories
+from ..memory.repositories import addresses, repositories
 from ..memory.repositories.addresses import ObservedRepository
 from ..memory.repositories.repositories import Repository
 from .code import branches, resolving
 from .code.resolving import ResolvedCommit, Revision
+from .folder.members import Folder
 from .home import Home
-from .repositories.evidence import HistoryEvidence
-from .repositories.recognition import Recognition, in_doubt, spelling_of
+from .repositories.evidence import HistoryEvidence, observe_checkout
+from .repositories.recognition import Recognition, in_doubt, recognise_checkout, spelling_of
 from .repositories.twins import require_no_fuller_twin
 from .requests import Basis, SentCheckout, Where
 from .uploads import find_upload
@@ -43,6 +44,8 @@ class RequestContext:
         """A handle that shows only what the caller may read, unlike `home.database`."""
         self.settings = home.settings
         self.progress = progress
+        self.folder: Folder | None = None
+        """The checkouts that the request is made among, if it is made in a folder of several."""
 
     @property
     def sender(self) -> str:
@@ -56,6 +59,35 @@ class RequestContext:
         if where.committed or (working := resolved.working()) == resolved.head:
             return committed
         return branches.with_edits(resolved, committed, working, self.progress)
+
+    def where_of(self, repository: Repository) -> Where:
+        """Return how to ask about another repository: by its checkout in the request's folder, or else by its name."""
+        found = self.folder.checkouts_of(repository.id) if self.folder else []
+        return found[0].where if found else Where(repo=repository.name)
+
+    def checkouts_beside(self, where: Where) -> list[Revision]:
+        """Return a revision of each repository in the request's folder but that of `where`, indexing it if need be."""
+        if self.folder is None:
+            return []
+        found: dict[int, Revision] = {}
+        for member in self.folder.usable:
+            try:
+                revision = self.revision(member.where)
+            except (GitError, InvalidInput, LimitExceeded, NotFound, Conflict) as error:
+                member.problem = error.message
+            else:
+                member.repository = revision.repository
+                found.setdefault(revision.repository.id, revision)
+        found.pop(self.resolve(where).repository.id, None)
+        return list(found.values())
+
+    def known_repository(self, where: Where) -> Repository | None:
+        """Return the repository of a checkout if the server knows it. An unknown one is neither added nor copied."""
+        if where.sent:
+            return self.repository_of(where.sent)
+        checkout = resolving.checkout_around(self.home, where.checkout)
+        was_seen = addresses.find_checkout(self.home.database, observe_checkout(checkout, ()))
+        return self.resolve(where).repository if was_seen or recognise_checkout(self.home, checkout).match else None
 
     def indexed(self, resolved: ResolvedCommit) -> Revision:
         """Return the graph of a resolved commit. One that has none yet is indexed first, as by `index`."""
@@ -71,7 +103,7 @@ class RequestContext:
         if where.sent:
             return self._resolve_sent(where.sent)
         if not where.checkout:
-            raise resolving.no_checkout(self.database, "")
+            raise self.folder.needs_one() if self.folder else resolving.no_checkout(self.database, "")
         self.caller.require(Role.ADMIN, "Naming a path on the server")
         return resolving.resolve_folder(
             self.home, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse

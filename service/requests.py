@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ..core import limits
 from ..core.limits import PATH_CHARS
@@ -54,16 +54,34 @@ class SentCheckout(Request):
         return self.staged_commit or head
 
 
+class HeldCheckout(Request):
+    """One of the checkouts in a folder that the server cannot see. The client fills this in."""
+
+    path: Annotated[str, text_field("From the folder.", PATH_CHARS)]
+    sent: Annotated[SentCheckout | None, Meta(description="Null if it is empty or has a problem.")] = None
+    problem: Annotated[str, text_field("Why it cannot be read.", PATH_CHARS)] = ""
+
+    def is_empty(self) -> bool:
+        return not (self.sent or self.problem)
+
+
 class Where(Request, kw_only=True):
     """The base of every request about code."""
 
-    checkout: Annotated[str, text_field("An absolute path inside a git checkout.", PATH_CHARS)] = ""
+    checkout: Annotated[
+        str, text_field("An absolute path inside a git checkout, or a folder of several.", PATH_CHARS)
+    ] = ""
     repo: Annotated[str, text_field("A repository's name, in place of a checkout.")] = ""
     branch: Annotated[str, text_field("A branch, in place of the current one.")] = ""
     at: Annotated[str, text_field("A commit, tag or other git revision.")] = ""
     committed: Annotated[bool, Meta(description="Leave out uncommitted edits.")] = False
     git_index: Annotated[str, text_field("The file that holds what is staged, if not git's own.", PATH_CHARS)] = ""
     sent: Annotated[SentCheckout | None, Meta(description="A checkout on another machine.")] = None
+    checkouts: Annotated[
+        tuple[HeldCheckout, ...],
+        Meta(description="A folder of checkouts on another machine.", max_length=limits.FOLDER_CHECKOUTS),
+    ] = ()
+    prefix: Annotated[str, text_field("A path to the checkout, which the answer's paths start with.", PATH_CHARS)] = ""
 
 
 class Basis(Struct):
@@ -73,3 +91,4 @@ class Basis(Struct):
     branch: str
     commit: str
     uncommitted: Annotated[int, Meta(description="How many files are seen with their uncommitted edits.")] = 0
+    left_out: Annotated[list[str] | UnsetType, Meta(description="In a folder: the checkouts that failed.")] = UNSET

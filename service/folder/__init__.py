@@ -1,0 +1,1 @@
+"""Requests that are made in a folder which holds several checkouts."""
