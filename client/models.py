@@ -1504,6 +1504,8 @@ class UnexplainedPlace(TypedDict):
     text: str
     symbol: str
     """The symbol that it may use: the question's, or one on the way."""
+    repo: str
+    """The repository that holds it, if that is another one."""
 
 
 class UnknownName(TypedDict):

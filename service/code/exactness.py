@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, TypedDict
 
@@ -15,6 +15,7 @@ from ...graph.queries import caveats
 from ...graph.queries.gaps import Asked, Gap, gaps_of
 from ...graph.queries.text import excerpt, lines_of
 from ...graph.queries.unread import unread_files
+from ...graph.store.view import GraphView
 from .resolving import Revision
 
 
@@ -26,6 +27,7 @@ class UnexplainedPlace(Struct, gc=False):
     reason: Doubt
     text: str
     symbol: Annotated[str, Meta(description="The symbol that it may use: the question's, or one on the way.")]
+    repo: Annotated[str, Meta(description="The repository that holds it, if that is another one.")] = ""
 
 
 class Exactness(TypedDict):
@@ -49,33 +51,48 @@ def exactness(
 
     `reasons` are the caveats that the walk itself gave. With `everything`, all places are shown that are counted.
     """
-    graph, asked_about = revision.graph, set(symbols)
-    searched = dict.fromkeys((*symbols, *on_the_way))
+    graph, searched = revision.graph, dict.fromkeys((*symbols, *on_the_way))
     reasons = [*reasons, *caveats.not_read(unread_files(graph, revision.objects, searched if symbols else ()))]
     most = limits.UNEXPLAINED_COUNTED if everything else limits.UNEXPLAINED_SHOWN
+    reasons, gaps = search_gaps(graph, reasons, set(symbols), searched, asked, most)
+    places = places_of(revision, gaps[:most])
+    more = max(len(places) - most, 0) + max(len(gaps) - most, 0)
+    return Exactness(exact=not reasons, caveats=reasons, unexplained=places[:most], more_unexplained=more)
+
+
+def search_gaps(
+    graph: GraphView,
+    reasons: Sequence[str],
+    asked_about: Collection[Symbol],
+    searched: Iterable[Symbol],
+    asked: Asked,
+    most: int,
+    counts: Callable[[Gap], bool] | None = None,
+) -> tuple[list[str], list[Gap]]:
+    """Return `reasons` with those that the gaps of the `searched` symbols give, and those gaps. `counts` picks some."""
+    reasons = list(reasons)
     gaps: list[Gap] = []
     for number, symbol in enumerate(searched):
         # A long walk is not searched to its end once its answer is known to be a lower bound.
         if len(gaps) > most or (number >= limits.UNEXPLAINED_SHOWN and (reasons or gaps)):
             break
-        gaps += gaps_of(graph, symbol, asked)
-        gaps += caveats.guesses_not_followed(graph, symbol) if symbol not in asked_about else ()
+        gaps += filter(counts, gaps_of(graph, symbol, asked))
+        gaps += filter(counts, caveats.guesses_not_followed(graph, symbol)) if symbol not in asked_about else ()
     reasons += caveats.unexplained({gap.doubt for gap in gaps if gap.symbol in asked_about})
     if further := [gap for gap in gaps if gap.symbol not in asked_about]:
         reasons.append(f"{further[0].symbol.qualified} is on the way, and may have callers that are not known.")
         reasons += caveats.unexplained({gap.doubt for gap in further} & {Doubt.LIMIT})
-    places = _places(revision, gaps[:most])
-    more = max(len(places) - most, 0) + max(len(gaps) - most, 0)
-    return Exactness(exact=not reasons, caveats=reasons, unexplained=places[:most], more_unexplained=more)
+    return reasons, gaps
 
 
 def place_lines(places: Sequence[UnexplainedPlace], more: int) -> list[str]:
     """Return the places as the text form of an answer shows them."""
-    lines = [f"{place.path}:{place.line} ({place.reason}) {place.text}" for place in places]
+    lines = [f"{at.repo and at.repo + ':'}{at.path}:{at.line} ({at.reason}) {at.text}" for at in places]
     return [*lines, f"At least {more:,} more: limit=0."] if more else lines
 
 
-def _places(revision: Revision, gaps: Sequence[Gap]) -> list[UnexplainedPlace]:
+def places_of(revision: Revision, gaps: Sequence[Gap]) -> list[UnexplainedPlace]:
+    """Return the places of the gaps, with their text."""
     if not gaps:
         return []
     graph = revision.graph

@@ -2885,6 +2885,8 @@ export interface UnexplainedPlace {
   text: string;
   /** The symbol that it may use: the question's, or one on the way. */
   symbol: string;
+  /** The repository that holds it, if that is another one. */
+  repo: string;
 }
 
 export interface UnknownName {
