@@ -33,7 +33,16 @@ SKIPPED_BECAUSE = {
     SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",
 }
 
-_LISTS = ("include", "exclude", "vendored", "generated", "ignore_documents", "ignore_names")
+_LISTS = (
+    "include",
+    "exclude",
+    "vendored",
+    "generated",
+    "ignore_documents",
+    "ignore_names",
+    "depends_on",
+    "ignore_dependencies",
+)
 _SETTINGS = (*_LISTS, "languages")
 _UNREADABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _VENDORED = re.compile(

@@ -69,6 +69,12 @@ def documents_version() -> str:
     return _digest(DOCUMENT_SOURCES, indexer_version(), version("markdown-it-py"))
 
 
+@cache
+def manifests_version() -> str:
+    """Return the version of what is read from a commit's manifests."""
+    return _digest(("indexer/manifests/*", "indexer/git/urls.py", "indexer/selection.py", "indexer/text.py"))
+
+
 def source_files(patterns: Iterable[str]) -> list[Path]:
     found = (path for pattern in patterns for path in _ROOT.glob(pattern))
     return sorted(path for path in found if path.suffix in _SUFFIXES and path.name not in _ONLY_FOR_ANCHORS)

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from .recall.index import RecallIndex
     from .recall.traces import Traces
     from .search.indexes import SearchIndexes
+    from .ties.manifests import ManifestCache
 
 T = TypeVar("T")
 
@@ -150,6 +151,12 @@ class Home:
         from .search.indexes import SearchIndexes
 
         return self._closing.enter_context(closing(SearchIndexes(self.pool, self.background, self.models.embedder)))
+
+    @_made_on_first_use
+    def manifests(self) -> ManifestCache:
+        from .ties.manifests import ManifestCache
+
+        return ManifestCache(self.database, self.background, lambda repository: self.mirror(repository).objects)
 
     @_made_on_first_use
     def traces(self) -> Traces:

@@ -55,6 +55,7 @@ def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision
                 if resolved.indexed_commit() != resolved.head:
                     enqueue(home, "branch_moved", repository, resolved.branch)
                 repositories.move_branch(home.database, repository, resolved.branch, resolved.head)
+            home.manifests.follow(repository)
         return revision, built
 
 

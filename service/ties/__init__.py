@@ -1,0 +1,1 @@
+"""Which known repositories depend on which."""

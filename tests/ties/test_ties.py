@@ -1,0 +1,119 @@
+import shutil
+
+import pytest
+from anchorline.indexer.manifests import reading
+from anchorline.service.requests import Where
+from anchorline.service.ties import ties
+from harness import until
+
+
+def project(name, *needs, version="1.0", more=""):
+    return {
+        "pyproject.toml": f'[project]\nname = "{name}"\nversion = "{version}"\ndependencies = {list(needs)}\n{more}'
+    }
+
+
+@pytest.fixture
+def known(make_repo, call):
+    def make(name, files, origin=""):
+        repo = make_repo(name, files | {"README": name})
+        if origin:
+            repo.git("remote", "add", "origin", f"https://git.example/{origin}.git")
+        call("index", repo)
+        return repo
+
+    return make
+
+
+@pytest.fixture
+def ask(service):
+    def run(question, repo, by=None):
+        database = service.database.seen_by(by) if by else service.database
+        return question(service.home, database, service.revision(Where(checkout=str(repo.path))))
+
+    return run
+
+
+def libraries(found):
+    return [(tie.library.repository.name, tie.certain) for tie in found]
+
+
+def test_a_tie_follows_edits_versions_and_settings(known, ask, make_caller):
+    money = known("money", project("Acme_Money", version="2.0"))
+    known("namesake", {"package.json": '{"name": "acme-money"}', "examples/a/setup.py": "setup(name='acme-money')"})
+    shop = known("shop", project("shop", "acme.money>=2"))
+    (tie,) = ask(ties.users, money)
+    assert (tie.user.repository.name, tie.user.commit, tie.package, tie.admits) == (
+        "shop",
+        shop.head,
+        "acme-money",
+        True,
+    )
+    assert ask(ties.dependencies, shop) == [tie]
+    assert ask(ties.users, money, by=make_caller(repos=["money"])) == []
+    assert ask(ties.dependencies, shop, by=make_caller(repos=["shop", "namesake"])) == []
+
+    shop.write(project("shop", "acme.money==1.5"))
+    assert [tie.mismatch for tie in ask(ties.dependencies, shop)] == ["shop pins acme-money ==1.5, and this is 2.0."]
+    shop.write({".anchorline.toml": 'depends_on = ["namesake"]\nignore_dependencies = ["money"]'})
+    assert libraries(ask(ties.dependencies, shop)) == [("namesake", True)]
+
+
+def test_publishers_of_one_name_are_told_apart_by_what_the_caller_may_see(known, ask, make_caller):
+    known("money", project("money"), "acme/money")
+    known("claim", project("money"), "stranger/claim")
+    shop, other = known("shop", project("shop", "money"), "acme/shop"), known("other", project("other", "money"))
+    assert libraries(ask(ties.dependencies, shop)) == [("money", True)]
+    assert libraries(ask(ties.dependencies, other)) == [("claim", False), ("money", False)]
+    assert libraries(ask(ties.dependencies, other, by=make_caller(repos=["other", "money"]))) == [("money", True)]
+    other.write(project("other", "money @ git+ssh://git@git.example/stranger/claim"))
+    assert libraries(ask(ties.dependencies, other)) == [("claim", True)]
+    other.write(project("other", "money @ git+https://git.example/third/money"))
+    assert ask(ties.dependencies, other) == []
+
+
+def test_a_private_package_is_had_only_by_its_path(known, ask):
+    known("ui", {"package.json": '{"name": "ui", "private": true}'})
+    shop = known("shop", {"package.json": '{"dependencies": {"ui": "^1"}}'})
+    assert ask(ties.dependencies, shop) == []
+    shop.write({"package.json": '{"dependencies": {"kit": "file:../ui"}}'})
+    assert [(tie.package, tie.imported_as, tie.admits) for tie in ask(ties.dependencies, shop)] == [("ui", "kit", True)]
+
+
+def test_go_modules_and_submodules_are_pinned_by_tags_and_commits(known, ask, call):
+    money = known("money", {"go.mod": "module git.example/acme/money"}, "acme/money")
+    money.git("tag", "v1.0.0")
+    known("shop", {"go.mod": "module shop\nrequire git.example/acme/money v1.0.0"})
+    host = known("host", {".gitmodules": '[submodule "m"]\npath = lib\nurl = ../money.git'}, "acme/host")
+    (host.path / "lib").mkdir()
+    host.git("update-index", "--add", "--cacheinfo", f"160000,{money.head},lib")
+    host.commit()
+    call("index", host)
+    assert [(tie.ecosystem, tie.admits) for tie in ask(ties.users, money)] == [("submodule", True), ("go", True)]
+    pinned, head = money.head, money.commit({"a": ""})
+    assert [tie.mismatch for tie in ask(ties.users, money)] == [
+        f"host pins money at {pinned[:10]}, and this is {head[:10]}.",
+        "shop pins git.example/acme/money v1.0.0, and this is v1.0.0+1.",
+    ]
+
+
+def test_manifests_are_read_once_and_outlive_the_mirror(known, ask, service, call, monkeypatch):
+    money, shop = known("money", project("money")), known("shop", project("shop", "money"))
+    home = service.home
+
+    def restart():
+        until(lambda: not home.background.unfinished())
+        del home.manifests
+
+    restart()
+    home.database.execute("DELETE FROM manifests")  # As in a home of an earlier release.
+    assert len(ask(ties.users, money)) == 1
+    restart()
+    monkeypatch.setattr(reading, "read_manifests", None)
+    shop.commit({"shop.py": "x = 1"})
+    call("index", shop)
+    (tie,) = ask(ties.users, money)
+    assert tie.user.commit == shop.head
+    restart()
+    shutil.rmtree(home.folder(tie.user.repository))
+    assert ask(ties.users, money) == [tie]
