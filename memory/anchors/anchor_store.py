@@ -143,15 +143,24 @@ class AnchorsCopy(NamedTuple):
     detached_at: dict[int, float | None]
     newest_vouch: int
     positions: dict[str, list[tuple[object, ...]]]
-    reviews: dict[tuple[str, str], int]
-    """The newest vouch that each review took into account, by branch and commit."""
+    repositories: list[int]
+    reviews: dict[tuple[int, str, str], int]
+    """The newest vouch that each review of those repositories took into account, by repository, branch and commit."""
 
 
 def add_anchor(database: Database, note: int, repository: int) -> int:
     with database.write() as connection:
-        connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (repository, note))
         query = "INSERT INTO anchors (note, repository) VALUES (?, ?) RETURNING id"
-        return connection.execute(query, (note, repository)).fetchall()[0][0]
+        ((anchor,),) = connection.execute(query, (note, repository))
+        _settle_repository(connection, anchor)
+        return anchor
+
+
+def hand_over(database: Database, anchor: int, note: int) -> None:
+    """Give an anchor to another note."""
+    with database.write() as connection:
+        connection.execute("UPDATE anchors SET note = ? WHERE id = ?", (note, anchor))
+        _settle_repository(connection, anchor)
 
 
 def detach(database: Database, anchor: int, at: float | None = None) -> None:
@@ -160,6 +169,7 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
         connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (at or time.time(), anchor))
         for table in _POSITION_COLUMNS:
             connection.execute(f"DELETE FROM {table} WHERE anchor = ?", (anchor,))
+        _settle_repository(connection, anchor)
 
 
 def insert_vouch(database: Database, anchor: int, vouch: Vouch, dependencies: Sequence[Dependency]) -> int:
@@ -245,9 +255,33 @@ def anchors_of(database: Database, notes: Iterable[int]) -> dict[int, list[int]]
     return grouped(database.rows(query, listed(notes)))
 
 
-def anchors_ever_of(database: Database, note: Note) -> list[int]:
-    """Return the note's anchors in its repository, with those that were detached."""
-    return database.column("SELECT id FROM anchors WHERE note = ? AND repository = ?", note.id, note.repository)
+def anchors_ever_of(database: Database, note: Note, repository: int) -> list[int]:
+    """Return the note's anchors in a repository, with those that were detached."""
+    return database.column("SELECT id FROM anchors WHERE note = ? AND repository = ?", note.id, repository)
+
+
+def by_repository(database: Database, anchors: Iterable[int]) -> dict[int, list[int]]:
+    """Return the anchors by their repository."""
+    return grouped(database.rows(f"SELECT repository, id FROM anchors WHERE id IN {EACH} ORDER BY id", listed(anchors)))
+
+
+def repositories_of(database: Database, note: Note) -> list[int]:
+    """Return the note's repository, and every other in which it has had an anchor, whatever the caller may read."""
+    anchored = database.column("SELECT repository FROM anchors WHERE note = ? ORDER BY id", note.id)
+    return list(dict.fromkeys(filter(None, [note.repository, *anchored])))
+
+
+def anchors_elsewhere(database: Database, repository: int, among: Iterable[int] | None = None) -> list[int]:
+    """Return the readable anchors in other repositories of the notes that are anchored in this one too."""
+    query = (
+        "SELECT DISTINCT other.id FROM spanning_notes CROSS JOIN anchors AS own USING (note)"
+        " CROSS JOIN anchors AS other ON other.note = own.note AND other.repository != own.repository"
+        " WHERE own.repository = ? AND own.detached_at IS NULL AND other.detached_at IS NULL"
+        f" AND {database.caller.readable_repository('other.repository')}"
+    )
+    if among is None:
+        return database.column(query, repository)
+    return database.column(f"{query} AND spanning_notes.note IN {EACH}", repository, listed(among))
 
 
 def notes_of(database: Database, anchors: Iterable[int]) -> dict[int, int]:
@@ -440,14 +474,15 @@ def copy_anchors(database: Database, note: Note) -> AnchorsCopy:
     }
     detached_at = database.mapping("SELECT id, detached_at FROM anchors WHERE note = ?", note.id)
     newest = database.value(f"SELECT max(id) FROM vouches WHERE {_OF_NOTE}", note.id) or 0
-    return AnchorsCopy(note, detached_at, newest, positions, _reviews(database, note))
+    repositories = repositories_of(database, note)
+    return AnchorsCopy(note, detached_at, newest, positions, repositories, _reviews(database, repositories))
 
 
 def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
-    """Put a copy back. The caller holds the repository's lock, and knows that the note has changed only once since."""
+    """Put a copy back. The caller holds the note's locks, and knows that it has changed only once since."""
     note = copy.note
     with database.write() as connection:
-        if _reviews(database, note).keys() != copy.reviews.keys():
+        if _reviews(database, copy.repositories).keys() != copy.reviews.keys():
             raise Conflict("New commits have been indexed since, so this can no longer be undone.")
         connection.execute(f"DELETE FROM vouches WHERE {_OF_NOTE} AND id > ?", (note.id, copy.newest_vouch))
         connection.execute("DELETE FROM anchors WHERE note = ? AND id > ?", (note.id, max(copy.detached_at, default=0)))
@@ -458,9 +493,9 @@ def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
             marks = ", ".join("?" * len(names.split()))
             connection.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", copy.positions[table])
         # A branch that has since caught up with an older vouch of the note must do so again.
-        for (branch, _), vouch in copy.reviews.items():
+        for (repository, branch, _), vouch in copy.reviews.items():
             query = "UPDATE reviews SET vouch = min(vouch, ?) WHERE repository = ? AND branch = ?"
-            connection.execute(query, (vouch, note.repository, branch))
+            connection.execute(query, (vouch, repository, branch))
         connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (note.repository, note.id))
 
 
@@ -494,6 +529,14 @@ def _decoded(rows: Iterable[sqlite3.Row]) -> dict[int, Position]:
     return {anchor: _POSITION.decode(position) for anchor, position in rows}
 
 
-def _reviews(database: Database, note: Note) -> dict[tuple[str, str], int]:
-    rows = database.rows("SELECT branch, commit_id, vouch FROM reviews WHERE repository = ?", note.repository)
-    return {(branch, commit): vouch for branch, commit, vouch in rows}
+def _reviews(database: Database, repositories: Iterable[int]) -> dict[tuple[int, str, str], int]:
+    query = f"SELECT repository, branch, commit_id, vouch FROM reviews WHERE repository IN {EACH}"
+    rows = database.rows(query, listed(repositories))
+    return {(repository, branch, commit): vouch for repository, branch, commit, vouch in rows}
+
+
+def _settle_repository(connection: sqlite3.Connection, anchor: int) -> None:
+    """Give the anchor's note the repository of its first attached anchor, if it has one."""
+    first = "SELECT repository FROM anchors WHERE note = notes.id AND detached_at IS NULL ORDER BY id LIMIT 1"
+    of_anchor = "id = (SELECT note FROM anchors WHERE id = ?)"
+    connection.execute(f"UPDATE notes SET repository = coalesce(({first}), repository) WHERE {of_anchor}", (anchor,))

@@ -36,6 +36,10 @@ DEFAULT_NAMESPACE = "default"
 """The namespace for notes written outside any repository."""
 IN_NAMESPACE = "namespace = (SELECT id FROM namespaces WHERE name = ?)"
 """An SQL condition: the row is in the namespace that the one parameter names."""
+ANCHORS_OF_SPANNING = (
+    "SELECT note, repository FROM spanning_notes CROSS JOIN anchors USING (note) WHERE detached_at IS NULL"
+)
+"""An SQL query: each note that has had anchors in several repositories, with the repository of each attached one."""
 
 # Crockford's base 32: no letter that looks like a digit.
 _ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -207,7 +211,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     """The conditions of a listing. An empty field selects everything."""
 
     repository: int | None = None
-    """The repository whose notes are selected, along with those of no repository."""
+    """The repository whose notes are selected, along with those that have an anchor in it or have no repository."""
     namespace: str = ""
     kind: str = ""
     author: str = ""
@@ -506,6 +510,11 @@ def acts(database: Database, note: int) -> list[Act]:
     return [Act(*row[:-1], covers=tuple(json.loads(row[-1]))) for row in database.rows(query, note)]
 
 
+def spanning(database: Database) -> set[int]:
+    """Return the notes that have had anchors in several repositories."""
+    return set(database.column("SELECT note FROM spanning_notes"))
+
+
 def any_in_repository(database: Database, repository: int) -> bool:
     """Return whether the repository, or the namespace of its name, has a readable note that holds."""
     namesake = "SELECT namespaces.id FROM namespaces JOIN repositories USING (name) WHERE repositories.id = ?1"
@@ -590,8 +599,9 @@ def require_changeable(database: Database, name: str) -> None:
 
 
 def _filtered(database: Database, wanted: Filter, among: Iterable[int] | None) -> tuple[str, list[object]]:
+    anchored = f"SELECT note FROM ({ANCHORS_OF_SPANNING}) WHERE repository = {wanted.repository or 0:d}"
     conditions = {
-        "(repository = ? OR repository IS NULL)": wanted.repository,
+        f"(repository = ? OR repository IS NULL OR id IN ({anchored}))": wanted.repository,
         IN_NAMESPACE: wanted.namespace,
         "key = ?": wanted.key,
         "session = ?": wanted.session,

@@ -104,9 +104,11 @@ def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
         seen = anchor_store.every_sighting(database, anchors)
         pending = [
             writing.PendingAnchor(
-                seen[anchor][0].last_place, seen[anchor][0].blob, (), partial(_hand_over, database, anchor, old)
+                repository, last.last_place, last.blob, (), partial(_hand_over, database, anchor, old)
             )
-            for anchor in anchors
+            for repository, own in anchor_store.by_repository(database, anchors).items()
+            for anchor in own
+            for last in seen[anchor][:1]
         ]
         given = {name: getattr(old, name) for name in notes.GIVEN_COLUMNS}
         if old.kind == Kind.RULE:
@@ -124,7 +126,6 @@ def _move(database: Database, old: Note, namespace: str, actor: Actor) -> Saved:
 
 def _hand_over(database: Database, anchor: int, old: Note, new: Note) -> None:
     with database.write() as connection:
-        connection.execute("UPDATE anchors SET note = ? WHERE id = ?", (new.id, anchor))
-        connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (old.repository, new.id))
+        anchor_store.hand_over(database, anchor, new.id)
         query = "UPDATE vouches SET note_version = iif(note_version = ?, ?, 0) WHERE anchor = ?"
         connection.execute(query, (old.version, new.version, anchor))

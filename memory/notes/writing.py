@@ -65,6 +65,7 @@ class Outcome(StrEnum):
 class PendingAnchor(NamedTuple):
     """The code that a draft is to be anchored to."""
 
+    repository: int
     place: Place
     blob: str
     beside: Collection[int]
@@ -296,10 +297,13 @@ def _missing_anchors(database: Database, note: Note, code: Sequence[PendingAncho
     if not code:
         return []
     anchors = anchor_store.anchors_of(database, [note.id])[note.id]
-    blobs = {pending.place.path: pending.blob for pending in code}
     # Someone may have anchored the note there since `beside` was found.
-    seen = {position.last_place for position in anchor_store.sighted(database, anchors, lambda _: blobs).values()}
-    return [pending for pending in code if pending.place not in seen and set(anchors).isdisjoint(pending.beside)]
+    seen: set[tuple[int, Place]] = set()
+    for repository, own in anchor_store.by_repository(database, anchors).items():
+        blobs = {pending.place.path: pending.blob for pending in code if pending.repository == repository}
+        sighted = anchor_store.sighted(database, own, lambda _, blobs=blobs: blobs)
+        seen |= {(repository, position.last_place) for position in sighted.values()}
+    return [new for new in code if (new.repository, new.place) not in seen and set(anchors).isdisjoint(new.beside)]
 
 
 def _anchors_beside(code: Sequence[PendingAnchor]) -> set[int]:
@@ -309,7 +313,7 @@ def _anchors_beside(code: Sequence[PendingAnchor]) -> set[int]:
 def _can_take(database: Database, note: Note, draft: Draft, code: Sequence[PendingAnchor]) -> bool:
     if any(getattr(note, field) != getattr(draft, field) for field in ("kind", "expires_at", "task_state", "owner")):
         return False
-    if note.repository and draft.repository and note.repository != draft.repository:
+    if note.repository and draft.repository and draft.repository not in anchor_store.repositories_of(database, note):
         return False
     if len({*note.tags, *draft.tags}) > limits.NOTE_TAGS:
         return False

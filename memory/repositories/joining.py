@@ -38,7 +38,8 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
         if not fork and not watches.find(database, into):
             _take_branches(connection, values)
             _take_watch(database, other, into)
-        move_notes(database, moved, into)
+        anchored = database.column("SELECT note FROM anchors WHERE repository = ?", other.id)
+        move_notes(database, {*moved, *anchored}, other, into)
         connection.execute(
             "UPDATE repository_addresses SET repository = :into, fork = fork OR :fork,"
             " former_name = iif(former_name = '', :name, former_name), base = :base WHERE repository = :other",
@@ -65,21 +66,23 @@ def revive(database: Database, gone: FormerRepository) -> tuple[Repository, list
     return revived, owned
 
 
-def move_notes(database: Database, moved: Collection[int], to: Repository) -> None:
-    """Give notes and their anchors to another repository, whose branches then place those anchors afresh."""
-    notes, anchors = listed(moved), f"(SELECT id FROM anchors WHERE note IN {EACH})"
+def move_notes(database: Database, moved: Collection[int], source: Repository, to: Repository) -> None:
+    """Give what the notes have in `source` to another repository, whose branches then place those anchors afresh."""
+    notes = listed(moved)
     with database.write() as connection:
-        connection.execute(f"UPDATE notes SET repository = ? WHERE id IN {EACH}", (to.id, notes))
-        connection.execute(f"UPDATE anchors SET repository = ? WHERE note IN {EACH}", (to.id, notes))
-        connection.execute(f"UPDATE anchor_paths SET repository = ? WHERE anchor IN {anchors}", (to.id, notes))
+        query = f"UPDATE notes SET repository = ? WHERE repository = ? AND id IN {EACH}"
+        connection.execute(query, (to.id, source.id, notes))
+        query = f"UPDATE anchors SET repository = ? WHERE repository = ? AND note IN {EACH} RETURNING id"
+        anchors = listed(anchor for (anchor,) in connection.execute(query, (to.id, source.id, notes)))
+        connection.execute(f"UPDATE anchor_paths SET repository = ? WHERE anchor IN {EACH}", (to.id, anchors))
         for table in ("absences", "sent_flags"):
-            connection.execute(f"DELETE FROM {table} WHERE repository != ? AND anchor IN {anchors}", (to.id, notes))
-        if first := database.value(f"SELECT min(id) FROM vouches WHERE anchor IN {anchors}", notes):
+            connection.execute(f"DELETE FROM {table} WHERE repository != ? AND anchor IN {EACH}", (to.id, anchors))
+        if first := database.value(f"SELECT min(id) FROM vouches WHERE anchor IN {EACH}", anchors):
             connection.execute("UPDATE reviews SET vouch = min(vouch, ?) WHERE repository = ?", (first - 1, to.id))
         connection.execute(
             "INSERT OR IGNORE INTO bot_news SELECT repository, path FROM anchor_paths JOIN bots USING (repository)"
-            f" WHERE anchor IN {anchors}",
-            (notes,),
+            f" WHERE anchor IN {EACH}",
+            (anchors,),
         )
 
 
@@ -96,7 +99,7 @@ def namespaces_showing_code(database: Database, repository: Repository) -> list[
     """Return the namespaces whose anchors or proposals quote the repository's code."""
     query = """
         SELECT name FROM namespaces WHERE id IN (
-            SELECT namespace FROM notes JOIN anchors ON note = notes.id WHERE notes.repository = :id
+            SELECT namespace FROM notes JOIN anchors ON note = notes.id WHERE anchors.repository = :id
             UNION SELECT namespace FROM proposals WHERE repository = :id
         )
     """

@@ -67,9 +67,11 @@ def find_repository(database: Database, record: RepositoryRecord, locate: Commit
         return _add_repository(database, record) if database.caller.is_admin else None
 
 
-def dump_anchors(database: Database, note: int) -> Iterator[AnchorRecord]:
-    for anchor, detached_at in database.rows("SELECT id, detached_at FROM anchors WHERE note = ? ORDER BY id", note):
-        yield replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
+def dump_anchors(database: Database, note: int) -> Iterator[tuple[int, AnchorRecord]]:
+    """Yield each of the note's anchors with the id of its repository, whatever the caller may read."""
+    query = "SELECT id, repository, detached_at FROM anchors WHERE note = ? ORDER BY id"
+    for anchor, repository, detached_at in database.rows(query, note):
+        yield repository, replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
 
 
 def load_anchor(database: Database, note: int, repository: int, record: AnchorRecord) -> None:
@@ -80,6 +82,8 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
         query = "SELECT anchor FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ? AND place = ? AND"
         known = database.value(f"{query} abs(at - ?) < 1e-5", note, encoded(first.place), parse_time(first.at))
         anchor = known or anchor_store.add_anchor(database, note, repository)
+        if repository not in anchor_store.by_repository(database, [anchor]) and not record.detached_at:
+            raise InvalidInput(f"Its anchor on {first.place} is in another repository here.")
         codes = [anchor_store.save_text(connection, version) for version in record.codes]
         given = [_load_vouch(database, anchor, vouch, record.codes, codes) for vouch in record.vouches]
         steps = [(anchor, step.commit.id, encoded(step)) for step in record.steps]

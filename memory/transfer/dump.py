@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from ..anchors.anchor_store import repositories_of
 from ..db.database import EACH, Database, listed
 from ..notes import notes
 from ..notes.conflicts import ConflictState
@@ -69,9 +70,15 @@ def _snapshot(database: Database) -> Iterator[None]:
 
 def _record(database: Database, note: Note) -> NoteRecord:
     record = without_code(database, note)
-    if repository := dump_repository(database, note.repository) if note.repository else None:
-        record = replace(record, repository=repository, anchors=tuple(dump_anchors(database, note.id)))
-    elif note.repository:
+    known = {repository: dump_repository(database, repository) for repository in repositories_of(database, note)}
+    if own := next(filter(known.get, known), None):
+        anchors = (
+            anchor if repository == own else replace(anchor, repository=known[repository])
+            for repository, anchor in dump_anchors(database, note.id)
+            if known[repository]
+        )
+        record = replace(record, repository=known[own], anchors=tuple(anchors))
+    if not all(known.values()):
         untold = ACTIONS_ON_CODE
         record.actions = tuple(replace(act, detail="") if act.action in untold else act for act in record.actions)
     query = "SELECT public_id, reason, at, state FROM conflicts JOIN notes ON id = earlier WHERE later = ? ORDER BY id"

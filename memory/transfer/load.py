@@ -6,6 +6,7 @@ Servers that have loaded each other's records hold the same notes, in whatever o
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
+from functools import cache
 from hashlib import blake2b
 from operator import attrgetter
 
@@ -25,7 +26,7 @@ from . import dump, merging, removals
 from .anchor_records import CommitLocator, dump_anchors, find_repository, load_anchor
 from .cleaning import aligned_versions, cleaned_record
 from .merging import Content, EditGraph
-from .records import END_FIELDS, ActRecord, AnchorRecord, NoteRecord, VersionRecord
+from .records import END_FIELDS, ActRecord, AnchorRecord, NoteRecord, RepositoryRecord, VersionRecord
 
 _FIELD_NAMES = {"task_state": "state"}
 
@@ -120,7 +121,7 @@ class Loader:
         row = {name: getattr(record, name) for name in ("confidence", "origin", "author")}
         row |= _content_columns(versions[-1], record.session) | _lifecycle_columns(record)
         row |= {"public_id": public_id, "created_at": parse_time(record.at), "tags": versions[-1].tags}
-        note = notes.insert(database, record.namespace, row | {"repository": self._repository(record)})
+        note = notes.insert(database, record.namespace, row | {"repository": self._repository(record.repository)})
         self._add_versions(note, versions)
         self._add_acts(note, record.actions)
         self._add_anchors(note, record, numbers)
@@ -223,9 +224,9 @@ class Loader:
         fork = self._add(replace(record, versions=[replace(edit, follows=None)]), public_id)
         notes.update(database, fork, {"repository": main.repository})
         numbers = {edit.version: notes.load(database, fork).version}
-        for anchor in list(dump_anchors(database, main.id)):
-            if main.repository and not anchor.detached_at:
-                load_anchor(database, fork, main.repository, _renumbered(anchor, numbers))
+        for repository, anchor in list(dump_anchors(database, main.id)):
+            if not anchor.detached_at:
+                load_anchor(database, fork, repository, _renumbered(anchor, numbers))
         what = " and ".join(_FIELD_NAMES.get(field, field) for field in fields)
         row = ConflictRow(0, ConflictState.FORKED, f"each side changed its {what}")
         conflicts.store_if_newer(database, main.id, fork, row)
@@ -279,19 +280,20 @@ class Loader:
             notes.record(self._database, note, act.action, actor, act.detail, parse_time(act.at), act.covers)
 
     def _add_anchors(self, note: int, record: NoteRecord, numbers: dict[int, int]) -> None:
-        if not record.anchors:
-            return
-        own = notes.load(self._database, note).repository
-        if (repository := self._repository(record)) is None or own not in (None, repository):
-            name = record.repository.name if record.repository else "unnamed"
-            raise InvalidInput(f"It is anchored in the repository {name}, which is not known here: index that first.")
         if sum(not anchor.detached_at for anchor in record.anchors) > limits.NOTE_ANCHORS:
             raise InvalidInput(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
+        find = cache(self._repository)
         for anchor in record.anchors:
+            named = anchor.repository or record.repository
+            if (repository := find(named)) is None:
+                name = named.name if named else "unnamed"
+                raise InvalidInput(
+                    f"It is anchored in the repository {name}, which is not known here: index that first."
+                )
             load_anchor(self._database, note, repository, _renumbered(anchor, numbers))
 
-    def _repository(self, record: NoteRecord) -> int | None:
-        return find_repository(self._database, record.repository, self._locate) if record.repository else None
+    def _repository(self, record: RepositoryRecord | None) -> int | None:
+        return find_repository(self._database, record, self._locate) if record else None
 
 
 def _content_columns(version: VersionRecord, session: str | None) -> dict[str, object]:

@@ -73,6 +73,14 @@ class VouchRecord(Struct, omit_defaults=True):
     baseline: Annotated[ContextOrigin | None, Meta(description="Where `uses` were taken, if they are complete.")] = None
 
 
+class RepositoryRecord(Struct, frozen=True, omit_defaults=True):
+    name: Name
+    source: str = ""
+    witness: str = ""
+    urls: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+
 class AnchorRecord(Struct, omit_defaults=True):
     """An exported anchor. `code` indexes `codes`, and a sighting's `vouch` and `against` index `vouches`, from 1."""
 
@@ -81,14 +89,7 @@ class AnchorRecord(Struct, omit_defaults=True):
     sightings: tuple[Position, ...] = ()
     steps: tuple[Step, ...] = ()
     detached_at: str | None = None
-
-
-class RepositoryRecord(Struct, frozen=True, omit_defaults=True):
-    name: Name
-    source: str = ""
-    witness: str = ""
-    urls: tuple[str, ...] = ()
-    folders: tuple[str, ...] = ()
+    repository: Annotated[RepositoryRecord | None, Meta(description="Given if it is not the note's.")] = None
 
 
 class ConflictRecord(Struct, omit_defaults=True):

@@ -131,7 +131,9 @@ class Dream:
         anchors = anchor_store.anchors_of(self._context.home.database, (note.id for note in current))
         anchored = {note for note, own in anchors.items() if own}
         by_id = {note.public_id: note for note in current}
-        flagged = [(by_id[view.id], view) for view in flagged_views(self._context, sorted(anchored))]
+        # A proposal is shown to the readers of one repository, so it may quote no other's code.
+        judged = sorted(anchored - notes.spanning(database))
+        flagged = [(by_id[view.id], view) for view in flagged_views(self._context, judged)]
         self._propose(rule_proposals.corrections(turns))
         self._propose(rule_proposals.failures(turns))
         self._propose(rule_proposals.open_conflicts(database, current))

@@ -20,13 +20,12 @@ from ...memory.masking.masking import Notices
 from ...memory.notes import notes
 from ...memory.notes.notes import Action, Actor, Note
 from ...memory.repositories import repositories
-from ..code.resolving import ResolvedCommit
+from ..code.resolving import ResolvedCommit, Revision
 from ..context import RequestContext
 from ..requests import text_field
 from ..staleness import vouching
 from ..staleness.ancestry import commits_between, describe
 from ..staleness.evidence import causes, diffs
-from ..staleness.verdicts import judge_sightings
 from .note_context import NoteContext, NoteDecision, NoteId, Override, changed_since_seen
 from .overrides import contradictions_at, record_override, refusal
 from .views import NoteView
@@ -125,9 +124,7 @@ def note_confirm(context: RequestContext, request: NoteConfirmRequest) -> Confir
             with note_context.deciding():
                 for note in wanted.values():
                     confirm(note_context, note, found.get(note.id, {}), code_of.get(note.id, {}), actor)
-            if code:
-                revision = note_context.revision
-                judge_sightings(database, context.home.pool, revision.repository.id, code, revision.objects)
+            note_context.judge_again(*wanted.values())
     return ConfirmedNotes(note_context.views(list(wanted)), left)
 
 
@@ -138,7 +135,8 @@ def confirm(note_context: NoteContext, note: Note, found: Positions, code: Code,
         if notes.changeable(database, note.id).text != note.text:
             raise Conflict(f"Note {note.public_id} has just been edited.", "Read it again.")
         note_context.vouch(note, code, actor)
-        detail = how or (_describe_revision(note_context) if code else "")
+        revisions = list(map(note_context.revision_in, anchor_store.by_repository(database, code)))
+        detail = how or "; ".join(_describe(revision, named=len(revisions) > 1) for revision in revisions)
         notes.record(database, note.id, Action.CONFIRMED, actor, detail)
         record_override(note_context, note, contradictions_at(found), actor)
 
@@ -149,7 +147,7 @@ def override_or_warn(note_context: NoteContext, note: Note, actor: Actor, overri
     if view.concern is not Concern.CONTRADICTED:
         return view
     found = note_context.positions(note)
-    if not (override and note_context.is_here(note.repository)):
+    if not (override and note_context.is_about(note)):
         error = refusal(note_context, note.public_id, contradictions_at(found), "confirm it")
         return replace(view, notices=[f"{error.message} It stays flagged. {error.hint}"])
     with note_context.lock([note]):
@@ -161,10 +159,11 @@ def override_or_warn(note_context: NoteContext, note: Note, actor: Actor, overri
 def capture(note_context: NoteContext, found: Positions) -> dict[int, vouching.Captured]:
     """Return the caller's code at each anchor that has a place."""
     targets = {anchor: Target.of(position.place) for anchor, position in found.items() if position.place}
-    if not targets:
-        return {}
-    captured = vouching.capture(note_context.context.home.pool, note_context.revision, list(targets.values()))
-    return dict(zip(targets, captured, strict=True))
+    pool, code = note_context.context.home.pool, dict[int, vouching.Captured]()
+    for repository, anchors in anchor_store.by_repository(note_context.database, targets).items():
+        captured = vouching.capture(pool, note_context.revision_in(repository), [targets[a] for a in anchors])
+        code |= zip(anchors, captured, strict=True)
+    return {anchor: code[anchor] for anchor in targets}
 
 
 def unseen_code(note_context: NoteContext, shown: Sequence[Note], code_of: Mapping[int, Code]) -> list[Note]:
@@ -174,27 +173,33 @@ def unseen_code(note_context: NoteContext, shown: Sequence[Note], code_of: Mappi
         return []
     for note in shown:
         note_context.require_seen_anchors(note)
-    anchors, repository = list(chain(*(code_of[note.id] for note in shown))), note_context.revision.repository.id
-    unseen = set()
+    anchors, unseen = list(chain(*(code_of[note.id] for note in shown))), set()
     if then is not note_context:
-        earlier = capture(then, then.states(repository).positions(anchors))
+        earlier = capture(then, then.positions_of(anchors))
         for note in shown:
             if any(_content(earlier.get(anchor)) != _content(code) for anchor, code in code_of[note.id].items()):
                 unseen.add(note.id)
-    if seen.diffs:
-        states = note_context.states(repository)
-        today = diffs(states, states.positions(anchors))
-        for note in shown:
-            text = "".join(today[anchor].whole for anchor in code_of[note.id] if anchor in today)
-            if seen.diffs.get(note.public_id) != sha256(text.encode(errors="replace")).hexdigest():
-                unseen.add(note.id)
+    # A commit stands for the code of one repository, so only a diff shows that a change in another was seen.
+    today = {
+        anchor: diff.whole
+        for states, own in note_context.judged(anchors)
+        if seen.diffs or not note_context.is_here(states.branch.repository.id)
+        for anchor, diff in diffs(states, states.positions(own)).items()
+    }
+    for note in shown:
+        text = "".join(today.get(anchor, "") for anchor in code_of[note.id])
+        digest = sha256(text.encode(errors="replace")).hexdigest()
+        if (text or seen.diffs) and seen.diffs.get(note.public_id) != digest:
+            unseen.add(note.id)
     return [note for note in shown if note.id in unseen]
 
 
 def require_here(note_context: NoteContext, note: Note) -> None:
-    """Refuse a note that is about another repository than the request."""
-    if note.repository and not note_context.is_here(note.repository):
-        name = repositories.get(note_context.database, note.repository).name
+    """Refuse a note that is only about other repositories than the request's."""
+    if note.repository and not note_context.is_about(note):
+        database = note_context.database
+        readable = anchor_store.by_repository(database, anchor_store.anchors_of(database, [note.id])[note.id])
+        name = repositories.get(database, next(iter(readable), note.repository)).name
         if name not in note_context.context.caller.repositories:
             raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")
         hint = f"Run this in a checkout of it, or add `--repo {name}`."
@@ -222,13 +227,14 @@ def _select(
     database, repository = note_context.database, note_context.revision.repository.id
     commits = _commits(note_context.context.resolve(request), request.commit) if request.commit else None
     selection = _Selection(commits, Concern(request.concern) if request.concern else None)
-    states = note_context.states(repository)
-    stale = states.stale()
+    stale = note_context.stale(repository)
     by_note: dict[int, dict[int, Position]] = {}
     for anchor, note in anchor_store.notes_of(database, stale).items():
         by_note.setdefault(note, {})[anchor] = stale[anchor]
     listed = notes.select(database, notes.Filter(), by_note if among is None else by_note.keys() & set(among))
-    caused_by = causes(states, {a: stale[a] for note in listed for a in by_note[note]}) if request.commit else {}
+    caused_by: dict[int, list[Commit]] = {}
+    for states, own in note_context.judged(chain(*(by_note[note] for note in listed)) if request.commit else ()):
+        caused_by |= causes(states, {anchor: stale[anchor] for anchor in own})
     chosen = [n for n in listed if any(selection.takes(stale[a], caused_by.get(a, ())) for a in by_note[n])]
     settled, left = {}, []
     for note in notes.in_order(database, chosen):
@@ -258,13 +264,11 @@ def _commits(resolved: ResolvedCommit, spelling: str) -> set[str]:
 
 
 def _positions(note_context: NoteContext, wanted: Mapping[int, Note]) -> dict[int, dict[int, Position]]:
-    """Return the positions of each anchored note's anchors, which must be in the request's repository."""
+    """Return the positions of each anchored note's anchors, one of which must be in the request's repository."""
     anchors = anchor_store.anchors_of(note_context.database, wanted)
     for note in anchors:
         require_here(note_context, notes.in_use(wanted[note]))
-    if not anchors:
-        return {}
-    found = note_context.states(note_context.revision.repository.id).positions(list(chain(*anchors.values())))
+    found = note_context.positions_of(list(chain(*anchors.values())))
     return {note: {anchor: found[anchor] for anchor in own if anchor in found} for note, own in anchors.items()}
 
 
@@ -275,7 +279,8 @@ def _require_confirmable(note_context: NoteContext, note: Note, found: Positions
         return
     how = f" with `anchorline note move {name} SYMBOL`" if note_context.context.client == "cli" else ""
     if lost := _lost(found):
-        message = f"Note {name} cannot be confirmed: {lost.last_place} is {lost.state} on this branch."
+        place = next(spelled for anchor, spelled in note_context.spellings(found).items() if found[anchor] is lost)
+        message = f"Note {name} cannot be confirmed: {place} is {lost.state} on this branch."
         raise Conflict(message, f"Move it to other code{how}, or retire it.")
     if all(position.state is State.PENDING for position in found.values()):
         message = f"Note {name} cannot be confirmed: its code has not reached this branch."
@@ -296,7 +301,7 @@ def _content(code: vouching.Captured | None) -> object:
     return code.version.source, code.version.blob, dependencies
 
 
-def _describe_revision(note_context: NoteContext) -> str:
-    revision = note_context.revision
+def _describe(revision: Revision, *, named: bool) -> str:
     branch = f" on {revision.branch}" if revision.branch else ""
-    return f"at {revision.head[:8]}{branch}{', with uncommitted edits' if revision.uncommitted else ''}"
+    name = f" of {revision.repository.name}" if named else ""
+    return f"at {revision.head[:8]}{branch}{name}{', with uncommitted edits' if revision.uncommitted else ''}"

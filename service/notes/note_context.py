@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import dataclasses
 import getpass
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import Annotated, Any
 
 from msgspec import Meta, field
 from msgspec.structs import replace
 
-from ...anchors.model import State, Step
+from ...anchors.model import State, Step, Target, Trail, Verdict
 from ...core import limits
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError, Conflict, InvalidInput
 from ...memory.access.accounts import UNKNOWN_AUTHOR
 from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import Position
+from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Actor, Note
 from ...memory.notes.writing import Saved, cleaned_actor
@@ -29,8 +30,9 @@ from ..requests import CommitId, Request, Where, text_field
 from ..staleness import vouching
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
+from ..staleness.targets import AFTER_REPOSITORY, find_target, qualified
 from ..staleness.verdicts import judge_sightings
-from .views import AnchorView, NoteView, add_evidence, anchor_views, note_views
+from .views import AnchorView, NoteView, add_evidence, anchor_views, note_views, revision_elsewhere
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]
@@ -76,13 +78,14 @@ class NoteDecision(NoteWrite, kw_only=True):
 class NoteContext:
     """The code against which one request judges notes. Nothing is indexed until an anchor needs it.
 
-    For notes of the caller's repository, that is the caller's own code. For any other, it is the default branch.
+    For anchors in the caller's repository, that is the caller's own code. For any other, it is the default branch.
     """
 
     def __init__(self, context: RequestContext, where: Where) -> None:
         self.context = context
         self.database = context.database
         self._where = where
+        self._elsewhere: dict[int, Revision] = {}
         self.seen = where.seen if isinstance(where, NoteDecision) else None
 
     @cached_property
@@ -107,9 +110,9 @@ class NoteContext:
 
     def require_seen_anchors(self, note: Note) -> None:
         """Refuse if the note was anchored to other code after the caller saw it."""
-        if self.seen and self.seen.anchors is not None and self.is_here(note.repository):
-            shown = self.as_seen().positions(note).values()
-            if self.seen.anchors != tuple(str(position.last_place) for position in shown):
+        if self.seen and self.seen.anchors is not None and self.is_about(note):
+            shown = self.spellings(self.as_seen().positions(note))
+            if self.seen.anchors != tuple(shown.values()):
                 raise changed_since_seen(f"The anchors of note {note.public_id} have")
 
     @contextmanager
@@ -146,6 +149,11 @@ class NoteContext:
         """Return whether `repository` is the one that the request is about."""
         return self.resolved is not None and self.resolved.repository.id == repository
 
+    def is_about(self, note: Note) -> bool:
+        """Return whether the request is about the note's repository, or another in which it has an anchor."""
+        anchors = anchor_store.anchors_of(self.database, [note.id])[note.id]
+        return any(map(self.is_here, [note.repository, *anchor_store.by_repository(self.database, anchors)]))
+
     def require_resolvable(self) -> None:
         """Refuse a wrong checkout, branch or revision now, so that a change is not stored and then reported failed."""
         _ = self.resolved
@@ -157,61 +165,119 @@ class NoteContext:
             self.require_resolvable()
         return note
 
-    def states(self, repository: int) -> AnchorStates:
+    def revision_in(self, repository: int) -> Revision:
         if self.is_here(repository):
-            return states_of(self.context.home, self.revision)
-        name = repositories.get(self.database, repository).name
-        return states_of(self.context.home, self.context.revision(Where(repo=name)))
+            return self.revision
+        if repository not in self._elsewhere:
+            self._elsewhere[repository] = revision_elsewhere(self.context, repository)
+        return self._elsewhere[repository]
+
+    def states(self, repository: int) -> AnchorStates:
+        return states_of(self.context.home, self.revision_in(repository))
+
+    def target(self, spelling: str) -> tuple[Revision, Target]:
+        """Return what a spelling means in the caller's code, or in another repository if it starts with `NAME//`."""
+        name, mark, rest = spelling.strip().partition(AFTER_REPOSITORY)
+        if mark and (repository := repositories.with_name(self.database, name)):
+            revision = self.revision_in(repository.id)
+            return revision, find_target(dataclasses.replace(revision, folder=""), rest)
+        return self.revision, find_target(self.revision, spelling)
+
+    def spellings(self, found: Mapping[int, Position]) -> dict[int, str]:
+        """Return where each anchor is or was, as `target` takes it."""
+        spelled = {anchor: str(position.last_place) for anchor, position in found.items()}
+        for repository, anchors in anchor_store.by_repository(self.database, found).items():
+            spelled |= {anchor: self.spelling(repository, spelled[anchor]) for anchor in anchors}
+        return spelled
+
+    def spelling(self, repository: int, place: object) -> str:
+        is_here = self.is_here(repository)
+        return str(place) if is_here else qualified(repositories.get(self.database, repository).name, str(place))
+
+    def judged(self, anchors: Iterable[int]) -> Iterator[tuple[AnchorStates, list[int]]]:
+        """Yield the anchors of each repository with its states, but for another repository whose code cannot be had."""
+        for repository, own in anchor_store.by_repository(self.database, anchors).items():
+            try:
+                states = self.states(repository)
+            except AnchorlineError:  # `views` gives the reason.
+                if self.is_here(repository):
+                    raise
+            else:
+                yield states, own
 
     def positions(self, note: Note) -> dict[int, Position]:
         """Return the position of each of the note's anchors, in their order."""
-        anchors = anchor_store.anchors_of(self.database, [note.id])[note.id]
-        found = self.states(note.repository).positions(anchors) if anchors and note.repository else {}
+        return self.positions_of(anchor_store.anchors_of(self.database, [note.id])[note.id])
+
+    def positions_of(self, anchors: Sequence[int]) -> dict[int, Position]:
+        """Return the anchors' positions, in their order. Code that cannot be had is pending."""
+        found, unjudged = dict[int, Position](), set(anchors)
+        for states, own in self.judged(anchors):
+            found |= states.positions(own)
+            unjudged -= set(own)
+        for anchor, (last, *_) in anchor_store.vouches_of(self.database, unjudged).items() if unjudged else ():
+            found[anchor] = Position(Trail(last.version), Verdict(State.PENDING), last.id, last.id, last.origin.commit)
         return {anchor: found[anchor] for anchor in anchors if anchor in found}
 
-    def steps(self, repository: int, anchors: Sequence[int]) -> list[Step]:
-        """Return what commits did to these anchors, or nothing if the repository's code cannot be read."""
-        try:
-            return [step for steps in self.states(repository).steps(anchors).values() for step in steps]
-        except AnchorlineError:  # `views` gives the reason.
-            return []
+    def stale(self, repository: int) -> dict[int, Position]:
+        """Return the stale anchors of the notes that are anchored in a repository, wherever those anchors are."""
+        elsewhere = self.positions_of(anchor_store.anchors_elsewhere(self.database, repository))
+        return self.states(repository).stale() | {a: there for a, there in elsewhere.items() if there.state in STALE}
+
+    def steps(self, anchors: Collection[int]) -> list[Step]:
+        """Return what commits did to these anchors."""
+        return [step for states, own in self.judged(anchors) for step in chain(*states.steps(own).values())]
 
     def view(self, note: Note, *, evidence: bool = False) -> NoteView:
         return self.views([note.id], evidence=evidence)[0]
 
     def views(self, ids: Sequence[int], *, evidence: bool = False) -> list[NoteView]:
-        """Return the notes as stored now, with their anchors' states. `evidence` adds diffs and commits."""
+        """Return the notes as stored now, with their anchors' states. `evidence` adds diffs and commits.
+
+        A note is shown as the caller's repository's if it has an anchor there, and otherwise as its first anchor's.
+        """
         by_id, anchors = notes.get(self.database, ids), anchor_store.anchors_of(self.database, ids)
-        by_repository: dict[int, list[int]] = defaultdict(list)
-        for note in anchors:
-            by_repository[by_id[note].repository or 0] += anchors[note]
+        by_repository = anchor_store.by_repository(self.database, chain(*anchors.values()))
+        repository_of = {anchor: repository for repository, own in by_repository.items() for anchor in own}
+        seen_from = {}
+        for note, own in anchors.items():
+            among = [repository_of[anchor] for anchor in own]
+            seen_from[note] = next(filter(self.is_here, among), among[0])
+        outside = {
+            anchor for note, own in anchors.items() for anchor in own if repository_of[anchor] != seen_from[note]
+        }
         views: dict[int, AnchorView] = {}
-        for repository in by_repository:
-            views |= self._anchor_views(repository, by_repository[repository], evidence)
+        for repository, own in by_repository.items():
+            views |= self._anchor_views(repository, own, outside, evidence)
+        for anchor in outside:
+            views[anchor] = views[anchor].seen_from_outside(repositories.get(self.database, repository_of[anchor]).name)
         by_note = {note: [views[anchor] for anchor in anchors[note]] for note in anchors}
-        return note_views(self.context, [by_id[note] for note in ids if note in by_id], by_note)
+        return note_views(self.context, [by_id[note] for note in ids if note in by_id], by_note, seen_from)
 
     @contextmanager
-    def lock(self, affected: Iterable[Note]) -> Iterator[None]:
-        """Hold the locks of these notes' repositories, so that no review of a branch runs meanwhile."""
+    def lock(self, affected: Iterable[Note], *also: int) -> Iterator[None]:
+        """Hold the locks of these notes' repositories and of `also`, so that no review of a branch runs meanwhile."""
+        locked = set(chain(also, *(anchor_store.repositories_of(self.database, note) for note in affected)))
         with ExitStack() as locks:
-            for repository in sorted({note.repository for note in affected if note.repository}):
+            for repository in sorted(locked):
                 locks.enter_context(self.context.home.lock(repositories.get(self.database, repository)))
             yield
 
     def vouch(self, note: Note, code: Mapping[int, vouching.Captured], actor: Actor) -> None:
         """Record that the note holds for the captured code of each anchor."""
         with self.database.write():
-            for anchor, captured in code.items():
-                vouching.vouch(self.database, self.revision, anchor, note, captured, actor.author)
+            for repository, anchors in anchor_store.by_repository(self.database, code).items():
+                revision = self.revision_in(repository)
+                for anchor in anchors:
+                    vouching.vouch(self.database, revision, anchor, note, code[anchor], actor.author)
 
-    def judge_again(self, note: Note) -> None:
-        """Judge a note's anchors again, because its text decides which members count and what contradicts it."""
-        if note.repository:
-            home = self.context.home
-            anchors = anchor_store.anchors_of(home.database, [note.id])[note.id]
-            objects = home.mirror(repositories.get(home.database, note.repository)).objects
-            judge_sightings(self.database, home.pool, note.repository, anchors, objects)
+    def judge_again(self, *changed: Note) -> None:
+        """Judge the notes' anchors again, because a text decides which members count and what contradicts it."""
+        home = self.context.home
+        anchors = chain(*anchor_store.anchors_of(home.database, (note.id for note in changed)).values())
+        for repository, own in anchor_store.by_repository(home.database, anchors).items():
+            objects = home.mirror(repositories.get(home.database, repository)).objects
+            judge_sightings(self.database, home.pool, repository, own, objects)
 
     def actor(self, source: str = "") -> Actor:
         """Return who makes the change: the caller, else the request's author, git's user or the system's."""
@@ -222,13 +288,17 @@ class NoteContext:
         actor = Actor(author.strip() or fallback, self.context.client, source, self.context.caller.is_token)
         return cleaned_actor(self.database, actor)
 
-    def _anchor_views(self, repository: int, anchors: list[int], evidence: bool) -> dict[int, AnchorView]:
+    def _anchor_views(
+        self, repository: int, anchors: list[int], outside: set[int], evidence: bool
+    ) -> dict[int, AnchorView]:
         try:
             states = self.states(repository)
         except AnchorlineError as error:
             if self.is_here(repository):
                 raise
-            return self._unjudged(anchors, State.UNSURE, error.message)
+            # A note that can be judged by its other anchors does not ask for a review that nobody here can give.
+            waiting = self._unjudged(list(outside.intersection(anchors)), State.PENDING, error.message)
+            return self._unjudged(anchors, State.UNSURE, error.message) | waiting
         found = states.positions(anchors)
         views = anchor_views(self.context, states, found)
         if evidence:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated
 
@@ -21,11 +21,13 @@ from ...memory.notes import conflicts, notes, writing
 from ...memory.notes.notes import Actor, Kind, Note, Origin, TaskState
 from ...memory.notes.times import parse_expiry
 from ...memory.notes.writing import Draft, Outcome, PendingAnchor, Saved
+from ...memory.repositories import repositories
 from ...memory.transfer import removals
+from ..code.resolving import Revision
 from ..context import RequestContext
 from ..requests import Where, text_field
 from ..staleness import vouching
-from ..staleness.targets import Mentioned, find_target, mentioned_targets, names_anything
+from ..staleness.targets import Mentioned, mentioned_targets, names_anything
 from .confirming import confirm, override_or_warn
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Override, Tags, fields_of
 from .overrides import contradictions_at, contradictions_of_repeat, record_override, refusal
@@ -40,8 +42,8 @@ class NoteAddRequest(NoteWrite, kw_only=True):
     on: Annotated[
         tuple[str, ...],
         Meta(
-            description="Class.method, path, path:name, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a glob."
-            " By default, the code that the text names.",
+            description="Class.method, path, path:name, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a glob;"
+            " after REPO// in another repository. By default, the code that the text names.",
             max_length=limits.NOTE_ANCHORS,
         ),
     ] = ()
@@ -153,21 +155,25 @@ class NoteDetail(NoteView, kw_only=True):
 def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
     """Save something learned. A note on code follows renames and moves, and is flagged when that code changes."""
     note_context, text = NoteContext(context, request), notes.checked_text(request.text)
-    targets: list[Target] = list(dict.fromkeys(find_target(note_context.revision, spelling) for spelling in request.on))
+    targets: dict[int, list[Target]] = {}
+    for revision, target in map(note_context.target, request.on):
+        targets.setdefault(revision.repository.id, []).append(target)
     mentioned = Mentioned([], [], {})
     # What a private section names must not show in an anchor.
     if not targets and request.auto_anchor and note_context.resolved:
         if names_anything(public := masking.mask(context.database, masking.without_private(text))):
             mentioned = mentioned_targets(context.home.pool, note_context.revision, public)
-        targets = mentioned.targets
+        targets = {note_context.resolved.repository.id: mentioned.targets} if mentioned.targets else {}
+    is_here = not targets or any(map(note_context.is_here, targets))
+    code = note_context.resolved if is_here else note_context.revision_in(next(iter(targets)))
     copied = ("kind", "key", "based_on", "pinned", "confidence", "session", "task_state", "owner")
     draft = Draft(
         text=text,
-        namespace=note_context.namespace(request.namespace),
+        namespace=request.namespace or notes.default_namespace(context.database, code and code.repository),
         tags=request.tags,
         origin=Origin.AGENT if context.client == "mcp" or context.caller.is_token else Origin.PERSON,
         expires_at=parse_expiry(request.expires) if request.expires else None,
-        repository=note_context.repository_id,
+        repository=code.repository.id if code else None,
         **fields_of(request, copied),
     )
     actor = note_context.actor(request.source)
@@ -197,7 +203,7 @@ def note_list(context: RequestContext, request: NoteListRequest) -> NoteListAnsw
     copied = ("namespace", "author", "containing", "key", "session", "tag", "owner", "pinned")
     asks_for_chunks = request.kind or request.session or request.containing or request.tag or request.on
     wanted = notes.Filter(
-        repository=None if request.namespace or request.awaiting_approval else repository,
+        repository=None if request.namespace or request.awaiting_approval or request.on else repository,
         kind=request.kind or "",
         task_state=request.task_state or "",
         without_chunks=not (asks_for_chunks or request.awaiting_approval),
@@ -228,10 +234,11 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     note_context, database = NoteContext(context, request), context.database
     note = notes.named(database, request.id)
     view = note_context.view(note, evidence=True)
-    withheld = notes.ACTIONS_ON_CODE if note.repository and not view.repo else ()
+    names = (repositories.get(database, repository).name for repository in anchor_store.repositories_of(database, note))
+    withheld = () if all(name in context.caller.repositories for name in names) else notes.ACTIONS_ON_CODE
     story = [_act_entry(act, "" if act.action in withheld else act.detail) for act in notes.acts(database, note.id)]
-    if note.repository and (anchors := anchor_store.anchors_of(database, [note.id])[note.id]):
-        steps = note_context.steps(note.repository, anchors)
+    if anchors := anchor_store.anchors_of(database, [note.id])[note.id]:
+        steps = note_context.steps(anchors)
         told = {step.commit.id for step in steps}
         causes = {commit.id: commit for anchor in view.anchors for commit in anchor.commits if commit.id not in told}
         entries = [*map(_story_entry, steps), *map(_context_entry, causes.values())]
@@ -240,39 +247,40 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
     return NoteDetail(**asdict(view), versions=versions, story=story)
 
 
-def _save(note_context: NoteContext, draft: Draft, actor: Actor, targets: Sequence[Target], override: bool) -> Saved:
-    """Put a draft through the write gate, with an anchor on each target."""
-    context = note_context.context
-    if not targets:
-        return writing.save(context.database, draft, actor)
-    revision, database = note_context.revision, context.database
-    facts = context.home.facts_cache(revision.repository)
-    captured = vouching.capture(context.home.pool, revision, targets, facts)
-    in_files = note_context.states(revision.repository.id).in_files({target.path for target in targets})
+def _save(
+    note_context: NoteContext, draft: Draft, actor: Actor, targets: Mapping[int, Sequence[Target]], override: bool
+) -> Saved:
+    """Put a draft through the write gate, with an anchor on each target. The targets are given by repository."""
+    home, database = note_context.context.home, note_context.database
 
     # No review knows of a new anchor yet, so this needs no lock.
-    def attach(code: vouching.Captured, contradictions: str, note: Note) -> None:
+    def attach(revision: Revision, code: vouching.Captured, contradictions: str, note: Note) -> None:
         if contradictions and not override:
             raise refusal(note_context, "", contradictions)
         record_override(note_context, note, contradictions, actor)
         anchor = anchor_store.add_anchor(database, note.id, revision.repository.id)
         vouching.vouch(database, revision, anchor, note, code, actor.author)
 
-    pending, changed = [], {}
-    for code in {code.version.place: code for code in captured}.values():  # Two spellings may mean one key.
-        place = code.version.place
-        beside = {anchor for anchor, position in in_files.items() if position.place == place}
-        changed |= {anchor: code for anchor in beside if in_files[anchor].state is State.CHANGED}
-        attaching = partial(attach, code, contradictions_of_repeat(note_context, draft.text, place, in_files))
-        pending.append(PendingAnchor(place, vouching.blob_of(revision, place), beside, attaching))
+    pending, changed = [], dict[int, tuple[Position, vouching.Captured]]()
+    for repository, own in targets.items():
+        revision, states = note_context.revision_in(repository), note_context.states(repository)
+        captured = vouching.capture(home.pool, revision, own, home.facts_cache(revision.repository))
+        near = states.in_files({target.path for target in own})
+        for code in {code.version.place: code for code in captured}.values():  # Two spellings may mean one key.
+            place = code.version.place
+            beside = {anchor for anchor, position in near.items() if position.place == place}
+            changed |= {anchor: (near[anchor], code) for anchor in beside if near[anchor].state is State.CHANGED}
+            contradictions = contradictions_of_repeat(database, states, draft.text, place, near)
+            attaching = partial(attach, revision, code, contradictions)
+            pending.append(PendingAnchor(repository, place, vouching.blob_of(revision, place), beside, attaching))
     saved = writing.save(database, draft, actor, pending)
-    if saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
-        own = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
-        found = {anchor: in_files[anchor] for anchor in own if anchor in changed}
+    if changed and saved.note and saved.outcome in (Outcome.DUPLICATE, Outcome.MERGED):
+        anchors = anchor_store.anchors_of(database, [saved.note.id])[saved.note.id]
+        found = {anchor: changed[anchor][0] for anchor in anchors if anchor in changed}
         # Saying it again on changed code vouches for it, as a new note would.
         if found and not contradictions_at(found):
             with note_context.lock([saved.note]):
-                confirm(note_context, saved.note, found, {a: changed[a] for a in found}, actor, "said again")
+                confirm(note_context, saved.note, found, {a: changed[a][1] for a in found}, actor, "said again")
                 note_context.judge_again(saved.note)
             return replace(saved, reason=f"{saved.reason}, and is now confirmed against today's code")
     return saved
@@ -303,7 +311,7 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
     """Return the positions of the anchors that pass the request's `on`, `state` and `stale`."""
     database, found = note_context.database, {}
     if request.on:
-        found = _anchors_on(note_context, find_target(note_context.revision, request.on))
+        found = _anchors_on(note_context, *note_context.target(request.on))
     else:
         for repository in [wanted.repository] if wanted.repository else anchor_store.anchored_repositories(database):
             try:
@@ -313,9 +321,10 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
                     raise
                 continue
             if request.stale or request.concern or request.state in STALE:
-                found |= states.stale()
+                found |= note_context.stale(repository)
             else:
                 found |= states.positions(anchor_store.anchors_since(database, repository, 0))
+                found |= note_context.positions_of(anchor_store.anchors_elsewhere(database, repository))
     return {
         anchor: position
         for anchor, position in found.items()
@@ -323,8 +332,7 @@ def _matching_anchors(note_context: NoteContext, request: NoteListRequest, wante
     }
 
 
-def _anchors_on(note_context: NoteContext, target: Target) -> dict[int, Position]:
-    revision = note_context.revision
+def _anchors_on(note_context: NoteContext, revision: Revision, target: Target) -> dict[int, Position]:
     states = note_context.states(revision.repository.id)
     if target.shape is Shape.FOLDER:
         return states.in_files({target.path, *(path for path in revision.graph.files if covers(target, path))})

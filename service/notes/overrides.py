@@ -8,9 +8,11 @@ from ...anchors.model import Concern, Contradiction, Place, Shape, Trail, Versio
 from ...core.errors import Conflict
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position
+from ...memory.db.database import Database
 from ...memory.notes import notes
 from ...memory.notes.notes import Action, Actor, Note
 from ..staleness.context.judging import contradictions_since
+from ..staleness.states import AnchorStates
 from .note_context import NoteContext
 from .views import overlaps
 
@@ -23,12 +25,13 @@ def contradictions_at(found: Mapping[int, Position]) -> str:
     return _joined(said for verdict in verdicts for said in verdict.contradictions or [verdict.why])
 
 
-def contradictions_of_repeat(note_context: NoteContext, text: str, place: Place, near: Mapping[int, Position]) -> str:
+def contradictions_of_repeat(
+    database: Database, states: AnchorStates, text: str, place: Place, near: Mapping[int, Position]
+) -> str:
     """Return what contradicts a new text at `place`, if it repeats a contradicted note there, even a retired one.
 
     A new note has no earlier code to be compared with, so it is judged as if it had been written with that note.
     """
-    database = note_context.database
     there = [a for a in near if near[a].concern is Concern.CONTRADICTED and _is_same_code(near[a].last_place, place)]
     # One note stands for all that are wrong about the same facts.
     readable = sorted(anchor_store.notes_of(database, there))
@@ -36,26 +39,28 @@ def contradictions_of_repeat(note_context: NoteContext, text: str, place: Place,
     for known, anchor in by_facts.items():
         (position,) = anchor_store.with_text(database, [near[anchor]])
         vouch = next(v for v in anchor_store.vouches_of(database, [anchor])[anchor] if v.id == position.against)
-        states = note_context.states(note_context.revision.repository.id)
         again = contradictions_since(states, anchor, vouch, position.trail, text)
         if repeated := _joined(found for found in again if found.fact in known):
             return repeated
     return ""
 
 
-def contradictions_of_move(note_context: NoteContext, note: Note, old: int | None, code: Version) -> str:
+def contradictions_of_move(
+    note_context: NoteContext, note: Note, old: int | None, repository: int, code: Version
+) -> str:
     """Return what contradicts a note at code that it is on or was on before, or that takes its lost anchor's place."""
-    database, states = note_context.database, note_context.states(note_context.revision.repository.id)
-    found = note_context.positions(note)
+    database, states = note_context.database, note_context.states(repository)
+    anchors = anchor_store.anchors_ever_of(database, note, repository)
+    found = {anchor: was for anchor, was in note_context.positions(note).items() if anchor in anchors}
     here = {a: was for a, was in found.items() if was.place and _is_same_code(was.place, code.place)}
     if kept := {a: was for a, was in here.items() if a == old or was.place == code.place}:
         return contradictions_at(kept)
-    vouches = anchor_store.vouches_of(database, anchor_store.anchors_ever_of(database, note))
+    vouches = anchor_store.vouches_of(database, anchors)
     earlier = [(a, v) for a in vouches for v in vouches[a] if str(v.version.place) == str(code.place)]
     if earlier:
         anchor, vouch = max(earlier, key=lambda entry: entry[1].id)
         return _joined(contradictions_since(states, anchor, vouch, Trail(code), note.text))
-    if old and found[old].trail.lost and found[old].last_place.shape is code.place.shape:
+    if old in found and found[old].trail.lost and found[old].last_place.shape is code.place.shape:
         vouch = next(vouch for vouch in vouches[old] if vouch.id == found[old].against)
         # Other code lacks much of the old, so only another value in the place of the note's counts.
         again = contradictions_since(states, old, vouch, Trail(code), note.text)

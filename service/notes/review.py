@@ -20,7 +20,6 @@ from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import text_field
 from ..staleness import vouching
-from ..staleness.targets import find_target
 from .confirming import (
     NoteConfirmRequest,
     capture,
@@ -68,7 +67,9 @@ class NoteEditRequest(NoteDecision, kw_only=True):
 
 class NoteMoveRequest(NoteDecision, kw_only=True):
     id: NoteId
-    to: Annotated[str, text_field("The code to anchor to. Leave it out to only untie `anchor`.")] = ""
+    to: Annotated[str, text_field("The code to anchor to, as `on` spells it. Leave it out to only untie `anchor`.")] = (
+        ""
+    )
     anchor: Annotated[str, text_field("Which anchor: its number from 1, or the end of its `on`.")] = ""
     add: Annotated[bool, Meta(description="Keep every anchor, and add one.")] = False
     override: Override = False
@@ -103,7 +104,7 @@ def note_edit(context: RequestContext, request: NoteEditRequest) -> NoteView:
     if all(change is None for change in changes.values()):
         raise InvalidInput("There is nothing to change.", "Give a new text, kind, tags, state or owner.")
     note = notes.changeable(database, note_context.note_to_change(request.id).id)
-    vouches = request.text and note_context.is_here(note.repository)
+    vouches = request.text and note_context.is_about(note)
     code = capture(note_context, note_context.positions(note)) if vouches else {}
     actor = note_context.actor(request.source)
     if code and unseen_code(note_context, [note], {note.id: code}):
@@ -134,28 +135,32 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
     if anchor_store.anchors_of(context.home.database, [note.id]):
         require_here(note_context, note)
     note_context.require_seen_anchors(note)
-    found, revision = note_context.positions(note), note_context.revision
-    old = None if request.add or not (found or request.anchor) else _chosen_anchor(note, found, request.anchor)
-    targets = [find_target(revision, request.to)] if request.to else []
-    code = next(iter(vouching.capture(context.home.pool, revision, targets)), None)
-    existing = code and next((anchor for anchor in found if found[anchor].place == code.version.place), None)
+    found = note_context.positions(note)
+    spelled = note_context.spellings(found)
+    old = None if request.add or not (found or request.anchor) else _chosen_anchor(note, found, spelled, request.anchor)
+    revision, target = note_context.target(request.to) if request.to else (note_context.revision, None)
+    repository = revision.repository.id
+    code = vouching.capture(context.home.pool, revision, [target])[0] if target else None
+    there = {anchor: found[anchor] for anchor in anchor_store.by_repository(database, found)[repository]}
+    existing = code and next((anchor for anchor in there if there[anchor].place == code.version.place), None)
     # Lost code has gone on to the new place, and other branches may still have it at the old one: one anchor does both.
-    is_found_again = old and code and found[old].trail.lost and found[old].last_place.shape is code.version.place.shape
+    was = there.get(old or 0)
+    is_found_again = was and code and was.trail.lost and was.last_place.shape is code.version.place.shape
     successor = old if is_found_again else None
     if code and not (old or existing) and len(found) >= limits.NOTE_ANCHORS:
         raise LimitExceeded(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
-    contradictions = contradictions_of_move(note_context, note, old, code.version) if code else ""
+    contradictions = contradictions_of_move(note_context, note, old, repository, code.version) if code else ""
     if contradictions and not request.override:
         raise refusal(note_context, note.public_id, contradictions)
     actor = note_context.actor()
-    with context.home.lock(revision.repository), undoable(context, [note]), note_context.deciding():
-        anchor = code and (existing or successor or anchor_store.add_anchor(database, note.id, revision.repository.id))
+    with note_context.lock([note], repository), undoable(context, [note]), note_context.deciding():
+        anchor = code and (existing or successor or anchor_store.add_anchor(database, note.id, repository))
         if old and old != anchor:
             anchor_store.detach(database, old)
         if anchor and code:
             vouching.vouch(database, revision, anchor, note, code, actor.author)
-        places = (found[old].last_place if old else "nothing", code.version.place if code else "nothing")
-        notes.record(database, note.id, Action.MOVED, actor, "{} -> {}".format(*places))
+        new = note_context.spelling(repository, code.version.place) if code else "nothing"
+        notes.record(database, note.id, Action.MOVED, actor, f"{spelled[old] if old else 'nothing'} -> {new}")
         record_override(note_context, note, contradictions, actor)
     return note_context.view(note)
 
@@ -233,19 +238,19 @@ def _change_each(
     return NotesAnswer(note_context.views(wanted))
 
 
-def _chosen_anchor(note: Note, found: Mapping[int, Position], spelling: str) -> int:
+def _chosen_anchor(note: Note, found: Mapping[int, Position], spelled: Mapping[int, str], spelling: str) -> int:
     """Return the anchor that `spelling` means. Without a spelling, return the only stale anchor, or the only one."""
     numbered = dict(enumerate(found, 1))
     if spelling:
         ends = (f":{spelling}", f".{spelling}", f"/{spelling}")
-        fits = [
+        fits = [anchor for anchor in found if spelled[anchor] == spelling] or [
             anchor
             for number, anchor in numbered.items()
-            if spelling == str(number) or f"/{found[anchor].last_place}".endswith(ends)
+            if spelling == str(number) or f"/{spelled[anchor]}".endswith(ends)
         ]
     else:
         fits = [anchor for anchor, position in found.items() if position.state in STALE] or list(found)
-    candidates = [f"{number} ({found[anchor].last_place})" for number, anchor in numbered.items()]
+    candidates = [f"{number} ({spelled[anchor]})" for number, anchor in numbered.items()]
     if not fits:
         raise NotFound(f"Note {note.public_id} has no anchor {spelling!r}.", candidates=candidates)
     if len(fits) > 1:

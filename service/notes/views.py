@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from msgspec import UNSET, Meta, Struct
+from msgspec.structs import replace
 
 from ...anchors.model import Concern, Grade, Place, Shape, State
 from ...core.code import Symbol, SymbolKind
+from ...core.errors import AnchorlineError
 from ...memory.anchors import anchor_store
-from ...memory.anchors.anchor_store import MATCHING, STALE, URGENCY, Position, urgency
+from ...memory.anchors.anchor_store import MATCHING, STALE, URGENCY, Position
 from ...memory.masking.masking import Notices
 from ...memory.notes import conflicts, notes
 from ...memory.notes.notes import Note
@@ -21,9 +24,11 @@ from ...memory.transfer import removals
 from ..code.resolving import Revision
 from ..context import RequestContext
 from ..quoting import count, quoted, size_of
+from ..requests import Where
 from ..staleness.evidence import causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
+from ..staleness.targets import qualified
 
 View = TypeVar("View", bound=Struct)
 
@@ -70,6 +75,12 @@ class AnchorView(Struct):
     why: Annotated[str, Meta(description="The reason for `concern`, in a few words.")] = ""
     excerpt: Annotated[str, Meta(description="The few lines of `diff` that matter most to the note.")] = ""
     omitted_lines: Annotated[int, Meta(description="How many changed lines of `diff` are not in `excerpt`.")] = 0
+    repo: Annotated[str, Meta(description="Its repository, if that is not the note's `repo`.")] = ""
+
+    def seen_from_outside(self, repo: str) -> AnchorView:
+        """Return the view with its places spelled for another repository than its own, `repo`."""
+        candidates = [qualified(repo, candidate) for candidate in self.candidates]
+        return replace(self, repo=repo, on=qualified(repo, self.on), candidates=candidates)
 
     def urgency(self) -> tuple[bool, bool, int]:
         """Return the key that sorts views as `anchor_store.urgency` sorts positions."""
@@ -259,6 +270,31 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
     return views
 
 
+def with_graver_elsewhere(
+    context: RequestContext, repository: int, views: Mapping[int, AnchorView]
+) -> dict[int, AnchorView]:
+    """Return the views of anchors in `repository`, each replaced by its note's raised anchor in another, if graver."""
+    database, gravest = context.database, dict[int, AnchorView]()
+    note_of = anchor_store.notes_of(database, views)
+    anchors = anchor_store.anchors_elsewhere(database, repository, note_of.values())
+    for other, there in anchor_store.by_repository(database, anchors).items() if anchors else ():
+        with suppress(AnchorlineError):  # Its code is not on this server, as the note's own view says.
+            states = states_of(context.home, revision_elsewhere(context, other))
+            raised = {anchor: position for anchor, position in states.positions(there).items() if position.is_raised}
+            for anchor, note in anchor_store.notes_of(database, raised).items():
+                view = _anchor_view(raised[anchor]).seen_from_outside(states.branch.repository.name)
+                gravest[note] = min(gravest.get(note, view), view, key=AnchorView.urgency)
+    return {
+        anchor: min(view, gravest.get(note_of.get(anchor, 0), view), key=AnchorView.urgency)
+        for anchor, view in views.items()
+    }
+
+
+def revision_elsewhere(context: RequestContext, repository: int) -> Revision:
+    """Return the code by which anchors are judged in a repository that is not the request's."""
+    return context.revision(Where(repo=repositories.get(context.database, repository).name))
+
+
 def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:
     """Add to the view of each stale anchor its diff, and the commits that made it stale."""
     for anchor, diff in diffs(states, found).items():
@@ -270,9 +306,12 @@ def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Map
 
 
 def note_views(
-    context: RequestContext, shown: Sequence[Note], anchors: Mapping[int, Sequence[AnchorView]]
+    context: RequestContext,
+    shown: Sequence[Note],
+    anchors: Mapping[int, Sequence[AnchorView]],
+    seen_from: Mapping[int, int] | None = None,
 ) -> list[NoteView]:
-    """Return the views of notes, given the views of their anchors by note."""
+    """Return the views of notes, given by note the views of their anchors and the repository they are spelled for."""
     names = {repository.id: repository.name for repository in repositories.every(context.database)}
     rivals = conflicts.rivals(context.database, (note.id for note in shown))
     successors = notes.get(context.database, (note.superseded_by for note in shown if note.superseded_by))
@@ -287,7 +326,7 @@ def note_views(
             NoteView,
             note,
             id=note.public_id,
-            repo=names.get(note.repository or 0),
+            repo=names.get((seen_from or {}).get(note.id, note.repository) or 0),
             retired=bool(note.retired_at),
             state=worst and worst.state,
             concern=worst and worst.concern,
@@ -353,13 +392,14 @@ def _briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, P
     active = {anchor: found[anchor] for anchor, note in note_of.items() if by_id[note].holds}
     rivals = conflicts.rivals(context.database, by_id)
     views = anchor_views(context, states, active)
-    briefs = {}
-    for anchor in sorted(active, key=lambda anchor: (urgency(active[anchor]), -anchor)):
-        note, view = by_id[note_of[anchor]], views[anchor]
-        warnings = view.contradictions + _some(view.hints, _LISTED_REMARKS + 1)
+    gravest, briefs = with_graver_elsewhere(context, states.branch.repository.id, views), {}
+    for anchor in sorted(active, key=lambda anchor: (gravest[anchor].urgency(), -anchor)):
+        note, view = by_id[note_of[anchor]], gravest[anchor]
+        warnings = [f"the change is to {view.on}"] if view.repo else []
+        warnings += view.contradictions + _some(view.hints, _LISTED_REMARKS + 1)
         warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
         written = {"id": note.public_id, "text": note.text, "kind": note.kind, "author": note.author}
-        briefs[anchor] = view_of(NoteBrief, view, warnings=warnings, **written)
+        briefs[anchor] = view_of(NoteBrief, view, on=views[anchor].on, warnings=warnings, **written)
     return briefs
 
 

@@ -258,7 +258,7 @@ def _hand_over(
 ) -> JoinedRepositories:
     """Move `notes` and those on the commits `theirs`, and leave `kept` no branch or source of the other project."""
     moved = {*notes, *(note for note, commits in joining.first_commits(database, kept).items() if commits <= theirs)}
-    joining.move_notes(database, moved, parted)
+    joining.move_notes(database, moved, kept, parted)
     joining.forget_commits(database, kept, theirs)
     own = [known.address for known in addresses.of(database, kept.id) if not known.fork]
     with suppress(InvalidInput):  # An import may have left a source that is no URL.

@@ -26,6 +26,9 @@ from . import following
 from .ancestry import Tree, files_with
 from .credentials import holds_credentials
 
+AFTER_REPOSITORY = "//"
+"""What stands between a repository's name and a place in it."""
+
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
 # "GitHub" and "Node.js" only look like code.
 _PLAINLY_CODE = re.compile(r"[_(/*]|::|^[a-z]+[A-Z]")
@@ -78,6 +81,11 @@ def find_target(revision: Revision, spelling: str) -> Target:
     if lines and symbol.kind is SymbolKind.FILE and graph.file(spelling) is None:
         return _range(revision, symbol.path, int(lines[2]), int(lines[2]))
     return target_of(symbol)
+
+
+def qualified(repo: str, spelling: str) -> str:
+    """Return how a place in a repository is spelled from another."""
+    return f"{repo}{AFTER_REPOSITORY}{spelling}"
 
 
 def mentioned_targets(pool: Pool, revision: Revision, text: str) -> Mentioned:

@@ -222,7 +222,8 @@ class _Review:
         """Return the symbols at all anchors of the anchor's note, so that only one of them gets each breach."""
         database = self.states.branch.database
         note = anchor_store.notes_of(database, [anchor]).get(anchor, 0)
-        siblings = anchor_store.anchors_of(database, [note])[note]
+        anchors = anchor_store.anchors_of(database, [note])[note]
+        siblings = anchor_store.by_repository(database, anchors)[self.states.branch.repository.id]
         found = self.states.followed(siblings)
         places = (place for sibling in siblings if sibling in found and (place := found[sibling].place))
         return [symbol for place in places if (symbol := symbol_at(self.graph, place))]
