@@ -126,6 +126,8 @@ class AnchorRecord(TypedDict):
     sightings: NotRequired[list[Position]]
     steps: NotRequired[list[Step]]
     detached_at: NotRequired[str | None]
+    repository: NotRequired[RepositoryRecord | None]
+    """Given if it is not the note's."""
 
 
 class AnchorView(TypedDict):
@@ -155,6 +157,8 @@ class AnchorView(TypedDict):
     """The few lines of `diff` that matter most to the note."""
     omitted_lines: int
     """How many changed lines of `diff` are not in `excerpt`."""
+    repo: str
+    """Its repository, if that is not the note's `repo`."""
 
 
 class AnchoredCode(TypedDict):

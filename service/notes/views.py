@@ -24,7 +24,6 @@ from ...memory.transfer import removals
 from ..code.resolving import Revision
 from ..context import RequestContext
 from ..quoting import count, quoted, size_of
-from ..requests import Where
 from ..staleness.evidence import causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
@@ -292,7 +291,7 @@ def with_graver_elsewhere(
 
 def revision_elsewhere(context: RequestContext, repository: int) -> Revision:
     """Return the code by which anchors are judged in a repository that is not the request's."""
-    return context.revision(Where(repo=repositories.get(context.database, repository).name))
+    return context.revision(context.where_of(repositories.get(context.database, repository)))
 
 
 def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:

@@ -500,8 +500,8 @@ export interface NoteAddFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
   text: string;
-  /** Class.method, path, path:name, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a glob. By default, the
-   * code that the text names. */
+  /** Class.method, path, path:name, path:10-20, cfg.yaml:a.key, doc.md#section, folder/ or a glob; after REPO// in
+   * another repository. By default, the code that the text names. */
   on?: string[];
   kind?: "fact" | "preference" | "procedure" | "rule" | "document" | "reflection" | "episode" | "profile" | "scratch" | "task";
   /** By default, the repository's name. */
@@ -626,7 +626,7 @@ export interface NoteMoveFields extends Where {
   seen?: Seen | null;
   /** A note's id. */
   id: string;
-  /** The code to anchor to. Leave it out to only untie `anchor`. */
+  /** The code to anchor to, as `on` spells it. Leave it out to only untie `anchor`. */
   to?: string;
   /** Which anchor: its number from 1, or the end of its `on`. */
   anchor?: string;
@@ -1164,6 +1164,8 @@ export interface AnchorRecord {
   sightings?: Position[];
   steps?: Step[];
   detached_at?: string | null;
+  /** Given if it is not the note's. */
+  repository?: RepositoryRecord | null;
 }
 
 export interface AnchorView {
@@ -1193,6 +1195,8 @@ export interface AnchorView {
   excerpt: string;
   /** How many changed lines of `diff` are not in `excerpt`. */
   omitted_lines: number;
+  /** Its repository, if that is not the note's `repo`. */
+  repo: string;
 }
 
 export interface AnchoredCode {
