@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence, Set
 
 from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, Doubt, EdgeKind, FileRole, Symbol, SymbolKind
+from ...core.code import CALLABLE_KINDS, CAP_PREFIX, Doubt, EdgeKind, FileRole, Pass, Symbol, SymbolKind
 from ...indexer.languages import all_languages
 from ...indexer.languages.conventions import conventions_of
 from ..store.view import FileInfo, GraphView
@@ -37,8 +37,6 @@ _REASONS = {
     Doubt.OVERLOAD: "A call of another overload may mean this one, if an argument's type was misjudged.",
     Doubt.BUILT: "A name that is built at run time may be its name.",
     Doubt.MACRO: f"A macro calls it, and not every use of that macro could be followed to it. {_MACRO_LIMITS}",
-    Doubt.LIMIT: f"Linking stopped at a limit: a depth of {limits.INFERENCE_DEPTH} (INFERENCE_DEPTH), "
-    f"{limits.LINK_SECONDS} seconds for a file (LINK_SECONDS), or a cap on the candidates for one name.",
 }
 
 
@@ -51,7 +49,21 @@ def doubtful_calls(vias: Iterable[Via]) -> list[str]:
 def unexplained(doubts: Set[Doubt]) -> list[str]:
     """Say what kinds of unexplained place an answer has."""
     reasons = [sentence for doubt, sentence in _REASONS.items() if doubt in doubts]
-    return [*reasons, _OCCURS_ELSEWHERE] if doubts - _REASONS.keys() else reasons
+    return [*reasons, _OCCURS_ELSEWHERE] if doubts - _REASONS.keys() - {Doubt.LIMIT} else reasons
+
+
+def limits_met(view: GraphView, gaps: Iterable[Gap]) -> list[str]:
+    """Name each limit at which linking stopped in these places."""
+    return [*dict.fromkeys(reason for gap in gaps if gap.doubt is Doubt.LIMIT for reason in _limits_at(view, gap))]
+
+
+def _limits_at(view: GraphView, gap: Gap) -> list[str]:
+    stored, file = view.unexplained(gap.path).get(Doubt.LIMIT, {}), view.file(gap.path)
+    if caps := [name for name, lines in stored.items() if name.startswith(CAP_PREFIX) and gap.line in lines]:
+        return [f"Linking stopped at a limit: it looks at {cap.removeprefix(CAP_PREFIX)}." for cap in caps]
+    if file and file.problem and all(edge.source is not Pass.FAST for edge in view.edges(gap.path)):
+        return [f"{gap.path} is not linked. {file.problem}"]
+    return [f"Linking stopped at a limit: a depth of {limits.INFERENCE_DEPTH} (INFERENCE_DEPTH)."]
 
 
 def not_callable(symbol: Symbol) -> list[str]:

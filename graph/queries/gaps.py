@@ -23,6 +23,7 @@ from ...core.code import (
     Symbol,
     SymbolKind,
 )
+from ...indexer.extraction.strings import LONGEST_PIECE
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
 from .hierarchy import ancestors, descendants
@@ -40,7 +41,6 @@ _MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
 _ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.TEXT)
 _ACROSS_LANGUAGES = (*_ANY_NAME, Doubt.STRING, Doubt.UNRESOLVED, Doubt.MEMBER)
 _AT_SITES = (Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT, Doubt.OVERLOAD, Doubt.LIMIT)
-_MOST_PIECES = 8
 
 
 class Asked(Enum):
@@ -291,5 +291,6 @@ class _GapSearch:
 def built_patterns(name: str) -> list[str]:
     """Return the patterns, such as `visit_*`, that match a name and split it only between its words."""
     cuts = sorted({found.start() for found in _BOUNDARY.finditer(name)} - {0, len(name)})
-    starts, ends = [0, *cuts[:_MOST_PIECES]], [*cuts[-_MOST_PIECES:], len(name)]
+    starts = [0, *(cut for cut in cuts if cut <= LONGEST_PIECE)]
+    ends = [*(cut for cut in cuts if len(name) - cut <= LONGEST_PIECE), len(name)]
     return [f"{name[:start]}*{name[end:]}" for start in starts for end in ends if 0 < end - start < len(name)]

@@ -240,6 +240,9 @@ class _CodeScan:
 
     def _read_string(self, start: int, end: int) -> None:
         self._found += [(start, Doubt.STRING, name) for name in names_in_string(bytes(self._text[start:end]))]
+        if commands := self._conventions.command_in_string:
+            words = b" ".join(_compiled(commands).findall(self._source[start:end]))
+            self._found += [(start, Doubt.STRING, name) for name in names_in_text(words)]
         for pattern in built_names(self._source, start, end):
             self._found.append((start, Doubt.BUILT, pattern))
 

@@ -22,7 +22,7 @@ _HOLE = rb"[$#]?\{[^{}\n]{0,80}\}|%[sv]|\$\w+|\\\([\w.]*\)"
 _TEMPLATE = regex(rb"(\w*+)(?:%b)(\w++[?!]?|)" % _HOLE)
 _JOINED_AFTER = regex(rb"""["'`]\s{0,9}(?:\+|\.\.?\s|\.?\$|\.\.|\.concat)|["']?[$#]?\{|["']?\$|\\\(""")
 _JOINED_BEFORE = regex(rb"""(?:(?:\+|\.\.|\s\.|\w\.)\s{0,9}["'`]|\})$""")
-_LONGEST_PIECE = 100
+LONGEST_PIECE = 100
 
 
 def names_in_text(text: bytes) -> list[str]:
@@ -47,7 +47,7 @@ def names_in_string(content: bytes) -> list[str]:
 
 def built_names(source: bytes, start: int, end: int) -> list[str]:
     """Return a pattern for the names that the string's content may be a piece of: `visit_*` for `"visit_" + kind`."""
-    if end - start > _LONGEST_PIECE:
+    if end - start > LONGEST_PIECE:
         return []
     content = source[start:end]
     if content.rstrip(b"?!").replace(b"_", b"a").isalnum():

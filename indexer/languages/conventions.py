@@ -60,6 +60,8 @@ class Conventions:
     """Code that picks a function of its file by a wholly computed name or, if a group matches, a method of `self`."""
     embedded_code: str = ""
     """A comment or a string that holds code, which would otherwise pass for prose."""
+    command_in_string: str = ""
+    """The words in a string that would be commands if it were run, even though it reads like a sentence."""
     pasted_name: str = ""
     """A name that a macro puts together, with its fixed start and end in two groups."""
     handed_over: str = ""

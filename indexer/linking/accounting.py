@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from ...core import ids
-from ...core.code import CALLABLE_KINDS, Doubt, Edge, EdgeKind, SymbolKind, Unexplained
+from ...core.code import CALLABLE_KINDS, CAP_PREFIX, Doubt, Edge, EdgeKind, SymbolKind, Unexplained
 from ..extraction.expressions import (
     Builtin,
     Defined,
@@ -39,16 +39,20 @@ _MOST_BINDINGS = 8
 _SUPER_CALL = Name("super")
 
 
-class Limited(NamedTuple):
+@dataclass
+class Limited:
     """What met a cap or the limit on depth while a file was linked."""
 
     sites: set[int]
     definitions: list[Entity]
     """Those whose bases, declarations or overridden methods may be incomplete."""
+    caps: set[tuple[int, str]] = field(default_factory=set)
+    """The lines that met a cap, each with that cap."""
 
     def with_definitions(self, found: Unexplained) -> Unexplained:
-        """Return `found` with the names of the definitions in doubt, too."""
+        """Return `found` with the names of the definitions in doubt, too, and with the caps."""
         names = [(entity.definition.line, Doubt.LIMIT, entity.name) for entity in self.definitions]
+        names += [(line, Doubt.LIMIT, CAP_PREFIX + cap) for line, cap in sorted(self.caps)]
         return grouped([*_listed(found), *names]) if names else found
 
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 
 from ...core.limits import INFERENCE_DEPTH
-from .caps import Cuts, note_cut
+from .caps import Cuts, caps_since, note_cut
 from .keys import Key
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,7 +36,7 @@ class _Result(Struct, eq=False):
     value: Any = ()
     height: int = _RUNNING
     met_cycle: bool = True
-    met_cap: bool = False
+    caps: tuple[str, ...] = ()
     dependencies: tuple[Key | _Result, ...] = ()
 
 
@@ -88,7 +88,9 @@ class Memo:
             del self.known[call]
             raise
         else:
-            result.height, result.met_cycle, result.met_cap = self.height + 1, self.met_cycle, Cuts.count != cuts
+            result.height, result.met_cycle = self.height + 1, self.met_cycle
+            if Cuts.count != cuts:
+                result.caps = caps_since(cuts)
         finally:
             self.depth -= 1
             self.height = height
@@ -117,8 +119,8 @@ def memoized(method: Function) -> Function:
             result = memo.compute(call)
         elif result.met_cycle:
             memo.met_cycle = True
-        if result.met_cap:
-            note_cut()
+        if result.caps:
+            note_cut(*result.caps)
         if result.dependencies:
             memo.reads.append(result)
         height = result.height

@@ -174,7 +174,8 @@ class BaseNames(Part):
     def assignments(self, variable: Entity) -> list[Binding]:
         """Return the bindings that assign to a variable after its definition."""
         bindings = self.project.bindings(variable.file, variable.definition.outer_scope, variable.name)
-        return [binding for binding in capped(bindings, _MOST_ASSIGNMENTS) if type(binding.value) not in _DECLARING]
+        assigned = capped(bindings, _MOST_ASSIGNMENTS, "assignments to a name")
+        return [binding for binding in assigned if type(binding.value) not in _DECLARING]
 
     def bound_to(self, file: File, scope: int, name: str) -> Values:
         return self.values_of(file, self.project.bindings(file, scope, name)[: self.most_bindings])
@@ -339,10 +340,10 @@ def reaching(bindings: Sequence[Binding], at: int) -> list[Binding]:
             found.append(binding)
     else:
         if end > _MOST_LOOKED_AT:
-            note_cut()
+            note_cut(f"{_MOST_LOOKED_AT} bindings of a name")
     return found[::-1]
 
 
 def lasting(bindings: Sequence[Binding]) -> list[Binding]:
     """Return the bindings that a nested function may see, whenever it runs."""
-    return [binding for binding in capped(bindings, _MOST_LOOKED_AT) if not binding.temporary]
+    return [binding for binding in capped(bindings, _MOST_LOOKED_AT, "bindings of a name") if not binding.temporary]

@@ -16,7 +16,7 @@ from ..languages.spec import Language
 from . import interfaces
 from .accounting import Accounting, Limited
 from .calls import BaseCalls, BaseGenerics, BaseOverloads
-from .caps import Cuts
+from .caps import Cuts, caps_since
 from .files import Entity, File, Point, site_point
 from .interfaces import AS_TYPE, AS_VALUE, EdgeTarget, Part, SiteTargets
 from .memo import TooDeep
@@ -184,6 +184,7 @@ class Resolver:
                 found, pinned = targets.unresolved(file, site) if site.kind is CALLS else (), False
             if Cuts.count != cuts:
                 limited.sites.add(index)
+                limited.caps.update((site.line, cap) for cap in caps_since(cuts))
             for kind, to, certain in found:
                 edges.append(Edge(owners[site.scope], to, kind, site.line, site.column, certain, _FAST, pinned))
         for entity in _in_time(file.entities, deadline):
@@ -195,6 +196,7 @@ class Resolver:
                 limited.definitions.append(entity)
             if Cuts.count != cuts:
                 limited.definitions.append(entity)
+                limited.caps.update((entity.definition.line, cap) for cap in caps_since(cuts))
         return edges
 
 

@@ -116,7 +116,7 @@ class BaseTypes(Part):
             elif isinstance(base, Foreign):
                 found.append(base)
         last = {base.of if isinstance(base, Instance) else base.type: base for base in reversed(found)}
-        return capped(tuple(reversed(last.values())), _MOST_ANCESTORS)
+        return capped(tuple(reversed(last.values())), _MOST_ANCESTORS, "ancestors of a type")
 
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:
         """Return the instance, followed by the same instance seen as each of its ancestors."""

@@ -81,8 +81,7 @@ def search_gaps(
     reasons += caveats.unexplained({gap.doubt for gap in gaps if gap.symbol in asked_about})
     if further := [gap for gap in gaps if gap.symbol not in asked_about]:
         reasons.append(f"{further[0].symbol.qualified} is on the way, and may have callers that are not known.")
-        reasons += caveats.unexplained({gap.doubt for gap in further} & {Doubt.LIMIT})
-    return reasons, gaps
+    return reasons + caveats.limits_met(graph, gaps), gaps
 
 
 def place_lines(places: Sequence[UnexplainedPlace], more: int) -> list[str]:

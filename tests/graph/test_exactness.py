@@ -163,3 +163,14 @@ def test_a_cap_on_candidates_leaves_each_site_that_depends_on_it_in_doubt(call, 
     wide = f"type Wide struct{{ {'; '.join(names)} }}\nfunc (t {names[-1]}) Last() {{}}\n"
     answer = call("references", make_repo(files={"a.go": f"package a\n{calls}{wide}{types}"}), symbol="Last")
     assert [(at["line"], at["reason"]) for at in answer["unexplained"]] == [(2, "limit"), (3, "limit")]
+    assert "64 possible values" in " ".join(answer["caveats"])
+
+
+def test_the_cap_on_headers_casts_doubt_where_it_may_decide_between_namesakes(call, make_repo):
+    files = {f"h{n}.h": f'#include "h{n + 1}.h"\n' for n in range(310)}
+    files |= {"h310.h": '#include "far/pick.h"\n', "a.cc": '#include "h0.h"\nvoid run(Pick p) { p.go(); only(); }\n'}
+    files |= dict.fromkeys(("near/pick.h", "far/pick.h"), "struct Pick {\nvoid go() {}\n};\n")
+    repo = make_repo(files={**files, "only.h": "static inline void only(void) {}\n"})
+    answer = call("callers", repo, symbol="near/pick.h:2")
+    assert ("a.cc", 2) in places(answer) and "300 headers" in " ".join(answer["caveats"])
+    assert call("callers", repo, symbol="only")["exact"]

@@ -13,6 +13,7 @@ from ....core.limits import MACRO_CALLS, MACRO_DEPTH
 from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name, Result, Special, Typed, last_name
 from ...extraction.facts import CALLS, NONE, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
+from ...linking.caps import capped
 from ...linking.files import Entity, File, pair_arguments, site_point
 from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.memo import memoized
@@ -150,7 +151,8 @@ class COverloads(BaseOverloads):
     def _converted_from(self, cls: Entity) -> Values:
         """Return the types that the constructors of a class convert implicitly."""
         found: list[Value] = []
-        for constructor in (self.names.declared_in(cls, CONSTRUCTORS, AS_CALLEE) or ())[:_MOST_OVERLOADS]:
+        constructors = self.names.declared_in(cls, CONSTRUCTORS, AS_CALLEE) or ()
+        for constructor in capped(constructors, _MOST_OVERLOADS, "constructors of a class"):
             if isinstance(constructor, Entity) and not constructor.has(forms.EXPLICIT):
                 parameters = constructor.definition.parameters
                 if parameters and all(other.optional or other.variadic for other in parameters[1:]):

@@ -94,7 +94,7 @@ class Instantiations(Part):
                 if any(values for _, values in closed):
                     found[closed] = None
                 if len(found) == _MOST_INSTANTIATIONS:
-                    note_cut()
+                    note_cut(f"{_MOST_INSTANTIATIONS} instantiations of a template")
                     return tuple(found)
         return tuple(found)
 
@@ -105,14 +105,14 @@ class Instantiations(Part):
         mention = (MentionKind.CALL if is_called else INSTANTIATIONS) + template.name
         paths = [path for path in self.project.paths_mentioning(mention) if build_of(path).is_auxiliary == is_auxiliary]
         paths.sort(key=lambda path: (path != own, -shared_folders(path, own)))
-        loaded = map(self.project.file, capped(paths, _MOST_FILES))
+        loaded = map(self.project.file, capped(paths, _MOST_FILES, "files that use a template"))
         files = (file for file in loaded if file and file.facts.language == self.language.name)
         found = dict.fromkeys((self._calls if is_called else self._types)(template, files, mention))
         return tuple(use for use in found if not use.user or template not in (use.user, self._holder(use.user)))
 
     def _types(self, template: Entity, files: Iterable[File], mention: str) -> Iterator[_Use]:
         written = ((file, use) for file in files for use in self.project.bindings(file, FILE_SCOPE, mention))
-        for file, use in capped([*written], _MOST_USES):
+        for file, use in capped([*written], _MOST_USES, "uses of a template"):
             for value in self.types.resolve(use.value, Point(file, use.written_in, use.start)):
                 if isinstance(value, Instance) and value.of is template:
                     yield _Use(self.types.type_arguments(value), file.owner(use.written_in))
@@ -120,7 +120,7 @@ class Instantiations(Part):
     def _calls(self, function: Entity, files: Iterable[File], mention: str) -> Iterator[_Use]:
         forms = {function, *self.overrides.declarations(function)}
         written = ((file, index) for file in files for index in self.project.mentions(file, mention))
-        for file, index in capped([*written], _MOST_USES):
+        for file, index in capped([*written], _MOST_USES, "uses of a template"):
             site = file.facts.sites[index]
             if site.kind is not CALLS or forms.isdisjoint(map(entity_of, self.calls.denoted_at(file, index))):
                 continue

@@ -12,6 +12,7 @@ from functools import lru_cache
 from ....core.code import CALLABLE_KINDS, SymbolKind
 from ...extraction.expressions import Defined
 from ...extraction.facts import FILE_SCOPE, Facts
+from ...linking.caps import note_cut
 from ...linking.files import Entity, File
 from ...linking.layout import folder_of, join, shared_folders
 from ...linking.memo import memoized
@@ -78,11 +79,14 @@ class CModules(BaseModules):
 
     @memoized
     def headers(self, file: File) -> dict[str, int]:
-        """Return the files that `file` is known to include, with the number of steps to each."""
+        """Return the files that `file` is known to include, with the number of steps to each.
+
+        Past a cap, those that it includes only through others are left out. `steps_to` records when that matters.
+        """
         steps, waiting = {file.path: 0}, [file]
         for includer in waiting:
             for path, is_quoted in self._includes(includer):
-                if path not in steps and len(steps) < _MOST_HEADERS:
+                if path not in steps and (includer is file or len(steps) < _MOST_HEADERS):
                     steps[path] = steps[includer.path] + 1
                     if is_quoted and (header := self.project.file(path)):
                         waiting.append(header)
@@ -92,6 +96,8 @@ class CModules(BaseModules):
         """Return `headers` for just `paths`. A common header is asked by name, so its other includes may change."""
         if is_source(file.path) or self.listed_under(file, QUOTED_INCLUDES):
             steps = self.headers(file)
+            if len(steps) >= _MOST_HEADERS and not all(path in steps or is_source(path) for path in paths):
+                note_cut(f"{_MOST_HEADERS} headers that a file includes")
         else:
             folder, keys = folder_of(file.path), {INCLUDES + base_name(path) for path in paths}
             steps = {self.included(written, folder): 1 for key in keys for written in self.listed_under(file, key)}

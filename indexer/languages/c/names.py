@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ....core.code import CALLABLE_KINDS, TYPE_KINDS, SymbolKind
 from ...extraction.expressions import Applied, Expression, Member, Name, Special
 from ...extraction.facts import DECLARATION, FILE_SCOPE, WILDCARD, ScopeKind, Site
-from ...linking.caps import capped
+from ...linking.caps import capped, note_cut
 from ...linking.files import Entity, File, Point, site_point
 from ...linking.interfaces import AS_CALLEE, AS_TYPE, NameRole, Part
 from ...linking.layout import shared_folders
@@ -177,7 +177,7 @@ class Namespaces(Part):
         if not has_macro and (known := self.names.in_scope(self.modules.library, FILE_SCOPE, name, role)):
             return known
         # Found through an argument's namespace, a header's `using`, or a namespace that a macro opens.
-        headers = self.modules.headers(file) if namesakes else {}
+        headers = self.modules.steps_to([entity.file.path for entity in namesakes], file) if namesakes else {}
         reached = [entity for entity in namesakes if entity.file.path in headers or entity.has(IN_MACRO_NAMESPACE)]
         visible = self.modules.visible(reached, file) or self.names.in_included_sources(name, file, role)
         return _narrow(visible, role) or self.names.undefined(name, file, role)
@@ -257,7 +257,9 @@ class Namespaces(Part):
         around = [namespace]
         while around[-1]:
             around.append(around[-1].rpartition("::")[0])
-        directives = capped(self.modules.listed_under(file, WILDCARD), _MOST_DIRECTIVES)
+        directives = capped(
+            self.modules.listed_under(file, WILDCARD), _MOST_DIRECTIVES, "`using namespace` directives of a file"
+        )
         return [*around, *(_qualify(path, used.removeprefix("::")) for used in directives for path in around)]
 
 
@@ -329,6 +331,8 @@ class Globals(Part):
 
         if len(found := best(paths, fit)) <= _MOST_COMPARED:
             found = best(found, lambda path: -rarity_in(path))
+        else:
+            note_cut(f"{_MOST_COMPARED} headers that define a name")
         return best(found, lambda path: (shared_folders(path, user), build_of(path).native))
 
     def _declared_in(self, path: str, name: str, role: NameRole) -> Sequence[Entity]:

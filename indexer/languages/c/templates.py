@@ -69,7 +69,7 @@ class Templates(Part):
         is_member = cls.parent is not None and cls.parent.is_type
         namesakes = self.names.declared_in(cls.parent, cls.name, AS_TYPE) if cls.parent and is_member else None
         found = []
-        for other in capped(namesakes or self.project.named(cls.name), _MOST_SPECIALIZATIONS):
+        for other in capped(namesakes or self.project.named(cls.name), _MOST_SPECIALIZATIONS, "specializations"):
             if isinstance(other, Entity) and other.definition.qualified == cls.definition.qualified:
                 written = other.definition.value
                 if other.is_type and type(written) is Applied:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ....core.code import SymbolKind
 from ...extraction.expressions import Builtin, Expression, Name, Receiver, Result, Special, TypeParameter, last_name
 from ...extraction.facts import FILE_SCOPE, NONE, Parameter
-from ...linking.caps import capped
+from ...linking.caps import capped, note_cut
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, NameRole, Part
 from ...linking.memo import memoized
@@ -128,7 +128,7 @@ class CTypes(BaseTypes):
                 found[base] = None
             elif isinstance(base, Instance) and base.of is not instance.of:
                 found |= dict.fromkeys(self.lineage(base))
-        return capped(tuple(found), _MOST_ANCESTORS)
+        return capped(tuple(found), _MOST_ANCESTORS, "ancestors of a type")
 
     @memoized
     def _direct_bases(self, cls: Entity) -> Values:
@@ -265,7 +265,9 @@ class CMembers(BaseMembers):
 
     def pointee(self, value: Value, steps: int = _MOST_ARROWS) -> Values:
         """Return what `->` reaches from a value, through at most `steps` overloads of that operator."""
-        if isinstance(value, Instance) and steps:
+        if isinstance(value, Instance) and not steps:
+            note_cut(f"{_MOST_ARROWS} overloads of `->` in a row")
+        elif isinstance(value, Instance):
             return union(self.pointee(result, steps - 1) for result in self.method_result(value, "operator->"))
         if isinstance(value, Foreign):
             # A smart pointer from an unknown library is taken to point at its first argument.

@@ -129,7 +129,7 @@ class CSharpTypes(BaseTypes):
                 found.append(base)
         # One generic interface may be implemented with several arguments.
         distinct = [*dict.fromkeys(reversed(found))][::-1]
-        return capped(tuple(sorted(distinct, key=is_interface)), _MOST_ANCESTORS)
+        return capped(tuple(sorted(distinct, key=is_interface)), _MOST_ANCESTORS, "ancestors of a type")
 
     @memoized
     def lineage(self, instance: Instance) -> tuple[Ancestor, ...]:

@@ -62,7 +62,7 @@ class GoTypes(BaseTypes):
                 type_map = dict(self.type_arguments(holder))
                 inner += ((base, True) for base in substitute(tuple(self.bases(holder.of)), type_map))
                 inner += ((base, False) for base in substitute(self.declared_type(holder.of), type_map))
-            found += capped([pair for pair in inner if pair not in found], _MOST_EMBEDDED - len(found))
+            found[:] = capped([*dict.fromkeys((*found, *inner))], _MOST_EMBEDDED, "types embedded in one")
         return tuple(found)
 
     def underlying(self, value: Value) -> Values:

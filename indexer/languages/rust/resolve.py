@@ -158,7 +158,7 @@ class RustTypes(BaseTypes):
             if not (targets := self._deref_target(value)):
                 return
             value = targets[0]
-        note_cut()
+        note_cut(f"{_MOST_DEREFERENCES} dereferences of a value")
 
     @memoized
     def _deref_target(self, value: Value) -> Values:
