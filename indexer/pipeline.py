@@ -88,6 +88,11 @@ def build_graph(
     return _with_cache_repair(source, lambda: _Build(pool, source, commit, progress).update(previous, draft))
 
 
+def cache_facts(pool: Pool, source: IndexSource, commit: str) -> None:
+    """Parse the blobs of a commit whose facts the cache lacks."""
+    _with_cache_repair(source, _Build(pool, source, commit, silent).extract)
+
+
 def merge_precise(
     pool: Pool,
     source: IndexSource,
@@ -106,6 +111,17 @@ def merge_precise(
         return GraphUpdate(build.link(paths, files), parsed=parsed)
 
     return _with_cache_repair(source, merge)
+
+
+def refused_graphs(source: IndexSource, files: CommitFiles, paths: Iterable[str]) -> Iterator[FileGraph]:
+    """Yield the graphs of files that are not indexed, which say only why."""
+    of_server = Selection.read("", source.include, source.exclude)
+    for path in paths:
+        entry, role, reason = files.entries[path], files.selection.role(path, False), files.refused[path]
+        graph = FileGraph(printable(path), entry.blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason])
+        if language_of(path) and not of_server.refusal(path, entry):
+            graph.unexplained = {Doubt.TEXT: {MAY_BE_SEARCHED: []}}
+        yield graph
 
 
 def _with_cache_repair(source: IndexSource, work: Callable[[], T]) -> T:
@@ -146,7 +162,7 @@ class _Build:
             self._link_into(draft, paths)
             paths = []
         graphs = self.link(paths, {})
-        graphs += self._refused(after, sorted(stale & after.refused.keys()))
+        graphs += refused_graphs(self.source, after, sorted(stale & after.refused.keys()))
         removed = [printable(path) for path, entry in sorted(changes.items()) if entry is None]
         return GraphUpdate(graphs, removed, parsed)
 
@@ -182,16 +198,6 @@ class _Build:
         for encoded in self._link_in_batches(paths, submit):
             graphs.update((graph.path, graph) for graph in _GRAPHS.decode(encoded))
         return [graphs[path] for path in paths]
-
-    def _refused(self, files: CommitFiles, paths: Iterable[str]) -> Iterator[FileGraph]:
-        """Yield the graphs of files that are not indexed, which say only why."""
-        of_server = Selection.read("", self.source.include, self.source.exclude)
-        for path in paths:
-            entry, role, reason = files.entries[path], files.selection.role(path, False), files.refused[path]
-            graph = FileGraph(printable(path), entry.blob, role=role, skipped=reason, problem=SKIPPED_BECAUSE[reason])
-            if language_of(path) and not of_server.refusal(path, entry):
-                graph.unexplained = {Doubt.TEXT: {MAY_BE_SEARCHED: []}}
-            yield graph
 
     def _chosen(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the language of each path for which the commit's settings choose one."""

@@ -108,15 +108,22 @@ def link_and_write(
 
 
 @contextmanager
+def room_to_link() -> Iterator[None]:
+    """Allow the recursion that inference needs, and pause garbage collection."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_INFERENCE * limits.INFERENCE_DEPTH))
+    with _without_collection():
+        yield
+
+
+@contextmanager
 def _linker(source: IndexSource, commit: str, build: str) -> Iterator[Linker]:
     """Provide a linker. The tasks of a named build share one, so that what most files need is worked out once."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_INFERENCE * limits.INFERENCE_DEPTH))
     linker = _linkers.pop(build, None)
     if linker is None and gc.get_freeze_count():
         _linkers.clear()
         gc.unfreeze()
         gc.collect()
-    with closing(FactsCache(source.cache)) as cache, _without_collection():
+    with closing(FactsCache(source.cache)) as cache, room_to_link():
         linker = linker or Linker(source, commit, cache)
         linker.cache = cache
         yield linker

@@ -25,7 +25,7 @@ INDEXER_LIMITS = (
 INDEXER_LIBRARIES = ("charset-normalizer", "pathspec", "tree-sitter", "tree-sitter-language-pack")
 PRECISE_SOURCES = ("indexer/precise/*", "indexer/precise/*/*")
 # What decides how a graph is stored.
-STORE_SOURCES = ("graph/store/*", "graph/cypher/databases.py")
+STORE_SOURCES = ("graph/store/*", "graph/cypher/databases.py", "indexer/crossing.py")
 # What decides the entries of the search index, besides the symbols.
 SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "store", "tasks", "vectors", "words"))
 # What decides the findings in documents.
