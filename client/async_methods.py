@@ -61,6 +61,7 @@ class AsyncClient(AsyncConnection):
     join_repositories = awaited(Client.join_repositories)
     list_repositories = awaited(Client.list_repositories)
     list_runs = awaited(Client.list_runs)
+    list_ties = awaited(Client.list_ties)
     namespace_list = awaited(Client.namespace_list)
     namespace_set = awaited(Client.namespace_set)
     note_add = awaited(Client.note_add)

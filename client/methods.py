@@ -466,6 +466,10 @@ class Client(Connection):
         """List the caller's runs, latest first. An admin sees everyone's, but another's task only in `show_run`."""
         return self.call("list_runs", **self._fields(locals()))
 
+    def list_ties(self, *, all: bool | None = None, **where: Unpack[models.Where]) -> models.TieList:
+        """List what a repository depends on and which others use it, with the reason for each tie."""
+        return self.call("list_ties", **self._fields(locals()))
+
     def namespace_list(self, **where: Unpack[models.Where]) -> models.NamespaceList:
         """List the namespaces that the caller may read, each with its mode and how many of its notes hold."""
         return self.call("namespace_list", **self._fields(locals()))

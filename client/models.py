@@ -784,6 +784,12 @@ class LinkedSymbol(TypedDict):
     line: int
 
 
+class ManifestProblem(TypedDict):
+    repo: str
+    path: str
+    detail: str
+
+
 class MatchedLine(TypedDict):
     path: str
     line: int
@@ -1432,6 +1438,39 @@ class Ticket(TypedDict):
     """For `POST /v1/session`, once and within a minute."""
 
 
+class TieList(TypedDict):
+    repo: str
+    """Empty for a list of every repository's ties."""
+    ties: list[TieView]
+    """What `repo` depends on comes before its users."""
+    problems: list[ManifestProblem]
+    """The manifests that could not be read in full."""
+
+
+class TieView(TypedDict):
+    user: str
+    """The repository that depends on `library`."""
+    library: str
+    ecosystem: str
+    """python, npm, go, cargo, maven or submodule. Empty for a setting."""
+    package: str
+    folder: str
+    """The package's, in the library."""
+    manifest: str
+    """The user's file that asks for it."""
+    required: str
+    locked: str
+    """A version or a commit."""
+    version: str
+    """The package's, in the library. Empty if nothing says."""
+    admits: bool | None
+    """Whether the user admits that version. Null if unknown."""
+    mismatch: str
+    """If it does not, a sentence that says so."""
+    certain: bool
+    reason: str
+
+
 class TokenList(TypedDict):
     tokens: list[AccountView]
 
@@ -1711,6 +1750,8 @@ class RecalledNote(NoteView):
     """Whether it is tagged `draft`, and nobody has voted for it yet."""
     excerpt: str
     """The part of a long text that fits best."""
+    dependency: str
+    """The repository that it is about, if this one depends on that."""
     earlier: list[EarlierValue]
     """Newest first, if the question is about them."""
     around: list[NearbyTurn]

@@ -111,6 +111,7 @@ _TABLE = (
     Operation("index", "code.indexing", Permission.INDEX, waits_long=True),
     Operation("status", "code.indexing", Permission.READ_CODE),
     Operation("list_repositories", "code.indexing", Permission.READ_CODE),
+    Operation("list_ties", "ties.listing", Permission.READ_CODE),
     Operation("import_precise", "code.indexing", Permission.MAINTAIN),
     Operation("describe_checkout", "code.remote_checkouts", Permission.ADMIN, reads=True),
     Operation("pack_checkout", "code.remote_checkouts", Permission.ADMIN, reads=True),

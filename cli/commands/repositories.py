@@ -17,6 +17,7 @@ _OF_REPO = argument("--repo", metavar="NAME", help="only those of this repositor
 _REPO = argument("--repo", metavar="NAME", required=True, help="a watched repository")
 _NAMESPACES = argument("namespaces", nargs="+", metavar="NAMESPACE")
 _TEXT_CHARS = 60
+_COMMIT_CHARS = 10
 
 
 @command(
@@ -77,6 +78,29 @@ def list_repositories(answer: Json) -> None:
             echo(styled(f"{repository['name']} shares history with {join_some(twins)}.", "yellow"), advice)
     if len(shown) > 2:
         echo("Once those that are one project are joined, `anchorline repo join '*' --apart` keeps all the rest apart.")
+
+
+@forward(
+    "repo ties",
+    "List what a repository depends on and which others use it, and why",
+    flag("--all", "those of every repository, as outside a checkout"),
+    where=True,
+)
+def list_ties(answer: Json) -> None:
+    """Manifests make the ties. In .anchorline.toml, `depends_on` adds one and `ignore_dependencies` removes one."""
+    rows = []
+    for tie in answer["ties"]:
+        pin = tie["locked"] or tie["required"]
+        remarks = tie["reason"] if tie["certain"] else styled(tie["reason"], "yellow")
+        wanted = pin[:_COMMIT_CHARS] if len(pin) >= 40 and pin.isalnum() else pin
+        rows.append((tie["user"], styled(tie["library"], "cyan"), wanted, tie["version"], remarks))
+    whose = f"{answer['repo']} is tied to no other repository" if answer["repo"] else "No two repositories are tied"
+    empty = f"{whose}. Index the others, or name them in `depends_on` in .anchorline.toml."
+    table(("Repository", "Depends on", "Wants", "Indexed", "Why"), rows, empty=empty)
+    for mismatch in dict.fromkeys(tie["mismatch"] for tie in answer["ties"] if tie["mismatch"]):
+        echo(styled(mismatch, "yellow"))
+    for problem in answer["problems"]:
+        echo(styled(f"{problem['repo']}, {problem['path']}: {problem['detail']}", "yellow"))
 
 
 @forward("repo remove", "Stop watching a repository, and delete its index", argument("repo", metavar="NAME"))

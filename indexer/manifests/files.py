@@ -30,6 +30,8 @@ class ManifestFiles:
         self.objects, self.tree = objects, tree
         self.paths = sorted(manifests)
         self.problems: dict[str, Problem] = {}
+        self.broken: set[str] = set()
+        """The files that a parser refused."""
         self.other_inputs: set[str] = set()
         contents = objects.blobs(tree[path].blob for path in self.paths)
         self._texts = {path: self._decode(path, blob) for path, (_, blob) in zip(self.paths, contents, strict=True)}
@@ -61,6 +63,7 @@ class ManifestFiles:
                 self._parsed[path, parse] = parse(text) if text.strip() else None
             except (ValueError, SyntaxError, RecursionError, MemoryError) as error:
                 self._parsed[path, parse] = None
+                self.broken.add(path)
                 cause = "it is nested too deeply" if isinstance(error, RecursionError | MemoryError) else str(error)
                 self.report(path, f"It is not valid {format_name}: {cause.partition(chr(10))[0].rstrip('.')}.")
         return self._parsed[path, parse]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
+from packaging.utils import canonicalize_name
 
 from ...core.code import FileRole
 from ...core.errors import GitError, InvalidInput
@@ -14,12 +15,16 @@ from ..git import objects as git
 from ..selection import SETTINGS_FILE, Selection, printable
 from . import cargo, go, gradle, maven, npm, python
 from .files import ManifestFiles, address
-from .records import SUBMODULE, Dependency, Manifests, Package
+from .records import CARGO, GO, MAVEN, NPM, PYTHON, SUBMODULE, Dependency, Manifests, Package
 
 _SUBMODULES = ".gitmodules"
 _NAMES = frozenset(
     (*python.PROJECT_FILES, *python.LOCK_FILES, *npm.FILES, *go.FILES, *cargo.FILES, *maven.FILES, *gradle.FILES)
 )
+_ECOSYSTEM_OF = dict.fromkeys(python.PROJECT_FILES, PYTHON)
+_ECOSYSTEM_OF |= {"package.json": NPM, "go.mod": GO, "Cargo.toml": CARGO, "pom.xml": MAVEN}
+_NAME = re.compile(r"""(?:["']|^[ \t]*(?:require )?)(@?[a-zA-Z][\w./-]*)""", re.MULTILINE)
+_COORDINATES = re.compile(r"<groupId>([\w.-]+)</groupId>\s*<artifactId>([\w.-]+)<")
 # A package in `packages/testing` or `packages/template` is real, but not one in a folder below such a one.
 _ASIDE = re.compile(
     r"(?:^|/)(?:_*(?:test[-_]?)?fixtures?_*|test[-_]?data|_?examples?|samples?|demos?|\.venv|[^/]*\{\{[^/]*"
@@ -56,7 +61,7 @@ def read_manifests(objects: git.GitObjects, commit: str) -> Manifests:
     files = ManifestFiles(objects, tree, counted)
     packages: dict[tuple[str, str, str], Package] = {}
     wanted: dict[tuple[str, ...], Dependency] = {}
-    for reader in (python.read, npm.read, go.read, cargo.read, maven.read, gradle.read, _submodules):
+    for reader in (python.read, npm.read, go.read, cargo.read, maven.read, gradle.read, _submodules, _guesses):
         for entry in reader(files):
             if isinstance(entry, Package):
                 private = entry.private or bool(_NEVER_PUBLISHED.match(entry.folder))
@@ -87,6 +92,17 @@ def _repositories(files: ManifestFiles, setting: str) -> tuple[str, ...]:
     listed = files.toml(SETTINGS_FILE).get(setting)
     names = [name for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
     return tuple(address(name) if "/" in name and address(name) else name for name in names)
+
+
+def _guesses(files: ManifestFiles) -> Iterator[Dependency]:
+    """Yield what the broken manifests may ask for, so that no library takes its list of users for complete."""
+    for path in sorted(files.broken):
+        folder, name = posixpath.split(path)
+        if ecosystem := _ECOSYSTEM_OF.get(name):
+            text = files.text(path)
+            words = map(":".join, _COORDINATES.findall(text)) if ecosystem == MAVEN else _NAME.findall(text)
+            for word in map(canonicalize_name, words) if ecosystem == PYTHON else words:
+                yield Dependency(ecosystem, word, path, folder, guessed=True)
 
 
 def _submodules(files: ManifestFiles) -> Iterator[Dependency]:

@@ -42,6 +42,8 @@ class Dependency(Struct, frozen=True, omit_defaults=True):
     """A normal git address, or a path that starts with `../` and is relative to the repository's root."""
     subfolder: str = ""
     """Where in `source` the package lies."""
+    guessed: bool = False
+    """Whether it is only a word of a manifest that could not be read."""
 
 
 class Problem(Struct, frozen=True):

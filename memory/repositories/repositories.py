@@ -85,6 +85,12 @@ def names_of_others(database: Database, repository: Repository) -> set[str]:
     return set(database.column(query, repository.id))
 
 
+def names_of(database: Database, repository: Repository) -> list[str]:
+    """Return the repository's present and former names."""
+    former = database.column("SELECT name FROM former_repositories WHERE repository = ?", repository.id)
+    return [repository.name, *former]
+
+
 def every(database: Database) -> list[Repository]:
     query = f"SELECT * FROM repositories WHERE {database.caller.readable_repository('id')} ORDER BY name"
     return [_repository(row) for row in database.rows(query)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..db.database import Database, grouped
+from ..notes.notes import ANCHORS_OF_SPANNING
 from . import repositories
 from .repositories import Repository
 
@@ -23,6 +24,22 @@ def addresses(database: Database) -> dict[str, int]:
 def upstreams(database: Database) -> dict[int, list[str]]:
     """Return the addresses that each repository was forked from."""
     return grouped(database.rows("SELECT repository, address FROM repository_upstreams"))
+
+
+def spanning_notes(database: Database, repository: Repository) -> dict[int, str]:
+    """Return the namespace of each readable note that has anchors both in the repository and in another."""
+    query = (
+        "SELECT notes.id, namespaces.name FROM notes JOIN namespaces ON namespaces.id = namespace"
+        f" WHERE notes.id IN (SELECT note FROM ({ANCHORS_OF_SPANNING}) WHERE repository = ?)"
+        f" AND {database.caller.readable('namespace')}"
+    )
+    return database.mapping(query, repository.id)
+
+
+def has_readable_anchors(database: Database, repository: Repository) -> bool:
+    query = "SELECT 1 FROM anchor_paths JOIN anchors ON anchors.id = anchor JOIN notes ON notes.id = note"
+    readable = database.caller.readable("namespace")
+    return database.exists(f"{query} WHERE anchor_paths.repository = ? AND {readable}", repository.id)
 
 
 def stored_manifests(database: Database, repository: Repository) -> tuple[str, str, bytes] | None:

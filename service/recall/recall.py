@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from typing import Annotated, NamedTuple
 
@@ -44,6 +45,7 @@ from ...memory.recall.question import (
 )
 from ...memory.recall.terms import words_of
 from ...memory.repositories import repositories
+from ...memory.repositories import ties as stored_ties
 from ..code.resolving import Revision
 from ..context import RequestContext
 from ..documents.passages import STILL_READING, Paragraph, caveats, paragraph_lines
@@ -53,6 +55,7 @@ from ..notes.views import NoteView, is_on, timestamp
 from ..quoting import BYTES_PER_TOKEN, quoted, size_of
 from ..repositories.twins import unsearched_twin
 from ..requests import Where, text_field
+from .guests import Guests
 
 RunName = Annotated[str, text_field("A run's name, which its agent chooses.", limits.NAME_CHARS)]
 
@@ -75,6 +78,7 @@ _PLAIN_WORD, _PROPER_NAME = 0.35, 0.6
 _MOST_NAMES = 20
 _MOST_NAMESAKES = 5
 _MOST_NEIGHBOURS = 50
+_MOST_LIBRARIES = 8
 
 
 class RecallRequest(Where, kw_only=True):
@@ -112,6 +116,7 @@ class RecalledNote(NoteView, kw_only=True):
     weak: Annotated[bool, Meta(description="Whether it is only the nearest thing, and probably no answer.")]
     draft: Annotated[bool, Meta(description="Whether it is tagged `draft`, and nobody has voted for it yet.")] = False
     excerpt: Annotated[str, Meta(description="The part of a long text that fits best.")] = ""
+    dependency: Annotated[str, Meta(description="The repository that it is about, if this one depends on that.")] = ""
     earlier: Annotated[list[EarlierValue], Meta(description="Newest first, if the question is about them.")]
     around: list[NearbyTurn]
 
@@ -120,6 +125,7 @@ class RecalledNote(NoteView, kw_only=True):
         marks = [self.kind, self.task_state, self.key and f"key {quoted(self.key)}", self.weak and "weak match"]
         marks += [self.retired and "retired", self.superseded_at and f"superseded on {self.superseded_at[:10]}"]
         marks += [self.draft and "draft that awaits a vote", self.excerpt and "excerpt"]
+        marks += [self.dependency and f"about the dependency {self.dependency}"]
         marks += [f"conflicts with [{rival.id}]" for rival in self.conflicts]
         about = f"{', '.join(mark for mark in marks if mark)}, by {' '.join(self.author.split())}"
         lines = [f"[{self.id}] {about}, {self.updated_at[:10]}: {quoted(self.excerpt or self.text)}"]
@@ -153,6 +159,7 @@ class _Ranked(NamedTuple):
     window: TimeWindow | None
     about_the_past: bool
     remarks: list[str]
+    guests: Guests
 
 
 def recall(context: RequestContext, request: RecallRequest) -> Recalled:
@@ -208,7 +215,10 @@ def _rank(note_context: NoteContext, request: RecallRequest, wanted: int) -> _Ra
     context, database, without = note_context.context, note_context.database, request.without
     if not request.query.strip():
         raise InvalidInput("The question is empty.")
-    recall_index, scope = context.home.recall_index, _scope(note_context, request)
+    foreign = set() if request.namespace else note_context.foreign_namespaces()
+    recall_index, own = context.home.recall_index, _scope(database, request, foreign)
+    guests = Guests(note_context, own, foreign, with_edits=not (request.committed or request.quick))
+    scope = guests.scope
     at = time.time() if scope.at is None else scope.at
     window = None if Channel.TIME in without else window_in(request.query, at)
     about_the_past = not request.quick and asks_about_the_past(request.query)
@@ -223,31 +233,38 @@ def _rank(note_context: NoteContext, request: RecallRequest, wanted: int) -> _Ra
         window=window,
         about_the_past=about_the_past,
         by_entity={} if Channel.ENTITIES in without else ranking.by_entity(database, text, scope),
-        by_code={} if Channel.CODE in without else _scores_by_code(note_context, request.query),
+        by_code={} if Channel.CODE in without else _scores_by_code(note_context, guests, request),
         without=without,
     )
     excluded = notes.readable_with_ids(database, request.exclude)
     with recall_index.current(scope, request.quick) as index:
-        hits = ranking.rank(index, question, wanted + min(len(excluded), limits.RECALL_RESULTS))
+        most = wanted + min(len(excluded), limits.RECALL_RESULTS)
+        hits = ranking.rank(index, question, most)
+        if scope != own:
+            # Ranked apart, the caller's own notes are all there, however many a library has on the question.
+            first = ranking.rank(index, replace(question, scope=own), most)
+            ranked = {hit.note for hit in first}
+            hits = first + [hit for hit in hits if hit.support > 0 and hit.note not in ranked]
         waiting = index.count_without_vectors(scope) if model else 0
     remarks = [f"Searched by words alone. {context.home.models.embedder.problem}"] if uses_model and not model else []
     remarks += [f"{waiting:,} texts are still being embedded; results improve meanwhile."] if waiting else []
 
     hits = ordering.to_current_values(database, hits, scope, at, about_the_past)
     by_id = ordering.still_visible(database, hits, scope)
-    hits = [hit for hit in hits if hit.note in by_id and hit.note not in excluded]
+    hits = guests.admitted([hit for hit in hits if hit.note in by_id and hit.note not in excluded], by_id, wanted)
     texts = {hit.note: _matched_text(hit, by_id[hit.note]) for hit in hits}
     if context.settings.reranker_model and Channel.RERANKER not in without and not request.quick:
         remarks += _rerank(context, request.query, hits, texts)
     ordering.add_standing(database, hits, by_id, at)
     hits = ordering.with_rivals(database, ordering.diversified(hits, texts, wanted), scope)
     by_id |= notes.get(database, (hit.note for hit in hits if hit.note not in by_id))
-    return _Ranked([hit for hit in hits if hit.note not in excluded], by_id, scope, window, about_the_past, remarks)
+    return _Ranked(
+        [hit for hit in hits if hit.note not in excluded], by_id, scope, window, about_the_past, remarks, guests
+    )
 
 
-def _scope(note_context: NoteContext, request: RecallRequest) -> RecallScope:
-    """Return what to search. In a checkout, other repositories' namespaces are left out unless asked for."""
-    database, foreign = note_context.database, () if request.namespace else note_context.foreign_namespaces()
+def _scope(database: Database, request: RecallRequest, foreign: set[str]) -> RecallScope:
+    """Return what the request asks to search, without the `foreign` namespaces."""
     at = parse_time(request.as_of) if request.as_of else None
     if at is not None and ":" not in request.as_of and at % _DAY == 0:
         at += _DAY - 0.001  # A day is meant with all that was written on it.
@@ -265,12 +282,24 @@ def _rerank(context: RequestContext, question: str, hits: list[Hit], texts: Mapp
     return []
 
 
-def _scores_by_code(note_context: NoteContext, question: str) -> dict[int, float]:
-    """Score from 0 to 1 the notes on code that the question names, whoever may read them."""
-    database, repository = note_context.database, note_context.repository_id
-    if not (repository and repositories.has_anchors(database, repository)):
-        return {}  # Spares indexing the repository.
-    revision, mentions = note_context.revision, find_mentions(question)[:_MOST_NAMES]
+def _scores_by_code(note_context: NoteContext, guests: Guests, request: RecallRequest) -> dict[int, float]:
+    """Score from 0 to 1 the notes on code that the question names, here or in a library, whoever may read them."""
+    database, scores = note_context.database, {}
+    # A prompt waits for no library's graph, unless it spells the name of some code.
+    libraries = guests.libraries if not request.quick or find_mentions(request.query) else []
+    noted = [tip.repository.id for tip in libraries if stored_ties.has_readable_anchors(database, tip.repository)]
+    for library in noted[:_MOST_LIBRARIES]:
+        with suppress(AnchorlineError):  # Its notes are still found by their words.
+            scores |= _scores_in(note_context, library, request.query)
+    # Without anchors, the repository is spared being indexed.
+    if (repository := note_context.repository_id) and repositories.has_anchors(database, repository):
+        scores |= _scores_in(note_context, repository, request.query)
+    return scores
+
+
+def _scores_in(note_context: NoteContext, repository: int, question: str) -> dict[int, float]:
+    database, revision = note_context.database, note_context.revision_in(repository)
+    mentions = find_mentions(question)[:_MOST_NAMES]
     named = [(symbol, _ON) for mention in mentions for symbol in _mentioned(revision, mention.spelling)]
     near = [(other, _NEAR) for symbol, _ in named for other in _neighbours(revision.graph, symbol)]
     for word in list(dict.fromkeys(re.findall(r"\w{3,}", question)))[:_MOST_NAMES]:
@@ -341,6 +370,7 @@ def _result(database: Database, found: _Ranked, hit: Hit, view: NoteView) -> Rec
     scores = hit.scores.plus(standing=_STALE_PENALTY * hit.scores.total if view.state in STALE else 0.0)
     rounded = Scores(**{name: round(score, 4) for name, score in asdict(scores).items()})
     result = RecalledNote(**asdict(view), scores=rounded, weak=hit.support <= 0, earlier=[], around=[])
+    result.dependency = found.guests.library_of(note)
     result.draft = DRAFT_TAG in note.tags and runs.usefulness_of(database, [note.id])[note.id].votes <= 0
     if at is not None and note.updated_at > at:
         versions = notes.versions(database, note.id)

@@ -9,6 +9,7 @@ from ...indexer.manifests import versions
 from ...indexer.manifests.records import SUBMODULE, Dependency, Manifests, package_key
 from ...indexer.selection import SETTINGS_FILE
 from ...memory.db.database import Database, grouped
+from ..code.resolving import ResolvedCommit
 from ..home import Home
 from .catalog import Catalog, Provider
 from .records import AnyRevision, Tie, Tip
@@ -37,7 +38,9 @@ class Ties:
     def libraries(self, user: AnyRevision) -> list[Tip]:
         """Return the repositories that `user` surely depends on, without finding out their versions."""
         needs = self._by_user.get(user.repository.id, ())
-        return list(dict.fromkeys(need.provider.tip for need in needs if need.provider.certain))
+        return list(
+            dict.fromkeys(need.provider.tip for need in needs if need.provider.certain and not need.dependency.guessed)
+        )
 
 
 class _Need(NamedTuple):
@@ -61,6 +64,11 @@ def dependencies(home: Home, database: Database, user: AnyRevision, checkouts: I
 
 def manifests(home: Home, revision: AnyRevision) -> Manifests:
     return home.manifests.at(Tip.of(revision)).manifests
+
+
+def tip_of(resolved: ResolvedCommit, *, with_edits: bool) -> Tip:
+    working = resolved.working() if with_edits else resolved.head
+    return Tip(resolved.repository, resolved.branch, working, resolved.head if working != resolved.head else "")
 
 
 def _needs(catalog: Catalog, user: Tip) -> list[_Need]:
@@ -88,12 +96,14 @@ def _needs(catalog: Catalog, user: Tip) -> list[_Need]:
 def _tie(home: Home, user: Tip, dependency: Dependency, provider: Provider) -> Tie:
     library, package = provider.tip, provider.package
     version = home.manifests.version(library, package)
-    name = package.name if package else ""
+    repo, name = library.repository.name, package.name if package else ""
     if dependency.manifest == SETTINGS_FILE:
-        reason = f"{SETTINGS_FILE} names {library.repository.name} in `depends_on`."
+        reason = f"{SETTINGS_FILE} names {repo} in `depends_on`."
+    elif dependency.guessed:
+        reason = f"{dependency.manifest} cannot be read in full, and mentions {name}, which {repo} publishes."
     else:
         asked = dependency.name or name or dependency.folder
-        reason = f"{dependency.manifest} takes {asked} from {library.repository.name}, {provider.why}."
+        reason = f"{dependency.manifest} takes {asked} from {repo}, {provider.why}."
     return Tie(
         user=user,
         library=library,
@@ -107,13 +117,15 @@ def _tie(home: Home, user: Tip, dependency: Dependency, provider: Provider) -> T
         locked=dependency.locked,
         version=version,
         admits=_admits(dependency, library, name, version),
-        certain=provider.certain,
+        certain=provider.certain and not dependency.guessed,
         reason=reason,
     )
 
 
 def _admits(dependency: Dependency, library: Tip, name: str, version: str) -> bool | None:
     ecosystem, pin = dependency.ecosystem, dependency.locked or dependency.required
+    if dependency.guessed:
+        return None
     if not pin or (dependency.source.startswith("../") and name):
         return True
     if commit := versions.commit_in(pin):

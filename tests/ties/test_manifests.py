@@ -34,7 +34,7 @@ def said(files):
         f"{package.folder}: {'keeps' if package.private else 'publishes'} {package.name} {package.version}"
         for package in found.packages
     ]
-    for need in found.dependencies:
+    for need in (need for need in found.dependencies if not need.guessed):
         parts = {"": need.name, "as ": need.alias, "is ": need.required, "locked ": need.locked, "from ": need.source}
         lines.append(f"{need.folder}: " + " ".join(label + value for label, value in parts.items() if value))
     return {line.removeprefix(": ").strip() for line in lines} | {f"! {problem.path}" for problem in found.problems}

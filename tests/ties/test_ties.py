@@ -97,6 +97,49 @@ def test_go_modules_and_submodules_are_pinned_by_tags_and_commits(known, ask, ca
     ]
 
 
+def test_recall_takes_a_share_of_its_notes_from_dependencies(known, call, make_caller):
+    money = known("money", project("money") | {"money.py": "def halve(cents):\n    return cents // 2\n"})
+    shop, other = (
+        known("shop", project("shop", "money") | {"shop.py": "def pay(): ...\n"}),
+        known("other", {"o.py": "def go(): ..."}),
+    )
+    odd = call("note_add", money, text="The odd cent is lost.", on=["halve"])["id"]
+    call("note_add", other, text="The odd cent is kept by the bank.")
+    both = call("note_add", other, text="Invoices are sent nightly.", on=["go", "shop//pay"])["id"]
+    call("note_add", other, text="Invoices are printed weekly.")
+    money.commit({"money.py": "def halve(cents):\n    return round(cents / 2)\n"})
+    call("index", money)
+
+    def recalled(query, **fields):
+        return call("recall", shop, query=query, without=["meaning"], **fields)["results"]
+
+    for query in ("odd cent", "What about `halve`?"):
+        assert [(n["id"], n["dependency"], n["state"]) for n in recalled(query)] == [(odd, "money", "changed")]
+    assert [(note["id"], note["dependency"]) for note in recalled("invoices")] == [(both, "")]
+    assert "about the dependency money" in call("briefing", shop, moment="prompt", prompt="odd cent")["text"]
+    asked = {"query": "odd cent", "without": ["meaning"]}
+    assert call("recall", "shop", by=make_caller(read=["shop"], repos=["*"]), **asked)["results"] == []
+    unmarked = call("recall", "shop", by=make_caller(read=["money"], repos=["shop"]), **asked)["results"]
+    assert [(note["dependency"], note["repo"]) for note in unmarked] == [("", None)]
+
+    for word in ("francs", "pesos", "dinars"):
+        call("note_add", money, text=f"Rounding {word}.")
+        call("note_add", shop, text=f"Checkout shows totals of {word} before any rounding or tax applies.")
+    assert sorted(note["dependency"] for note in recalled("rounding", limit=3)) == ["", "", "money"]
+
+
+def test_the_listing_says_why_and_what_could_not_be_read(known, call):
+    known("money", project("money"))
+    shop = known("shop", {"setup.py": "print 'old'\nsetup(install_requires=['money>=1'])"})
+    shop.write({".anchorline.toml": 'depends_on = ["monet"]'})
+    listed = call("list_ties", shop)
+    assert [(tie["reason"], tie["certain"]) for tie in listed["ties"]] == [
+        ("setup.py cannot be read in full, and mentions money, which money publishes.", False)
+    ]
+    assert [problem["path"] for problem in listed["problems"]] == ["setup.py", ".anchorline.toml"]
+    assert call("list_ties")["ties"] == call("list_ties", "money")["ties"] == listed["ties"]
+
+
 def test_manifests_are_read_once_and_outlive_the_mirror(known, ask, service, call, monkeypatch):
     money, shop = known("money", project("money")), known("shop", project("shop", "money"))
     home = service.home

@@ -266,6 +266,11 @@ export class Client extends Connection {
     return this.call("list_runs", request, options);
   }
 
+  /** List what a repository depends on and which others use it, with the reason for each tie. */
+  listTies(request: models.ListTiesFields = {}, options?: CallOptions): Promise<models.TieList> {
+    return this.call("list_ties", this.where(request), options);
+  }
+
   /** List the namespaces that the caller may read, each with its mode and how many of its notes hold. */
   namespaceList(request: models.NamespaceListFields = {}, options?: CallOptions): Promise<models.NamespaceList> {
     return this.call("namespace_list", this.where(request), options);

@@ -486,6 +486,11 @@ export interface ListRunsFields {
   offset?: number;
 }
 
+export interface ListTiesFields extends Where {
+  /** Those of every repository, as outside a checkout. */
+  all?: boolean;
+}
+
 export interface NamespaceListFields extends Where {
 }
 
@@ -1956,6 +1961,12 @@ export interface LinkedSymbol {
   line: number;
 }
 
+export interface ManifestProblem {
+  repo: string;
+  path: string;
+  detail: string;
+}
+
 export interface MatchedLine {
   path: string;
   line: number;
@@ -2427,6 +2438,8 @@ export interface RecalledNote {
   draft: boolean;
   /** The part of a long text that fits best. */
   excerpt: string;
+  /** The repository that it is about, if this one depends on that. */
+  dependency: string;
   /** Newest first, if the question is about them. */
   earlier: EarlierValue[];
   around: NearbyTurn[];
@@ -2811,6 +2824,39 @@ export interface TestSite {
 export interface Ticket {
   /** For `POST /v1/session`, once and within a minute. */
   ticket: string;
+}
+
+export interface TieList {
+  /** Empty for a list of every repository's ties. */
+  repo: string;
+  /** What `repo` depends on comes before its users. */
+  ties: TieView[];
+  /** The manifests that could not be read in full. */
+  problems: ManifestProblem[];
+}
+
+export interface TieView {
+  /** The repository that depends on `library`. */
+  user: string;
+  library: string;
+  /** python, npm, go, cargo, maven or submodule. Empty for a setting. */
+  ecosystem: string;
+  package: string;
+  /** The package's, in the library. */
+  folder: string;
+  /** The user's file that asks for it. */
+  manifest: string;
+  required: string;
+  /** A version or a commit. */
+  locked: string;
+  /** The package's, in the library. Empty if nothing says. */
+  version: string;
+  /** Whether the user admits that version. Null if unknown. */
+  admits: boolean | null;
+  /** If it does not, a sentence that says so. */
+  mismatch: string;
+  certain: boolean;
+  reason: string;
 }
 
 export interface TokenList {
