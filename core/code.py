@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 
 class SymbolKind(StrEnum):
@@ -126,6 +126,8 @@ class Doubt(StrEnum):
     """A definition that the language, a runner or a library calls by convention."""
     FOREIGN_BASE = "foreign_base"
     """A type with a base outside the repository, whose code may call the type's methods."""
+    REPLACEABLE = "replaceable"
+    """A definition that a build may swap with a namesake in another file. An answer shows the namesake's uses."""
 
     # These are not stored, since the edges show them.
     VALUE = "value"
@@ -145,7 +147,7 @@ OWN_DOUBTS = frozenset({Doubt.DECORATED, Doubt.ENTRY_POINT, Doubt.FOREIGN_BASE})
 ANY_IN_FILE, ANY_METHOD = "*", ".*"
 """The patterns under `Doubt.BUILT` for a wholly computed name: a function of its file, or a method of `self`."""
 ANY_RECEIVER = "*.*"
-"""The pattern under `Doubt.BUILT` for a wholly computed method of an object whose type is not known."""
+"""The pattern under `Doubt.BUILT` that marks a file with a `ComputedCall`, whose own pattern starts with it."""
 ANY_TYPE = "*::*"
 """The pattern under `Doubt.BUILT` for a class that is constructed by a wholly computed name."""
 CAP_PREFIX = "<"
@@ -157,6 +159,27 @@ MAY_BE_SEARCHED = "?"
 
 Unexplained = dict[Doubt, dict[str, list[int]]]
 """The lines of one file at which each name is in doubt. `Doubt.TEXT` stores no lines, since a search finds them."""
+
+
+class ComputedCall(Struct, frozen=True, array_like=True):
+    """What is known of a call whose method's name is wholly computed. None stands for a number that is not known."""
+
+    receiver: str = ""
+    """The id of the receiver's class, or the path of the file that defines its methods, or "" for any object."""
+    sees_hidden: bool = False
+    """Whether it reaches private and protected methods from outside their class."""
+    arguments: int | None = None
+    constructor_arguments: int | None = None
+    """The number of arguments with which the receiver was made, from a computed class."""
+
+    def pattern(self) -> str:
+        return ANY_RECEIVER + json.encode(self).decode()
+
+    @classmethod
+    def parse(cls, pattern: str) -> ComputedCall | None:
+        """Return the call that a pattern under `Doubt.BUILT` stands for, if it stands for one."""
+        is_call = pattern.startswith(ANY_RECEIVER + "[")
+        return json.decode(pattern.removeprefix(ANY_RECEIVER), type=cls) if is_call else None
 
 
 class Symbol(Struct, frozen=True, array_like=True, gc=False):

@@ -35,6 +35,7 @@ _REASONS = {
     Doubt.TYPE_USE: "Its class is named in other places, through which it may be constructed.",
     Doubt.STRUCTURAL: "An object can implement it without naming it.",
     Doubt.OVERLOAD: "A call of another overload may mean this one, if an argument's type was misjudged.",
+    Doubt.REPLACEABLE: "A build may give it the calls of a namesake in another file.",
     Doubt.BUILT: "A name that is built at run time may be its name.",
     Doubt.MACRO: f"A macro calls it, and not every use of that macro could be followed to it. {_MACRO_LIMITS}",
 }

@@ -24,8 +24,10 @@ from ...core.code import (
     SymbolKind,
 )
 from ...indexer.extraction.strings import LONGEST_PIECE
+from ...indexer.languages import all_languages
 from ...indexer.languages.conventions import Conventions, conventions_of
 from ..store.view import GraphView
+from .computed import computed_calls
 from .hierarchy import ancestors, descendants
 from .rivals import rivals
 from .symbols import all_forms
@@ -40,7 +42,10 @@ _UNNAMED = TITLED_KINDS | {SymbolKind.FILE}
 _MEMBER_KINDS = frozenset({SymbolKind.METHOD, SymbolKind.FIELD})
 _ANY_NAME = (Doubt.UNREAD, Doubt.LIMIT, Doubt.IMPORT, Doubt.PATH, Doubt.TEXT)
 _ACROSS_LANGUAGES = (*_ANY_NAME, Doubt.STRING, Doubt.UNRESOLVED, Doubt.MEMBER)
-_AT_SITES = (Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT, Doubt.OVERLOAD, Doubt.LIMIT)
+_AT_SITES = (
+    *(Doubt.RECEIVER, Doubt.MEMBER, Doubt.UNRESOLVED, Doubt.PATH, Doubt.IMPORT, Doubt.LIMIT),
+    *(Doubt.OVERLOAD, Doubt.REPLACEABLE),
+)
 
 
 class Asked(Enum):
@@ -99,7 +104,12 @@ class _GapSearch:
             yield from self._as_property()
         elif not symbol.parent:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
+        if symbol.kind is SymbolKind.METHOD or (symbol.kind is SymbolKind.FUNCTION and "." in symbol.qualified):
+            for path, line in computed_calls(self._view, symbol, self._types, self._conventions):
+                yield Gap(symbol, Doubt.BUILT, path, line, ANY_RECEIVER)
         yield from self._occurrences(symbol)
+        if self._is_component():
+            yield from self._hyphenated()
         for doubt, rival in rivals(self._view, symbol, self._types) if symbol.kind in CALLABLE_KINDS else ():
             yield from self._unlisted(doubt, uses_of(self._view, rival, RUNNING).uses)
         if self._conventions.expands_macros and symbol.kind in CALLABLE_KINDS - {SymbolKind.MACRO}:
@@ -144,14 +154,25 @@ class _GapSearch:
             yield from self._marked(view.named(owner.name), (Doubt.FOREIGN_BASE,))
         if not symbol.name.startswith("_"):
             yield from self._stored([(Doubt.PASSED, key) for cls in types for key in (cls.id, cls.name)])
-            computed, family = [(Doubt.BUILT, ANY_RECEIVER)], family_of(view, symbol.path)
-            yield from self._stored(computed, (at for at in view.doubting(computed) if family_of(view, at) == family))
         # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
         own = {method.parent for method in (*self._forms, *above)}
-        others = ancestors(view, types[1:]).keys() - {cls.id for cls in types} - own
+        unread = [*self._unread_relatives()]
+        others = ancestors(view, [*types[1:], *unread]).keys() | {cls.id for cls in unread}
+        others -= {cls.id for cls in types} | own
         for namesake in view.named(self._symbol.name) if others else ():
             if namesake.parent in others:
                 yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
+
+    def _unread_relatives(self) -> Iterator[Symbol]:
+        """Yield the possible subtypes and bases that are joined to the symbol's types by an unread word."""
+        view = self._view
+        for gap in self._stored([(Doubt.UNREAD, cls.name) for cls in self._types]):
+            if (around := view.symbol_at(gap.path, gap.line)) and _may_name_base(view, around, gap.line):
+                yield around
+        for cls in self._types:
+            for name, lines in view.unexplained(cls.path).get(Doubt.UNREAD, {}).items():
+                if any(_may_name_base(view, cls, line) for line in lines):
+                    yield from (base for base in view.named(name) if base.kind in TYPE_KINDS)
 
     def _unlisted(self, doubt: Doubt, uses: Iterable[Use]) -> Iterator[Gap]:
         gaps = (Gap(self._symbol, doubt, use.edge.path, use.edge.line, self._symbol.name) for use in uses)
@@ -215,11 +236,28 @@ class _GapSearch:
                 if _TEMPLATE.search(gap.path) or (is_related and file and own and file.language != own.language):
                     yield gap
 
+    def _is_component(self) -> bool:
+        file = self._view.file(self._symbol.path)
+        name_of = all_languages()[file.language].component_name if file and file.language else None
+        return name_of is not None and name_of(self._symbol.path) == self._symbol.name
+
+    def _hyphenated(self) -> Iterator[Gap]:
+        """Yield the strings and templates that may name a component in lower case, as in `"fare-table"`."""
+        words = [word.lower() for word in _BOUNDARY.split(self._symbol.name) if word]
+        for doubt in (Doubt.STRING, Doubt.TEXT):
+            paths = set.intersection(*(self._view.doubting([(doubt, word)]) for word in words))
+            for path in sorted(paths):
+                lines = [set(self._view.unexplained(path)[doubt][word] or (0,)) for word in words]
+                if doubt is Doubt.STRING or _TEMPLATE.search(path):
+                    name = "-".join(words)
+                    yield from (Gap(self._symbol, doubt, path, at, name) for at in sorted(set.intersection(*lines)))
+
     def _occurrences(self, named: Symbol) -> Iterator[Gap]:
         """Yield the unexplained occurrences of a symbol's name that could mean it, those in its own language first."""
         view, family = self._view, family_of(self._view, named.path)
         related = self._keys(named, self._doubts_within_family(named))
-        related += [(Doubt.BUILT, pattern) for pattern in built_patterns(named.name)]
+        patterns = built_patterns(named.name)
+        related += [(Doubt.BUILT, text.lower() if self._conventions.ignores_case else text) for text in patterns]
         if named.kind in TYPE_KINDS:  # Its name may be joined to that of a namespace around it.
             related += [(Doubt.BUILT, f"{outer}::*") for outer in _WORD.findall(named.qualified)[:-1]]
             related += [(Doubt.BUILT, ANY_TYPE)] if self._asked is not Asked.IMPLEMENTATIONS else []
@@ -286,6 +324,13 @@ class _GapSearch:
     @cached_property
     def _linked_lines(self) -> set[tuple[str, int]]:
         return {(use.edge.path, use.edge.line) for use in uses_of(self._view, self._symbol, ANY_USE).uses}
+
+
+def _may_name_base(view: GraphView, cls: Symbol, line: int) -> bool:
+    """Tell whether a line is in a type's definition, before any of its members."""
+    if cls.kind not in TYPE_KINDS or not cls.line <= line <= cls.end_line:
+        return False
+    return not any(other.parent == cls.id and other.start_line < line for other in view.symbols(cls.path))
 
 
 def built_patterns(name: str) -> list[str]:

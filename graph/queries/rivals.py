@@ -25,6 +25,10 @@ def rivals(view: GraphView, function: Symbol, types: Sequence[Symbol]) -> Iterat
         is_overload = other.kind in CALLABLE_KINDS and other not in forms
         if is_overload and any(may_be_confused(other, form, by_types) for form in forms):
             yield Doubt.OVERLOAD, other
+    if marked := view.doubting([(Doubt.REPLACEABLE, function.name)]):
+        twins = view.named(function.name, lambda _, qualified: qualified == function.qualified)
+        if any(twin.path in marked for twin in twins):
+            yield from ((Doubt.REPLACEABLE, twin) for twin in twins if twin not in forms)
     others: list[Symbol] = []
     if function.kind is SymbolKind.FUNCTION:
         others += _replaced(view, function) if conventions.hoists_functions else ()

@@ -19,7 +19,7 @@ def may_be_confused(one: Symbol, other: Symbol, by_types: bool) -> bool:
     """
     if not by_types:
         return _names(one) == _names(other)
-    (fewest, most), (other_fewest, other_most) = _arity(one), _arity(other)
+    (fewest, most), (other_fewest, other_most) = arity(one), arity(other)
     return fewest <= other_most and other_fewest <= most
 
 
@@ -33,7 +33,7 @@ def parameters(function: Symbol) -> list[str] | None:
     return [*filter(None, map(str.strip, listed.split(",")))] if closed else None
 
 
-def _arity(function: Symbol) -> tuple[int, float]:
+def arity(function: Symbol) -> tuple[int, float]:
     """Return the fewest and the most arguments that a function takes."""
     if (listed := parameters(function)) is None:
         return 0, math.inf

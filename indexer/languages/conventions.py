@@ -44,6 +44,8 @@ class Conventions:
     """The last names of outside bases, each with the only methods that a subtype can override."""
     sealed_methods: str = r"[^(]*\b(?:private|static)\b"
     """The start of the signatures of the methods that override nothing, and that no library can call."""
+    hidden_methods: str = r"[^(]*\b(?:private|protected)\b"
+    """The start of the signatures of the methods that a computed name reaches only from within their class."""
     accessor: str = _NOTHING
     """The names of the methods that other languages and templates read as a property, whose name is in the group."""
     decorator: str = r"(?<![\w\"'])@(?!interface\b)([\w.:]+)"

@@ -174,3 +174,30 @@ def test_the_cap_on_headers_casts_doubt_where_it_may_decide_between_namesakes(ca
     answer = call("callers", repo, symbol="near/pick.h:2")
     assert ("a.cc", 2) in places(answer) and "300 headers" in " ".join(answer["caveats"])
     assert call("callers", repo, symbol="only")["exact"]
+
+
+def test_a_computed_name_on_any_object_casts_doubt_on_the_methods_that_it_could_run(call, make_repo):
+    files = {
+        "a.php": "<?php class One {\nfunction open($a) {}\nprotected function shut() {}\nfunction wide($a, $b) {}\n}\n"
+        "class Needy {\nfunction __construct($a) {}\nfunction needs() {}\n}",
+        "b.php": "<?php function run($class, $name) { $made = new $class; $made->$name(1); }",
+        "a.go": "package a\ntype T struct{}\nfunc (t T) Shown() {}\nfunc (t T) kept() {}",
+        "b.go": 'package a\nimport "reflect"\nfunc run(v any, name string) { reflect.ValueOf(v).MethodByName(name) }',
+        "A.java": "class A { public void offered() {}\nprivate void own() {} }",
+        "B.java": "class B { void run(Class<?> type, String name) { type.getMethod(name); } }",
+        "a.lua": "local T = {}\nfunction T:step() end\nfunction T.helper() end",
+        "b.lua": "function run(object, name) object[name](object) end",
+    }
+    repo = make_repo(files=files)
+    reached = {"open": "b.php", "Shown": "b.go", "offered": "B.java", "step": "b.lua"}
+    for name, path in reached.items():
+        assert [at["path"] for at in call("callers", repo, symbol=name)["unexplained"]] == [path]
+    for name in ("shut", "wide", "needs", "kept", "own", "helper"):
+        assert call("callers", repo, symbol=name)["exact"], name
+
+
+def test_a_search_of_assemblies_may_construct_a_class_with_a_base(call, make_repo):
+    repo = make_repo(files={"a.cs": "interface IStop {}\nclass Halt : IStop {\npublic Halt() {}\n}"})
+    assert call("callers", repo, symbol="a.cs:3")["exact"]
+    repo.commit({"b.cs": "class Setup { void Run(Scanner scan) { scan.AddClasses().AsImplementedInterfaces(); } }"})
+    assert places(call("callers", repo, symbol="a.cs:3")) == {("a.cs", 3)}

@@ -13,6 +13,7 @@ from ...linking.files import Entity, File
 from ...linking.memo import TooDeep
 from ...linking.values import Instance, Value
 from ...precise.records import PreciseCall
+from .forms import WEAK
 from .modules import rarity
 from .platforms import build_of, is_source
 from .types import without_pointers
@@ -32,6 +33,13 @@ class CAccounting(Accounting):
                 for cls in self._passed_over(entity):
                     found.setdefault(Doubt.PASSED, {}).setdefault(cls.id, []).append(entity.definition.line)
         return found
+
+    def more_doubts(self, file: File) -> Iterable[tuple[int, Doubt, str]]:
+        """Yield the weak functions, and each `get` that a structured binding may call on a type with a `tuple_size`."""
+        yield from ((weak.definition.line, Doubt.REPLACEABLE, weak.name) for weak in file.entities if weak.has(WEAK))
+        for entity in file.by_name.get("get", ()):
+            if entity.definition.type_parameters and self.project.paths_defining("tuple_size"):
+                yield entity.definition.line, Doubt.ENTRY_POINT, entity.name
 
     def _passed_over(self, entity: Entity) -> Iterator[Entity]:
         """Yield the classes that a definition offers under a name which may have been taken for another type."""

@@ -7,6 +7,7 @@ scanning.py                 the bodies of macros, and what preprocessor.py and m
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -32,6 +33,10 @@ from .reading import ExpressionReader, is_c_source
 from .scanning import HAS_NAME, Scanner, cast_type, defined_name, find_line_starts, site_at
 
 _SIGNATURE_BYTES = 200
+_WEAK = re.compile(
+    rb"(?<![A-Za-z])(?:weak|WEAK)(?![A-Za-z]|_ptr)[\w\s*)\]]{0,80}?\b(\w+)\s*\("
+    rb"|\b(\w+)\s*\([^(){};]{0,200}\)\s*(?:__attribute__\s*\(\(\s*)?_*(?:weak|WEAK)"
+)
 _NAME_START = attrgetter("name_start")
 
 
@@ -91,6 +96,7 @@ class CExtractor(Extractor):
         self._define_macros()
         self._mark_unlikely()
         self._mark_options()
+        self._mark_weak()
         self._mark_undefined()
         if self._macro_uses.opens_namespace:
             for definition in self.definitions:
@@ -162,6 +168,16 @@ class CExtractor(Extractor):
                 position = bisect_right(spans, definition.name_start, key=itemgetter(0))
                 if position and definition.name_start < spans[position - 1][1]:
                     definition.traits += (trait,)
+
+    def _mark_weak(self) -> None:
+        """Give a trait to the functions with the attribute `weak`, or with a macro that is named after it."""
+        source = self.source
+        names = (
+            {found[1] or found[2] for found in _WEAK.finditer(source)} if b"weak" in source or b"WEAK" in source else ()
+        )
+        for definition in self.definitions if names else ():
+            if definition.kind in CALLABLE_KINDS and definition.name.encode() in names:
+                definition.traits += (forms.WEAK,)
 
     def _mark_options(self) -> None:
         """Give a trait to the functions and macros of a header that depend on an option from elsewhere."""

@@ -12,6 +12,8 @@ MACRO, FIELD, FUNCTION = SymbolKind.MACRO, SymbolKind.FIELD, SymbolKind.FUNCTION
 # Traits.
 INTERNAL = "internal"
 """Static, or in an anonymous namespace."""
+WEAK = "weak"
+"""A function that the linker drops if another file defines its name."""
 STATIC = "static"
 CONST = "const"
 VIRTUAL = "virtual"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ....core.code import Doubt
+from ....core.code import CALLABLE_KINDS, Doubt
 from ...extraction.expressions import Member, Name
 from ...extraction.facts import CALLING, CONSTRUCTS, Site, site_name
 from ...linking.accounting import Accounting
@@ -16,6 +16,7 @@ from .candidates import CandidateSearch
 from .conversions import MAYBE
 from .frameworks import FrameworkCalls
 from .names import CSharpModules, namespace_scope
+from .projects import Projects
 from .rivals import RivalSearch
 from .targets import CSharpTargets
 from .values import Path
@@ -27,10 +28,17 @@ class CSharpAccounting(Accounting):
     candidates: CandidateSearch
     targets: CSharpTargets
     frameworks: FrameworkCalls
+    projects: Projects
     rivals: RivalSearch
 
     def more_doubts(self, file: File) -> Iterable[tuple[int, Doubt, str]]:
-        return [*self.frameworks.entry_points(file), *self._contested(file)]
+        return [*self.frameworks.entry_points(file), *self._contested(file), *self._replaceable(file)]
+
+    def _replaceable(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
+        """Yield the methods of a project that compiles another's files, where those were linked to their own."""
+        if self.projects.settings(self.projects.of(file)).included:
+            functions = (entity for entity in file.entities if entity.kind in CALLABLE_KINDS)
+            yield from ((function.definition.line, Doubt.REPLACEABLE, function.name) for function in functions)
 
     def _contested(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
         """Yield the calls that may reach another overload than the one that they are linked to."""

@@ -9,7 +9,18 @@ from typing import Any
 from tree_sitter import Node, Tree
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import SUPER, Builtin, Defined, Either, Expression, Name, Special, Typed, TypeParameter
+from ...extraction.expressions import (
+    SUPER,
+    UNKNOWN,
+    Builtin,
+    Defined,
+    Either,
+    Expression,
+    Name,
+    Special,
+    Typed,
+    TypeParameter,
+)
 from ...extraction.extractor import Extractor
 from ...extraction.facts import CALLS, DECLARATION, FILE_SCOPE, NONE, UNLISTED, Definition, Facts, Parameter, ScopeKind
 from ..spec import Language
@@ -35,6 +46,9 @@ _UNNAMED = {
 }
 _CONSTRAINTS = {STRUCT: Builtin("ValueType"), "unmanaged": Builtin("ValueType"), "class": Builtin("Object")}
 
+_SCANNING = re.compile(
+    rb"\.(?:Get(?:Exported)?Types\(|(?:Defined|Exported)Types\b|AddClasses\(|RegisterAssembly|\w{0,30}From\w{0,9}Assembl)"
+)
 _PRIORITY = re.compile(rb"OverloadResolutionPriority\((-?\d{1,9})\)")
 # The attributes of a type by which no framework finds its methods.
 _DESCRIPTIVE = re.compile(
@@ -64,6 +78,8 @@ class CSharpExtractor(Extractor):
         return parse_csharp(self.source)
 
     def extract(self, tree: Tree) -> Facts:
+        if _SCANNING.search(self.source):
+            self.bind(forms.SCANS_ASSEMBLIES, UNKNOWN)
         facts = super().extract(tree)
         facts.inert = self._inert
         if bounds := legacy_bounds(self.source):

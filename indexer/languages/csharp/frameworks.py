@@ -11,6 +11,7 @@ from ...linking.files import Entity, File
 from ...linking.interfaces import AS_VALUE, Part
 from ...linking.memo import TooDeep, memoized
 from ...linking.values import Foreign, Instance, in_repository
+from ...selection import is_test
 from . import forms
 from .names import CSharpModules
 from .types import CSharpOverrides, CSharpTypes, is_interface
@@ -47,7 +48,7 @@ class FrameworkCalls(Part):
         is_public = not (member.has(forms.PRIVATE) or member.has(forms.PROTECTED))
         if member.kind is SymbolKind.CONSTRUCTOR:
             # A container may find a class by its base, and then construct it.
-            return member.has(forms.STATIC) or (is_public and (self._is_registered(cls) or bool(self._bases(cls))))
+            return member.has(forms.STATIC) or (is_public and (self._is_registered(cls) or self._is_scanned_for(cls)))
         if member.kind is not SymbolKind.METHOD:
             return False
         if member.has(forms.PARTIAL) and not member.has(DECLARATION) and not self.overrides.declarations(member):
@@ -59,6 +60,15 @@ class FrameworkCalls(Part):
         if _MESSAGE.fullmatch(member.name) and not all(map(is_interface, self._bases(cls))):
             return True
         return is_public and member.has(forms.STATIC) and self._is_static_hook(member, cls)
+
+    def _is_scanned_for(self, cls: Entity) -> bool:
+        """Tell whether a class has an outside base, or any base in a repository that searches its assemblies."""
+        has_base = bool(in_repository([base.of for base in self.types.ancestors(cls) if type(base) is Instance]))
+        return bool(self._bases(cls)) or (has_base and self._scans_assemblies())
+
+    @memoized
+    def _scans_assemblies(self) -> bool:
+        return not all(map(is_test, self.project.paths_mentioning(forms.SCANS_ASSEMBLIES)))
 
     def _is_static_hook(self, method: Entity, cls: Entity) -> bool:
         """Tell whether a static method binds a request, serves an attached property or implements an interface's."""

@@ -11,7 +11,7 @@ CONVENTIONS = Conventions(
     r"Flush|ServeHTTP|RoundTrip|(?:Unm|M)arshal\w+|Gob\w+|Scan|Value|Set|Open|Stat|Lock|Unlock|LogValue|"
     r"Accept|(?:Local|Remote)?Addr|(?:Set\w*)?Deadline|Done|Err|Timeout|Temporary|Hijack|Sum|BlockSize",
     entry_header=r"//export |//go:(?:linkname|wasmexport) ",
-    reflection=r"MethodByName\(\w",
+    hidden_methods=r"func \([^)]*\) [a-z_]",
     sealed_methods=r"func \([^)]*\) [a-z_]",
     # The comment before `import "C"` is C code.
     embedded_code=r'\n(?://go:linkname .*|(?:/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/\s*|\n(?://.*\n)++)import "C")',

@@ -24,7 +24,7 @@ from ...extraction.expressions import (
     TypeParameter,
 )
 from ...extraction.extractor import Extractor, ExtractorPart, children, first_child
-from ...extraction.facts import FILE_SCOPE, WILDCARD, Parameter, ScopeKind
+from ...extraction.facts import FILE_SCOPE, WILDCARD, Parameter, ScopeKind, Site
 from ..spec import Language
 
 # Reserved names in a scope.
@@ -51,12 +51,18 @@ RESULT = "result"
 RANGE = "range"
 KEY = "key"
 ARITHMETIC = "arithmetic"
+STORED = "stored"
+"""Its second operand, which is put in a place that is part of its first one, or has the type of that."""
 
-_PLAIN = Special(PLAIN)
+LITERAL = Special(PLAIN)
 _SEQUENCES = ("slice_type", "array_type", "implicit_length_array_type")
 _WRAPPERS = ("pointer_type", "parenthesized_type", "negated_type", "parenthesized_expression", "unary_expression")
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "&&", "||"})
 _BUILD_LINE = re.compile(rb"^//go:build (.*)", re.MULTILINE)
+_MAY_BE_OBJECT = frozenset(
+    "identifier selector_expression call_expression composite_literal unary_expression index_expression "
+    "parenthesized_expression type_assertion_expression type_conversion_expression".split()
+)
 _NAMED_TYPES = ("type_identifier", "qualified_type", "generic_type")
 
 
@@ -69,6 +75,8 @@ class GoExtractor(Extractor):
         """The value that each pair of braces builds."""
         self._switched: dict[int, str] = {}
         """The variable of each type switch, by its scope."""
+        self._results: dict[int, Expression] = {}
+        """The type that each function returns, by its scope."""
         self._last_constant: tuple[Node | None, list[Node]] = None, []
 
     def on_package(self, node: Node) -> None:
@@ -162,6 +170,8 @@ class GoExtractor(Extractor):
         if node.type == "const_spec":  # With no value, it repeats the line before it.
             written, values = self._last_constant = (written, values) if values else self._last_constant
         declared = None if written is None else self._reader.type(written)
+        for stored in values if declared else ():
+            self._store(Typed(declared or UNKNOWN), stored)
         for name, value in zip(names, self._assigned(len(names), values), strict=True):
             if self.scope != FILE_SCOPE:
                 self._declare(self.text(name), value if declared is None else Typed(declared), node.end_byte)
@@ -202,6 +212,27 @@ class GoExtractor(Extractor):
             if self.text(name) not in self.current.names:  # Otherwise it is assigned, and keeps its type.
                 self._declare(self.text(name), value, node.end_byte)
 
+    def on_assignment(self, node: Node) -> None:
+        places, values = children(node.child_by_field_name("left")), children(node.child_by_field_name("right"))
+        for written, value in zip(places, values if len(values) > 1 else values * len(places), strict=False):
+            self._store(self.expression(written), value)
+
+    def on_send(self, node: Node) -> None:
+        self._store(self.expression(node.child_by_field_name("channel")), node.child_by_field_name("value"))
+
+    def on_return(self, node: Node) -> None:
+        result, values = self._results.get(self.enclosing(ScopeKind.FUNCTION), UNKNOWN), children(first_child(node))
+        types = result.operands if type(result) is Special and result.form == TUPLE and values[1:] else (result,)
+        for written, value in zip(types, values, strict=False):
+            self._store(Typed(written), value)
+
+    def _store(self, place: Expression, node: Node | None) -> None:
+        """Record that a value is put in a place, if it may be an object."""
+        if node is not None and node.type in _MAY_BE_OBJECT and (value := self.expression(node)) != LITERAL:
+            row, column = node.start_point
+            stored = Special(STORED, (place, value))
+            self.sites.append(Site(EdgeKind.REFERENCES, stored, self.scope, row + 1, column, node.start_byte))
+
     def on_call(self, node: Node) -> None:
         if not self._reader.allocates(node) and (callee := self._reader.callee(node)):
             called, indexes = callee
@@ -226,11 +257,14 @@ class GoExtractor(Extractor):
         built = self._literals.pop(node.id, UNKNOWN)
         for element in children(node):
             key, value = element.child_by_field_name("key"), element.child_by_field_name("value") or element
+            place = built
             for name in children(key)[:1]:
                 if name.type == "identifier":
                     self.claimed.add(name.id)
                     self.add_site(EdgeKind.REFERENCES, name, name, Special(KEY, (built,), self.text(name)))
+                    place = Either((built, Member(built, self.text(name))))
             for inner in children(value)[:1]:
+                self._store(place, inner)
                 if inner.type == "literal_value":
                     self._literals[inner.id] = _item_of(built)
 
@@ -263,6 +297,7 @@ class GoExtractor(Extractor):
     def _bind_parameters(self, function: Node) -> None:
         """Declare the parameters from the body on: in `func(url url.URL)`, the second `url` is still the package."""
         body = function.child_by_field_name("body")
+        self._results[self.scope] = self._reader.result_type(function)
         for written in children(function):
             for parameter in self._reader.parameters(written) if written.type == "parameter_list" else ():
                 declared = parameter.type or UNKNOWN
@@ -322,7 +357,7 @@ class ExpressionReader(ExtractorPart):
                 return self.expression(first_child(node))
             case "binary_expression" if self.text(field("operator")) not in _COMPARISONS:
                 return Special(ARITHMETIC, (self.expression(field("left")), self.expression(field("right"))))
-        return _PLAIN
+        return LITERAL
 
     def allocates(self, call: Node) -> bool:
         return self.text(call.child_by_field_name("function")) in ("make", "new")
@@ -363,7 +398,7 @@ class ExpressionReader(ExtractorPart):
             case "struct_type":
                 return Special(STRUCT, (self.extractor.lambda_of(node),))
             case "interface_type":
-                return _PLAIN
+                return LITERAL
             case "type_elem" | "type_constraint":
                 options = tuple(map(self.type, children(node)))
                 return options[0] if len(options) == 1 else Either(options)

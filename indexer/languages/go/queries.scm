@@ -13,6 +13,9 @@
 [(short_var_declaration) (range_clause) (receive_statement)] @variables
 
 [(call_expression) (type_conversion_expression)] @call
+(assignment_statement operator: "=") @assignment
+(send_statement) @send
+(return_statement) @return
 (composite_literal) @literal
 (literal_value) @literal_value
 [(selector_expression) (qualified_type)] @selector

@@ -33,6 +33,7 @@ from ...linking.values import (
     union,
 )
 from . import extract
+from .accounting import GoAccounting
 from .packages import GoModules, Package
 
 _SAME_TYPE = {"any": extract.PLAIN, "byte": "uint8", "rune": "int32"}
@@ -145,6 +146,8 @@ class GoEvaluator(BaseEvaluator):
             return (Foreign(form, tuple(self.types.resolve(operand, point) for operand in operands)),)
         if form == extract.STRUCT and isinstance(operands[0], Lambda):
             return (UnnamedStruct(point.file, operands[0].scope),)
+        if form == extract.STORED:
+            return ()
         values = self.evaluate(operands[0], point)
         if form == extract.RECEIVER_PARAMETER:
             instances = union(self.types.own_instance(cls) for cls in values if isinstance(cls, Entity))
@@ -353,4 +356,5 @@ PARTS = Parts(
     generics=GoGenerics,
     evaluator=GoEvaluator,
     targets=GoTargets,
+    accounting=GoAccounting,
 )

@@ -9,7 +9,7 @@ CONVENTIONS = Conventions(
     entry_functions="main|premain|agentmain",
     implicit_methods="toString|equals|hashCode|clone|finalize|(?:read|write)Object|readResolve|writeReplace|"
     "close|flush|compareTo|iterator|spliterator|forEach",
-    reflection=r"getClass(\(\))\.get(?:Declared)?Method(?:s\(|\(\w+[,)])",
+    reflection=r"getClass(\(\))\.get(?:Declared)?Methods\(",
     accessor=r"(?:get|set|is)([A-Z]\w*)",
     listing=r"\nimport [^\n;]*",
 )

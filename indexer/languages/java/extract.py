@@ -22,7 +22,7 @@ from ...extraction.expressions import (
     TypeParameter,
 )
 from ...extraction.extractor import Extractor, children, first_child
-from ...extraction.facts import NONE, RETURNED, WILDCARD, Parameter, ScopeKind
+from ...extraction.facts import ENTRY_POINT, NONE, RETURNED, WILDCARD, Parameter, ScopeKind
 from ...languages.spec import Language
 
 PACKAGE = "<package>"
@@ -60,6 +60,8 @@ class JavaExtractor(Extractor):
         self._created: dict[int, Node] = {}
         """The type that each anonymous class's body extends."""
         self._lambda_types: dict[int, Expression] = {}
+        self._components: set[tuple[int, str]] = set()
+        """The name of each component of a record, after the record's scope."""
 
     def on_package(self, node: Node) -> None:
         for name in children(node)[-1:]:
@@ -95,8 +97,9 @@ class JavaExtractor(Extractor):
         for component in children(node.child_by_field_name("parameters")):
             if component_name := component.child_by_field_name("name"):
                 written_type = self.type(component.child_by_field_name("type"))
-                self.define(SymbolKind.METHOD, component, component_name, type=written_type)
+                self.define(SymbolKind.METHOD, component, component_name, type=written_type, traits=(ENTRY_POINT,))
                 self.bind(self.text(component_name), Typed(written_type))
+                self._components.add((self.scope, self.text(component_name)))
 
     def on_anonymous_class(self, body: Node) -> None:
         if base := self._created.pop(body.id, None):
@@ -130,6 +133,8 @@ class JavaExtractor(Extractor):
         definition = self.definitions[index]
         definition.type_parameters = self._bind_type_parameters(node, -1)  # Parameters are read before byte 0.
         definition.parameters = self._bind_parameters(field("parameters"))
+        if not definition.parameters and (definition.outer_scope, definition.name) in self._components:
+            definition.traits += (ENTRY_POINT,)  # Record patterns and serialization call an accessor.
 
     def on_field(self, node: Node) -> None:
         declarators = node.children_by_field_name("declarator")

@@ -40,6 +40,7 @@ from ..kotlin.accounting import JavaAccounting
 from ..kotlin.forms import PRIMARY
 from ..kotlin.jvm import JvmView, is_kotlin
 from .extract import ABSTRACT, ARRAY, PACKAGE, PRIVATE, STATIC
+from .reflection import Reflection
 
 # Each of these types widens to the later ones.
 _NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
@@ -315,5 +316,5 @@ PARTS = Parts(
     overrides=JavaOverrides,
     evaluator=JavaEvaluator,
     accounting=JavaAccounting,
-    extra={"kotlin": JvmView},
+    extra={"kotlin": JvmView, "reflection": Reflection},
 )

@@ -17,6 +17,7 @@ from ...linking.interfaces import AS_CALLEE
 from ...linking.memo import TooDeep, memoized
 from ...linking.values import Values, entity_of, in_repository, type_name
 from ...precise.records import PreciseCall
+from ..java.reflection import Reflection
 from . import forms
 from .accessors import accessor_names
 from .jvm import JvmView
@@ -31,6 +32,8 @@ _SCOPE_FUNCTIONS = frozenset("let run apply also use takeIf takeUnless to".split
 
 class _JvmAccounting(Accounting):
     """Accounting that also doubts some linked sites, and each doubted name as the other language spells it."""
+
+    reflection: Reflection
 
     def unexplained(
         self, file: File, edges: Sequence[Edge], too_deep: Collection[int], precise: Iterable[PreciseCall]
@@ -47,6 +50,9 @@ class _JvmAccounting(Accounting):
             names = found.setdefault(doubt, {})
             names[name] = sorted(added.union(names.get(name, ())))
         return found
+
+    def more_doubts(self, file: File) -> Iterable[tuple[int, Doubt, str]]:
+        return self.reflection.doubts(file)
 
     def aliases(self, name: str) -> Sequence[str]:
         """Return the other language's names for what `name` may mean."""

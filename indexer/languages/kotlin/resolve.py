@@ -37,6 +37,7 @@ from ...linking.values import (
     substitute,
     union,
 )
+from ..java.reflection import Reflection
 from . import forms
 from .accounting import KotlinAccounting
 from .calls import KotlinCalls
@@ -185,5 +186,5 @@ PARTS = Parts(
     evaluator=KotlinEvaluator,
     targets=KotlinTargets,
     accounting=KotlinAccounting,
-    extra={"headers": Headers},
+    extra={"reflection": Reflection, "headers": Headers},
 )

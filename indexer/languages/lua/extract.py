@@ -7,13 +7,16 @@ import re
 from tree_sitter import Node
 
 from ....core.code import EdgeKind, SymbolKind
-from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member
+from ...extraction.expressions import Builtin, Defined, Expression, Imported, Member, Special
 from ...extraction.extractor import children
 from ...extraction.facts import FILE_SCOPE, NONE, RETURNED, ScopeKind
 from ..scoped.extract import PRIVATE, QueryMatch, ScopedExtractor
 from ..spec import Language
 
 NIL = Builtin("nil")
+# Forms of `Special` for a call of a computed key in a table. That of a method passes the table first.
+COMPUTED_FUNCTION = "computed function"
+COMPUTED_METHOD = "computed method"
 
 _PATH = re.compile(r"\w+(?:[.:]\w+)*")
 _DEEPEST_TABLE = 3
@@ -42,8 +45,19 @@ class LuaExtractor(ScopedExtractor):
     def on_call(self, matched: QueryMatch, node: Node) -> None:
         if module := self._required(node):
             self.add_site(EdgeKind.IMPORTS, node, node, Imported(module))
+        elif (callee := matched["callee"]) and callee.type == "bracket_index_expression":
+            self._add_computed(node, callee)
         else:
             super().on_call(matched, node)
+
+    def _add_computed(self, call: Node, callee: Node) -> None:
+        """Record a call such as `table[key](…)`, unless a literal gives its key away."""
+        table, key = callee.child_by_field_name("table"), callee.child_by_field_name("field")
+        if key is None or any(part.type in ("string", "number") for part in (key, *children(key))):
+            return
+        first = next(iter(children(call.child_by_field_name("arguments"))), None)
+        form = COMPUTED_METHOD if self.text(first) == self.text(table) else COMPUTED_FUNCTION
+        self.add_site(EdgeKind.REFERENCES, callee, key, Special(form, (self.expression(table),)))
 
     def on_function(self, matched: QueryMatch, node: Node) -> None:
         target = matched["name"] or node

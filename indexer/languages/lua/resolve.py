@@ -22,6 +22,7 @@ from ..scoped.resolve import (
     ScopedNames,
     first,
 )
+from .accounting import LuaAccounting
 from .extract import NIL
 
 _SOURCES = ("/lua/", "/src/", "/lib/")
@@ -105,5 +106,11 @@ class LuaEvaluator(ScopedEvaluator):
 
 
 PARTS = replace(
-    SCOPED_PARTS, modules=LuaModules, names=LuaNames, members=LuaMembers, calls=LuaCalls, evaluator=LuaEvaluator
+    SCOPED_PARTS,
+    modules=LuaModules,
+    names=LuaNames,
+    members=LuaMembers,
+    calls=LuaCalls,
+    evaluator=LuaEvaluator,
+    accounting=LuaAccounting,
 )

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from ....core.code import Edge, Unexplained
-from ...extraction.expressions import Imported, Member, Name
-from ...extraction.facts import CALLING, FUNCTION_SCOPE, Site
+from ...extraction.expressions import RECEIVER, Expression, Imported, Member, Name
+from ...extraction.facts import CALLING, FUNCTION_SCOPE, NONE, Site
 from ...linking.accounting import Accounting
 from ...linking.files import File, site_point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE
@@ -43,6 +43,8 @@ class PhpAccounting(Accounting):
             return True
         if type(member.owner) is Name and self._may_be_set_elsewhere(file, site.scope, member.owner):
             return False
+        if _starts_at_this(member) and file.scopes[site.scope].local_root not in (NONE, site.scope):
+            return False  # A closure may be bound to another object.
         point = site_point(file, site)
         found = self.evaluator.denote(member, point, AS_CALLEE if site.kind in CALLING else AS_VALUE)
         return UNSURE not in found and not any(map(is_magic, found))
@@ -63,3 +65,9 @@ class PhpAccounting(Accounting):
                     callees = filter(None, map(entity_of, self.calls.denoted_at(file, index)))
                     lent.update(variables if any(callee.has(BY_REFERENCE) for callee in callees) else ())
         return frozenset(lent)
+
+
+def _starts_at_this(written: Expression) -> bool:
+    while type(written) is Member:
+        written = written.owner
+    return written == RECEIVER

@@ -100,7 +100,7 @@ class CallReader(ExtractorPart):
         if name is None:
             return
         if name.type != "name":
-            self.computed.add_method(name, self.reader.receiver(node))
+            self.computed.add_method(name, self.reader.receiver(node), node.child_by_field_name("object"), node)
             return
         self.claimed.add(name.id)
         receiver, method = self.reader.receiver(node), self.text(name)

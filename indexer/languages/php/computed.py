@@ -7,6 +7,7 @@ from collections import defaultdict
 
 from tree_sitter import Node
 
+from ....core.code import ComputedCall
 from ...extraction.expressions import Expression, Special
 from ...extraction.extractor import ExtractorPart, children, first_child, last_child
 from ...extraction.facts import REFERENCES, ScopeKind, Site
@@ -17,6 +18,8 @@ _PIECE = re.compile(r"(?<![%\\])[A-Za-z]")
 # A namespace, less what may be joined to it: `App\Mail` in `App\Mail`, `App\Mail\`, `App\Mail\%s` or `App\Mail\$name`.
 _NAMESPACE = re.compile(rb"""["']\\*(?:\w+\\+)*([A-Za-z]\w*)\\+(?:["'$%{]|([A-Z]\w*)["'])""")
 _OWN_NAMESPACE = re.compile(rb"""__NAMESPACE__(?!\s*\.\s*["']\\+\w)""")
+_FUNCTIONS = ("function_definition", "method_declaration", "anonymous_function")
+_LONGEST_FUNCTION = 20_000
 _LONGEST_STRING = 200
 _MOST_ASSIGNMENTS = 8
 _DEEPEST_NAME = 5
@@ -36,11 +39,35 @@ class ComputedNames(ExtractorPart):
         if value := assignment.child_by_field_name("right"):
             self._assigned[self.extractor.scope, self.text(first_child(assignment))].append(value)
 
-    def add_method(self, name: Node, receiver: Expression) -> None:
+    def add_method(self, name: Node, receiver: Expression, owner: Node | None, call: Node | None = None) -> None:
         """Record a method such as `$this->$action`, unless strings or the callers of `__call` give its name away."""
         function = self.extractor.opener(self.extractor.enclosing(ScopeKind.FUNCTION))
         if not (function and function.name in ("__call", "__callStatic")) and not self._is_spelled(name):
-            self._add(name, Special(forms.COMPUTED, (receiver,)))
+            known = ComputedCall(arguments=self._count(call), constructor_arguments=self._constructor_arguments(owner))
+            self._add(name, Special(forms.COMPUTED, (receiver,), known.pattern()))
+
+    def _constructor_arguments(self, owner: Node | None) -> int | None:
+        """Return with how many arguments an object was made, if it is a variable that only one `new` sets."""
+        function = self._function_around(owner) if owner and owner.type == "variable_name" else None
+        values = self._values_of(self.text(owner)) if function else ()
+        if len(values) != 1 or values[0].type != "object_creation_expression":
+            return None
+        # Any other mention may change the variable: a later assignment in a loop, a reference, or a `foreach`.
+        mentions = re.findall(rf"{re.escape(self.text(owner))}\b(?!\s*->)", self.text(function))
+        is_item = owner is not None and owner.parent is not None and owner.parent.type == "array_element_initializer"
+        return self._count(values[0]) if len(mentions) == 1 + is_item else None
+
+    def _function_around(self, node: Node | None) -> Node | None:
+        while node is not None and node.type not in _FUNCTIONS:
+            node = node.parent
+        return node if node is not None and node.end_byte - node.start_byte <= _LONGEST_FUNCTION else None
+
+    def _count(self, call: Node | None) -> int | None:
+        """Return the number of arguments in a call, if that is known."""
+        if call is None:
+            return None
+        passed = self.reader.arguments(call)
+        return None if any(self.text(argument).startswith("...") for argument in passed) else len(passed)
 
     def add_class(self, name: Node, constructed: Expression) -> None:
         if not self._is_spelled(name):
@@ -55,7 +82,8 @@ class ComputedNames(ExtractorPart):
     def add_method_in(self, pair: Node | None) -> None:
         """Record the method that an object or a class and a name stand for, as two items or two arguments."""
         if len(parts := children(pair)) == 2 and (name := last_child(parts[1])):
-            self.add_method(name, Special(forms.DYNAMIC_CLASS, (self.expression(last_child(parts[0])),)))
+            owner = last_child(parts[0])
+            self.add_method(name, Special(forms.DYNAMIC_CLASS, (self.expression(owner),)), owner)
 
     def _is_spelled(self, name: Node | None, depth: int = 0) -> bool:
         """Tell whether a string literal gives a name, or a piece of it, whichever way the code runs."""

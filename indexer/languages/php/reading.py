@@ -17,12 +17,13 @@ from ...extraction.expressions import (
     Expression,
     Member,
     Name,
+    Result,
     Special,
     Typed,
     TypeParameter,
 )
 from ...extraction.extractor import ExtractorPart, children, first_child, last_child
-from ...extraction.facts import NONE
+from ...extraction.facts import NONE, Site
 from . import forms
 from .forms import CLASS_STRING, KEY_SEPARATOR, PARENT_TYPE, SCALAR, STATIC_TYPE, array_of, either
 from .namespaces import Namespace, global_class, reference
@@ -46,6 +47,7 @@ _WRAPPERS = frozenset(
 _DOC_COMMENT = re.compile(rb"/\*\*(?=[\s@])(.*?)(?:\*/|\Z)(?:\s|//[^\n]*)*", re.DOTALL)
 _PLAIN_STRING = re.compile(rb"""(["'])([\w\\:\x80-\xff-]{1,200})\1""")
 _CLASS_IN_STRING = re.compile(r"\\?[A-Z][A-Za-z\d]*(?:[\\_]\w+)*")
+_BARE_CLASS = re.compile(r"[A-Z][A-Za-z\d]*")
 # A longer array literal is known only by its first items.
 _MOST_ITEMS = 24
 _MOST_NARROWINGS = 16
@@ -278,6 +280,20 @@ class ExpressionReader(ExtractorPart):
         for position, argument in enumerate(passed):
             if (value := last_child(argument)) and value.type in CLOSURES:
                 self.extractor.pass_lambda(value, site, position)
+            elif value:
+                for string in self._bare_names(value):
+                    named = Special(forms.BARE_NAME, (Result(site),), self.plain_string(string))
+                    row, column = string.start_point
+                    scope = self.extractor.scope
+                    self.extractor.sites.append(
+                        Site(EdgeKind.REFERENCES, named, scope, row + 1, column, string.start_byte)
+                    )
+
+    def _bare_names(self, value: Node) -> list[Node]:
+        """Return the strings that are spelled like a class without its namespace: a value, or items of an array."""
+        items = map(last_child, children(value)) if value.type == "array_creation_expression" else (value,)
+        strings = (item for item in items if item and item.type in STRINGS)
+        return [string for string in strings if _BARE_CLASS.fullmatch(self.plain_string(string))]
 
     def arguments(self, call: Node) -> list[Node]:
         written = call.child_by_field_name("arguments")

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ....core.code import ANY_RECEIVER, ANY_TYPE, Doubt, Unexplained
-from ...extraction.expressions import RECEIVER, Builtin, Imported, Member, Special, last_name
+from msgspec.structs import replace
+
+from ....core.code import ANY_TYPE, ComputedCall, Doubt, Unexplained
+from ...extraction.expressions import RECEIVER, Builtin, Imported, Member, Result, Special, last_name
 from ...extraction.facts import CALLING, CONSTRUCTS, Site, grouped
 from ...linking.accounting import Accounting
+from ...linking.computed import computed_call_doubts
 from ...linking.files import Entity, File, site_point
 from ...linking.interfaces import AS_VALUE, Part
-from ...linking.memo import TooDeep, memoized
-from ...linking.values import External, Foreign, Instance, Values, entity_of, in_repository
+from ...linking.memo import TooDeep
+from ...linking.values import External, Foreign, Values, entity_of
 from ...selection import is_test
 from . import forms
 from .usage import UsageInference
@@ -23,7 +26,6 @@ _CALLING_METHODS = frozenset(
     "get_class_methods stream_filter_register stream_wrapper_register ReflectionClass ReflectionObject "
     "broadcast dispatch dispatch_sync event".split()
 )
-_ANYTHING = {forms.COMPUTED: ANY_RECEIVER, forms.COMPUTED_CLASS: ANY_TYPE}
 
 _Doubted = tuple[Doubt, str]
 
@@ -60,22 +62,18 @@ class UnwrittenUses(Part):
             classes = self.usage.classes_of(self.evaluator.evaluate(target, point))
             yield from ((Doubt.PATH, subtype.name) for cls in classes for subtype in self.usage.subtypes(cls))
         elif type(target) is Special and form in (forms.PATTERN, forms.MENTIONED):
-            yield Doubt.BUILT if form == forms.PATTERN else Doubt.STRING, target.text
-        elif type(target) is Special and form in _ANYTHING:
+            doubt = Doubt.BUILT if form == forms.PATTERN else Doubt.STRING
+            yield from ((doubt, target.text), (doubt, target.text.lower()))
+        elif type(target) is Special and form in (forms.COMPUTED, forms.COMPUTED_CLASS):
             owners = self.evaluator.evaluate(target.operands[0], point)
-            for cls in self.usage.classes_of(owners) if form == forms.COMPUTED else ():
-                yield from ((Doubt.MEMBER, name) for name in self._method_names(cls))
-            # A test takes such names from its own strings.
-            if not in_test and not any(map(is_object, owners)):
-                yield Doubt.BUILT, _ANYTHING[form]
-
-    @memoized
-    def _method_names(self, cls: Entity) -> tuple[str, ...]:
-        """Return the names of the methods of a class and its subtypes, with those that they inherit."""
-        lineages = (self.types.lineage(Instance(subtype)) for subtype in (cls, *self.usage.subtypes(cls)))
-        holders = in_repository({base.of for lineage in lineages for base in lineage if isinstance(base, Instance)})
-        keys = (key for holder in holders for key in self.project.names(holder.file, holder.definition.scope))
-        return tuple(sorted({key.removesuffix("()") for key in keys if key.endswith("()")}))
+            is_known = any(map(is_object, owners))
+            if call := ComputedCall.parse(target.text):
+                receivers = [cls.id for cls in self.usage.classes_of(owners)] if is_known else None
+                # A closure that is bound to the class, or reflection, sees what is private.
+                call = replace(call, sees_hidden=is_known)
+                yield from (doubted[1:] for doubted in computed_call_doubts(file, site.line, receivers, call))
+            elif not (is_known or in_test):  # A test takes such names from its own strings.
+                yield Doubt.BUILT, ANY_TYPE
 
     def _handed_over(self, file: File, index: int, written: Unexplained) -> Iterable[Entity]:
         """Return the classes that a site gives to a library: as arguments, or in an array that configures it."""
@@ -85,6 +83,10 @@ class UnwrittenUses(Part):
             cls = self.names.class_around(point)
             is_read_outside = cls is None or _is_marked(cls, written, Doubt.FOREIGN_BASE)
             return self._classes_in(self.evaluator.evaluate(target.operands[0], point)) if is_read_outside else ()
+        if type(target) is Special and target.form == forms.BARE_NAME:
+            call = target.operands[0]
+            is_handed = type(call) is Result and self._may_call_library(file, call.site)
+            return [cls for cls in self.project.named(target.text) if cls.is_type] if is_handed else ()
         if site.kind not in CALLING or not site.arguments or last_name(target) in forms.MAKING_AN_INSTANCE:
             return ()
         arguments = [argument for argument in site.arguments if argument != RECEIVER]
@@ -94,6 +96,11 @@ class UnwrittenUses(Part):
         elif not self._calls_library(file, index):
             return ()
         return [cls for argument in arguments for cls in self._classes_in(self.evaluator.evaluate(argument, point))]
+
+    def _may_call_library(self, file: File, index: int) -> bool:
+        """Tell whether a call goes to a library, or to a receiver of which nothing is known."""
+        is_unknown = type(file.facts.sites[index].target) is Member and not self.calls.denoted_at(file, index)
+        return is_unknown or self._calls_library(file, index)
 
     def _calls_library(self, file: File, index: int) -> bool:
         """Tell whether a call goes to a library that may call the methods of its arguments."""
