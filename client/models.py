@@ -24,6 +24,7 @@ Doubt = Literal[
     "decorated",
     "entry_point",
     "foreign_base",
+    "replaceable",
     "value",
     "type_use",
     "overload",

@@ -114,7 +114,7 @@ def test_places_are_bounded_counted_and_follow_the_working_tree(call, make_repo)
     answer = call("callers", repo, symbol="brew", depth=2)
     assert (len(answer["unexplained"]), answer["more_unexplained"]) == (limits.UNEXPLAINED_SHOWN, 2)
     first = {"path": "b.py", "line": 1, "reason": "string", "text": "jobs[0] = 'serve'", "symbol": "serve"}
-    assert answer["unexplained"][0] == first and not answer["exact"]
+    assert answer["unexplained"][0] == first | {"repo": ""} and not answer["exact"]
     assert call("callers", repo, symbol="serve", limit=0)["more_unexplained"] == 0
     assert call("callers", repo, symbol="brew")["exact"]
     (repo.path / "b.py").write_text("jobs['serve'] = 1\n" * 2 * limits.UNEXPLAINED_COUNTED)

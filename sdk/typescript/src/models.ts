@@ -2931,7 +2931,7 @@ export interface TurnsAdded {
 export interface UnexplainedPlace {
   path: string;
   line: number;
-  reason: "unresolved" | "import" | "member" | "path" | "receiver" | "limit" | "unread" | "key" | "listed" | "string" | "built" | "text" | "passed" | "decorated" | "entry_point" | "foreign_base" | "value" | "type_use" | "overload" | "structural" | "macro";
+  reason: "unresolved" | "import" | "member" | "path" | "receiver" | "limit" | "unread" | "key" | "listed" | "string" | "built" | "text" | "passed" | "decorated" | "entry_point" | "foreign_base" | "replaceable" | "value" | "type_use" | "overload" | "structural" | "macro";
   text: string;
   /** The symbol that it may use: the question's, or one on the way. */
   symbol: string;
