@@ -19,6 +19,7 @@ _PIECE = re.compile(r"(?<![%\\])[A-Za-z]")
 _NAMESPACE = re.compile(rb"""["']\\*(?:\w+\\+)*([A-Za-z]\w*)\\+(?:["'$%{]|([A-Z]\w*)["'])""")
 _OWN_NAMESPACE = re.compile(rb"""__NAMESPACE__(?!\s*\.\s*["']\\+\w)""")
 _FUNCTIONS = ("function_definition", "method_declaration", "anonymous_function")
+_LEAVES_VARIABLE = r"\s*(?:->|[=!]=|instanceof\b|=\s*null\s*;)"
 _LONGEST_FUNCTION = 20_000
 _LONGEST_STRING = 200
 _MOST_ASSIGNMENTS = 8
@@ -49,13 +50,13 @@ class ComputedNames(ExtractorPart):
     def _constructor_arguments(self, owner: Node | None) -> int | None:
         """Return with how many arguments an object was made, if it is a variable that only one `new` sets."""
         function = self._function_around(owner) if owner and owner.type == "variable_name" else None
-        values = self._values_of(self.text(owner)) if function else ()
-        if len(values) != 1 or values[0].type != "object_creation_expression":
-            return None
-        # Any other mention may change the variable: a later assignment in a loop, a reference, or a `foreach`.
-        mentions = re.findall(rf"{re.escape(self.text(owner))}\b(?!\s*->)", self.text(function))
+        variable = self.text(owner)
+        values = self._assigned.get((self.extractor.scope, variable), ()) if function else ()
+        made = [value for value in values if value.type == "object_creation_expression"]
+        # Any other mention may change the variable: an assignment, a parameter, a reference, or a `foreach`.
+        mentions = re.findall(rf"{re.escape(variable)}\b(?!{_LEAVES_VARIABLE})|\bextract\(", self.text(function))
         is_item = owner is not None and owner.parent is not None and owner.parent.type == "array_element_initializer"
-        return self._count(values[0]) if len(mentions) == 1 + is_item else None
+        return self._count(made[0]) if len(made) == 1 and len(mentions) == 1 + is_item else None
 
     def _function_around(self, node: Node | None) -> Node | None:
         while node is not None and node.type not in _FUNCTIONS:
