@@ -804,7 +804,7 @@ class Matches(TypedDict):
     next_offset: int | None
     """The offset of the next page, if there is one."""
     unsearched: int
-    """How many files are too large or excluded."""
+    """How many files are too large or excluded. A missing submodule counts as one."""
     notes: list[PlacedNote]
     basis: Basis
 

@@ -43,7 +43,9 @@ INDEXER_SECONDS = 1_800
 COMPILER_MEMORY_BYTES = 8_192 * MIB
 """Memory of a compiler process | The edges of the fast pass are kept."""
 SUBMODULE_DEPTH = 5
-"""Depth of submodules | Deeper ones are not read."""
+"""Depth of submodules | Deeper ones are not read, and answers are lower bounds."""
+SUBMODULES = 2_000
+"""Submodules of a commit, nested ones included | The rest are not read, and answers are lower bounds."""
 TEMPLATE_COPIES = 8
 """Copies of one template that are followed in a unit | The calls of the others are not added."""
 RESPONSE_FILES = 100

@@ -21,6 +21,10 @@ SETTINGS: dict[str, tuple[str | int | bool | tuple[str, ...], str]] = {
     "proxies": ((), "The addresses or networks of the proxies whose `X-Forwarded-For` is trusted."),
     "include": ((), "Index only the paths that match one of these gitignore-style patterns."),
     "exclude": ((), "Skip the paths that match one of these gitignore-style patterns."),
+    "submodule_sources": (
+        (),
+        "The hosts, `HOST/OWNER` paths and folders from which every repository may read its submodules.",
+    ),
     "precise": (True, "Run the precise pass in the background, unless `index` was told otherwise."),
     "embedding_model": (
         "Xenova/all-MiniLM-L6-v2",
@@ -58,6 +62,7 @@ class Settings:
     proxies: tuple[str, ...]
     include: tuple[str, ...]
     exclude: tuple[str, ...]
+    submodule_sources: tuple[str, ...]
     precise: bool
     embedding_model: str
     reranker_model: str

@@ -28,7 +28,9 @@ SKIPPED_BECAUSE = {
     SkipReason.TIMED_OUT: f"Parsing it took more than {limits.PARSE_SECONDS} seconds.",
     SkipReason.CRASHED: "The parser crashed on it.",
     SkipReason.SYMLINK: "Symbolic links are not followed.",
-    SkipReason.SUBMODULE: "It is a submodule, which is indexed as a repository of its own.",
+    SkipReason.SUBMODULE: (
+        "It is a submodule whose commit cannot be had. In a checkout, run `git submodule update --init --recursive`."
+    ),
     SkipReason.EXCLUDED: "The include and exclude patterns leave it out.",
     SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",
 }
@@ -69,6 +71,8 @@ class Selection:
     ignore_documents: GitIgnoreSpec | None = None
     ignore_names: tuple[str, ...] = ()
     languages: tuple[tuple[str, GitIgnoreSpec | None], ...] = ()
+    third_parties: tuple[str, ...] = ()
+    """The folders of others' submodules, each with a slash at its end. They count as vendored."""
 
     @classmethod
     def read(cls, settings_text: str, include: Sequence[str], exclude: Sequence[str]) -> Self:
@@ -97,7 +101,7 @@ class Selection:
         return None
 
     def role(self, path: str, says_generated: bool) -> FileRole:
-        if _matches(self.vendored, path, bool(_VENDORED.search(path))):
+        if _matches(self.vendored, path, bool(_VENDORED.search(path)) or path.startswith(self.third_parties)):
             return FileRole.VENDORED
         if _matches(self.generated, path, says_generated or bool(_GENERATED.search(path))):
             return FileRole.GENERATED

@@ -6,14 +6,16 @@ import sqlite3
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from ..core.code import SkipReason
 from ..core.errors import GitError, InvalidInput
 from .cache import FactsCache, delete_database, is_damage
+from .git.gitmodules import GITMODULES
 from .git.objects import GitObjects, TreeEntry
+from .git.submodules import listed_in
 from .linking.layout import Layout
 from .selection import SETTINGS_FILE, Selection
 from .text import clean_text
@@ -77,23 +79,41 @@ def own_selection(objects: GitObjects, commit: str) -> Selection:
 
 
 def commit_files(source: IndexSource, commit: str) -> CommitFiles:
-    """Return a commit's files, from the difference to a commit that this process has seen, if there is one."""
+    """Return a commit's files, with those of its submodules."""
+    return own_files(source, source.objects.expanded(commit))
+
+
+def own_files(source: IndexSource, commit: str) -> CommitFiles:
+    """Return the files in a commit's own tree, from its difference to one that this process has seen, if any."""
     known = {other: files for owner, other, files in _recent.copy() if owner == source}
     if files := known.get(commit):
         return files
     if known:
         near, before = known.popitem()
         with suppress(GitError):  # The mirror may have dropped it.
-            if SETTINGS_FILE not in (changes := changed_entries(source.objects, near, commit)):
+            if SETTINGS_FILE not in (changes := _changed_entries(source.objects, near, commit)):
                 files = _changed(before, changes)
-    files = files or _listed(source, commit)
+    files = _with_third_parties(source, commit, files or _listed(source, commit))
     _recent.append((source, commit, files))
     return files
 
 
-@lru_cache(maxsize=1)
 def changed_entries(objects: GitObjects, before: str, after: str) -> Mapping[str, TreeEntry | None]:
     """Map each path that differs between two commits to its new entry, or to None if it is gone."""
+    return _changed_entries(objects, objects.expanded(before), objects.expanded(after))
+
+
+def _with_third_parties(source: IndexSource, commit: str, files: CommitFiles) -> CommitFiles:
+    # A worker is sent only the expansion, so the list is read from that.
+    submodules = listed_in(source.objects.own, commit) if GITMODULES in files.entries else ()
+    folders = tuple(f"{submodule.folder}/" for submodule in submodules if submodule.third_party)
+    if folders == files.selection.third_parties:
+        return files
+    return replace(files, selection=replace(files.selection, third_parties=folders))
+
+
+@lru_cache(maxsize=1)
+def _changed_entries(objects: GitObjects, before: str, after: str) -> Mapping[str, TreeEntry | None]:
     listing = objects.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
     rows = listing.decode(errors="surrogateescape").split("\0")[:-1]
     changes = {}
@@ -120,7 +140,7 @@ def _changed(before: CommitFiles, changes: Mapping[str, TreeEntry | None]) -> Co
 
 
 def _listed(source: IndexSource, commit: str) -> CommitFiles:
-    entries = source.objects.tree(commit)
+    entries = source.objects.own.tree(commit)
     settings = entries.get(SETTINGS_FILE)
     problem = ""
     try:

@@ -110,7 +110,8 @@ def _each_once(view: GraphView, found: Sequence[Affected], roots: Sequence[Symbo
 
 
 def changed_paths(objects: GitObjects, before: GraphView, after: GraphView) -> list[str]:
-    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before.commit, after.commit)
+    commits = (objects.expanded(view.commit) for view in (before, after))
+    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", *commits)
     return listing.decode(errors="replace").split("\0")[:-1]
 
 

@@ -181,6 +181,9 @@ class TreeWatcher:
         self._index: object = None
         self._unwatched: set[str] | None = None
         """The folders that were left out as ignored. None when the folders must be walked again."""
+        self._folders: dict[int, str] = {}
+        """The folder of each watch."""
+        self._touched: set[str] | None = None
         self._git_files = (checkout.git_folder / "index", checkout.common_folder / "info/exclude", _user_file("ignore"))
 
     def changed(self) -> bool:
@@ -191,16 +194,25 @@ class TreeWatcher:
         if events == [] and stamps == self._stamps:
             return False
         self._stamps = None
-        if any(mask & inotify.FOLDER_CHANGES for mask in events or ()):
-            self._unwatched = None
-        self.paths, ignored = _working_status(self._checkout)
+        if any(mask & inotify.FOLDER_CHANGES for _, mask in events or ()):
+            self._unwatched = self._touched = None
+        if events is None:
+            self._touched = None
+        elif self._touched is not None:
+            self._touched.update(self._folders.get(watch, "") for watch, _ in events)
+        self.paths, ignored = working_status(self._checkout)
         if self._queue >= 0 and (self._unwatched is None or not self._unwatched <= ignored):
-            if not inotify.watch_tree(self._queue, self._checkout.root, ignored):
+            if not inotify.watch_tree(self._queue, self._checkout.root, ignored, self._folders):
                 self.close()
             self._unwatched = ignored
-            self.paths, _ = _working_status(self._checkout)
+            self.paths, _ = working_status(self._checkout)
         self._stamps, self._index = stamps, stamps[1]
         return True
+
+    def take_touched(self) -> set[str] | None:
+        """Return the folders in which `changed` saw a write since the last call, or None if it could be any."""
+        touched, self._touched = self._touched, set()
+        return touched
 
     def unseen(self) -> object:
         """Return a token for the changes that `changed` has yet to see, or None if there seem to be none.
@@ -221,12 +233,12 @@ class TreeWatcher:
             os.close(self._queue)
             self._queue = -1
 
-    def _drain(self) -> list[int]:
-        masks: list[int] = []
+    def _drain(self) -> list[tuple[int, int]]:
+        events: list[tuple[int, int]] = []
         with suppress(BlockingIOError):
             while data := os.read(self._queue, 1 << 20):
-                masks += inotify.event_masks(data)
-        return masks
+                events += inotify.events_in(data)
+        return events
 
 
 class UserName:
@@ -293,7 +305,7 @@ def _packed_branches(path: str, stamp: object) -> dict[str, str]:
     return {ref: commit for commit, ref in rows}
 
 
-def _working_status(checkout: Checkout) -> tuple[list[str], set[str]]:
+def working_status(checkout: Checkout) -> tuple[list[str], set[str]]:
     """Return the paths that are modified, deleted or new, staged or not, and the folders that git ignores."""
     options = ("-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
     rows = inspect_tree(checkout, "status", "--porcelain", "-z", *options)

@@ -29,15 +29,20 @@ def open_queue(root: Path) -> int:
     return -1
 
 
-def watch_tree(queue: int, root: Path, ignored: set[str]) -> bool:
-    """Watch every folder under `root` but `.git` and the `ignored`. Return False if the kernel refuses a watch."""
+def watch_tree(queue: int, root: Path, ignored: set[str], folders: dict[int, str]) -> bool:
+    """Watch every folder under `root` but `.git` and the `ignored`. Return False if the kernel refuses a watch.
+
+    `folders` is given the folder of each watch.
+    """
+    folders.clear()
     left_out = {f"{root}/{folder}" for folder in ignored}
     waiting = [str(root)]
     while waiting:
         folder = waiting.pop()
         # Watching comes before listing, so a folder that is made meanwhile is either listed or reported.
-        failed = _libc.inotify_add_watch(queue, os.fsencode(folder), _CHANGES | _ONLY_FOLDER) < 0
-        if failed and ctypes.get_errno() not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
+        watch = _libc.inotify_add_watch(queue, os.fsencode(folder), _CHANGES | _ONLY_FOLDER)
+        folders[watch] = folder
+        if watch < 0 and ctypes.get_errno() not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
             return False
         try:
             with os.scandir(folder) as entries:
@@ -51,14 +56,14 @@ def watch_tree(queue: int, root: Path, ignored: set[str]) -> bool:
     return True
 
 
-def event_masks(data: bytes) -> Iterator[int]:
-    """Yield the mask of each event in what was read from a queue, except those about `.git`."""
+def events_in(data: bytes) -> Iterator[tuple[int, int]]:
+    """Yield the watch and the mask of each event in what was read from a queue, except those about `.git`."""
     position = 0
     while position < len(data):
-        _, mask, _, length = _EVENT.unpack_from(data, position)
+        watch, mask, _, length = _EVENT.unpack_from(data, position)
         position += _EVENT.size + length
         if data[position - length : position].rstrip(b"\0") != b".git":
-            yield mask
+            yield watch, mask
 
 
 def _file_system(folder: Path) -> str:

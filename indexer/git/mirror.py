@@ -18,12 +18,13 @@ from .checkout import Checkout, is_branch_name, read_text
 from .command import run_git
 from .objects import MEMORY_BRANCH, GitObjects, as_lines, is_memory_commit, object_format, parents_in
 from .remotes import Remote, fetch_environment
+from .submodules import SUBMODULE_REFS, Expansions, MirrorObjects
 from .urls import RemoteUrl
 
 # Indexed commits are kept. Those of working trees and of other machines are private, and expire.
 _KEPT = "refs/anchorline/kept"
 _PRIVATE = "refs/anchorline/private"
-_PUBLIC_REFS = (f"--exclude={_PRIVATE}/*", "--all")
+_PUBLIC_REFS = (f"--exclude={_PRIVATE}/*", f"--exclude={SUBMODULE_REFS}/*", "--all")
 _INCOMING = "refs/anchorline/incoming"
 # A file for each private commit, which lists the senders who have shown that they have it.
 _SENDERS = "senders"
@@ -58,7 +59,11 @@ class Mirror:
 
     @property
     def objects(self) -> GitObjects:
-        return GitObjects(self.folder)
+        return MirrorObjects(self.folder)
+
+    @property
+    def expansions(self) -> Expansions:
+        return Expansions(self.folder)
 
     def exists(self) -> bool:
         return read_text(f"{self.folder}/HEAD").startswith("ref: ") and os.path.isdir(f"{self.folder}/objects")
@@ -81,6 +86,10 @@ class Mirror:
         if commit == own_head or self.is_kept(commit):
             return True
         return not self.objects.run("rev-list", "-1", commit, "--not", own_head, *_PUBLIC_REFS, "--")
+
+    def is_on_branch(self, commit: str) -> bool:
+        """Return whether `commit` is in the history of a branch that was fetched."""
+        return not self.objects.run("rev-list", "-1", commit, "--not", "--branches", "--")
 
     def is_sound(self) -> bool:
         """Return whether the history is connected and the files of the newest kept commit can be read."""
@@ -211,13 +220,22 @@ class Mirror:
         revisions = [*commits, *(f"^{commit}" for commit in self.objects.present(known))]
         return self.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(revisions))
 
-    def common_candidates(self) -> list[str]:
+    def common_candidates(self, sender: str = _ANYONE) -> list[str]:
         """Return commits that another clone may have too: the newest, and older ones ever further apart."""
         arguments = ("rev-list", f"--max-count={_LANDMARK_DEPTH}", "--branches", f"--glob={_KEPT}", "--")
         commits = self.objects.run(*arguments).decode().split()
         count = limits.KNOWN_COMMITS
         steps = (int(_LANDMARK_DEPTH ** (step / count)) + step - 1 for step in range(count))
-        return [commits[step] for step in steps if step < len(commits)]
+        spread = [commits[step] for step in steps if step < len(commits)]
+        return [*self._submodules_sent_by(sender)[: count // 2], *spread][:count]
+
+    def _submodules_sent_by(self, sender: str) -> list[str]:
+        """Return the commits of submodules' files that came with the sender's edits, and need not be sent again."""
+        if not self.expansions.are_made():
+            return []
+        own = [ref.name for ref in self._refs(_PRIVATE) if self.is_open_to(sender, ref.name)]
+        arguments = ("rev-list", "--max-parents=0", "--stdin", "--not", *_PUBLIC_REFS, "--")
+        return self.objects.run(*arguments, stdin=as_lines(own)).decode().split()
 
     def receive(self, pack: bytes, commits: Collection[str], sender: str = _ANYONE) -> None:
         """Store a client's pack, which must complete each of `commits` without the private commits of others."""
@@ -247,6 +265,7 @@ class Mirror:
             if ref.name not in wanted:
                 ref.unlink()
                 (self.folder / _SENDERS / ref.name).unlink(missing_ok=True)
+        self.expansions.collect(wanted, private_seconds)
 
     def repack(self) -> None:
         """Pack the objects if git finds it worth while. This needs no lock."""

@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ...core import limits
 from ...core.errors import GitError, NotFound
 from .command import run_git
@@ -42,6 +44,25 @@ class TreeEntry(NamedTuple):
         return self.mode not in (SYMLINK, SUBMODULE)
 
 
+class Submodule(Struct):
+    """A submodule of a commit, or of one of its submodules."""
+
+    folder: str
+    """Its path from the outermost root."""
+    pin: str
+    """The commit at which it is read."""
+    address: str = ""
+    """The normal form of its URL, or an empty string if `.gitmodules` gives no valid one."""
+    url: str = ""
+    available: bool = False
+    """Whether its files are in the host's tree."""
+    third_party: bool = False
+    """Whether its URL has another owner than the host's."""
+
+    def holds(self, path: str) -> bool:
+        return path.startswith(f"{self.folder}/")
+
+
 @dataclass(frozen=True)
 class GitObjects:
     """A reader of one repository's objects. It holds only a path, so it can be sent to a child process."""
@@ -50,6 +71,22 @@ class GitObjects:
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return run_git(self.folder, arguments, stdin=stdin)
+
+    @property
+    def own(self) -> GitObjects:
+        """A reader of the same repository that does not look into submodules."""
+        return GitObjects(self.folder)
+
+    def expanded(self, commit: str) -> str:
+        """Return the commit to read in place of `commit`: one that has its submodules' files, if this reader sees them.
+
+        It changes when a submodule arrives, so it is the key for whatever is cached about a commit's files.
+        """
+        return commit
+
+    def submodules(self, commit: str) -> Sequence[Submodule]:
+        """Return the commit's submodules, if this reader sees them. Each comes before those inside it."""
+        return ()
 
     def find_commit(self, revision: str) -> str | None:
         """Return the id of the commit that `revision` names, or None."""
@@ -72,7 +109,7 @@ class GitObjects:
 
     def tree(self, commit: str) -> dict[str, TreeEntry]:
         """Return every tracked path of `commit`. Bytes of a path that are not UTF-8 become lone surrogates."""
-        listing = self.run("ls-tree", "-r", "-z", "--full-tree", commit).decode(errors="surrogateescape")
+        listing = self.run("ls-tree", "-r", "-z", "--full-tree", self.expanded(commit)).decode(errors="surrogateescape")
         entries = {}
         for row in listing.split("\0")[:-1]:
             about, _, path = row.partition("\t")
@@ -82,7 +119,7 @@ class GitObjects:
 
     def files_of(self, commits: Sequence[str]) -> set[tuple[str, str]]:
         """Return each (path, blob) in any of `commits`. All but the first cost only their difference from it."""
-        first, *others = commits
+        first, *others = map(self.expanded, commits)
         files = {(path, entry.blob) for path, entry in self.tree(first).items()}
         arguments = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=d")
         listing = self.run(*arguments, stdin=as_lines([f"{other} {first}" for other in others]))
@@ -134,10 +171,15 @@ class GitObjects:
             yield next(contents) if size <= limits.FILE_BYTES else (blob, None)
 
 
-@lru_cache(maxsize=64)
 def changed_paths(objects: GitObjects, before: str, after: str) -> frozenset[str]:
     """Return the paths that differ between two commits, which must be given by their ids."""
-    listing = objects.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
+    return _changed_paths(objects, objects.expanded(before), objects.expanded(after))
+
+
+@lru_cache(maxsize=64)
+def _changed_paths(objects: GitObjects, before: str, after: str) -> frozenset[str]:
+    options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+    listing = objects.run("diff-tree", *options, before, after, "--")
     return frozenset(listing.decode(errors="replace").split("\0")[:-1])
 
 

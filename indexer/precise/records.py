@@ -66,5 +66,3 @@ class PreciseJob:
     folder: Path
     """Where the repository's precise passes keep their files. Only one job may use it at a time."""
     checkout: Path | None = None
-    url: str = ""
-    """The repository's URL, against which those of its submodules are resolved."""

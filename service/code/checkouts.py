@@ -19,6 +19,7 @@ from ...indexer.git.checkout_edits import Edit, commit_edits, read_edits, staged
 from ...indexer.git.checkout_remotes import ConfiguredRemote
 from ...indexer.git.history import CommitSample
 from ...indexer.git.mirror import Mirror
+from ...indexer.git.submodule_edits import SubmoduleEdits
 from ...memory.db.database import Database
 from ...memory.repositories import addresses, repositories
 from ...memory.repositories.addresses import ObservedRepository
@@ -62,9 +63,10 @@ class KnownCheckout:
         self._checkout, self._database, self._mirror, self._mirror_lock = checkout, database, mirror, mirror_lock
         self._lock = threading.Lock()
         self._watcher = TreeWatcher(checkout)
+        self._submodules = SubmoduleEdits(checkout, mirror)
         self._unseen: object = None
         self._used_at, self._rested_at = time.monotonic(), 0.0
-        self._working: tuple[str, str] | None = None
+        self._working: dict[tuple[str, bool], str] = {}
         self._staged: tuple[object, str] | None = None
 
     @property
@@ -103,7 +105,7 @@ class KnownCheckout:
         """Run `git status` ahead of time, which is the slow part of the next `working`."""
         with self._lock:
             if self._watcher.changed():
-                self._working = None
+                self._working = {}
 
     def look_when_settled(self, background: Background) -> None:
         """Start `refresh_status` in the background if the tree has changed, but not since the last call."""
@@ -112,16 +114,26 @@ class KnownCheckout:
             self._rested_at = math.inf
             background.submit(("look ahead", self), self._look_and_rest, urgent=True)
 
-    def working(self, head: str) -> str:
-        """Return a commit of all uncommitted edits, which only the mirror has, or `head` if there are none."""
+    def working(self, head: str, *, to_send: bool = False) -> str:
+        """Return a commit of all uncommitted edits, which only the mirror has, or `head` if there are none.
+
+        With `to_send`, it also holds the submodules that another server cannot fetch.
+        """
         self._used_at = time.monotonic()
         with self._lock:
             if self._watcher.changed():
-                self._working = None
-            if self._working and self._working[0] == head and self._mirror.holds(self._working[1]):
-                return self._working[1]
-            commit = self._commit(head, read_edits(self._checkout, self._watcher.paths))
-            self._working = (head, commit)
+                self._working = {}
+            has_submodules = self._mirror.expansions.are_made()
+            if has_submodules and self._submodules.changed(head, self._watcher.take_touched()):
+                self._working = {}
+            key = (head, to_send and has_submodules)
+            if (commit := self._working.get(key)) and self._mirror.holds(commit):
+                return commit
+            edits = read_edits(self._checkout, self._watcher.paths)
+            if has_submodules:
+                with self._mirror_lock:
+                    edits += self._submodules.edits(head, to_send=to_send)
+            commit = self._working[key] = self._commit(head, edits)
             return commit
 
     def staged(self, head: str, index_file: str) -> str:

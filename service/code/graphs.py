@@ -12,6 +12,7 @@ from ...indexer.git.objects import changed_paths
 from ...indexer.pipeline import MANY_FILES, build_graph
 from ...memory.repositories.repositories import Repository
 from ..home import Home
+from .submodules import discover_submodules, has_submodules, update_submodules
 from .upkeep import schedule_upkeep
 
 _ANCESTORS_SEARCHED = 500
@@ -30,6 +31,8 @@ class Built(NamedTuple):
 
 def graph_of(home: Home, repository: Repository, commit: str, progress: Progress) -> Built:
     """Return the commit's graph, building it if it has none."""
+    if has_submodules(home, repository):
+        update_submodules(home, repository, commit)
     if graph := home.use_graph(repository, commit):
         return Built(graph)
     with home.lock(repository):
@@ -43,9 +46,11 @@ def build(home: Home, repository: Repository, commit: str, base: GraphView | Non
     pool, graphs = home.pool, home.graphs(repository)
     if base is None:
         home.background.submit("load Kùzu", load_library)
-    with graphs.draft(commit) as draft:
+    discover_submodules(home, repository, commit)
+    expanded = home.mirror(repository).objects.expanded(commit)
+    with graphs.draft(expanded) as draft:
         resumed = len(draft.paths)
-        update = build_graph(pool, home.source(repository), commit, base, progress, draft)
+        update = build_graph(pool, home.source(repository), expanded, base, progress, draft)
         linked = len(update.files) + len(draft.paths) - resumed
         if linked > FILES_BEFORE_RENEWAL:
             # Exiting frees the children's memory at once, for storing. Collecting it would hold up a later commit.

@@ -15,7 +15,7 @@ from ..context import RequestContext, basis_of
 from ..requests import Basis
 from .views import Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files, note_lines, placed_notes
 
-_UNSEARCHED = (SkipReason.TOO_LARGE, SkipReason.EXCLUDED, SkipReason.UNREADABLE_PATH)
+_UNSEARCHED = (SkipReason.TOO_LARGE, SkipReason.EXCLUDED, SkipReason.UNREADABLE_PATH, SkipReason.SUBMODULE)
 
 
 class GrepRequest(Paged, kw_only=True):
@@ -37,7 +37,9 @@ class MatchedLine(Struct, gc=False):
 class Matches(Struct):
     matches: list[MatchedLine]
     next_offset: Annotated[int | None, Meta(description="The offset of the next page, if there is one.")]
-    unsearched: Annotated[int, Meta(description="How many files are too large or excluded.")]
+    unsearched: Annotated[
+        int, Meta(description="How many files are too large or excluded. A missing submodule counts as one.")
+    ]
     notes: list[PlacedNote]
     basis: Basis
 

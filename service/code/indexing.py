@@ -30,6 +30,7 @@ from . import branches, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
 from .resolving import ResolvedCommit, Revision
+from .submodules import fetch_submodules
 
 
 class IndexRequest(Where, kw_only=True):
@@ -121,6 +122,8 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
     context.home.pool.start()
     resolved = _resolve_newest(context, request)
+    if not resolved.checkout:
+        fetch_submodules(context.home, resolved.repository, resolved.head, at_once=True)
     if isinstance(resolved.edits, LocalEdits):
         context.home.background.submit(("look", resolved.checkout), resolved.edits.known.refresh_status)
     precise = True if any(given) else request.precise

@@ -99,7 +99,11 @@ def publish_if_unchanged(home: Home, revision: Revision, before: GraphView, upda
     graphs = home.graphs(revision.repository)
     with home.lock(revision.repository):
         base = graphs.open(revision.commit)
-        if base is None or base.precise_digests() != before.precise_digests():
+        # A submodule that has arrived since is no longer among the files with problems.
+        if base is None or (base.precise_digests(), base.problem_files) != (
+            before.precise_digests(),
+            before.problem_files,
+        ):
             return False
         graphs.publish(revision.commit, update, base)
         return True
@@ -137,7 +141,7 @@ def _job(home: Home, revision: Revision, checkout: Path | None) -> PreciseJob:
     source = revision.repository.source
     indexed = frozenset(path for path, file in revision.graph.files.items() if not file.skipped)
     checkout = checkout or (Path(source) if Path(source).is_absolute() else None)
-    return PreciseJob(revision.objects, revision.commit, indexed, _folder(home, revision), checkout, source)
+    return PreciseJob(revision.objects, revision.commit, indexed, _folder(home, revision), checkout)
 
 
 def _accept(home: Home, pool: Pool, job: PreciseJob, inputs: PreciseInputs, progress: Progress) -> None:

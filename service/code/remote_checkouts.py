@@ -54,12 +54,13 @@ def describe_checkout(context: RequestContext, request: Where) -> CheckoutDescri
         return CheckoutDescription(None)
     known = known_checkout(context.home, resolved.checkout, may_refuse=False)
     seen, remotes, evidence = known.identity.seen, known.identity.remotes, known.evidence()
+    working = known.working(resolved.head, to_send=True) if resolved.edits and not request.committed else resolved.head
     sent = SentCheckout(
         remotes[0].url.shown if remotes else seen.folder,
         resolved.head,
         resolved.branch,
         resolved.folder,
-        working_commit=None if request.committed else resolved.working(),
+        working_commit=None if request.committed else working,
         staged_commit=None if request.committed else resolved.staged(),
         aliases=seen.aliases,
         related=seen.upstreams[:SENT_ADDRESSES],

@@ -21,7 +21,7 @@ from ...core.progress import Progress, silent
 from ...indexer.cache import delete_database
 from ...indexer.git.objects import GitObjects, as_lines
 from ...indexer.pool import PROCESS_LOST, even_batches
-from ...indexer.source import CommitFiles, commit_files
+from ...indexer.source import CommitFiles, own_files
 from ...indexer.version import documents_version
 from ...memory.repositories import addresses
 from ...memory.repositories.repositories import Repository
@@ -49,11 +49,12 @@ class Checked:
 
     @property
     def objects(self) -> GitObjects:
-        return self.home.mirror(self.repository).objects
+        """A reader that stays out of submodules, whose documents are their own repositories' to check."""
+        return self.home.mirror(self.repository).objects.own
 
     @cached_property
     def files(self) -> CommitFiles:
-        return commit_files(self.home.source(self.repository), self.commit)
+        return own_files(self.home.source(self.repository), self.commit)
 
     @cached_property
     def job(self) -> Job:

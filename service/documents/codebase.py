@@ -27,7 +27,7 @@ from ...core.limits import MIB
 from ...indexer.git.blob_stream import BlobStream
 from ...indexer.git.objects import as_lines
 from ...indexer.selection import printable
-from ...indexer.source import IndexSource, commit_files
+from ...indexer.source import IndexSource, own_files
 from ...indexer.text import clean_source, clean_text
 from ..staleness.ancestry import Hop, changes_between, hop_between
 from ..staleness.following_tasks import Files
@@ -97,7 +97,7 @@ class Codebase:
         self.commit = job.commit
         self.objects = BlobStream(job.source.objects.folder)
         self.sources = Files(self.objects, job.source.cache if job.has_facts else None)
-        self._listing = commit_files(job.source, job.commit)
+        self._listing = own_files(job.source, job.commit)
         self._words = Table[bytes](job.cache, "words", bytes)
         self._definitions = Table[list[Place]](job.cache, "definitions", list[Place])
         self._known_words: dict[str, array[int]] = {}

@@ -11,7 +11,7 @@ from ...anchors.documents.model import Drift
 from ...anchors.documents.reading import is_document
 from ...core import limits
 from ...core.progress import Progress
-from ...indexer.source import commit_files
+from ...indexer.source import own_files
 from ..code.resolving import ResolvedCommit
 
 _log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class DocumentSummary(Struct):
 
 def has_documents(resolved: ResolvedCommit, commit: str) -> bool:
     """Return whether any of a commit's files is in the format of a document."""
-    return any(map(is_document, commit_files(resolved.home.source(resolved.repository), commit).entries))
+    return any(map(is_document, own_files(resolved.home.source(resolved.repository), commit).entries))
 
 
 def first_summary(resolved: ResolvedCommit, progress: Progress) -> DocumentSummary | None:

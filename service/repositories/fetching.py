@@ -21,6 +21,7 @@ from ...indexer.git.urls import RemoteUrl
 from ...memory.repositories import repositories, watches
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Forge, Watch
+from ..code.submodules import fetch_submodules, has_submodules
 from ..home import Home
 from ..jobs import enqueue
 from .credentials import opened_remote
@@ -49,6 +50,9 @@ def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = sil
     except AnchorlineError as error:
         watches.record_failure(database, repository, error.message)
         raise
+    # One that was missing may be there by now. Its graph is then dropped, and so asked for again below.
+    if default in tips and has_submodules(home, repository):
+        fetch_submodules(home, repository, tips[default], at_once=was_asked)
     with database.write():
         watches.record_contact(database, repository)
         # A remote that has lost every branch is more likely being restored than abandoned.
@@ -63,7 +67,9 @@ def fetch_pull_request(home: Home, watch: Watch, number: int) -> str:
     with opened_remote(home, watch) as url, _writing(home, watch.repository) as mirror:
         if not mirror.exists():
             raise GitError(f"The repository {watch.repository.name} has no commits.")
-        return mirror.fetch_ref(url, ref)
+        head = mirror.fetch_ref(url, ref)
+    fetch_submodules(home, watch.repository, head)
+    return head
 
 
 class TrialFetch:

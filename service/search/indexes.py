@@ -168,7 +168,7 @@ class SearchIndex:
             return SearchedCommit(graph, objects, corpus_of(self._file_index, graph, self._newest))
 
         with self._corpus_lock:  # Otherwise every client would make a new commit's corpus for itself.
-            self._newest = commit = self._commits.get(graph.commit, make)
+            self._newest = commit = self._commits.get(objects.expanded(graph.commit), make)
             commit.graph = graph  # The graph may have been compacted, and the old snapshot must be released.
             return commit
 

@@ -15,12 +15,22 @@ from ...core import limits
 from ...core.errors import GitError
 from ...graph.store.view import GraphView
 from ...indexer.git.command import run_git
+from ...indexer.git.gitmodules import GITMODULES
 from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
 
 # Looking up a path costs git about as much as listing fifty.
 _PATHS_LOOKED_UP = 500
 # Spelled out, so that no setting of the user's changes the output.
-_RAW = ("--raw", "-z", "--no-abbrev", "-M", f"-l{limits.RENAMED_FILES}", "--no-ext-diff", "--no-relative")
+_RAW = (
+    "--raw",
+    "-z",
+    "--no-abbrev",
+    "-M",
+    f"-l{limits.RENAMED_FILES}",
+    "--no-ext-diff",
+    "--no-relative",
+    "--ignore-submodules=none",
+)
 _LOG = ("log", "--no-show-signature", "--encoding=UTF-8", "--format=%x01%H%x00%P%x00%aN%x00%aE%x00%aI%x00%s")
 _HEADER_FIELDS = 6
 # These keep a pattern of changed lines well within what one argument may hold.
@@ -37,11 +47,18 @@ class Tree:
         self.commit = commit
         self.graph = graph
         self._known: dict[str, str] = {}
+        self._expanded = commit
+        """The commit with its submodules, as it was when `_known` was filled."""
 
     def blobs(self, paths: Collection[str]) -> dict[str, str]:
         """Return the blob of each of `paths` that exists. For a folder's path, that is its tree."""
+        if (expanded := self.objects.expanded(self.commit)) != self._expanded:
+            self._known, self._expanded = {}, expanded
         folders = [path for path in paths if path.endswith("/") and path not in self._known]
-        names = [f"{self.commit}:{path.removeprefix(ROOT)}" for path in folders]
+        submodules = self.objects.submodules(self.commit) if folders else ()
+        # A folder of the host's own does not hold its submodules' files.
+        roots = (expanded if any(found.holds(path) for found in submodules) else self.commit for path in folders)
+        names = [f"{root}:{path.removeprefix(ROOT)}" for root, path in zip(roots, folders, strict=True)]
         self._known |= zip(folders, _ids(self.objects, names), strict=True)
         if self.graph:
             trees = {path: tree for path in paths if (tree := self._known.get(path))} if self._known else {}
@@ -51,7 +68,7 @@ class Tree:
             entries = self.objects.tree(self.commit)
             self._known |= {path: entries[path].blob if path in entries else "" for path in unknown}
         elif unknown:
-            self._known |= zip(unknown, _ids(self.objects, [f"{self.commit}:{path}" for path in unknown]), strict=True)
+            self._known |= zip(unknown, _ids(self.objects, [f"{expanded}:{path}" for path in unknown]), strict=True)
         return {path: blob for path in paths if (blob := self._known[path])}
 
 
@@ -81,12 +98,24 @@ class Hop(Struct, frozen=True):
     """False for a leap, whose `parents` is where it starts and need not be in its history."""
     others: tuple[str, ...] = ()
     """Submodules that changed, and files that changed only their mode. They give their folders a new tree."""
+    moves_pins: bool = False
+    """Whether it adds or removes a submodule, or gives one another commit or address."""
+    submodules: tuple[str, ...] = ()
+    """If it does, the folders of the submodules before and after it."""
+    own_changes: tuple[FileChange, ...] = ()
+    """If it does, the changes to the host's own tree. `changes` then has those inside submodules too."""
+    revealed: tuple[str, ...] = ()
+    """The folders of the submodules that can be read after it, and could not be before."""
 
     @property
     def paths(self) -> set[str]:
         """The files that it changes, and their folders."""
-        files = {path for change in self.changes for path in (change.old_path, change.new_path) if path}
+        files = {path for change in (*self.changes, *self.own_changes) for path, _ in change.sides}
         return with_folders(files) | with_folders(self.others).difference(self.others)
+
+    def changes_to_folder(self, folder: str) -> tuple[FileChange, ...]:
+        """Return the changes as an anchor on `folder` sees them. Only one inside a submodule takes in its files."""
+        return self.own_changes if self.submodules and not folder.startswith(self.submodules) else self.changes
 
 
 def merge_base(objects: GitObjects, first: str, second: str) -> str | None:
@@ -117,6 +146,11 @@ def is_shallow(objects: GitObjects) -> bool:
 
 def route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
     """Return the hops from `start` to `end`, oldest first, or None if the repository no longer holds `start`."""
+    hops = _own_route(objects.own, start, end)
+    return hops and _with_submodules(objects, hops, start, end)
+
+
+def _own_route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
     if start == end:
         return []
     try:
@@ -145,8 +179,49 @@ def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
     """Return one hop that leads straight from `start` to `end`."""
     hop = describe(objects, end)
     rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
-    changes, others, _ = _read_changes(rows, 0)
-    return replace(hop, changes=changes, others=others, parents=(start,), is_commit=False)
+    hop = _with_changes(replace(hop, parents=(start,), is_commit=False), rows, 0)[0]
+    return _with_submodules(objects, [hop], start, end)[0]
+
+
+def unavailable_in(objects: GitObjects, commit: str) -> tuple[str, ...]:
+    """Return the folders of the commit's submodules that cannot be had, each with a slash at its end."""
+    return tuple(f"{found.folder}/" for found in objects.submodules(commit) if not found.available)
+
+
+def _with_submodules(objects: GitObjects, hops: list[Hop], start: str, end: str) -> list[Hop]:
+    """Give the hops that move pins the changes inside those submodules.
+
+    Nothing is known of a submodule that cannot be had. So a pin that cannot be had is passed over, and the next that
+    can is compared with the last that could. One that cannot be had at `end` is not followed at all.
+    """
+    if not any(hop.moves_pins for hop in hops):
+        return hops
+    hidden, last, result = unavailable_in(objects, end), start, []
+    for hop in hops:
+        if hop.moves_pins and all(folder.startswith(hidden) for folder in unavailable_in(objects, hop.commit.id)):
+            result.append(_across_pins(objects, hop, last, hidden))
+            last = hop.commit.id
+        else:
+            result.append(hop)
+    # A review may be saved only where the files of submodules are as the commit has them.
+    return [replace(hop, resumable=False) for hop in result]
+
+
+def _across_pins(objects: GitObjects, hop: Hop, last: str, hidden: tuple[str, ...]) -> Hop:
+    """Return the hop with what changed in submodules since the commit `last`, apart from the `hidden` ones."""
+    commit = hop.commit.id
+    if not (folders := tuple({f"{found.folder}/" for side in (last, commit) for found in objects.submodules(side)})):
+        return hop
+    commits = map(objects.expanded, (last, commit))
+    rows = objects.run("diff-tree", "-r", *_RAW, *commits, "--").decode(errors="surrogateescape").split("\0")
+    # Git pairs a file that moved into or out of a submodule only in this diff.
+    whole = _with_changes(hop, rows, 0)[0].changes
+    inside = [change for change in whole if any(path.startswith(folders) for path, _ in change.sides)]
+    paired = {path for change in inside for path, _ in change.sides}
+    own = [c for c in hop.changes if not any(path in paired or path.startswith(folders) for path, _ in c.sides)]
+    inside = [change for change in inside if not change.old_path.startswith(hidden)]
+    revealed = tuple(folder for folder in unavailable_in(objects, last) if not folder.startswith(hidden))
+    return replace(hop, changes=(*own, *inside), own_changes=hop.changes, submodules=folders, revealed=revealed)
 
 
 def changes_between(objects: GitObjects, start: str, end: str) -> list[FileChange] | None:
@@ -154,12 +229,13 @@ def changes_between(objects: GitObjects, start: str, end: str) -> list[FileChang
     if start == end or not start:
         return [] if start else None
     try:
-        listing = objects.run("diff-tree", "-r", *_RAW, "--no-renames", start, end, "--")
+        listing = objects.run("diff-tree", "-r", *_RAW, "--no-renames", *map(objects.expanded, (start, end)), "--")
     except GitError:
         if objects.find_commit(start) is None:
             return None
         raise
-    return list(_read_changes(listing.decode(errors="surrogateescape").split("\0"), 0)[0])
+    rows = listing.decode(errors="surrogateescape").split("\0")
+    return list(_with_changes(Hop(Commit(end), ()), rows, 0)[0].changes)
 
 
 def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff: str) -> list[Commit]:
@@ -174,15 +250,22 @@ def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff:
     pattern = "|".join(re.sub(r"[^ -~]+", ".*", _SPECIAL.sub(r"\\\g<0>", line)) for line in sorted(lines))
     picking = [f"-G{pattern}", "--no-textconv"] if 0 < len(lines) <= _PICKED_LINES else []
     revisions = ["--ignore-missing", end, f"^{start}"]
+    if (tracked := tracked_path(objects, end, path)) != path:
+        path, picking = tracked, []
     log = objects.run("--literal-pathspecs", *_LOG, "-z", "--no-patch", *picking, *revisions, "--", path)
     return [hop.commit for hop in _read_log(log)][::-1]
+
+
+def tracked_path(objects: GitObjects, commit: str, path: str) -> str:
+    """Return the path in the host's own history under which a file changes: its submodule's, if it is in one."""
+    return next((found.folder for found in objects.submodules(commit) if found.holds(path)), path)
 
 
 def files_with(objects: GitObjects, commit: str, words: Iterable[str], among: Sequence[str] = ()) -> list[str]:
     """Return the commit's files that hold all the words. With `among`, only those are searched."""
     patterns = [argument for word in words for argument in ("-e", word)]
     arguments = ["--literal-pathspecs", "grep", "--no-color", "--full-name", "-lzIFw", "--all-match", *patterns]
-    found = run_git(objects.folder, [*arguments, commit, "--", *among], accept=(0, 1))
+    found = run_git(objects.folder, [*arguments, objects.expanded(commit), "--", *among], accept=(0, 1))
     return [row.partition(":")[2] for row in found.decode(errors="surrogateescape").split("\0")[:-1]]
 
 
@@ -225,7 +308,7 @@ def _with_branches(hops: dict[str, Hop], wanted: Sequence[Hop], line: Sequence[H
     known = {hop.commit.id for hop in line}
     for hop in wanted:
         branch = _first_parents(hops, hop.parents[1], known) if len(hop.parents) == 2 else []
-        if branch and _net_effect(branch) == _net_effect([hop]):
+        if branch and not any(side.moves_pins for side in (hop, *branch)) and _net_effect(branch) == _net_effect([hop]):
             yield from (replace(side, resumable=False) for side in branch)
             yield replace(hop, changes=())
         else:
@@ -249,17 +332,18 @@ def _read_log(output: bytes) -> Iterator[Hop]:
     while index + _HEADER_FIELDS <= len(rows):
         header = (row.encode(errors="replace").decode() for row in rows[index : index + _HEADER_FIELDS])
         commit, parents, author, email, at, subject = header
-        changes, others, index = _read_changes(rows, index + _HEADER_FIELDS)
         described = Commit(commit.lstrip("\n\x01"), author, email, at, subject)
-        yield Hop(described, changes, tuple(parents.split()), others=others)
+        hop, index = _with_changes(Hop(described, (), tuple(parents.split())), rows, index + _HEADER_FIELDS)
+        yield hop
 
 
-def _read_changes(rows: list[str], index: int) -> tuple[tuple[FileChange, ...], tuple[str, ...], int]:
-    """Return a hop's `changes` and `others`, and the index of the row after them."""
-    changes, others = [], []
+def _with_changes(hop: Hop, rows: list[str], index: int) -> tuple[Hop, int]:
+    """Return the hop with the changes that start at a row of git's output, and the index of the row after them."""
+    changes, others, moves_pins = [], [], False
     while index < len(rows) and (row := rows[index].lstrip("\n")).startswith(":"):
         old_mode, new_mode, old_blob, new_blob, status = row[1:].split()
         old_path = rows[index + 1]
+        moves_pins |= SUBMODULE in (old_mode, new_mode) or old_path == GITMODULES
         index += 3 if status[0] in "RC" else 2
         old = (old_path, old_blob) if old_mode not in ("000000", SUBMODULE) else ("", "")
         new = (rows[index - 1], new_blob) if new_mode not in ("000000", SUBMODULE) else ("", "")
@@ -267,4 +351,4 @@ def _read_changes(rows: list[str], index: int) -> tuple[tuple[FileChange, ...], 
             changes.append(FileChange(*old, *new))
         else:
             others += (old_path, rows[index - 1])
-    return tuple(changes), tuple(others), index
+    return replace(hop, changes=tuple(changes), others=tuple(others), moves_pins=moves_pins), index

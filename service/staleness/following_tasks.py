@@ -30,7 +30,7 @@ from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
 from ...indexer.languages import language_of, suffix_of
 from ...indexer.source import own_selection
 from ...indexer.text import clean_text
-from .ancestry import Hop, Tree, describe, files_with, hop_between
+from .ancestry import Hop, Tree, describe, files_with, hop_between, tracked_path, unavailable_in
 from .credentials import without_secrets
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ class Files:
         """Return the version of a folder or a pattern at `commit`. It lists nothing if nothing matches."""
         if (commit, target.path) not in self._listed:
             tree = Tree(self.objects, commit).blobs([target.path]).get(target.path)
-            entries = self.objects.tree(tree).items() if tree else ()
+            entries = self.objects.own.tree(tree).items() if tree else ()
             self._listed = {(commit, target.path): {name: at.blob for name, at in entries if at.mode != SUBMODULE}}
         return folder_version(target, self._listed[commit, target.path])
 
@@ -115,7 +115,8 @@ def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tup
     asked = [path for path in dict.fromkeys(paths) if path.isprintable() and not path.startswith(("./", "../"))]
     if not asked:
         return []
-    names = as_lines(f"{commit}:{path}" for path in asked)
+    expanded = objects.expanded(commit)
+    names = as_lines(f"{expanded}:{path}" for path in asked)
     rows = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).decode().splitlines()
     return [(path, row[5:]) for path, row in zip(asked, rows, strict=True) if row.startswith("blob ")]
 
@@ -155,7 +156,8 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
     # Code that is deleted in one commit may be added elsewhere in the next.
     just_lost: set[int] = set()
     for hop in hops:
-        touched = sorted(just_lost.union(*(by_path.get(path, ()) for path in hop.paths)))
+        revealed = [path for path in by_path if path.startswith(hop.revealed)] if hop.revealed else []
+        touched = sorted(just_lost.union(*(by_path.get(path, ()) for path in (*hop.paths, *revealed))))
         just_lost = set()
         if not touched:
             continue
@@ -163,8 +165,10 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
         changes = files.changes(hop, {place.path for place in places if place.shape is not Shape.FOLDER})
         for index, place in zip(touched, places, strict=True):
             before = current[index]
-            if place.shape is Shape.FOLDER:
-                followed = advance_folder(before, hop.commit, hop.changes)
+            if place.path.startswith(hop.revealed):
+                followed = _found_again(files, hop, before)
+            elif place.shape is Shape.FOLDER:
+                followed = advance_folder(before, hop.commit, hop.changes_to_folder(place.path))
             else:
                 followed = advance(before, hop.commit, changes)
             current[index] = followed.trail
@@ -182,9 +186,12 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
 
 def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     last_files = files.at(commit, (trail.version.place.path for trail in trails))
-    found = []
+    found, unavailable = [], unavailable_in(files.objects, commit)
     for trail in trails:
         path = trail.version.place.path
+        if path.startswith(unavailable):
+            found.append(finding.lost(trail, State.UNSURE, "its submodule cannot be had"))
+            continue
         if trail.version.place.shape is Shape.FOLDER:
             found.append(_find_folder(files, commit, trail))
             continue
@@ -211,7 +218,14 @@ def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]
     """Return the steps of a definition or a file, newest first, back to the commit that added it."""
     steps: list[Step] = []
     while len(steps) < most:
-        arguments = ("--literal-pathspecs", "rev-list", "-1", commit, "--", place.path)
+        arguments = (
+            "--literal-pathspecs",
+            "rev-list",
+            "-1",
+            commit,
+            "--",
+            tracked_path(files.objects, commit, place.path),
+        )
         hop = describe(files.objects, files.objects.run(*arguments).decode().strip())
         ways = list(_ways_back(files, hop, place))
         if not ways:
@@ -239,6 +253,19 @@ def _capture(files: Files, commit: str, target: Target, sources: Mapping[str, So
     if target.path not in sources:
         raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
     return versions.capture(sources[target.path], target)
+
+
+def _found_again(files: Files, hop: Hop, trail: Trail) -> Followed:
+    """Look for code in a submodule whose earlier commit cannot be had, so that there is no diff to follow."""
+    (found,) = find(files, hop.commit.id, [trail])
+    before, after = trail.version.place, found.place
+    happened = {
+        Event.DELETED: after is None and not trail.lost,
+        Event.MOVED: after is not None and after.path != before.path,
+        Event.CHANGED: found.version.source != trail.version.source,
+    }
+    events = tuple(event for event in happened if happened[event])
+    return Followed(found, (Step(hop.commit, events, before, after, found.reason),) if events else ())
 
 
 def _find_folder(files: Files, commit: str, trail: Trail) -> Trail:

@@ -24,10 +24,8 @@ from anchorline.core.errors import (
     Unavailable,
 )
 from anchorline.indexer.extraction.files import read_file
-from anchorline.indexer.git.objects import SUBMODULE, GitObjects, TreeEntry
 from anchorline.indexer.precise.children import BackgroundPool
 from anchorline.indexer.precise.clang.database import CompileCommand, with_response_files
-from anchorline.indexer.precise.submodules import submodule_files
 from anchorline.memory.access import credentials
 from anchorline.memory.notes import rules
 from anchorline.memory.notes.entities import read_names
@@ -341,12 +339,6 @@ def test_a_dream_reads_and_proposes_only_so_much(home, monkeypatch):
             assert home("proposal_list")["proposals"] == []
     home("dream")
     assert len(home("proposal_list")["proposals"]) == 1
-
-
-def test_submodules_are_followed_only_so_deep(tmp_path):
-    tree = {"inner": TreeEntry(SUBMODULE, COMMIT)}
-    # Nothing else could answer without starting git in a folder that is not there.
-    assert submodule_files(GitObjects(tmp_path / "none"), tree, None, "", tmp_path, limits.SUBMODULE_DEPTH) == {}
 
 
 def test_a_compiler_process_has_its_memory_capped():

@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from anchorline.cli.transfer.sync import GitRemote
@@ -13,45 +11,18 @@ from anchorline.indexer.git.mirror import Mirror
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.git.remotes import Remote, list_remote
 from anchorline.indexer.git.urls import parse_url
-from anchorline.indexer.precise.submodules import submodule_files
-from harness import Repo, clean_environment
+from git_server import serving
+from harness import Repo
 
 # Git reports what it receives only for a pack of 100 objects or more.
 FILES = {f"part{number}.py": f"def part{number}():\n    pass\n" for number in range(120)}
 OBJECTS = len(FILES) + 2
 
 
-class GitBackend(BaseHTTPRequestHandler):
-    """Git's smart HTTP protocol, for the repositories under the server's `root`."""
-
-    def do_GET(self):
-        self.server.logins.add(self.headers["Authorization"])
-        path, _, query = self.path.partition("?")
-        environment = clean_environment() | {
-            "GIT_PROJECT_ROOT": str(self.server.root),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": self.headers["Git-Protocol"] or "",
-            "REMOTE_USER": "tester",
-            "REQUEST_METHOD": self.command,
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": self.headers["Content-Type"] or "",
-        }
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        reply = subprocess.run(["git", "http-backend"], input=body, env=environment, capture_output=True).stdout
-        status = reply.split()[1] if reply.startswith(b"Status:") else b"200"
-        self.wfile.write(b"HTTP/1.0 %s \r\n%s" % (status, reply))
-
-    do_POST = do_GET
-
-
 @pytest.fixture
 def server(tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), GitBackend) as server:
-        server.root, server.logins, server.url = tmp_path, set(), f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with serving(tmp_path) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(params=["sha1", "sha256"])
@@ -136,16 +107,6 @@ def test_a_poll_starts_one_git(origin, tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess.Popen, "__init__", counted)
     assert list_remote(url, tmp_path) == first
     assert started == [["git", "-C", str(tmp_path), "ls-remote"]]
-
-
-def test_a_submodule_is_fetched_from_its_parents_host(origin, server, tmp_path):
-    parent = Repo.create(tmp_path / "parent", f"--object-format={origin.git('rev-parse', '--show-object-format')}")
-    parent.commit({".gitmodules": '[submodule "shop"]\n\tpath = shop\n\turl = ../shop\n'})
-    parent.git("update-index", "--add", "--cacheinfo", f"160000,{origin.head},shop")
-    objects = GitObjects(parent.path)
-    tree = objects.tree(parent.git("write-tree"))
-    files = submodule_files(objects, tree, None, f"{server.url}/parent", tmp_path / "store")
-    assert files.keys() == {f"shop/{name}" for name in FILES}
 
 
 def test_a_local_checkout_is_mirrored_without_gitpython(make_repo, tmp_path):

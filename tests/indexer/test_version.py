@@ -23,6 +23,8 @@ NEUTRAL = {
     "core/progress.py": "It only reports.",
     "indexer/pool.py": "A file's graph is the same in any batch or process.",
     "indexer/git/objects.py": "An object's id fixes its content.",
+    "indexer/git/gitmodules.py": "It only gives the name of a file.",
+    "indexer/git/submodules.py": "An expansion's id fixes its files and its list of submodules.",
     "indexer/precise/storage.py": "Another digest only makes precise calls be merged again.",
     "indexer/version.py": "It is the version.",
     "search/models.py": "Vectors are kept under the name of their model.",

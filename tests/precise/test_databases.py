@@ -10,7 +10,6 @@ from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, LimitExceeded
 from anchorline.indexer.precise.clang.build import ConfiguredBuild
 from anchorline.indexer.precise.clang.bundle import choose_build, pack
-from anchorline.indexer.precise.submodules import submodule_url
 from precise_fixtures import PreciseProject, calls, database
 
 FILES = {
@@ -154,16 +153,3 @@ def test_a_bad_bundle_leaves_the_last_good_one_in_force(project, monkeypatch, bu
     with pytest.raises(error, match=cause):
         choose_build(project.job(graph), project.write("bad", bundle), True)
     assert calls(project.precise(graph), "src/main.c") == PICKED
-
-
-@pytest.mark.parametrize(
-    ("parent", "declared", "expected"),
-    [
-        ("https://git.example/team/shop.git", "../lib.git", "https://git.example/team/lib.git"),
-        ("git@git.example:team/shop.git", "https://git.example/x/lib", "https://git.example/x/lib"),
-        ("https://git.example/team/shop.git", "https://other.example/lib", ""),
-        ("https://git.example/team/shop.git", "/srv/lib", ""),
-    ],
-)
-def test_submodules_are_fetched_only_from_the_repositorys_host(parent, declared, expected):
-    assert submodule_url(parent, declared) == expected

@@ -140,7 +140,7 @@ class Runner:
             base = _RemoteGraph(task.base, {}, readers) if task.base else None
             return TaskResult(build_graph(self.pool, source, task.commit, base, progress))
         folder = self._copies.folder(task) / "precise"
-        job = PreciseJob(source.objects, task.commit, frozenset(task.indexed), folder, url=task.url)
+        job = PreciseJob(source.objects, task.commit, frozenset(task.indexed), folder)
         self._precise_pool = BackgroundPool(self.pool.size, awaited=False)
         with self._precise_pool as pool:
             files, summary, problems = run_passes(pool, job, progress)

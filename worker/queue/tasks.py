@@ -32,12 +32,14 @@ class QueueName(StrEnum):
 
 
 class Task(Struct):
-    """Work for a worker: to build the graph of `commit` from that of `base` (fast queue), or its precise pass."""
+    """Work for a worker: to build the graph of `commit` from that of `base` (fast queue), or its precise pass.
+
+    A commit with submodules is given as its expansion, which has their files.
+    """
 
     queue: QueueName
     repository: int
     name: str
-    url: str
     commit: Commit
     include: tuple[str, ...]
     exclude: tuple[str, ...]

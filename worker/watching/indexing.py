@@ -17,6 +17,7 @@ from ...memory.repositories.watches import Watch
 from ...service.code import branches, precise
 from ...service.code.graphs import graph_of, nearest_graph
 from ...service.code.resolving import ResolvedCommit
+from ...service.code.submodules import fetch_submodules
 from ...service.code.upkeep import schedule_upkeep
 from ...service.home import Home
 from ...service.jobs import Postponed, enqueue, jittered
@@ -57,6 +58,7 @@ def index_job(home: Home, job: QueuedJob, remote: RemoteTasks | None) -> None:
         mirror.keep(head)
     resolved = ResolvedCommit(home, repository, branch, head)
     before = repositories.branch_commit(database, repository, branch)
+    fetch_submodules(home, repository, head)
     try:
         _ensure_graph(home, remote, repository, head)
     except Withdrawn:
@@ -117,7 +119,7 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
     if len(base.files if base else mirror.objects.tree(commit)) > _MAX_WORKER_FILES:
         return graph_of(home, repository, commit, silent).graph
     task = _task(home, repository, QueueName.FAST, commit)
-    task.base = base.commit if base else ""
+    task.base = mirror.objects.expanded(base.commit) if base else ""
     try:
         result = remote.send(task, base, lambda: mirror.exists() and not graphs.has(commit))
     except Withdrawn:
@@ -125,6 +127,8 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
             return graph
         raise
     with home.lock(repository):
+        if mirror.objects.expanded(commit) != task.commit:  # A submodule has arrived meanwhile.
+            return graph_of(home, repository, commit, silent).graph
         # A graph that was published meanwhile may have precise edges by now.
         graph = graphs.open(commit) or graphs.publish(commit, result.update, base)
     schedule_upkeep(home, repository)
@@ -132,5 +136,5 @@ def _graph_from_worker(home: Home, remote: RemoteTasks, repository: Repository, 
 
 
 def _task(home: Home, repository: Repository, queue: QueueName, commit: str) -> Task:
-    settings = home.settings
-    return Task(queue, repository.id, repository.name, repository.source, commit, settings.include, settings.exclude)
+    settings, expanded = home.settings, home.mirror(repository).objects.expanded(commit)
+    return Task(queue, repository.id, repository.name, expanded, settings.include, settings.exclude)

@@ -17,7 +17,6 @@ from ...pool import Pool
 from ..children import with_processor_limit
 from ..layout import Generated, TrackedFile, laid_out, lay_out, root_of, tracked_files
 from ..records import PassResult, PreciseJob, PreciseProblem
-from ..submodules import submodule_files
 from .bundle import chosen_build
 from .cache import UnitCache, cache_for_writing
 from .flags import is_includable, is_unity, language_of_unit
@@ -53,9 +52,7 @@ def run_clang(pool: Pool, job: PreciseJob, progress: Progress = silent) -> PassR
 
 
 def _plan(job: PreciseJob) -> _Plan:
-    tree = job.objects.tree(job.commit)
-    tracked = tracked_files(job.objects, tree)
-    tracked |= submodule_files(job.objects, tree, job.checkout, job.url, job.folder / "submodules")
+    tracked = tracked_files(job.objects, job.objects.tree(job.commit))
     files: dict[str, TrackedFile | Generated] = {path: file for path, file in tracked.items() if is_includable(path)}
     problems = []
     try:
@@ -68,7 +65,7 @@ def _plan(job: PreciseJob) -> _Plan:
     layout = lay_out(_folder(job), files)
     sources = sorted(path for path in job.indexed if language_of_unit(path) and path in layout.stamps)
     units = units_of_build(build, layout, sources) if build else inferred_units(layout, sources)
-    # A unit from a submodule, or a generated one, has nothing that the graph could show.
+    # A unit that is excluded or generated has nothing that the graph could show.
     units = [unit for unit in units if unit.path in job.indexed or is_unity(unit.path)]
     cache = UnitCache(_folder(job), layout).load()
     return _Plan(units, [unit for unit in units if cache.get(unit) is None], layout.digest(), problems)

@@ -1979,7 +1979,7 @@ export interface Matches {
   matches: MatchedLine[];
   /** The offset of the next page, if there is one. */
   next_offset: number | null;
-  /** How many files are too large or excluded. */
+  /** How many files are too large or excluded. A missing submodule counts as one. */
   unsearched: number;
   notes: PlacedNote[];
   basis: Basis;

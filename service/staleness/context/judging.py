@@ -19,6 +19,7 @@ from ....core.caching import cached_property
 from ....core.code import Symbol
 from ....core.progress import Progress
 from ....graph.store.view import GraphView
+from ....indexer.git.objects import Submodule
 from ....memory.anchors import anchor_store, context_store
 from ....memory.anchors.anchor_store import MATCHING, ContextOrigin, Position, Vouch
 from ....memory.anchors.context_store import ContextReview, ContextVerdict
@@ -189,7 +190,8 @@ class _Review:
         changes = self._broken_claims(asked, found, texts, stored)
         for (anchor, vouch, is_complete, case), compared in zip(cases, results, strict=True):
             self.names[anchor] |= compared.names | watched_names(case.trail.version.place, case.dependencies)
-            changes[vouch.id] += compared.changes if is_complete else _only_contradictions(compared.changes)
+            seen = _seen_on_both_sides(compared.changes, case.dependencies, branch.objects.submodules(commit))
+            changes[vouch.id] += seen if is_complete else _only_contradictions(seen)
         return {vouch: _gravest_first(listed) for vouch, listed in changes.items()}
 
     def _broken_claims(
@@ -277,6 +279,18 @@ def _baselines(
         yield is_own, stored[vouch.id, False]
     if vouch.baseline and vouch.baseline.adopted:
         yield True, stored[vouch.id, True]
+
+
+def _seen_on_both_sides(changes: _Changes, vouched: Sequence[Dependency], submodules: Sequence[Submodule]) -> _Changes:
+    """Leave out what only shows that a submodule cannot be read now, or was not read when the note was vouched for."""
+    paths = [dependency.version.place.path for dependency in vouched]
+    missing = tuple(f"{found.folder}/" for found in submodules if not found.available)
+    unknown = tuple(f"{found.folder}/" for found in submodules if not any(map(found.holds, paths)))
+    return [
+        (change, old)
+        for change, old in changes
+        if not (old.version.place.path.startswith(missing) if old else change.path.startswith(unknown))
+    ]
 
 
 def _only_contradictions(changes: _Changes) -> _Changes:

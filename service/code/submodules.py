@@ -1,0 +1,208 @@
+"""Keeping a repository's submodules whole: fetching them, noticing that one has arrived, and undoing what lacked it."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Collection, Hashable, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
+
+from ...core.caching import LruCache
+from ...core.errors import AnchorlineError, GitError
+from ...indexer.git.checkout import Checkout
+from ...indexer.git.gitmodules import GITMODULES
+from ...indexer.git.mirror import Mirror
+from ...indexer.git.objects import SUBMODULE, Submodule
+from ...indexer.git.submodules import Sources
+from ...indexer.git.urls import RemoteUrl, parse_url
+from ...indexer.source import own_files
+from ...memory.anchors import anchor_store, context_store
+from ...memory.repositories import repositories
+from ...memory.repositories.repositories import Repository
+from ..home import Home
+from ..repositories.submodule_access import SubmoduleAccess
+
+# A missing submodule is looked for this often, even if nothing says that it has arrived.
+_RETRY_SECONDS = 60
+_AWAITED_SECONDS = 5
+_ATTEMPTS_KEPT = 1_024
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Attempts:
+    """What a server has lately tried for one repository's missing submodules."""
+
+    fetching: threading.Lock = field(default_factory=threading.Lock)
+    _last: LruCache[Hashable, tuple[object, float]] = field(
+        default_factory=lambda: LruCache(_ATTEMPTS_KEPT, size=lambda _: 1)
+    )
+
+    def is_due(self, key: Hashable, stamp: object = None) -> bool:
+        last = self._last.find(key)
+        return last is None or last[0] != stamp or time.monotonic() - last[1] > _RETRY_SECONDS
+
+    def record(self, key: Hashable, stamp: object = None) -> None:
+        self._last.put(key, (stamp, time.monotonic()))
+
+
+_attempts: WeakKeyDictionary[Home, dict[int, _Attempts]] = WeakKeyDictionary()
+
+
+def prepare_question(home: Home, repository: Repository, commit: str, checkout: Checkout | None) -> None:
+    """Bring the submodules up to date before a question. One about a local checkout never waits for the network."""
+    if not (has_submodules(home, repository) or (checkout and os.access(f"{checkout.root}/{GITMODULES}", os.F_OK))):
+        return
+    missing = update_submodules(home, repository, commit, checkout)
+    if not checkout and any(_attempts_of(home, repository).is_due(submodule.pin) for submodule in missing):
+        key = ("submodules", repository.id, commit)
+        wait([home.background.submit(key, fetch_submodules, home, repository, commit, urgent=True)], _AWAITED_SECONDS)
+
+
+def discover_submodules(home: Home, repository: Repository, commit: str) -> None:
+    """Start reading submodules if a commit that is about to be indexed has any. Indexing lists its files anyway."""
+    if not has_submodules(home, repository):
+        files = own_files(home.source(repository), commit)
+        if any(files.entries[path].mode == SUBMODULE for path in files.refused):
+            update_submodules(home, repository, commit)
+
+
+def has_submodules(home: Home, repository: Repository) -> bool:
+    """Return whether any commit was seen to have submodules. The sign of it outlives a mirror that is made again."""
+    return os.access(f"{home.path}/derived/{repository.id}/submodules", os.F_OK)
+
+
+def update_submodules(
+    home: Home, repository: Repository, commit: str, checkout: Checkout | None = None
+) -> list[Submodule]:
+    """Take in the commit's submodules that are on this machine, and return those that are still missing."""
+    mirror, attempts = home.mirror(repository), _attempts_of(home, repository)
+    if not mirror.exists():
+        return []
+    access, expansions = SubmoduleAccess(home, repository), mirror.expansions
+    roots = [str(checkout.root)] if checkout else []
+    _set_sources(home, repository, access, (), roots)
+    while True:
+        submodules = mirror.objects.submodules(commit)
+        if _set_sources(home, repository, access, submodules, roots):
+            continue
+        missing = [submodule for submodule in submodules if not submodule.available]
+        if not missing or not attempts.is_due(commit, stamp := expansions.stamp(missing)):
+            return missing
+        with home.lock(repository):
+            if outdated := expansions.outdated(commit):
+                _forget(home, repository, outdated)
+                continue
+        attempts.record(commit, stamp)
+        return missing
+
+
+def fetch_submodules(home: Home, repository: Repository, commit: str, *, at_once: bool = False) -> None:
+    """Fetch the commit's missing submodules, as far as that is allowed. One that fails is tried again later.
+
+    With `at_once`, a recent failure is no reason to wait.
+    """
+    mirror = home.mirror(repository)
+    discover_submodules(home, repository, commit)
+    if not has_submodules(home, repository):
+        return
+    attempts, access, tried = _attempts_of(home, repository), SubmoduleAccess(home, repository), set[str]()
+    while due := [
+        submodule
+        for submodule in update_submodules(home, repository, commit)
+        if submodule.pin not in tried and (at_once or attempts.is_due(submodule.pin))
+    ]:
+        # Only those who may push choose what the server contacts, not the author of a pull request or of an upload.
+        is_pushed = mirror.is_on_branch(commit)
+        for submodule in due:
+            tried.add(submodule.pin)
+            attempts.record(submodule.pin)
+            copy = access.fetched_copy(submodule.address)
+            if not submodule.url or not (is_pushed or copy.exists()):
+                continue
+            try:
+                with access.opened(parse_url(submodule.url)) as url, attempts.fetching:
+                    if url:
+                        _fetch(copy, url, submodule.pin, is_pushed=is_pushed)
+            except AnchorlineError as error:
+                about = {"repo": repository.name}
+                _log.warning("The submodule %r cannot be fetched: %s", submodule.folder, error, extra=about)
+
+
+def _fetch(copy: Mirror, url: RemoteUrl, pin: str, *, is_pushed: bool) -> None:
+    if copy.exists():
+        copy.drop_locks()
+        if copy.objects.find_commit(pin):
+            return
+    try:
+        copy.fetch(url, pin)
+    except GitError as error:
+        if error.names_damage:
+            copy.create(pin)
+        raise
+    # No branch may lead to it any more.
+    if is_pushed and not copy.objects.find_commit(pin):
+        copy.keep(copy.fetch_ref(url, pin))
+    copy.repack()
+
+
+def _set_sources(
+    home: Home, repository: Repository, access: SubmoduleAccess, submodules: Sequence[Submodule], roots: Sequence[str]
+) -> bool:
+    """Give the mirror its sources by today's rights. Return whether all that it had taken had to be dropped."""
+    expansions = home.mirror(repository).expansions
+
+    def current(before: Sources) -> Sources:
+        wanted = {*before.mirrors, *before.withheld, *(submodule.address for submodule in submodules)} - {""}
+        return access.sources(wanted, [*before.checkouts, *roots])
+
+    if (before := expansions.sources()) and before == current(before):
+        return False
+    with home.lock(repository):
+        before = expansions.sources()
+        after = current(before or Sources())
+        # Without sources, the mirror was made again, and has lost the files that the graphs were built from.
+        is_void = _is_narrowed(before, after) if before else has_submodules(home, repository)
+        if is_void:
+            expansions.set_sources(after)
+            _forget(home, repository, None)
+        (home.folder(repository) / "submodules").mkdir(exist_ok=True)
+        expansions.set_sources(after)
+    return is_void
+
+
+def _is_narrowed(before: Sources, after: Sources) -> bool:
+    """Return whether something may have been read that may be read no longer."""
+    folders = (address for address, mirrors in before.mirrors.items() if mirrors and os.path.isdir(address))
+    return bool(after.withheld - before.withheld) or not all(map(after.mirrors.get, folders))
+
+
+def _forget(home: Home, repository: Repository, commits: Collection[str] | None) -> None:
+    """Drop the expansions of `commits`, or all, with what was made from them. The caller holds the lock."""
+    graphs, expansions, database = home.graphs(repository), home.mirror(repository).expansions, home.database
+    # The graphs go first: one must never outlive the expansion that it was built from.
+    if commits is None:
+        graphs.collect(())
+        expansions.clear()
+    else:
+        graphs.collect(set(graphs.commits()).difference(commits))
+        expansions.drop(commits)
+    with database.write():
+        for branch in repositories.branches(database, repository):
+            review = anchor_store.nearest_review(database, repository, branch)
+            if review and review.branch == branch and (commits is None or review.commit in commits):
+                # As if every note were new, so that those which had no place are looked for again.
+                anchor_store.save_review(database, repository.id, replace(review, vouch=0), {})
+                contexts = replace(context_store.load_review(database, repository.id, branch), recheck=0)
+                context_store.save_review(database, repository.id, branch, contexts, {})
+    home.anchor_states.clear()
+
+
+def _attempts_of(home: Home, repository: Repository) -> _Attempts:
+    return _attempts.setdefault(home, {}).setdefault(repository.id, _Attempts())
