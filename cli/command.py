@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from ..client import Client
 from ..client.basis import as_of, names_other_code
+from ..client.connection import held_checkouts
 from ..core.errors import InvalidInput
 from . import output
 from .output import Json
@@ -50,6 +51,11 @@ class CommandRun:
 
         return Path(self.path(given))
 
+    def checkouts(self, given: str = "") -> list[str]:
+        """Return the paths of the checkouts in this folder, or in `given`, if the command is about several."""
+        held = [] if vars(self.args).get("repo") else held_checkouts(self.path(given))
+        return [os.path.normpath(os.path.join(given, path)) for path in held]
+
     def fields(self, *names: str) -> Json:
         """Return the values of the named arguments, as fields of a request."""
         return {name: getattr(self.args, name) for name in names}
@@ -73,8 +79,11 @@ class CommandRun:
         """Run an operation about the code that the folder, `--repo`, `--branch` and `--at` select."""
         fields = self.client.where(self._where() | fields)
         answer = self.call(operation, **fields)
-        if not self.json and isinstance(answer, dict) and (basis := answer.get("basis")):
-            self._print_basis(basis, fields)
+        if isinstance(answer, dict) and (basis := answer.get("basis")):
+            for problem in basis.get("left_out", ()):
+                output.warn(output.styled(problem, "yellow"))
+            if not self.json:
+                self._print_basis(basis, fields)
         return answer
 
     def rows(self, operation: str, /, **fields: Any) -> Iterator[bytes]:
@@ -91,7 +100,7 @@ class CommandRun:
         """Tell the user if an answer includes uncommitted edits, or is about other code than their checkout."""
         if basis["uncommitted"]:
             remark = f"Includes uncommitted edits to {output.count(basis['uncommitted'], 'file')}."
-        elif names_other_code(fields):
+        elif basis["commit"] and names_other_code(fields):
             remark = as_of(basis["commit"], basis["branch"], is_index=bool(fields.get("repo")))
         else:
             return

@@ -35,6 +35,25 @@ _RETIREMENT_SECONDS = 0.25
 _SLOW_ROUTES = "mcp v1/index v1/add_repository v1/import_precise v1/import_notes v1/dream v1/redact".split()
 
 
+def checkout_root(path: str) -> str:
+    """Return the real path of the working tree around `path`, or nothing. It does not check that git can read it."""
+    folder, below = os.path.realpath(path), ""
+    while folder != below:
+        if os.path.lexists(f"{folder}/.git"):
+            return folder
+        folder, below = os.path.dirname(folder), folder
+    return ""
+
+
+def held_checkouts(folder: str) -> list[str]:
+    """Return the paths, from `folder`, of the checkouts in it, if it holds several and is inside none."""
+    if checkout_root(folder):
+        return []
+    from .folder import several_in  # A command in a checkout does without it.
+
+    return several_in(folder)
+
+
 class Connection:
     """A way to call one server. Threads may share it."""
 
@@ -79,16 +98,13 @@ class Connection:
     def post(self, route: str, message: object, where: Mapping[str, Any]) -> Iterator[bytes]:
         """Send JSON to any route. If the server lacks commits of the checkout in `where`, send those first."""
         try:
-            body = native.dumps(message, ensure_ascii=False).encode()
-        except UnicodeEncodeError:
-            raise InvalidInput("An argument or the folder's path is not valid UTF-8.") from None
-        if len(body) > limits.REQUEST_BYTES:
-            raise LimitExceeded(f"The request is larger than {limits.REQUEST_BYTES // limits.MIB} MiB.")
-        try:
-            yield from self._exchange(route, "application/json", body)
+            yield from self._exchange(route, "application/json", _encoded(message))
         except MissingCommits as missing:
-            self._send_commits(where, missing.candidates)
-            yield from self._exchange(route, "application/json", body)
+            if where.get("checkouts"):
+                self._send_folder(where)
+            else:
+                self._send_commits(where, missing.candidates)
+            yield from self._exchange(route, "application/json", _encoded(message))
 
     def upload(self, content: bytes | str | os.PathLike[str]) -> str:
         """Send bytes, or the file at a path, and return the id by which a later operation can name them."""
@@ -114,11 +130,38 @@ class Connection:
         if index_file := os.environ.get("GIT_INDEX_FILE"):
             fields["git_index"] = os.path.abspath(index_file)
         if self.url:
-            # This machine's own server watches the checkout, so that a warm query starts no git here either.
-            names = ("checkout", "branch", "at", "committed", "git_index")
-            sent = self._local_server().call("describe_checkout", **{name: fields.get(name) for name in names})["sent"]
-            fields |= {"sent": sent} if sent else {"checkout": ""}
+            fields.pop("siblings", None)  # Only a server on this machine can read them.
+            if sent := self._described(fields):
+                fields["sent"] = sent
+            elif (held := held_checkouts(fields["checkout"])) and self._takes_folders():
+                fields["checkouts"] = [self._described_in_folder(fields, path) for path in held]
+            else:
+                fields["checkout"] = ""
         return fields
+
+    def _described(self, fields: Mapping[str, Any]) -> Any:
+        """Return a checkout's description for a remote server, or None if it is empty or there is none."""
+        # This machine's own server watches the checkout, so that a warm query starts no git here either.
+        names = ("checkout", "branch", "at", "committed", "git_index")
+        return self._local_server().call("describe_checkout", **{name: fields.get(name) for name in names})["sent"]
+
+    def _described_in_folder(self, fields: Mapping[str, Any], path: str) -> dict[str, Any]:
+        root = os.path.join(fields["checkout"], path)
+        try:
+            sent = self._described({**fields, "checkout": root, "git_index": None})
+        except AnchorlineError as error:
+            return {"path": path, "problem": error.message[: limits.PATH_CHARS]}
+        if sent or os.path.isfile(f"{root}/.git/HEAD"):
+            return {"path": path, "sent": sent}
+        return {"path": path, "problem": "Its .git is not a git repository."}
+
+    def _takes_folders(self) -> bool:
+        """Return whether the remote server knows of folders of checkouts. One of an earlier release refuses them."""
+        try:
+            self.call("namespace_list", checkouts=[])
+        except InvalidInput:
+            return False
+        return True
 
     def _fields(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Return the request for a generated method, given its `locals()`. A keyword's parameter ends with `_`."""
@@ -135,6 +178,17 @@ class Connection:
             self.call("receive_checkout", sent=where["sent"], pack=self.upload(pack["path"]))
         finally:
             os.unlink(pack["path"])
+
+    def _send_folder(self, where: Mapping[str, Any]) -> None:
+        """Upload what the remote server lacks of each checkout in a folder. One that fails is marked in `where`."""
+        for held in where["checkouts"]:
+            try:
+                if held.get("sent"):  # Any question about it sends its commits.
+                    self.call("status", checkout=os.path.join(where["checkout"], held["path"]), sent=held["sent"])
+            except Unavailable:
+                raise
+            except AnchorlineError as error:
+                held.update(sent=None, problem=f"{error.message} {error.hint}".strip()[: limits.PATH_CHARS])
 
     def _exchange(self, route: str, content_type: str, body: bytes | str) -> Iterator[bytes]:
         """Send one request and yield the lines of its answer, handling progress and error events on the way."""
@@ -195,6 +249,16 @@ class Connection:
 
     def _not_anchorline(self, status: int) -> AnchorlineError:
         return Unavailable(f"{self.url or 'The server'} did not answer as Anchorline does (HTTP status {status}).")
+
+
+def _encoded(message: object) -> bytes:
+    try:
+        body = native.dumps(message, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("An argument or the folder's path is not valid UTF-8.") from None
+    if len(body) > limits.REQUEST_BYTES:
+        raise LimitExceeded(f"The request is larger than {limits.REQUEST_BYTES // limits.MIB} MiB.")
+    return body
 
 
 def _exception(error: dict[str, Any]) -> AnchorlineError:

@@ -15,10 +15,12 @@ _SKIPPED = ("node_modules", "venv", "site-packages", "__pycache__")
 def checkouts_in(folder: str) -> list[str]:
     """Return the sorted paths, from `folder`, of the checkouts one or two levels below it. Raise past a limit.
 
-    A checkout that symbolic links also lead to is listed once, by its own path if that is in the folder.
+    A checkout that symbolic links also lead to is listed once, by its own path if that is in the folder. The root,
+    the user's home and temporary folders hold unrelated things, so they are never searched.
     """
     folder = os.path.realpath(folder)
-    if _is_shared(folder):
+    wide = {_identity(path) for path in ("/", os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp")}
+    if not _is_searched(folder, wide):
         return []
     found: list[str] = []
     level, room = [""], limits.FOLDER_ENTRIES
@@ -27,10 +29,12 @@ def checkouts_in(folder: str) -> list[str]:
         for parent in parents:
             names = _names_in(os.path.join(folder, parent), room + 1)
             if (room := room - len(names)) < 0:
-                raise LimitExceeded(f"It has over {limits.FOLDER_ENTRIES:,} entries, so it is not searched for any.")
+                raise LimitExceeded(
+                    f"It has over {limits.FOLDER_ENTRIES:,} entries, so it is not searched for checkouts."
+                )
             for path in (os.path.join(parent, name) for name in names if _may_hold_code(name)):
                 full = os.path.join(folder, path)
-                if os.path.isdir(full) and not _is_shared(full):
+                if _is_searched(full, wide):
                     (found if os.path.lexists(f"{full}/.git") else level).append(path)
     by_target: dict[str, str] = {}
     for path in sorted(found):
@@ -51,13 +55,22 @@ def several_in(folder: str) -> list[str]:
     return found if len(found) > 1 else []
 
 
-def _is_shared(folder: str) -> bool:
-    """Return whether a folder is the root, the user's home or a temporary folder, which hold unrelated things."""
-    wide = ("/", os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp")
+def _is_searched(path: str, wide: set[tuple[int, int] | None]) -> bool:
+    """Return whether a path is a folder, and neither one of the `wide` ones nor one that all users write to."""
     try:
-        return bool(os.stat(folder).st_mode & stat.S_ISVTX) or os.path.realpath(folder) in map(os.path.realpath, wide)
+        status = os.stat(path)
     except OSError:
-        return True
+        return False
+    is_private_folder = stat.S_ISDIR(status.st_mode) and not status.st_mode & stat.S_ISVTX
+    return is_private_folder and (status.st_dev, status.st_ino) not in wide
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _may_hold_code(name: str) -> bool:

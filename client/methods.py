@@ -84,6 +84,7 @@ class Client(Connection):
         unfinished: models.DocumentCheck | None = None,
         arrived: str | None = None,
         wait: float | None = None,
+        tokens: int | None = None,
         **where: Unpack[models.Where],
     ) -> models.Briefing:
         """Return the notes that an agent should see at one moment of its work, as quoted text within a budget."""

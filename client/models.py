@@ -1317,6 +1317,13 @@ class SentCheckout(TypedDict):
     """Whether it lacks older commits."""
 
 
+class SiblingCheckout(TypedDict):
+    checkout: str
+    """An absolute path."""
+    prefix: NotRequired[str]
+    """What its paths start with in the answer."""
+
+
 class SignedIn(TypedDict):
     name: str
     role: Role

@@ -154,6 +154,8 @@ RECALLED_PARAGRAPHS = 5
 """Paragraphs that `recall` returns | The best are returned."""
 HOOK_PATHS = 50
 """Files of one tool call that hooks look at | The rest are ignored."""
+HOOK_CHECKOUTS = 8
+"""Checkouts in a folder that hooks look at unasked | They look only at those whose files the agent uses."""
 HOOK_RULES = 1_000
 """Rules that hooks look at | The oldest are ignored."""
 

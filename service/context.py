@@ -62,8 +62,8 @@ class RequestContext:
 
     def where_of(self, repository: Repository) -> Where:
         """Return how to ask about another repository: by its checkout in the request's folder, or else by its name."""
-        found = self.folder.checkouts_of(repository.id) if self.folder else []
-        return found[0].where if found else Where(repo=repository.name)
+        member = self.folder and self.folder.checkout_of(repository.id)
+        return member.where if member else Where(repo=repository.name)
 
     def checkouts_beside(self, where: Where) -> list[Revision]:
         """Return a revision of each repository in the request's folder but that of `where`, indexing it if need be."""
@@ -85,6 +85,7 @@ class RequestContext:
         """Return the repository of a checkout if the server knows it. An unknown one is neither added nor copied."""
         if where.sent:
             return self.repository_of(where.sent)
+        self.caller.require(Role.ADMIN, "Naming a path on the server")
         checkout = resolving.checkout_around(self.home, where.checkout)
         was_seen = addresses.find_checkout(self.home.database, observe_checkout(checkout, ()))
         return self.resolve(where).repository if was_seen or recognise_checkout(self.home, checkout).match else None

@@ -65,6 +65,13 @@ class HeldCheckout(Request):
         return not (self.sent or self.problem)
 
 
+class SiblingCheckout(Request):
+    """Another checkout on the server's machine, whose edits count where a request meets its repository."""
+
+    checkout: Annotated[str, text_field("An absolute path.", PATH_CHARS)]
+    prefix: Annotated[str, text_field("What its paths start with in the answer.", PATH_CHARS)] = ""
+
+
 class Where(Request, kw_only=True):
     """The base of every request about code."""
 
@@ -82,6 +89,14 @@ class Where(Request, kw_only=True):
         Meta(description="A folder of checkouts on another machine.", max_length=limits.FOLDER_CHECKOUTS),
     ] = ()
     prefix: Annotated[str, text_field("A path to the checkout, which the answer's paths start with.", PATH_CHARS)] = ""
+    siblings: Annotated[
+        tuple[SiblingCheckout, ...],
+        Meta(description="Checkouts beside `checkout`.", max_length=limits.FOLDER_CHECKOUTS),
+    ] = ()
+
+    def is_one_of_several(self) -> bool:
+        """Return whether the request is about one checkout, and says how that stands among others."""
+        return bool(self.prefix or self.siblings) and not self.repo
 
 
 class Basis(Struct):

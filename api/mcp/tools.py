@@ -38,6 +38,7 @@ _TRIES = 4
 _RELATIONS = {name: name for name in ("callees", "references", "implementations")} | {"path": "call_path"}
 _OMITTED_KEYWORDS = "title pattern maxLength minLength maxItems minimum maximum additionalProperties".split()
 _FLAG = re.compile(r"`--([a-z-]+)(?: ([^`]+))?`")
+_CHECKOUT_OPTION = re.compile(r"`anchorline -C ([^`]+)`")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 _SHARED_FIELDS = {
     "repo": {"type": "string", "description": "Only if not this checkout."},
@@ -247,11 +248,14 @@ def _answer_within(context: RequestContext, name: str, fields: Arguments, tokens
 
 
 def _basis_lines(answer: object, fields: Arguments) -> list[str]:
-    """Name the commit that an answer describes, unless the request left that to the caller's checkout."""
+    """Name the checkouts that an answer lacks, and its commit unless the request left that to the caller's checkout."""
     basis = getattr(answer, "basis", None)
-    if not isinstance(basis, Basis) or not names_other_code(fields):
+    if not isinstance(basis, Basis):
         return []
-    return [as_of(basis.commit, basis.branch, is_index=bool(fields.get("repo")))]
+    lines = list(basis.left_out or ())
+    if basis.commit and names_other_code(fields):
+        lines.append(as_of(basis.commit, basis.branch, is_index=bool(fields.get("repo"))))
+    return lines
 
 
 def _truncate(text: str, room: int) -> str:
@@ -273,4 +277,5 @@ def _hint_for(tool: Tool, hint: str) -> str:
     taken = {name for operation in tool.operations for name in operations()[operation].request.__struct_fields__}
     sentences = _SENTENCE_END.split(hint)
     usable = " ".join(sentence for sentence in sentences if all(name in taken for name, _ in _FLAG.findall(sentence)))
+    usable = _CHECKOUT_OPTION.sub(r"`checkout=\1`", usable)
     return _FLAG.sub(lambda flag: f"`{flag[1]}={flag[2] or 'true'}`", usable)

@@ -7,9 +7,11 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from copy import copy
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -38,6 +40,7 @@ from ...memory.repositories import repositories
 from ...service.code.repair import repair
 from ...service.code.resolving import NoCode
 from ...service.context import RequestContext
+from ...service.folder.members import Folder, members_of
 from ...service.home import Home
 from ...service.rates import Repeated
 from ...service.requests import Where
@@ -68,7 +71,7 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
             waiting_at_most(limits.INDEX_WAIT_SECONDS if operation.waits_long else limits.WAIT_SECONDS),
             nullcontext() if operation.read_only else masking.collecting_notices() as notices,
         ):
-            answer = _run(context, operation, checked)
+            answer = _answer(context, operation, checked, getattr(request, "checkout", ""))
     except Exception as error:
         with suppress(Unavailable):  # The first failure is the one to report.
             _record_failure(context, operation, request, error)
@@ -98,11 +101,26 @@ def _counted(home: Home, request: Struct) -> Iterator[None]:
             home.in_flight -= Counter([key])
 
 
-def _run(context: RequestContext, operation: Operation, request: Struct, may_retry: bool = True) -> Any:
-    """Call the operation. If it meets damaged derived data, repair that and retry, unless it could then save twice."""
+def _answer(context: RequestContext, operation: Operation, request: Struct, path: str) -> Any:
+    """Run the operation on the code that the request names. In a folder of checkouts at `path`, that may be several."""
+    members = members_of(request) if isinstance(request, Where) else []
+    if not (members and isinstance(request, Where)):
+        return _run(context, operation, operation.function, request)
+    from ...service.folder.routes import answer_in  # A single checkout does without it.
+
+    context = copy(context)
+    context.folder = Folder(path, members, context.known_repository)
+    run = partial(_run, context, operation)
+    return answer_in(context, context.folder, operation.name, request, operation.function, run)
+
+
+def _run(
+    context: RequestContext, operation: Operation, function: Callable[..., Any], request: Struct, may_retry: bool = True
+) -> Any:
+    """Call `function`. If it meets damaged derived data, repair that and retry, unless it could then save twice."""
     started, writes = time.monotonic(), context.database.writes_of_thread()
     try:
-        return operation.function(context, request)
+        return function(context, request)
     except Exception as error:
         is_refusal = isinstance(error, AnchorlineError) and not isinstance(error, (GitError, Unavailable))
         if not is_refusal and has_no_room(context.settings.home):
@@ -114,7 +132,7 @@ def _run(context: RequestContext, operation: Operation, request: Struct, may_ret
         is_repeatable = operation.read_only or operation.permission is Permission.INDEX
         if not is_repeatable and context.database.writes_of_thread() != writes:
             raise
-    return _run(context, operation, request, may_retry=False)
+    return _run(context, operation, function, request, may_retry=False)
 
 
 def _decode(operation: Operation, body: bytes) -> Struct:
@@ -154,8 +172,8 @@ def _check_access(context: RequestContext, request: Struct) -> Struct:
     if name := getattr(request, "repo", ""):
         repositories.named(context.database, name)
     paths = {field: "" for field in _SERVER_PATHS if getattr(request, field, "")}
-    # With `sent` or `repo`, a path is on the client's own machine, and is ignored.
-    if paths and not (isinstance(request, Where) and (request.sent or request.repo)):
+    # With `sent`, `checkouts` or `repo`, a path is on the client's own machine, and is ignored.
+    if paths and not (isinstance(request, Where) and (request.sent or request.checkouts or request.repo)):
         context.caller.require(Role.ADMIN, "Naming a path on the server")
     return replace(request, **paths) if paths else request
 

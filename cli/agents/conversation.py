@@ -12,8 +12,9 @@ import time
 from zlib import crc32
 
 from ...client import Client
+from ...client.connection import checkout_root, held_checkouts
 from ...core import limits, native
-from ...core.errors import InvalidInput
+from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from .events import HookEvent
 from .reflog import last_arrival
 
@@ -29,6 +30,9 @@ _MISSES_BEFORE_PAUSE = 3
 _PAUSE_SECONDS = 20
 # The time for an answer to be put together and to come back, once the server has stopped waiting.
 _ANSWER_SECONDS = 0.1
+# One checkout of a folder may take a third of what is left, however many follow.
+_SHARES = 3
+_BYTES_PER_TOKEN = 3
 
 DeferredWork = list["Callable[[], object]"]
 """Work that the agent need not wait for. It is done in the background after the hook has ended."""
@@ -48,6 +52,8 @@ class ConversationState:
         self.checked: list[str] = []
         """The ids of the notes that the agent was asked to check at the end of a turn."""
         self.baseline: Any = None
+        self.baselines: dict[str, Any] = {}
+        """In a folder of checkouts, the baseline of each, by its root."""
         self.baseline_due = False
         """Whether the turn's prompt got no answer in time."""
         self.told: list[str] = []
@@ -76,7 +82,7 @@ class ConversationState:
 
     def begin_turn(self) -> None:
         self.prompts += 1
-        self.baseline, self.edited = None, []
+        self.baseline, self.baselines, self.edited = None, {}, []
         self.used_tool = self.acted = self.reminded = False
 
     def all_shown(self) -> list[str]:
@@ -126,6 +132,11 @@ class _Responder:
         self._client = client
         self._event = event
         self._state = state
+        held = held_checkouts(event.folder)
+        self._held = {os.path.realpath(os.path.join(event.folder, path)): path for path in held}
+        """If the agent is in a folder of checkouts, the path from there to each, by its root."""
+        self._surveyed = list(self._held) if len(held) <= limits.HOOK_CHECKOUTS else []
+        """The roots of those that are looked at although the agent has used none of their files."""
 
     def start(self) -> str:
         if self._event.context_cleared:
@@ -145,13 +156,14 @@ class _Responder:
         # A cold server may have been too slow for the start.
         introduction = self._introduction()
         answer = self._ask("prompt", prompt=event.prompt, unfinished=state.unfinished)
-        state.baseline, state.baseline_due = answer["baseline"], False
+        late = self._take_baselines(answer)
         if event.typed and not state.recorded:
             state.recorded = True
             self._deferred += [lambda: self._record_run(event.typed), lambda: _delete_old_states(client.settings.home)]
         if answer["corrects"] and event.typed and state.prompts > 1:
-            self._deferred.append(lambda: client.draft_rule(event.typed, source=f"{event.agent} {event.conversation}"))
-        return "\n".join(filter(None, (introduction, answer["text"])))
+            draft = {"prompt": event.typed, "source": f"{event.agent} {event.conversation}"}
+            self._deferred.append(lambda: client.call("draft_rule", **draft if self._held else client.where(draft)))
+        return _joined([introduction, answer["text"], late])
 
     def tool(self) -> str:
         event, state = self._event, self._state
@@ -166,15 +178,18 @@ class _Responder:
             return ""
         self._count_miss()
         if state.baseline_due:
-            state.baseline, state.baseline_due = self._ask("prompt")["baseline"], False
-        introduction = "" if event.subagent else self._introduction()
-        folder = event.folder if event.command else _folder_of(event.files[0])
-        if may_have_changed:
-            # The server follows the edits now, while the model thinks, and not when the turn ends.
-            self._deferred.append(lambda: self._client.briefing("stop", checkout=folder, **self._turn_in(folder)))
-        unfinished = None if event.subagent else state.unfinished
-        answer = self._ask("tool", folder, event.files, command=event.command, lines=event.lines, unfinished=unfinished)
-        return "\n".join(filter(None, (introduction, answer["text"])))
+            self._take_baselines(self._ask("prompt"), resume=False)
+        texts = ["" if event.subagent else self._introduction()]
+        groups = _by_checkout(event.files)
+        if event.command:  # Its words may name any file, such as a program that was installed with git.
+            groups = {root: files for root, files in groups.items() if root in self._held}
+        for folder, files in (groups or {event.folder: event.files}).items():
+            if may_have_changed and not self._is_folder(folder):
+                self._deferred.append(lambda folder=folder: self._follow_edits(folder))
+            unfinished = None if event.subagent else state.unfinished
+            answer = self._ask("tool", folder, files, command=event.command, lines=event.lines, unfinished=unfinished)
+            texts.append(answer["text"])
+        return _joined(texts)
 
     def stop(self) -> str:
         event, state = self._event, self._state
@@ -184,14 +199,17 @@ class _Responder:
         if state.reminded or not (may_have_acted and event.may_continue):
             return ""
         self._count_miss()
-        folder = _folder_of(state.edited[0]) if state.edited else event.folder
-        unchecked = [note for note in state.all_shown() if note not in state.checked] if state.edited else []
-        answer = self._ask(
-            "stop", folder, state.edited, shown=unchecked, wait=self._seconds_left(), **self._turn_in(folder)
-        )
-        state.checked += answer["shown"]
-        state.reminded = bool(answer["text"])
-        return answer["text"]
+        edited, texts, shown = _by_checkout(state.edited), [], state.all_shown()
+        for folder in list(dict.fromkeys([*edited, *state.baselines])) or [event.folder]:
+            files = edited.get(folder, [])
+            unchecked = [note for note in shown if note not in state.checked] if files else []
+            answer = self._ask(
+                "stop", folder, files, shown=unchecked, wait=self._seconds_left(), **self._turn_in(folder)
+            )
+            state.checked += answer["shown"]
+            texts.append(answer["text"])
+        state.reminded = any(texts)
+        return _joined(texts)
 
     def end(self) -> str:
         if self._state.prompts:
@@ -204,11 +222,45 @@ class _Responder:
         if not state.introduction_due:
             return ""
         # A later hook has a question of its own to ask as well.
-        answer = self._ask("start", wait=self._seconds_left(1 if is_on_time else 0.5))
-        state.introduction_due = False
-        if is_on_time and not (state.baseline or state.acted):
+        share, is_first = (
+            1 if is_on_time else 0.5,
+            is_on_time and not (state.baseline or state.baselines or state.acted),
+        )
+        answer = self._ask("start", wait=self._seconds_left(share))
+        if is_first:
             state.baseline = answer["baseline"]
-        return answer["text"]
+        texts = [answer["text"]]
+        for number, root in enumerate(self._surveyed):
+            # Each checkout leaves some of the time, and of the room, to those after it.
+            parts, room = min(len(self._surveyed) - number, _SHARES), limits.HOOK_TOKENS - _tokens(_joined(texts))
+            answer = self._ask("start", root, wait=self._seconds_left(share / parts), tokens=max(room // parts, 1))
+            texts.append(answer["text"])
+            if is_first and answer["baseline"]:
+                state.baselines[root] = answer["baseline"]
+        state.introduction_due = False
+        return _joined(texts)
+
+    def _take_baselines(self, answer: Any, *, resume: bool = True) -> str:
+        """Remember the baseline of a prompt's answer, and in a folder that of each checkout.
+
+        With `resume`, return what an unfinished check of documents in one of those has found.
+        """
+        state, texts = self._state, []
+        for root in self._surveyed:
+            own = self._ask("prompt", root, **{"unfinished": state.unfinished} if resume else {})
+            texts.append(own["text"])
+            if own["baseline"]:
+                state.baselines[root] = own["baseline"]
+        state.baseline, state.baseline_due = answer["baseline"], False
+        return _joined(texts)
+
+    def _is_folder(self, folder: str) -> bool:
+        """Return whether a folder is the agent's own, and holds several checkouts."""
+        return bool(self._held) and os.path.realpath(folder) == os.path.realpath(self._event.folder)
+
+    def _follow_edits(self, folder: str) -> None:
+        """Have the server follow the edits now, while the model thinks, and not when the turn ends."""
+        self._client.briefing("stop", checkout=folder, **self._turn_in(folder))
 
     def _seconds_left(self, share: float = 1) -> float | None:
         """Return how long the server may wait for a check of documents."""
@@ -216,7 +268,7 @@ class _Responder:
 
     def _turn_in(self, folder: str) -> dict[str, Any]:
         """Return the fields by which the server tells what the turn did."""
-        baseline = self._state.baseline
+        baseline = self._state.baselines.get(folder, self._state.baseline)
         head = baseline and baseline.get("head")
         return {"baseline": baseline, "arrived": last_arrival(folder, head) if head else None}
 
@@ -232,19 +284,36 @@ class _Responder:
         paths = [os.path.relpath(file, folder) for file in files or ()]
         request = {"moment": moment, "checkout": folder, "paths": paths, "shown": seen} | fields
         state = self._state
-        request = self._client.where(request | {"told": state.told or None})
+        request["told"] = state.told or None
+        if prefix := self._held.get(folder):
+            siblings = [{"checkout": root, "prefix": self._held[root]} for root in self._surveyed if root != folder]
+            request |= {"prefix": prefix, "siblings": siblings}
         try:
-            answer = self._client.call("briefing", **request)
-        except InvalidInput:
-            # An older server refuses `wait`. The other new fields are sent only to one that gave a value for them.
-            if request.pop("wait", None) is None:
+            # Only a prompt's notes need the folder's checkouts, which a remote server would have to be sent.
+            if self._is_folder(folder) and not (self._surveyed and request.get("prompt")):
+                request = {name: value for name, value in request.items() if value is not None and name != "checkout"}
+            else:
+                request = self._client.where(request)
+            answer = self._briefing(request)
+        except AnchorlineError as error:
+            if folder not in self._held or isinstance(error, Unavailable):
                 raise
-            answer = self._client.call("briefing", **request)
+            return {"text": "", "shown": [], "baseline": None}  # One broken checkout must not silence the others.
         shown[self._event.subagent] = list(dict.fromkeys(seen + answer["shown"]))[-limits.NOTES_AT_ONCE :]
         state.told = [*state.told, *answer.get("told", ())][-limits.NOTES_AT_ONCE :]
         state.unfinished = answer.get("unfinished") or (None if "unfinished" in request else state.unfinished)
         state.misses = 0
         return answer
+
+    def _briefing(self, request: dict[str, Any]) -> Any:
+        try:
+            return self._client.call("briefing", **request)
+        except InvalidInput:
+            # An older server refuses these. The other new fields are sent only to one that gave a value for them.
+            older = {name: value for name, value in request.items() if name not in ("wait", "prefix", "tokens")}
+            if older == request:
+                raise
+            return self._client.call("briefing", **older)
 
     def _record_run(self, task: str = "") -> None:
         event, loaded = self._event, self._state.all_shown()
@@ -256,6 +325,23 @@ class _Responder:
         event = self._event
         if self._client.settings.index_transcripts:
             send_transcript(self._client, event.agent, event.transcript, event.conversation, event.moment == "end")
+
+
+def _by_checkout(files: list[str]) -> dict[str, list[str]]:
+    """Group files by the root of their checkout. If none is in any, they all go by the folder of the first."""
+    groups: dict[str, list[str]] = {}
+    for file in files:
+        if root := checkout_root(file):
+            groups.setdefault(root, []).append(file)
+    return groups or ({_folder_of(files[0]): files} if files else {})
+
+
+def _joined(texts: list[str]) -> str:
+    return "\n".join(filter(None, texts))
+
+
+def _tokens(text: str) -> int:
+    return len(text.encode()) // _BYTES_PER_TOKEN
 
 
 def _folder_of(file: str) -> str:

@@ -29,7 +29,7 @@ def check(run: CommandRun) -> int:
     # A server of an earlier release neither takes nor gives `documents`.
     fields = run.fields("base", "staged", "strict") | ({"documents": False} if run.args.no_documents else {})
     try:
-        answer = run.query("check", **fields)
+        answer = _check_each(run, held, fields) if (held := run.checkouts()) else run.query("check", **fields)
     except AnchorlineError:
         if not (run.args.staged and output_format(run) == "text" and _has_no_commit(run)):
             raise
@@ -46,7 +46,26 @@ def check(run: CommandRun) -> int:
     if twins := answer["twins"]:
         problem = f"The notes of {output.join_some(twins)}, with the same history, were not checked."
         output.warn(styled(f"{problem} `anchorline repo join` joins them, or keeps them apart.", "yellow"))
-    return STALE_STATUS if (answer["stale"] or documents.wrong(drifted)) and not run.args.exit_zero else 0
+    if (answer["stale"] or documents.wrong(drifted)) and not run.args.exit_zero:
+        return STALE_STATUS
+    return 1 if answer.get("left_out") else 0
+
+
+def _check_each(run: CommandRun, checkouts: list[str], fields: Json) -> Json:
+    """Check each checkout of a folder, and return one answer. `checkouts` in it has the commits of each."""
+    from ..folder import Tour
+
+    tour = Tour(run, checkouts)
+    tour.ask("check", **fields)
+    lists = ("stale", "unrelated", "twins", "documents")
+    return {
+        "base": "",
+        "head": "",
+        **{name: [row for answer in tour.answers for row in answer[name]] for name in lists},
+        "moved": sum(answer["moved"] for answer in tour.answers),
+        "checkouts": [{name: answer[name] for name in ("path", "base", "head")} for answer in tour.answers],
+        "left_out": tour.left_out,
+    }
 
 
 def _has_no_commit(run: CommandRun) -> bool:

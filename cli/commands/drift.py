@@ -39,11 +39,15 @@ def drift(run: CommandRun) -> int:
     else:
         notices = [("Documents", notice) for notice in answer["notices"]]
         print_annotations(form, [documents.annotation(finding) for finding in findings], notices)
-    return STALE_STATUS if documents.wrong(findings) and not run.args.exit_zero else 0
+    if documents.wrong(findings) and not run.args.exit_zero:
+        return STALE_STATUS
+    return 1 if answer["basis"].get("left_out") else 0
 
 
 def _from_here(run: CommandRun, path: str) -> str:
     """Return a path as seen from this folder, with its links resolved, since the server may not see this machine."""
+    if run.checkouts():  # There, a link may be the way to a checkout.
+        return os.path.relpath(run.path(path), run.folder)
     return path if run.args.repo else os.path.relpath(os.path.realpath(run.path(path)), run.folder)
 
 
@@ -54,14 +58,21 @@ def _fix(run: CommandRun, paths: list[str]) -> list[Json]:
 
     if other := next((name for name, value in run.fields(*_OTHER_CODE).items() if value), None):
         raise UsageError(f"--fix edits the working tree, so it cannot go with --{other}.")
-    if (checkout := find_checkout(run.folder)) is None or checkout.bare:
+    roots = {f"{path}/": run.file(path) for path in run.checkouts()}
+    if (checkout := find_checkout(run.folder)) and not checkout.bare:
+        roots = {"": checkout.root}
+    if not roots:
         raise InvalidInput(f"--fix edits a working tree, and {run.folder} is not in one.")
     # The notices are left to the run that follows.
     findings = run.client.call("drift", **run.client.where({"paths": paths}))["findings"]
     run.progress.clear()
-    fixed, problems = fix_documents(checkout.root, findings)
-    for problem in problems:
-        output.warn(styled(problem, "yellow"))
+    fixed = []
+    for prefix, root in roots.items():
+        own = [found | {"path": found["path"][len(prefix) :]} for found in findings if found["path"].startswith(prefix)]
+        done, problems = fix_documents(root, own)
+        fixed += [found | {"path": prefix + found["path"]} for found in done]
+        for problem in problems:
+            output.warn(styled(prefix + problem, "yellow"))
     return fixed
 
 

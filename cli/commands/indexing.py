@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...core.errors import InvalidInput
-from ..command import BRANCH, REPO, CommandRun, argument, command, flag, forward
+from ..command import BRANCH, REPO, CommandRun, argument, command, flag
 from ..output import Json, count, echo, labelled, styled, table
 from ..output.watches import watch_rows
 
@@ -22,7 +22,7 @@ from ..output.watches import watch_rows
     argument("--scip", metavar="FILE", help="a SCIP index to take precise edges from"),
     flag("--full", "parse and link every file again; notes are kept"),
 )
-def index(run: CommandRun) -> None:
+def index(run: CommandRun) -> int:
     """Only what changed since the nearest indexed commit is read. Nothing is written into the checkout."""
     args = run.args
     run.refuse_both("precise", "no-precise")
@@ -36,15 +36,32 @@ def index(run: CommandRun) -> None:
     }
     if args.source and ":" in args.source and not os.path.exists(args.source):
         answer = run.call("index", url=args.source, branch=args.branch, **fields)
+    elif not (args.compile_commands or args.scip) and (held := run.checkouts(args.source or "")):
+        from ..folder import Tour
+
+        drift = "anchorline drift" if run.path(args.source or ".") == run.folder else ""
+        return Tour(run, held).show(
+            "index", lambda answer: _print_indexed(answer, drift or _drift_by_name(answer)), committed=True, **fields
+        )
     else:
         answer = run.query("index", checkout=args.source and run.path(args.source), committed=True, **fields)
     is_here = not (args.repo or args.branch or run.path(args.source or ".") != run.folder)
     run.show(answer, lambda _: _print_indexed(answer, "anchorline drift" if is_here else _drift_by_name(answer)))
+    return 0
 
 
-@forward("status", "Show which commit is indexed, and every file that was skipped", where=True)
-def status(answer: Json) -> None:
+@command("status", "Show which commit is indexed, and every file that was skipped", where=True)
+def status(run: CommandRun) -> int:
     """Nothing is indexed by this command."""
+    if held := run.checkouts():
+        from ..folder import Tour
+
+        return Tour(run, held).show("status", _print_status)
+    run.show(run.query("status"), _print_status)
+    return 0
+
+
+def _print_status(answer: Json) -> None:
     commit, head = answer["commit"], answer["head"][:10]
     if answer["current"] and answer["watch"] and answer["watch"]["problem"]:
         indexed = styled(f"{head}, the newest when the remote last answered", "yellow")

@@ -11,7 +11,7 @@ from lsprotocol import types
 from ..output import Json, escape_controls
 from ..output.notes import as_seen, commit_lines, concern_lines, is_raised, shorten
 from .positions import Buffer
-from .refreshing import Snapshot, is_in
+from .refreshing import Snapshot, deciding_anchor, is_in
 
 CONFIRM = "anchorline.confirm"
 SHOW = "anchorline.show"
@@ -29,16 +29,21 @@ class PlacedNote:
     """All the lines of the code."""
 
     @property
+    def judged(self) -> Json:
+        """The anchor whose state is shown here."""
+        return deciding_anchor(self.note, self.anchor)
+
+    @property
     def state(self) -> str:
-        return self.anchor["concern"] or self.anchor["state"]
+        return self.judged["concern"] or self.judged["state"]
 
     def is_hovered(self, line: int) -> bool:
         symbol = self.anchor["symbol"]
         return line in self.lines if symbol and symbol["shape"] == "lines" else line == self.range.start.line
 
     def diagnostic(self) -> types.Diagnostic:
-        reasons = "; ".join(_reasons(self.anchor))
-        message = f"Note {self.note['id']} on {self.anchor['on']} ({reasons}): {shorten(self.note['text'], 300)}"
+        reasons = "; ".join(_reasons(self.judged))
+        message = f"Note {self.note['id']} on {self.judged['on']} ({reasons}): {shorten(self.note['text'], 300)}"
         severity = types.DiagnosticSeverity.Warning
         return types.Diagnostic(self.range, escape_controls(message), severity, self.state, source="anchorline")
 
@@ -50,7 +55,7 @@ class PlacedNote:
     def description(self, *, markdown: bool) -> str:
         """Return the note, and the evidence at each of its raised anchors. In Markdown, all such text is fenced."""
         note, fence = self.note, _fenced if markdown else lambda text, _: escape_controls(text)
-        parts = [f"Note {note['id']}: {self.anchor['state']}", fence(f"{note['text']}\n({note['author']})", "text")]
+        parts = [f"Note {note['id']}: {self.judged['state']}", fence(f"{note['text']}\n({note['author']})", "text")]
         parts += [fence(f"Conflicts with {rival['id']}: {rival['text']}", "text") for rival in note["conflicts"]]
         for anchor in note["anchors"]:
             if is_raised(anchor) or (anchor is self.anchor and (anchor["concern"] or anchor["hints"])):

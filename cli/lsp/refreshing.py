@@ -10,12 +10,14 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from ...anchors.documents.model import Drift
 from ...anchors.documents.reading import is_document
 from ...client import Client
+from ...core import limits
 from ...core.errors import AnchorlineError, NotFound
 from ...indexer.git.checkout import Checkout, TreeWatcher, file_stamp
 from ...indexer.text import clean_text
@@ -56,9 +58,17 @@ def read_lines(file: Path) -> list[str]:
 
 def is_in(anchor: Json, path: str) -> bool:
     """Return whether an anchor is in a file, or was last seen there."""
+    if anchor.get("repo"):  # Its path is another repository's.
+        return False
     if symbol := anchor["symbol"]:
         return symbol["path"] == path
     return anchor["state"] != "pending" and (anchor["on"] == path or anchor["on"].startswith((f"{path}:", f"{path}#")))
+
+
+def deciding_anchor(note: Json, anchor: Json) -> Json:
+    """Return the anchor whose state shows at `anchor`: itself, unless only one in another repository is raised."""
+    elsewhere = (other for other in note["anchors"] if other.get("repo") and is_raised(other))
+    return anchor if is_raised(anchor) else next(elsewhere, anchor)
 
 
 class Refresher(threading.Thread):
@@ -68,7 +78,11 @@ class Refresher(threading.Thread):
     """
 
     def __init__(
-        self, checkout: Checkout, deliver: Callable[[Snapshot], object], complain: Callable[[str], object]
+        self,
+        checkout: Checkout,
+        deliver: Callable[[Snapshot], object],
+        complain: Callable[[str], object],
+        announce_change: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__(daemon=True)
         self.checkout = checkout
@@ -76,8 +90,12 @@ class Refresher(threading.Thread):
         """The open files."""
         self.in_workspace = False
         """Whether the other files are wanted too."""
+        self.siblings: list[Checkout] = []
+        """The workspace's other checkouts, by whose edits a note's anchors in their repositories are judged."""
+        self.has_notes_elsewhere = False
+        """Whether one of its notes may have an anchor in another repository."""
         self._outdated: set[str] = set()
-        self._deliver, self._complain = deliver, complain
+        self._deliver, self._complain, self._announce_change = deliver, complain, announce_change
         self._woken = threading.Event()
         self._refreshed_at = time.monotonic()
 
@@ -90,6 +108,12 @@ class Refresher(threading.Thread):
         client = Client(self.checkout.root)
         client.kind = "cli"
         return client
+
+    def call(self, operation: str, /, **fields: Any) -> Any:
+        """Run an operation about the checkout."""
+        siblings = [{"checkout": str(other.root)} for other in self.siblings[: limits.FOLDER_CHECKOUTS]]
+        client = self.client()
+        return client.call(operation, **client.where(fields | {"siblings": siblings or None}))
 
     def wake(self) -> None:
         self._woken.set()
@@ -111,6 +135,8 @@ class Refresher(threading.Thread):
                     watcher.changed()
                     head = self.checkout.head()
                     stamps = {path: file_stamp(self.checkout.root / path) for path in (*watcher.paths, *paths)}
+                    if known not in (None, (head, stamps)):
+                        self._announce_change()
                     polling = time.monotonic() - started
                     if self.is_needed and head.commit and (is_woken or is_failing or (head, stamps) != known):
                         self._refreshed_at = started
@@ -128,8 +154,7 @@ class Refresher(threading.Thread):
 
     def _snapshots(self, paths: Collection[str]) -> Iterator[Snapshot]:
         """Yield each file's snapshot. Open code comes first, because a repository's first `drift` takes long."""
-        client = self.client()
-        drift = cache(lambda: client.call("drift", **client.where({})))
+        drift = cache(lambda: self.call("drift"))
 
         @cache
         def findings() -> dict[str, list[Drift]]:
@@ -143,15 +168,16 @@ class Refresher(threading.Thread):
             lines = read_lines(self.checkout.root / path) if notes or found else [""]
             return Snapshot(path, lines, notes, found, notices)
 
-        page = client.call("note_list", **client.where({"limit": _FEW_NOTES}))
+        page = self.call("note_list", limit=_FEW_NOTES)
         every = None if page["next_offset"] else page["notes"]
+        self.has_notes_elsewhere = every is None or any(own.get("repo") for note in every for own in note["anchors"])
         for path in sorted(paths, key=is_document):
-            yield snapshot(path, _notes_in(client, path, every))
+            yield snapshot(path, _notes_in(self, path, every))
         # If the user has opened or saved a file meanwhile, that comes first.
         if not self.in_workspace or self._woken.is_set():
             return
         if every is None:
-            page = client.call("note_list", **client.where({"stale": True, "limit": _FEW_NOTES}))
+            page = self.call("note_list", stale=True, limit=_FEW_NOTES)
         raised = _raised_by_file(page["notes"])
         outdated = {path for path in (*raised, *findings()) if (self.checkout.root / path).is_file()}
         for path in sorted((outdated | self._outdated).difference(paths)):
@@ -162,7 +188,8 @@ class Refresher(threading.Thread):
 def _raised_by_file(notes: list[Json]) -> dict[str, list[Json]]:
     raised: dict[str, list[Json]] = {}
     for note in notes:
-        for path in {_file_of(anchor) for anchor in note["anchors"] if is_raised(anchor)}:
+        own = (anchor for anchor in note["anchors"] if not anchor.get("repo"))
+        for path in {_file_of(anchor) for anchor in own if is_raised(deciding_anchor(note, anchor))}:
             raised.setdefault(path, []).append(note)
     return raised
 
@@ -171,18 +198,19 @@ def _file_of(anchor: Json) -> str:
     return anchor["symbol"]["path"] if anchor["symbol"] else re.split("[:#]", anchor["on"])[0]
 
 
-def _notes_in(client: Client, path: str, every: list[Json] | None) -> list[Json]:
+def _notes_in(refresher: Refresher, path: str, every: list[Json] | None) -> list[Json]:
     """Return the notes on a file, the raised ones with their diffs. `every` is all the repository's, if known."""
 
     def listed(*, stale: bool) -> list[Json]:
         with suppress(NotFound):  # Git ignores the file, or it is not saved yet.
-            return client.call("note_list", **client.where({"on": f"./{path}", "stale": stale, "limit": 0}))["notes"]
+            return refresher.call("note_list", on=f"./{path}", stale=stale, limit=0)["notes"]
         return []
 
     def own(notes: list[Json]) -> dict[str, Json]:
         return {note["id"]: note for note in notes if any(is_in(anchor, path) for anchor in note["anchors"])}
 
     found = own(listed(stale=False) if every is None else every)
-    if any(is_raised(anchor) for note in found.values() for anchor in note["anchors"] if is_in(anchor, path)):
+    shown = (deciding_anchor(note, own) for note in found.values() for own in note["anchors"] if is_in(own, path))
+    if any(map(is_raised, shown)):
         found |= own(listed(stale=True))
     return list(found.values())

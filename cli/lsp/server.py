@@ -16,6 +16,7 @@ from pygls.capabilities import get_capability  # pyright: ignore[reportPrivateIm
 from pygls.lsp.server import LanguageServer
 from pygls.workspace import PositionCodec
 
+from ...client.connection import held_checkouts
 from ...client.installation import version
 from ...core.errors import AnchorlineError, Conflict
 from ...indexer.git.checkout import Checkout, find_checkout
@@ -27,6 +28,7 @@ from .refreshing import Refresher, Snapshot, is_in, read_lines
 
 _TYPING_SECONDS = 0.1
 _FIRST_LENSES_SECONDS = 5
+_NEW_CHECKOUT_SECONDS = 5
 
 
 class View:
@@ -38,7 +40,7 @@ class View:
         self.findings: list[PlacedFinding] = list(place_findings(snapshot, self.buffer))
 
     def diagnostics(self) -> list[types.Diagnostic]:
-        raised = [placed for placed in self.notes if is_raised(placed.anchor)]
+        raised = [placed for placed in self.notes if is_raised(placed.judged)]
         return [placed.diagnostic() for placed in (*self.findings, *raised)]
 
 
@@ -78,7 +80,7 @@ class Server(LanguageServer):
         super().__init__("anchorline", version(), types.TextDocumentSyncKind.Full)
         self.files: dict[str, OpenFile] = {}
         self._folders: dict[str, tuple[Checkout, Path]] = {}
-        """The checkout and the real path of each folder, by its URI."""
+        """The checkout and the real path of each folder, by its URI. A folder of checkouts stands for each of them."""
         self._marked: dict[Path, str] = {}
         """The URI of each file that has diagnostics and is not open."""
         self._refreshers: dict[Checkout, Refresher] = {}
@@ -86,12 +88,17 @@ class Server(LanguageServer):
         self._notices: set[str] = set()
 
     def read_folders(self) -> None:
-        uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri or ""]
-        self._folders = {uri: found for uri in uris if (found := _locate(uri))}
+        self._folders = self._located_folders()
         for file in list(self._marked):
             self._unmark(file)
         for checkout in {*self._refreshers, *(checkout for checkout, _ in self._folders.values())}:
             self._refresh(checkout)
+
+    def watch_folders(self) -> None:
+        """Read the folders again whenever a checkout has appeared in one of them, or has gone."""
+        if self._located_folders() != self._folders:
+            self.read_folders()
+        asyncio.get_running_loop().call_later(_NEW_CHECKOUT_SECONDS, self.watch_folders)
 
     def open(self, item: types.TextDocumentItem) -> None:
         if not (found := _locate(item.uri)):
@@ -123,24 +130,37 @@ class Server(LanguageServer):
         # VS Code makes links of Markdown's syntax even here, and a link can run a command.
         self.window_show_message(types.ShowMessageParams(kind, message.replace("](", "] (")))
 
+    def _located_folders(self) -> dict[str, tuple[Checkout, Path]]:
+        uris = [folder.uri for folder in self.workspace.folders.values()] or [self.workspace.root_uri or ""]
+        return {inner: found for uri in uris for inner in _checkouts_at(uri) if (found := _locate(inner))}
+
     def _refresher(self, checkout: Checkout) -> Refresher:
         if checkout not in self._refreshers:
             loop = asyncio.get_running_loop()
-            deliver, complain = (partial(_post, loop, method, checkout) for method in (self._receive, self._complain))
-            self._refreshers[checkout] = Refresher(checkout, deliver, complain)
+            methods = (self._receive, self._complain, self._wake_siblings)
+            self._refreshers[checkout] = Refresher(
+                checkout, *(partial(_post, loop, call, checkout) for call in methods)
+            )
         return self._refreshers[checkout]
 
     def _refresh(self, checkout: Checkout) -> None:
         """Tell a checkout's refresher what to watch now, which may start or end it."""
         refresher = self._refresher(checkout)
         refresher.paths = frozenset(file.path for file in self.files_of(checkout))
-        refresher.in_workspace = any(checkout == other for other, _ in self._folders.values())
+        workspace = dict.fromkeys(other for other, _ in self._folders.values())
+        refresher.in_workspace = checkout in workspace
+        refresher.siblings = [other for other in workspace if other != checkout]
         refresher.wake()
         if not refresher.is_needed:
             del self._refreshers[checkout]
             self._problems.pop(checkout, None)
         elif refresher.ident is None:
             refresher.start()
+
+    def _wake_siblings(self, changed: Checkout) -> None:
+        for refresher in self._refreshers.values():
+            if refresher.has_notes_elsewhere and changed in refresher.siblings:
+                refresher.wake()
 
     def _receive(self, checkout: Checkout, snapshot: Snapshot) -> None:
         for notice in set(snapshot.notices) - self._notices:
@@ -185,12 +205,24 @@ class Server(LanguageServer):
 
 def _locate(uri: str) -> tuple[Checkout, Path] | None:
     """Return the checkout and the real path of a file or a folder, if it is in a working tree on this machine."""
-    parts = urlsplit(uri)
-    if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in unquote(parts.path):
+    if not (path := _path_of(uri)):
         return None
-    real = Path(os.path.realpath(unquote(parts.path)))
+    real = Path(os.path.realpath(path))
     checkout = find_checkout(real)
     return None if checkout is None or real.is_relative_to(checkout.git_folder) else (checkout, real)
+
+
+def _checkouts_at(uri: str) -> list[str]:
+    """Return the URIs of the checkouts that a workspace folder holds, if it holds several, or else its own."""
+    held = held_checkouts(path) if (path := _path_of(uri)) else []
+    return [f"{uri.removesuffix('/')}/{quote(inner)}" for inner in held] or [uri]
+
+
+def _path_of(uri: str) -> str:
+    """Return the path of a URI that names a file on this machine, or nothing."""
+    parts = urlsplit(uri)
+    is_local = parts.scheme == "file" and parts.netloc in ("", "localhost") and "\0" not in unquote(parts.path)
+    return unquote(parts.path) if is_local else ""
 
 
 def _post(loop: asyncio.AbstractEventLoop, method: Callable[..., None], *arguments: object) -> None:
@@ -203,7 +235,7 @@ server = Server()
 
 @server.feature(types.INITIALIZED)
 def initialized(_: types.InitializedParams) -> None:
-    server.read_folders()
+    server.watch_folders()
 
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
@@ -291,9 +323,7 @@ async def confirm(uri: str, name: str, seen: dict, override: bool) -> None:
         return
     try:
         _require_seen(file, name)
-        client = file.refresher.client()
-        fields = {"ids": [name], "seen": seen, "override": override}
-        await asyncio.to_thread(lambda: client.call("note_confirm", **client.where(fields)))
+        await asyncio.to_thread(file.refresher.call, "note_confirm", ids=[name], seen=seen, override=override)
         server.tell(f"Confirmed note {name}.")
     except (AnchorlineError, OSError) as error:
         # A conflict's hint is about pages and commands.

@@ -31,9 +31,10 @@ from ...memory.recall.question import namespaces_named
 from ...memory.repositories import repositories
 from ..context import RequestContext
 from ..documents.passages import finding_line
+from ..folder.paths import from_folder
 from ..notes.files import memory_index
 from ..notes.note_context import NoteContext, NoteIds, fields_of
-from ..notes.views import AnchorView, NoteView, anchor_views, note_views, overlaps
+from ..notes.views import AnchorView, NoteView, anchor_views, note_views, overlaps, with_graver_elsewhere
 from ..quoting import BYTES_PER_TOKEN, count, escaped, quoted, size_of
 from ..recall.recall import RecalledNote, RecallRequest, recall
 from ..requests import CommitId, Request, Where, text_field
@@ -83,6 +84,7 @@ class BriefingRequest(Where, kw_only=True):
     unfinished: Annotated[DocumentCheck | None, Meta(description="That of the last answer.")] = None
     arrived: Arrived = None
     wait: Annotated[float, Meta(ge=0, le=limits.HOOK_SECONDS, description="Seconds for documents.")] | None = None
+    tokens: Annotated[int, Meta(ge=0, le=limits.HOOK_TOKENS, description="A smaller budget than the usual.")] = 0
 
 
 class Briefing(Struct):
@@ -111,7 +113,8 @@ class _BriefingBuilder:
     """The choice of notes for one request. Each `at_` method fills `text` for its moment."""
 
     def __init__(self, context: RequestContext, request: BriefingRequest) -> None:
-        self.text = _BriefingText(limits.PROMPT_TOKENS if request.moment == "prompt" else limits.HOOK_TOKENS)
+        self._tokens = request.tokens or (limits.PROMPT_TOKENS if request.moment == "prompt" else limits.HOOK_TOKENS)
+        self.text = _BriefingText(self._tokens)
         self.told: tuple[str, ...] = ()
         self.unfinished: DocumentCheck | None = None
         self._started = time.monotonic()
@@ -122,12 +125,13 @@ class _BriefingBuilder:
 
     def at_start(self) -> None:
         """Add the namespace's index, the wrong lines of the instructions, and the notes that await review."""
-        index = memory_index(self._context, self._note_context.namespace(""), _INDEX_TOKENS)
+        index = memory_index(self._context, self._note_context.namespace(""), min(_INDEX_TOKENS, self._tokens // 2))
         self.text.add_quotation("The index, memory.md:", index)
         stale = self._unshown(self._stale)
         if self._resolved:
             self.add_documents(DocumentCheck.of(self._resolved), usual_wait=limits.HOOK_DOCUMENT_SECONDS)
         self._add_stale("These await review, because their code changed:", stale)
+        self._add_raised_elsewhere()
         self.text.add_unrelated(self._count_unrelated(stale))
 
     def at_prompt(self) -> None:
@@ -145,7 +149,7 @@ class _BriefingBuilder:
         # A library's rules and preferences are for those who work on it, unless they are about some of its code.
         found = [note for note in found if not note.dependency or note.anchors or note.kind not in _FOR_MAINTAINERS]
         found = [note for note in found if self._is_showable(notes.named(self._database, note.id))]
-        self.text.add_notes("These may bear on the request:", found)
+        self.text.add_notes("These may bear on the request:", from_folder(self._context, found))
 
     def at_tool(self) -> None:
         """Add the rules that name the tool's files or command, and the notes on the code in those files."""
@@ -208,7 +212,9 @@ class _BriefingBuilder:
         wait = usual_wait if self._request.wait is None else self._request.wait
         if (findings := lookup.result_by(self._started + wait)) is None:
             self.unfinished = None if lookup.is_failure_known else check
-        elif check.since:
+            return
+        findings = from_folder(self._context, findings)
+        if check.since:
             findings = [finding for finding in findings if key_of(finding) not in self._request.told]
             self.told += tuple(dict.fromkeys(map(key_of, findings)))
             self.text.add_findings("The edits of this turn made these lines of documents wrong:", findings)
@@ -304,9 +310,23 @@ class _BriefingBuilder:
             first_anchor.setdefault(note_of[anchor].id, anchor)
         chosen = {anchor: found[anchor] for anchor in list(first_anchor.values())[:_CANDIDATES]}
         by_anchor = anchor_views(self._context, self._working, chosen)
+        repository = self._working.branch.repository.id
+        by_anchor = with_graver_elsewhere(self._context, repository, by_anchor)
         anchors = {note_of[anchor].id: [view] for anchor, view in by_anchor.items()}
-        views = note_views(self._context, [note_of[anchor] for anchor in chosen], anchors)
-        self.text.add_notes(heading, views, len(first_anchor), how_to_list)
+        shown = [note_of[anchor] for anchor in chosen]
+        views = note_views(self._context, shown, anchors, dict.fromkeys(anchors, repository))
+        self.text.add_notes(heading, from_folder(self._context, views), len(first_anchor), how_to_list)
+
+    def _add_raised_elsewhere(self) -> None:
+        """Add the notes on this repository's code that are raised only by their anchors in other repositories."""
+        if not (self._resolved and self._committed):
+            return
+        anchors = anchor_store.anchors_elsewhere(self._database, self._resolved.repository.id)
+        found = self._unshown(self._note_context.positions_of(anchors)) if anchors else {}
+        raised = self._showable_notes([anchor for anchor in found if found[anchor].is_raised]).values()
+        if ids := list(dict.fromkeys(note.id for note in raised if note.public_id not in self.text.shown)):
+            views = from_folder(self._context, self._note_context.views(ids[:_CANDIDATES]))
+            self.text.add_notes("These await review, because their code in another repository changed:", views)
 
     def _add_plain(self, heading: str, shown: Sequence[Note]) -> None:
         if shown:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Protocol
 
-from ...core.errors import InvalidInput, NotFound
+from ...client.folder import checkouts_in
+from ...core.errors import InvalidInput, LimitExceeded, NotFound
 from ...core.progress import Progress
 from ...graph.store.view import GraphView
 from ...indexer.git.checkout import Checkout, checkout_at, find_checkout
@@ -265,7 +267,8 @@ def checkout_around(home: Home, path: str) -> Checkout:
         raise NoCode(f"There is no folder {path}.")
     if path and (checkout := find_checkout(path)):
         return checkout
-    raise no_checkout(home.database, path)
+    error = no_checkout(home.database, path)
+    raise NoCode(" ".join(filter(None, (error.message, _what_it_holds(path)))), error.hint)
 
 
 def no_checkout(database: Database, path: str) -> NoCode:
@@ -277,6 +280,15 @@ def no_checkout(database: Database, path: str) -> NoCode:
     if path:
         return NoCode(f"{path} is not inside a git repository.", hint)
     return NoCode("The request names no checkout with commits, and no repository.", hint)
+
+
+def _what_it_holds(folder: str) -> str:
+    """Say why a folder's checkouts, if it has any, are not taken together."""
+    try:
+        held = checkouts_in(folder) if folder else []
+    except LimitExceeded as error:
+        return error.message
+    return f"It holds one checkout, which `-C {shlex.quote(held[0])}` names." if len(held) == 1 else ""
 
 
 def _fetch_watched(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:

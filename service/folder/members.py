@@ -8,6 +8,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ...client.folder import several_in
 from ...core.errors import AnchorlineError
 from ...indexer.git.checkout import checkout_at, find_checkout
@@ -46,30 +48,28 @@ class Folder:
         self.current: Member | None = None
         """The checkout that is being asked. It stands for its repository before any other checkout of that."""
         self._identify = identify
-        self._unidentified = list(members)
+        self._unknown: set[Member] = set()
 
     @property
     def usable(self) -> list[Member]:
         return [member for member in self.members if not (member.problem or member.is_empty)]
 
     def checkouts_of(self, repository: int) -> list[Member]:
-        """Return the checkouts of a repository, the current one first."""
-        while self._unidentified:
-            member = self._unidentified.pop()
-            try:
-                if member in self.usable and member.repository is None:
-                    member.repository = self._identify(member.where)
-            except AnchorlineError as error:
-                member.problem = error.message
-        found = [member for member in self.usable if member.repository and member.repository.id == repository]
-        return sorted(found, key=lambda member: member is not self.current)
+        return [member for member in self.members if self._is_of(member, repository)]
+
+    def checkout_of(self, repository: int) -> Member | None:
+        """Return the checkout that stands for a repository: the current one, or else the first."""
+        members = filter(None, (self.current, *self.members))
+        return next((member for member in members if self._is_of(member, repository)), None)
 
     def split(self, written: str) -> tuple[Member, str] | None:
         """Return the checkout that a spelling starts with, and the rest of it. `.` stands for the whole checkout."""
         path = written.strip().removeprefix(f"{self.path}/").removeprefix("./")
         for member in self.members:
-            if path.startswith(f"{member.path}/") or (path == member.path and ("/" in written)):
-                return member, path[len(member.path) :].lstrip("/") or "."
+            # A path may also be where a checkout's symbolic link leads.
+            for root in filter(None, (member.path, member.where.checkout)):
+                if path.startswith(f"{root}/") or (path == root and "/" in written):
+                    return member, path[len(root) :].lstrip("/") or "."
         return None
 
     def left_out(self) -> list[str]:
@@ -78,13 +78,36 @@ class Folder:
     def needs_one(self, why: str = "", among: Sequence[Member] = ()) -> NoCode:
         """Return the refusal for what can be done in only one checkout, with the options that name each."""
         members = among or self.usable or self.members
-        options = ", ".join(f"`-C {shlex.quote(member.path)}`" for member in members[:_NAMED])
-        hint = f"Name it, after `anchorline`: {options}{', …' if members[_NAMED:] else ''}."
+        options = ", ".join(f"`anchorline -C {shlex.quote(member.path)}`" for member in members[:_NAMED])
+        hint = f"Name one: {options}{', …' if members[_NAMED:] else ''}."
         return NoCode(why or "This needs one repository, and the folder holds several checkouts.", hint)
+
+    def has_no_code(self) -> NoCode:
+        return NoCode("No checkout in this folder has commits that can be read.", " ".join(self.left_out()))
+
+    def _is_of(self, member: Member, repository: int) -> bool:
+        if member not in self.usable:
+            return False
+        # Asking the current one may just have made it known.
+        if member.repository is None and (member not in self._unknown or member is self.current):
+            try:
+                member.repository = self._identify(member.where)
+            except AnchorlineError as error:
+                member.problem = error.message
+            self._unknown.add(member)
+        return member.repository is not None and member.repository.id == repository
 
 
 def members_of(request: Where) -> list[Member]:
-    """Return the checkouts of the folder that a request is made in, or nothing if it is about anything else."""
+    """Return the checkouts of the folder that a request is made in, or nothing if it is about anything else.
+
+    If it is about one of several checkouts, that one comes first.
+    """
+    if request.is_one_of_several():
+        own = Where(checkout=request.checkout, sent=request.sent, committed=request.committed)
+        siblings = () if request.sent else request.siblings
+        others = [Member(other.prefix, replace(own, checkout=other.checkout)) for other in siblings]
+        return [Member(request.prefix, own), *others]
     if request.repo or request.sent:
         return []
     if request.checkouts:

@@ -88,3 +88,23 @@ def test_the_whole_workspace_is_checked_and_only_the_open_files_of_another_check
     client.wait_for(closed)
     ours.write(files)
     client.wait_for({})
+
+
+def test_a_root_that_holds_checkouts_stands_for_each(cli, client, make_repo, tmp_path):
+    files = {"rows.py": PARSE.format("parse_row", RAISING), "where.txt": str(tmp_path)}
+    lib, app = make_repo("work/rowlib", files), make_repo("work/team/rowapp", files | {"b.md": EXAMPLE})
+    anchors = ("--on", "rowlib/rows.py:parse_row", "--on", "team/rowapp/where.txt")
+    cli(tmp_path / "work", "note", "add", "`parse_row` raises `ValueError` for an empty row", *anchors)
+    lib.commit({"rows.py": PARSE.format("parse_row", QUIET)})
+    app.write({"rows.py": PARSE.format("split_row", RAISING)})
+
+    client.ask("initialize", {"capabilities": {}, "rootUri": (tmp_path / "work").as_uri()})
+    client.send("initialized", {})
+    expected = {
+        lib.path / "rows.py": "contradicted",
+        app.path / "where.txt": "contradicted",
+        app.path / "b.md": "renamed",
+    }
+    client.wait_for({path.as_uri(): [(code, WARNING)] for path, code in expected.items()})
+    lib.write(files)
+    client.wait_for({(app.path / "b.md").as_uri(): [("renamed", WARNING)]})

@@ -97,6 +97,8 @@ export interface BriefingFields extends Where {
   /** The commit that the turn's last pull or switch brought. */
   arrived?: string | null;
   wait?: number | null;
+  /** A smaller budget than the usual. */
+  tokens?: number;
 }
 
 export interface BrowserTicketFields {
@@ -2680,6 +2682,13 @@ export interface Shown {
   /** How many more there are. A `limit` of 0 lists all. */
   more_documents: number;
   notices: string[];
+}
+
+export interface SiblingCheckout {
+  /** An absolute path. */
+  checkout: string;
+  /** What its paths start with in the answer. */
+  prefix?: string;
 }
 
 export interface SignedIn {

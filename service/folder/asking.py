@@ -1,0 +1,138 @@
+"""Putting a request to one, some or none of a folder's checkouts, and finding the one that has a name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, zip_longest
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from ...core import limits
+from ...core.errors import Ambiguous, AnchorlineError, MissingCommits, NotFound, Unavailable
+from ...memory.repositories import repositories
+from ..code.resolving import NoBranch, Revision
+from ..context import RequestContext
+from ..requests import Where
+from ..staleness.targets import AFTER_REPOSITORY
+from .members import Folder, Member
+from .paths import from_folder
+
+T = TypeVar("T")
+
+UseCase = Callable[[RequestContext, Any], Any]
+Runner = Callable[[UseCase, Where], Any]
+"""What calls a use case with a request, and repairs any damaged data that it meets."""
+Finder = Callable[[Revision, str], str]
+"""What returns the full spelling of the thing that a name means in a revision, or raises."""
+
+_NEAR_NAMES = 5
+
+
+class Asker:
+    """One request in a folder, and the ways to run its use case there."""
+
+    def __init__(self, context: RequestContext, folder: Folder, request: Where, use_case: UseCase, run: Runner) -> None:
+        self.context = context
+        self.folder = folder
+        self._request, self._use_case, self._run = request, use_case, run
+
+    def outside(self, **changes: Any) -> Any:
+        """Answer as outside any repository, but judge notes by the folder's checkouts. What needs code refuses."""
+        return self.one(Member("", Where()), **changes)
+
+    def one(self, member: Member, **changes: Any) -> Any:
+        """Answer in one checkout, with `changes` to the request's fields."""
+        return self.call(
+            member, lambda context, request: from_folder(context, self._use_case(context, request)), changes
+        )
+
+    def about(self, member: Member, **changes: Any) -> Any:
+        """Answer in one checkout about spellings. If one fails, its candidates can be pasted back in the folder."""
+        try:
+            return self.one(member, **changes)
+        except (NotFound, Ambiguous) as error:
+            if isinstance(error, NoBranch) or not member.path:
+                raise
+            candidates = [member.spelled(candidate) for candidate in error.candidates]
+            raise type(error)(f"In {member.path}: {error.message}", error.hint, candidates) from None
+
+    def each(self, changes: Mapping[Member, Mapping[str, Any]], *, may_lack: bool = False) -> dict[Member, Any]:
+        """Answer in each of some checkouts. With `may_lack`, it is no problem if one lacks what the request names."""
+        return self.gather(changes, lambda member: self.one(member, **changes[member]), may_lack=may_lack)
+
+    def gather(
+        self, members: Iterable[Member], ask: Callable[[Member], T], *, may_lack: bool = False
+    ) -> dict[Member, T]:
+        """Return what `ask` gives for each checkout. One that fails is left out, unless all do."""
+        answers: dict[Member, T] = {}
+        failures: list[AnchorlineError] = []
+        for member in members:
+            try:
+                answers[member] = ask(member)
+            except (MissingCommits, Unavailable):
+                raise
+            except AnchorlineError as error:
+                failures.append(error)
+                if not (may_lack and type(error) is NotFound):
+                    member.problem = error.message
+        if not answers:
+            raise failures[0] if failures else self.folder.has_no_code()
+        return answers
+
+    def call(self, member: Member, use_case: UseCase, changes: Mapping[str, Any] | None = None) -> Any:
+        """Run any function of a context and a request, with the request turned to one checkout."""
+        where = member.where
+        selection = {"checkout": where.checkout, "sent": where.sent, "repo": where.repo, "checkouts": ()}
+        self.folder.current = member
+        return self._run(use_case, replace(self._request, **selection | {"git_index": "", **(changes or {})}))
+
+    def revision(self, member: Member) -> Revision:
+        revision: Revision = self.call(member, RequestContext.revision)
+        member.repository = revision.repository
+        return revision
+
+    def split(self, spelling: str) -> tuple[Member, str] | None:
+        """Return the checkout that a spelling names, by its path or as `REPO//`, and the spelling within it."""
+        name, mark, rest = spelling.strip().partition(AFTER_REPOSITORY)
+        if mark and (repository := repositories.with_name(self.context.database, name)):
+            return self.folder.checkout_of(repository.id) or Member("", Where(repo=name), repository=repository), rest
+        found = self.folder.split(spelling)
+        return found and (found[0], as_path(found[1]))
+
+    def locate(self, spelling: str, find: Finder) -> tuple[Member, str]:
+        """Return the one checkout that has what a spelling means, and the spelling within it."""
+        if found := self.split(spelling):
+            return found
+        holders, near = self.holders(spelling, find)
+        if len(holders) == 1:
+            return next(iter(holders)), spelling
+        if not holders:
+            hint = "Write a path from this folder. `anchorline grep` looks for any text."
+            raise NotFound(f"No checkout here has {spelling!r}.", " ".join([*self.folder.left_out(), hint]), near)
+        candidates = _in_turn(holders)[: limits.LISTED_CANDIDATES]
+        raise Ambiguous(f"{spelling!r} is in {len(holders)} checkouts.", "Use one of these.", sorted(candidates))
+
+    def holders(self, spelling: str, find: Finder) -> tuple[dict[Member, list[str]], list[str]]:
+        """Return what a spelling may mean in each checkout that has it, and the near names in the others."""
+        found: dict[Member, list[str]] = {}
+        near: dict[Member, list[str]] = {}
+        for member, revision in self.gather(self.folder.usable, self.revision).items():
+            try:
+                found[member] = [find(revision, spelling)]
+            except Ambiguous as error:
+                found[member] = error.candidates
+            except NotFound as error:
+                near[member] = error.candidates
+        return found, _in_turn(near)[:_NEAR_NAMES]
+
+
+def as_path(spelling: str) -> str:
+    """Return a spelling that starts with a path in a form that cannot be taken for a name."""
+    return spelling if spelling == "." or "/" in spelling or ":" in spelling else f"./{spelling}"
+
+
+def _in_turn(spellings: Mapping[Member, list[str]]) -> list[str]:
+    """Return the spellings as from the folder: the first of each checkout, then the second, and so on."""
+    columns = [[member.spelled(spelling) for spelling in own] for member, own in spellings.items()]
+    return list(filter(None, chain.from_iterable(zip_longest(*columns))))
