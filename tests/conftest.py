@@ -1,7 +1,9 @@
 """Fixtures for every test: repositories, the service in this process, and the command line."""
 
+import gc
 import json
 import os
+import sys
 import threading
 import traceback
 from collections.abc import Iterator
@@ -13,6 +15,18 @@ from anchorline.core.settings import Settings
 from anchorline.core.waiting import BoundedLock
 from anchorline.indexer.pool import Pool
 from harness import Cli, Repo
+
+pytest_plugins = ["reuse"]
+
+# The server's own thresholds. With Python's, collecting garbage takes a good part of the suite's time.
+gc.set_threshold(50_000, 20, 20)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    # Hypothesis would parse every loaded module of ours for constants to try, which takes seconds in each process.
+    if providers := sys.modules.get("hypothesis.internal.conjecture.providers"):
+        providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture

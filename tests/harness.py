@@ -93,6 +93,7 @@ class Cli:
             "ANCHORLINE_PRECISE": "false",
             "ANCHORLINE_PROCESSES": "1",
             "ANCHORLINE_IDLE_SECONDS": "300",
+            "PYTHONDONTWRITEBYTECODE": "",  # Or each command would compile again what has no bytecode yet.
             **variables,
         }
 

@@ -7,11 +7,18 @@ from dataclasses import dataclass
 
 import pytest
 from anchorline.client import Client
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from harness import Cli
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)
+
+# Only what is needed leaves the page: the whole report takes longer to pass on than to make.
+_SERIOUS_FINDINGS = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"], selectors: false });
+    const serious = violations.filter((one) => ["serious", "critical"].includes(one.impact));
+    return serious.flatMap((one) => one.nodes.map((node) => [location.href, one.id, node.html]));
+}"""
 
 
 @dataclass
@@ -39,10 +46,11 @@ def site(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell is the same engine, at half the cost.
+    program = next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser"))), None)
     assert program, "These tests need chromium on PATH. scripts/test installs it."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -71,8 +79,10 @@ def page(browser, site, refusals):
 @pytest.fixture
 def serious_findings(page):
     def find():
-        violations = Axe().run(page).response["violations"]
-        serious = [one for one in violations if one["impact"] in ("serious", "critical")]
-        return [(page.url, one["id"], node["html"]) for one in serious for node in one["nodes"]]
+        # The page's policy allows no script tag, and Playwright's own `evaluate` is slow with so long a script.
+        session = page.context.new_cdp_session(page)
+        session.send("Runtime.evaluate", {"expression": AXE_SCRIPT})
+        session.detach()
+        return page.evaluate(_SERIOUS_FINDINGS)
 
     return find

@@ -4,6 +4,7 @@ import ast
 import re
 import shutil
 import sys
+from functools import cache
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
@@ -91,12 +92,22 @@ def test_removing_prose_removes_no_code():
         assert code(filled(without_prose(path.read_bytes()))) == code(path.read_bytes()), path
 
 
-@pytest.fixture
-def changed_by(tmp_path, monkeypatch):
-    """Edit a copy of the source, and say which of the indexer's, precise, search and stored graph's versions change."""
+@pytest.fixture(scope="module")
+def source_copy(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("source")
     for name in ("core", "graph", "indexer", "search"):
-        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("fixtures", "__pycache__"))
-    monkeypatch.setattr(version, "_ROOT", tmp_path)
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("fixtures", "__pycache__"))
+    return copy
+
+
+remembered_without_prose = cache(without_prose)
+
+
+@pytest.fixture
+def changed_by(source_copy, monkeypatch):
+    """Edit a copy of the source, and say which of the indexer's, precise, search and stored graph's versions change."""
+    monkeypatch.setattr(version, "_ROOT", source_copy)
+    monkeypatch.setattr(version, "without_prose", remembered_without_prose)
 
     def versions():
         found = [function() for function in VERSIONS]
@@ -108,9 +119,11 @@ def changed_by(tmp_path, monkeypatch):
             function.cache_clear()
 
     def edit(path, added):
-        with (tmp_path / path).open("a") as file:
-            file.write(added)
-        return [old != new for old, new in zip(before, versions(), strict=True)]
+        original = (source_copy / path).read_bytes()
+        (source_copy / path).write_bytes(original + added.encode())
+        after = versions()
+        (source_copy / path).write_bytes(original)
+        return [old != new for old, new in zip(before, after, strict=True)]
 
     forget()
     before = versions()

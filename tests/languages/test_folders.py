@@ -1,6 +1,7 @@
 """A language lives in its own folder."""
 
 import ast
+import re
 from pathlib import Path
 
 from anchorline.indexer.languages import all_languages
@@ -16,14 +17,17 @@ def test_no_code_outside_a_scoped_languages_folder_names_it():
         (str(file.relative_to(ROOT)), name)
         for package in packages
         for file in (ROOT / package).rglob("*.py")
-        for name in scoped & set(_strings_and_imports(file))
+        for name in scoped & set(_strings_and_imports(file, scoped))
     }
     assert {name for _, name in named} == scoped
     assert [(path, name) for path, name in sorted(named) if not path.startswith(f"indexer/languages/{name}/")] == []
 
 
-def _strings_and_imports(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+def _strings_and_imports(file, names):
+    text = file.read_text(encoding="utf-8")
+    if not re.search(rf"\b(?:{'|'.join(names)})\b", text):  # Parsing is slow.
+        return
+    for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
         elif isinstance(node, ast.ImportFrom):

@@ -35,12 +35,9 @@ def source(tmp_path_factory):
     return copy
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
-def test_an_installed_package_runs_the_main_job(source, kind, tmp_path, repo):
+def test_an_installed_package_runs_the_main_job(source, tmp_path, repo):
     uv = (sys.executable, "-m", "uv", "--quiet")
-    if kind == "wheel":
-        run(*uv, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, source.path)
-    package = next(tmp_path.glob("*.whl")) if kind == "wheel" else f"anchorline @ git+{source.path.as_uri()}"
+    package = f"anchorline @ git+{source.path.as_uri()}"  # It is built into a wheel on the way.
     venv.create(tmp_path / "environment", symlinks=True)
     # With the dependencies that it declares and no others, linked from uv's cache.
     run(*uv, "pip", "install", "--python", tmp_path / "environment/bin/python", package)
