@@ -15,7 +15,7 @@ from ..memory.access.caller import OWNER, Caller, Role
 from ..memory.repositories import addresses, repositories
 from ..memory.repositories.addresses import ObservedRepository
 from ..memory.repositories.repositories import Repository
-from .code import branches, resolving
+from .code import branches, resolving, submodules
 from .code.resolving import ResolvedCommit, Revision
 from .folder.members import Folder
 from .home import Home
@@ -96,6 +96,12 @@ class RequestContext:
 
     def resolve(self, where: Where, *, may_refuse: bool = True) -> ResolvedCommit:
         """Return the commit that a request is about, without indexing it. `may_refuse` is as in `known_checkout`."""
+        resolved = self._resolve(where, may_refuse)
+        for commit in where.sent.commits() if where.sent and not where.repo else [resolved.head]:
+            submodules.prepare_question(self.home, resolved.repository, commit, resolved.checkout)
+        return resolved
+
+    def _resolve(self, where: Where, may_refuse: bool) -> ResolvedCommit:
         if where.at and where.branch:
             raise InvalidInput("Give a branch or a revision, not both.")
         if where.repo:
@@ -171,7 +177,7 @@ class RequestContext:
         repository = self.repository_of(sent)
         mirror = self.home.mirror(repository)
         if not all(mirror.is_open_to(self.sender, commit) for commit in sent.commits()):
-            candidates = mirror.common_candidates()
+            candidates = mirror.common_candidates(self.sender)
             raise MissingCommits("The server lacks the checkout's commits.", "Send them first.", candidates)
         for commit in sent.commits():
             require_code(mirror.objects, commit)
