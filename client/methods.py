@@ -110,7 +110,7 @@ class Client(Connection):
         certain: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Callees:
-        """List what a symbol calls and constructs within the repository."""
+        """List what a symbol calls and constructs, within the repository and in its libraries."""
         return self.call("callees", **self._fields(locals()))
 
     def callers(
@@ -259,7 +259,9 @@ class Client(Connection):
         """Return an entity's symbol, its notes, and its relations with the times that they held."""
         return self.call("entity_show", **self._fields(locals()))
 
-    def export_calls(self, **where: Unpack[models.Where]) -> Iterator[models.ExportedCall]:
+    def export_calls(
+        self, *, elsewhere: bool | None = None, **where: Unpack[models.Where]
+    ) -> Iterator[models.ExportedCall]:
         """List every call and construction that is certain, by path and line."""
         return self.rows("export_calls", **self._fields(locals()))
 

@@ -576,6 +576,8 @@ class ExportedCall(TypedDict):
     source: Pass
     caller_name: str
     kind: EdgeKind
+    callee_repo: NotRequired[str]
+    """The callee's repository, if that is another one."""
 
 
 class FileTree(TypedDict):
@@ -981,6 +983,16 @@ class Opened(TypedDict):
     """The id of the conversation's last turn."""
 
 
+class OtherRepository(TypedDict):
+    repo: str
+    branch: str
+    commit: str
+    edited: bool
+    """Whether it is seen with uncommitted edits."""
+    mismatch: str
+    """Which other version of the library is pinned, if any is."""
+
+
 class OutdatedLineView(TypedDict):
     repo: str
     path: str
@@ -1024,6 +1036,8 @@ class Place(TypedDict):
 class PlacedNote(TypedDict):
     on: SymbolBrief
     note: NoteBrief
+    repo: str
+    """The repository that holds `on`, if that is another one."""
 
 
 class Position(TypedDict):
@@ -1788,9 +1802,30 @@ class Shown(_CodeAnswer):
     notices: list[str]
 
 
+class SiteElsewhere(Site):
+    repo: str
+    """The repository that holds `path`."""
+    commit: str
+    used: SymbolBrief | None
+    """What `previous` names, if this repository has it."""
+    test: bool
+    """Whether it is in test code."""
+    called_at: str
+    """In `callees`, the call as path:line, or repo:path:line."""
+
+
 class TestSite(Site):
     guessed: bool
     """Whether every way from it to the change has a guess in it."""
+
+
+class _CrossingAnswer(_GraphAnswer):
+    elsewhere: list[SiteElsewhere]
+    """Results in other repositories, paged alike."""
+    total_elsewhere: int
+    """How many of those all pages hold."""
+    repositories: list[OtherRepository]
+    """The others that were searched."""
 
 
 class CallPath(_GraphAnswer):
@@ -1800,17 +1835,29 @@ class CallPath(_GraphAnswer):
     """Each caller in turn, from `start`. Empty when none was found."""
 
 
-class Callees(_GraphAnswer):
+class Invitation(AccountView):
+    code: str
+    """For `join`, once and within a week. It is shown only once."""
+
+
+class NewToken(AccountView):
+    token: str
+    """It is shown only once."""
+
+
+class Callees(_CrossingAnswer):
     symbol: SymbolBrief
     callees: list[Site]
+    notices: list[str]
+    """Which library holds the symbol, if this repository does not."""
 
 
-class Callers(_GraphAnswer):
+class Callers(_CrossingAnswer):
     symbol: SymbolBrief
     callers: list[Site]
 
 
-class ImpactAnswer(_GraphAnswer):
+class ImpactAnswer(_CrossingAnswer):
     symbol: SymbolBrief | None
     changed: list[Changed]
     """What the diff touches."""
@@ -1831,21 +1878,11 @@ class ImpactAnswer(_GraphAnswer):
     notices: list[str]
 
 
-class Implementations(_GraphAnswer):
+class Implementations(_CrossingAnswer):
     symbol: SymbolBrief
     implementations: list[Implementation]
 
 
-class Invitation(AccountView):
-    code: str
-    """For `join`, once and within a week. It is shown only once."""
-
-
-class NewToken(AccountView):
-    token: str
-    """It is shown only once."""
-
-
-class References(_GraphAnswer):
+class References(_CrossingAnswer):
     symbol: SymbolBrief
     references: list[Site]

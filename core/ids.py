@@ -4,6 +4,8 @@ from __future__ import annotations
 
 # No path or name holds a control character: such a path is skipped.
 _SEPARATOR = "\x1f"
+MOUNT = "\x01"
+"""The first character of a path that starts with the name of its repository."""
 
 
 def symbol_id(path: str, qualified: str, repeat: int = 0) -> str:
@@ -30,3 +32,16 @@ def open_call(name: str) -> str:
 def open_call_name(target: str) -> str | None:
     """Return the called name if `target` was made by `open_call`."""
     return target[1:] if target.startswith(_SEPARATOR) else None
+
+
+def mount_of(repository: str) -> str:
+    """Return what stands before a repository's paths and ids where those of several repositories meet."""
+    return f"{MOUNT}{repository}/"
+
+
+def unmounted(path: str) -> tuple[str, str]:
+    """Split a path or an id into the name of its repository, which is empty if it has none, and the rest."""
+    if not path.startswith(MOUNT):
+        return "", path
+    repository, _, rest = path[1:].partition("/")
+    return repository, rest

@@ -84,6 +84,8 @@ PATH_CHARS = 4_096
 """Length of a path or a URL | Refused."""
 SPELLING_CHARS = 1_000
 """Length of a symbol's name, a branch or a revision | Refused."""
+ELSEWHERE_SECONDS = 20
+"""Wait for other repositories to be linked with the code asked about | The answer is a lower bound, and names them."""
 UNEXPLAINED_SHOWN = 10
 """Unexplained places that an answer shows, unless its `limit` is 0 | The rest are counted."""
 UNEXPLAINED_COUNTED = 1_000

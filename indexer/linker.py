@@ -104,8 +104,11 @@ class Linker:
         return self._resolvers[name]
 
     def _reset(self) -> None:
-        self._project = Project(self._files.layout, self)
+        self._project = self._new_project()
         self._resolvers: dict[str, Resolver] = {}
+
+    def _new_project(self) -> Project:
+        return Project(self._files.layout, self)
 
 
 def _edge_order(edge: Edge) -> tuple[int, int, str, str, str, bool]:

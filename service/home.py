@@ -38,6 +38,7 @@ from .staleness.states import AnchorStates
 if TYPE_CHECKING:
     import httpx
 
+    from .code.elsewhere.stores import CrossingStores
     from .metrics import Metrics
     from .recall.index import RecallIndex
     from .recall.traces import Traces
@@ -157,6 +158,12 @@ class Home:
         from .ties.manifests import ManifestCache
 
         return ManifestCache(self.database, self.background, lambda repository: self.mirror(repository).objects)
+
+    @_made_on_first_use
+    def crossing(self) -> CrossingStores:
+        from .code.elsewhere.stores import CrossingStores
+
+        return CrossingStores(self.path / "derived/links.sqlite", self.graph_version())
 
     @_made_on_first_use
     def traces(self) -> Traces:

@@ -36,11 +36,13 @@ def callers(run: CommandRun) -> None:
 
 @command("callees", "List what a function calls", *_WALK, where=True)
 def callees(run: CommandRun) -> None:
-    """Each row has the call site, the callee and its place. Calls that leave the repository are not listed."""
+    """Each row has the call site, the callee and its place. Calls into known libraries are listed apart."""
 
     def cells(site: Json) -> list[object]:
         callee = site["symbol"]
         step = f"depth {site['depth']}, from {site['previous']}" if site["depth"] > 1 else ""
+        if "called_at" in site:
+            return [styled(site["called_at"], "cyan"), callee["qualified"], location(site), site_remark(site, step)]
         named = [callee["qualified"], styled(location(callee), "dim")] if callee else [site["name"], ""]
         return [location(site), *named, site_remark(site, step)]
 
@@ -69,10 +71,15 @@ def call_path(answer: Json) -> None:
     print_notes(answer["notes"])
 
 
-@command("export calls", "Print every certain call as JSON Lines", where=True)
+@command(
+    "export calls",
+    "Print every certain call as JSON Lines",
+    flag("--elsewhere", "print the calls that end in other repositories instead"),
+    where=True,
+)
 def export_calls(run: CommandRun) -> None:
     """The rows come as one array with --json."""
-    output.json_lines(run.rows("export_calls"), as_array=run.json)
+    output.json_lines(run.rows("export_calls", elsewhere=run.args.elsewhere or None), as_array=run.json)
 
 
 @command("show", "Print a symbol's source and the notes on it", SYMBOL, *paging(0), where=True)
@@ -133,6 +140,7 @@ def implementations(answer: Json) -> None:
     if rows:
         echo()
     output.table((), rows, indent=2)
+    code.print_elsewhere(answer, lambda site: _row(site, f"{site['kind']} {site['previous']}"))
     print_footer(answer, f"{output.count(answer['total'], 'implementation')}.")
 
 
@@ -162,6 +170,7 @@ def _list_sites(run: CommandRun, operation: str, noun: str, cells: Cells, **fiel
     def render(answer: Json) -> None:
         print_symbol(answer["symbol"])
         code.print_sites(answer[operation], cells, all_guesses=run.args.limit is not None)
+        code.print_elsewhere(answer, cells, all_guesses=run.args.limit is not None)
         print_footer(answer, code.count_sites(answer, answer[operation], noun))
 
     run.show(run.query(operation, limit=run.args.limit or 0, **run.fields("symbol", "offset"), **fields), render)

@@ -76,7 +76,7 @@ def _with_few_guesses(answer: Json) -> tuple[Json, int]:
     tests = answer["tests"][: sure + _GUESSED_TESTS]
     if len(tests) <= sure:
         return answer, 0
-    has_more = max(totals["changed"], totals["affected"], totals["notes"]) > _ROWS
+    has_more = max(totals["changed"], totals["affected"], totals["notes"], answer.get("total_elsewhere", 0)) > _ROWS
     shortened = {**answer, "tests": tests, "next_offset": answer["next_offset"] if has_more else None}
     return shortened, totals["tests"] - len(tests)
 
@@ -107,6 +107,9 @@ def _print_impact(answer: Json, is_paged: bool) -> None:
         output.table((), rows, indent=2)
     if left_out:
         echo(styled(f"  and {left_out:,} more; --limit 0 lists them, and --tests prints how to run them", "dim"))
+    code.print_elsewhere(
+        answer, lambda site: _row(site, f"distance {site['depth']}, {site['kind']} {site['previous']}")
+    )
     symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
     guessed = f", {totals['guessed_tests']:,} of the tests by a guess" if totals.get("guessed_tests") else ""
     print_footer(answer, f"{symbols} and {tests} affected{guessed}.")

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 _GUESSES_SHOWN = 10
+_PINS_SHOWN = 5
+_SHORT_COMMIT = 10
 _HEADINGS = {
     "base": "Possible, through a base class, interface or function pointer",
     "tie": "Guesses",
@@ -26,6 +28,33 @@ _WAYS = {
 
 def location(row: Json) -> str:
     return styled(f"{row['path']}:{row['line']}", "cyan")
+
+
+def print_elsewhere(answer: Json, cells: Callable[[Json], list[object]], *, all_guesses: bool = True) -> None:
+    """Print the results in other repositories under a heading for each, and the other versions that are pinned."""
+    groups: dict[str, list[Json]] = {}
+    for site in answer.get("elsewhere", ()):
+        groups.setdefault(site["repo"], []).append(site)
+    others = {other["repo"]: other for other in answer.get("repositories", ())}
+    for repo, sites in groups.items():
+        other = others[repo]
+        state = f"{other['branch']} {other['commit'][:_SHORT_COMMIT]}{', with edits' if other['edited'] else ''}"
+        echo()
+        echo(styled(f"In {repo}", "bold"), styled(state.strip(), "dim"), separator="  ")
+        if other["mismatch"]:
+            echo(" ", styled(other["mismatch"], "yellow"))
+        guesses = [site for site in sites if site["via"] == "name"]
+        hidden = 0 if all_guesses else max(len(guesses) - _GUESSES_SHOWN, 0)
+        shown = [site for site in sites if site["via"] != "name"] + guesses[: len(guesses) - hidden]
+        output.table((), [cells(site) for site in shown], indent=2)
+        if hidden:
+            echo(styled(f"  and {hidden:,} more guesses; --limit 0 lists them", "dim"))
+    if pins := [other["mismatch"] for repo, other in others.items() if other["mismatch"] and repo not in groups]:
+        echo()
+        for pin in pins[:_PINS_SHOWN]:
+            echo(styled(pin, "yellow"))
+        if len(pins) > _PINS_SHOWN:
+            echo(styled(f"and {len(pins) - _PINS_SHOWN:,} more; --json lists them", "dim"))
 
 
 def print_symbol(symbol: Json) -> None:
@@ -59,6 +88,8 @@ def site_remark(site: Json, step: str = "") -> str:
 def print_footer(answer: Json, summary: str) -> None:
     """Print the summary, how far it can be trusted, how to get the next page, and the notes."""
     echo()
+    if elsewhere := answer.get("total_elsewhere"):
+        summary = f"{summary.removesuffix('.')} here, and {elsewhere:,} in other repositories."
     if "exact" not in answer:
         echo(summary)
     elif answer["exact"]:
@@ -77,10 +108,14 @@ def print_unexplained(answer: Json) -> None:
     if places := answer.get("unexplained"):
         echo()
         echo(styled("Unexplained", "yellow"))
-        rows = [[location(place), styled(place["reason"].replace("_", " "), "dim"), place["text"]] for place in places]
+        rows = [[_located(place), styled(place["reason"].replace("_", " "), "dim"), place["text"]] for place in places]
         output.table((), rows, indent=2)
     if more := answer.get("more_unexplained"):
         echo(styled(f"  and at least {more:,} more; --limit 0 lists them", "dim"))
+
+
+def _located(place: Json) -> str:
+    return f"{place['repo']}:{location(place)}" if place.get("repo") else location(place)
 
 
 def print_next_page(answer: Json) -> None:
@@ -95,7 +130,8 @@ def print_notes(notes: list[Json]) -> None:
 
     by_symbol: dict[tuple[str, str], list[Json]] = {}
     for placed in notes:
-        by_symbol.setdefault((placed["on"]["qualified"], placed["on"]["path"]), []).append(placed["note"])
+        named = placed["on"]["qualified"] + (f" in {placed['repo']}" if placed.get("repo") else "")
+        by_symbol.setdefault((named, placed["on"]["path"]), []).append(placed["note"])
     for (qualified, _), briefs in by_symbol.items():
         echo()
         echo(styled(f"Notes on {qualified}", "bold"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -85,14 +85,19 @@ def shortest_path(view: GraphView, start: Symbol, end: Symbol, depth: int) -> tu
 
 def certain_calls(view: GraphView) -> Iterator[tuple[str, Edge, Symbol]]:
     """Yield the path, edge and callee of every certain call. A construction counts once, as a call of the class."""
+    return calls_in(view, (path for path, file in view.files.items() if file.edges))
+
+
+def calls_in(view: GraphView, paths: Iterable[str]) -> Iterator[tuple[str, Edge, Symbol]]:
+    """Yield what `certain_calls` does, for some files."""
 
     @lru_cache(_CACHED_CALLEES)
     def callee_of(target: str) -> Symbol | None:
         symbol = view.symbol(target)
         return canonical(view, symbol) if symbol and symbol.kind not in POINTER_KINDS else None
 
-    for path, file in view.files.items():
-        edges = view.edges(path) if file.edges else []
+    for path in paths:
+        edges = view.edges(path)
         constructions = {
             (edge.line, edge.column) for edge in edges if edge.kind is EdgeKind.CONSTRUCTS and edge.certain
         }

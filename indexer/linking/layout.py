@@ -6,13 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
+from ...core import ids
 from .keys import BASENAME, CONTENT, EXISTS, LISTING, Key
 
 
 class Layout:
-    def __init__(self, blobs: dict[str, str]) -> None:
+    def __init__(self, blobs: dict[str, str], dependencies: Mapping[str, Mapping[str, str]] | None = None) -> None:
         self.blobs = blobs
         """The blob id of each indexed file, by path."""
+        self.dependencies = dependencies or {}
+        """The folder of each package that another repository provides, by ecosystem and by its name here."""
 
     @cached_property
     def listings(self) -> dict[str, list[str]]:
@@ -35,7 +38,7 @@ class Layout:
 
     def changed(self, changes: Mapping[str, str | None]) -> Layout:
         """Return the layout with these blobs, and without the paths that map to None. Built indexes are reused."""
-        after = Layout(self.blobs.copy())
+        after = Layout(self.blobs.copy(), self.dependencies)
         removed = [(path, self.blobs[path]) for path in changes if path in self.blobs]
         added = [(path, blob) for path, blob in changes.items() if blob]
         for path, _ in removed:
@@ -68,9 +71,12 @@ def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Yield the folders around `path`, from the nearest to the root."""
+    """Yield the folders around `path`, from the nearest to the root of its repository."""
     while path:
-        path = folder_of(path)
+        folder, slash, _ = path.rpartition("/")
+        if not slash and path[0] == ids.MOUNT:
+            return
+        path = folder
         yield path
 
 

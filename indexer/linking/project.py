@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -76,6 +76,10 @@ class Project:
         parts = tail.split("/")[1:]
         self.memo.reads.append((BASENAME, "/".join(parts[-2:])))
         return [path for path in self._layout.by_basename.get(parts[-1], ()) if f"/{path}".endswith(tail)]
+
+    def dependencies(self, ecosystem: str) -> Mapping[str, str]:
+        """Return the folders of other repositories' packages, by name. It needs no key: a change links all again."""
+        return self._layout.dependencies.get(ecosystem, {})
 
     def text(self, path: str) -> str | None:
         """Return the text of a manifest or a settings file. Any edit to the file links its readers again."""

@@ -12,6 +12,7 @@ from ..jobs import enqueue
 from ..repositories.twins import refresh_sample
 from ..staleness.ancestry import merge_base
 from ..staleness.review import review_branch
+from .elsewhere.linking import link_ahead
 from .graphs import Built, build, graph_of
 from .precise import PreciseInputs, drop_precise, run_precise
 from .resolving import ResolvedCommit, Revision
@@ -52,10 +53,12 @@ def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision
                 refresh_sample(home, repository, resolved.head)
             review_branch(home, revision, progress)
             with home.database.write():
-                if resolved.indexed_commit() != resolved.head:
+                if (before := resolved.indexed_commit()) != resolved.head:
                     enqueue(home, "branch_moved", repository, resolved.branch)
                 repositories.move_branch(home.database, repository, resolved.branch, resolved.head)
             home.manifests.follow(repository)
+            if before != resolved.head:
+                link_ahead(home, repository, resolved.branch, is_first=before is None)
         return revision, built
 
 

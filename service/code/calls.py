@@ -10,13 +10,16 @@ from msgspec import Meta, Struct
 from ...core import ids, limits
 from ...core.code import EdgeKind, Pass
 from ...graph.queries import caveats
-from ...graph.queries.calls import OutgoingCall, certain_calls, shortest_path, walk_calls
+from ...graph.queries.calls import certain_calls, shortest_path, walk_calls
 from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import canonical, find_symbol
 from ...graph.queries.uses import CALLING, DOUBT, GUESSED, SURE, count_by_via, uses_of
 from ..context import RequestContext, basis_of
 from ..quoting import count
 from ..requests import Where
+from .elsewhere.answers import CrossingAnswer
+from .elsewhere.libraries import Libraries, ask_here_or_in_libraries
+from .elsewhere.users import Users
 from .exactness import exactness
 from .views import (
     Depth,
@@ -27,6 +30,7 @@ from .views import (
     SymbolRequest,
     ask_about,
     brief,
+    callee_site,
     placed_notes,
     site_lines,
     site_of,
@@ -38,7 +42,7 @@ class CallsRequest(SymbolRequest, kw_only=True):
     certain: Annotated[bool, Meta(description="Leave out uncertain calls.")] = False
 
 
-class Callers(GraphAnswer, kw_only=True):
+class Callers(CrossingAnswer, kw_only=True):
     symbol: SymbolBrief
     callers: list[Site]
 
@@ -47,9 +51,10 @@ class Callers(GraphAnswer, kw_only=True):
         return "\n".join([heading, *site_lines(self.callers), *self.closing_lines()])
 
 
-class Callees(GraphAnswer, kw_only=True):
+class Callees(CrossingAnswer, kw_only=True):
     symbol: SymbolBrief
     callees: list[Site]
+    notices: Annotated[list[str], Meta(description="Which library holds the symbol, if this repository does not.")]
 
     def as_text(self) -> str:
         calls: dict[str, list[str]] = {}
@@ -59,7 +64,8 @@ class Callees(GraphAnswer, kw_only=True):
             caller = f"{site.previous} " if site.depth > 1 else ""
             calls.setdefault(f"{site.qualified}{location}{how}, from {caller}line", []).append(str(site.line))
         lines = [f"{callee} {','.join(at)}" for callee, at in calls.items()]
-        return "\n".join([f"{count(self.total, 'call')} in {self.symbol.as_text()}", *lines, *self.closing_lines()])
+        heading = f"{count(self.total, 'call')} in {self.symbol.as_text()}"
+        return "\n".join([heading, *self.notices, *lines, *self.closing_lines()])
 
 
 class PathRequest(Where, kw_only=True):
@@ -79,7 +85,11 @@ class CallPath(GraphAnswer, kw_only=True):
         return "\n".join([heading, *lines, *self.closing_lines()])
 
 
-class ExportedCall(Struct, gc=False):
+class ExportRequest(Where, kw_only=True):
+    elsewhere: Annotated[bool, Meta(description="List the calls that end in other repositories instead.")] = False
+
+
+class ExportedCall(Struct, gc=False, omit_defaults=True):
     caller_path: str
     line: int
     callee_name: str
@@ -88,6 +98,7 @@ class ExportedCall(Struct, gc=False):
     source: Pass
     caller_name: str
     kind: EdgeKind
+    callee_repo: Annotated[str, Meta(description="The callee's repository, if that is another one.")] = ""
 
 
 def callers(context: RequestContext, request: CallsRequest) -> Callers:
@@ -102,12 +113,16 @@ def callers(context: RequestContext, request: CallsRequest) -> Callers:
     if request.certain:
         uses = [use for use in uses if DOUBT[use.via] == SURE]
     sites, fields = question.page_of(context, request, uses, trust)
-    return Callers(symbol=brief(symbol), callers=sites, **fields)
+    answer = Callers(symbol=brief(symbol), callers=sites, **fields)
+    if users := Users.of(context, request, question.revision):
+        users.uses(request, symbol, CALLING, Asked.CALLS, request.depth, request.certain).add_to(answer, request)
+    return answer
 
 
 def callees(context: RequestContext, request: CallsRequest) -> Callees:
-    """List what a symbol calls and constructs within the repository."""
-    _, graph, symbol = question = ask_about(context, request, request.symbol)
+    """List what a symbol calls and constructs, within the repository and in its libraries."""
+    question, notices = ask_here_or_in_libraries(context, request, request.symbol)
+    revision, graph, symbol = question
     calls, cut = walk_calls(graph, symbol, request.depth)
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
     reasons = caveats.doubtful_calls(call.via for call in calls) + caveats.unseen_callees(graph, callers)
@@ -119,11 +134,16 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
     if request.certain:
         calls = [call for call in calls if DOUBT[call.via] == SURE]
     page = request.page(calls)
-    return Callees(
+    answer = Callees(
         symbol=brief(symbol),
-        callees=[_callee_site(call) for call in page],
+        callees=[callee_site(call) for call in page],
         **question.answer_fields(context, request, len(calls), trust, (call.callee for call in page if call.callee)),
+        notices=notices,
     )
+    Libraries(context, request, revision).callees(request, symbol, request.depth, request.certain).add_to(
+        answer, request
+    )
+    return answer
 
 
 def call_path(context: RequestContext, request: PathRequest) -> CallPath:
@@ -148,29 +168,14 @@ def call_path(context: RequestContext, request: PathRequest) -> CallPath:
     )
 
 
-def export_calls(context: RequestContext, request: Where) -> Iterator[ExportedCall]:
+def export_calls(context: RequestContext, request: ExportRequest) -> Iterator[ExportedCall]:
     """List every call and construction that is certain, by path and line."""
-    graph = context.revision(request).graph
+    revision = context.revision(request)
+    if request.elsewhere:
+        calls = Libraries(context, request, revision).certain_calls()
+    else:
+        calls = ((path, edge, "", callee) for path, edge, callee in certain_calls(revision.graph))
     return (
-        ExportedCall(path, e.line, callee.name, callee.path, callee.line, e.source, ids.own_name(e.origin), e.kind)
-        for path, e, callee in certain_calls(graph)
-    )
-
-
-def _callee_site(call: OutgoingCall) -> Site:
-    edge, callee = call.edge, call.callee
-    name = callee.name if callee else ids.open_call_name(edge.target) or ""
-    return Site(
-        name=name,
-        path=call.caller.path,
-        line=edge.line,
-        column=edge.column + 1,
-        source=edge.source,
-        certain=DOUBT[call.via] == SURE,
-        via=call.via,
-        kind=edge.kind,
-        depth=call.depth,
-        symbol=brief(callee) if callee else None,
-        previous=call.caller.qualified,
-        through=call.through.qualified if call.through else "",
+        ExportedCall(path, e.line, to.name, to.path, to.line, e.source, ids.own_name(e.origin), e.kind, repository)
+        for path, e, repository, to in calls
     )

@@ -35,12 +35,13 @@ from ..notes.views import notes_in
 from ..quoting import count
 from ..requests import text_field
 from ..staleness.ancestry import merge_base
+from .elsewhere.answers import CrossingAnswer
+from .elsewhere.users import Users
 from .exactness import exactness
 from .resolving import Revision
 from .runs import RunPlanner, TestRun
 from .views import (
     Depth,
-    GraphAnswer,
     Limit,
     Paged,
     PlacedNote,
@@ -76,7 +77,7 @@ class Changed(Struct):
     change: ChangeKind
 
 
-class ImpactAnswer(GraphAnswer, kw_only=True):
+class ImpactAnswer(CrossingAnswer, kw_only=True):
     """`changed`, `affected`, `tests` and `notes` are paged side by side, and `total` is that of the longest."""
 
     symbol: SymbolBrief | None
@@ -114,7 +115,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     if request.symbol:
         revision, graph, symbol = ask_about(context, request, request.symbol)
         roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
-        spoken_of = [(graph, symbol)]
+        before, spoken_of = revision, [(graph, symbol)]
         selection = _select_tests(request, graph, roots)
         if symbol.kind is SymbolKind.FILE:
             selection.add_file(symbol.path, _is_code(graph, symbol.path))
@@ -157,7 +158,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     else:
         runs, documents = None, paragraphs_on(context.home, revision, spoken_of, everything=not request.limit)
     asked, on_the_way = (_with_users(selection.index, symbols) for symbols in (roots, reached))
-    return ImpactAnswer(
+    answer = ImpactAnswer(
         symbol=brief(symbol) if symbol else None,
         changed=[Changed(brief(change.symbol), change.kind) for change in request.page(changes)],
         affected=_sites(request.page(users)),
@@ -172,6 +173,15 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         **exactness(revision, reasons, asked, on_the_way=on_the_way, everything=not request.limit),
         **documents,
     )
+    if not request.tests and (others := Users.of(context, request, revision)):
+        if symbol:
+            found = others.impact_of_symbol(request, symbol, request.depth)
+        else:
+            has_removed = any(change.kind is ChangeKind.REMOVED for change in changes)
+            earlier = Users.of(context, request, before) if has_removed else None
+            found = others.impact_of_changes(request, earlier or others, changes, request.depth)
+        found.add_to(answer, request)
+    return answer
 
 
 def _select_tests(request: ImpactRequest, graph: GraphView, roots: Sequence[Symbol]) -> TestSelection:

@@ -19,9 +19,11 @@ from ..context import RequestContext, basis_of
 from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..quoting import count
 from ..requests import text_field
+from .elsewhere.answers import CrossingAnswer
+from .elsewhere.libraries import ask_here_or_in_libraries
+from .elsewhere.users import Users
 from .views import (
     CodeAnswer,
-    GraphAnswer,
     Limit,
     Paged,
     Site,
@@ -88,7 +90,7 @@ class ReferencesRequest(SymbolRequest, kw_only=True):
     ] = ()
 
 
-class References(GraphAnswer, kw_only=True):
+class References(CrossingAnswer, kw_only=True):
     symbol: SymbolBrief
     references: list[Site]
 
@@ -104,7 +106,7 @@ class Implementation(Struct):
     depth: int
 
 
-class Implementations(GraphAnswer, kw_only=True):
+class Implementations(CrossingAnswer, kw_only=True):
     symbol: SymbolBrief
     implementations: list[Implementation]
 
@@ -119,11 +121,13 @@ class Implementations(GraphAnswer, kw_only=True):
 
 def show(context: RequestContext, request: ShowRequest) -> Shown:
     """Show a symbol's source and place, with the notes and paragraphs on it and whether each still holds."""
-    revision, graph, symbol = ask_about(context, request, request.symbol)
+    (revision, graph, symbol), notices = ask_here_or_in_libraries(context, request, request.symbol)
     file = graph.file(symbol.path)
     assert file is not None
     lines = dict(lines_of(revision.objects, [file])).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
     forms = all_forms(graph, symbol)
+    paragraphs = paragraphs_on(context.home, revision, [(graph, symbol)], everything=not request.limit)
+    paragraphs["notices"] = notices + paragraphs["notices"]
     return Shown(
         symbol=brief(symbol),
         signature=symbol.signature,
@@ -137,7 +141,7 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
         next_offset=request.next_offset(len(lines)),
         notes=placed_notes(context, revision, [*forms, *hierarchy.members(graph, symbol)]),
         basis=basis_of(revision),
-        **paragraphs_on(context.home, revision, [(graph, symbol)], everything=not request.limit),
+        **paragraphs,
     )
 
 
@@ -181,10 +185,14 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
 def references(context: RequestContext, request: ReferencesRequest) -> References:
     """List every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
     _, graph, symbol = question = ask_about(context, request, request.symbol)
-    uses, _ = uses_of(graph, symbol, frozenset(request.kinds) or ANY_USE, first=request.page_end())
+    kinds = frozenset(request.kinds) or ANY_USE
+    uses, _ = uses_of(graph, symbol, kinds, first=request.page_end())
     trust = question.exactness(request, Asked.USES, caveats.doubtful_calls(count_by_via(uses)))
     sites, fields = question.page_of(context, request, uses, trust)
-    return References(symbol=brief(symbol), references=sites, **fields)
+    answer = References(symbol=brief(symbol), references=sites, **fields)
+    if users := Users.of(context, request, question.revision):
+        users.uses(request, symbol, kinds, Asked.USES).add_to(answer, request)
+    return answer
 
 
 def implementations(context: RequestContext, request: SymbolRequest) -> Implementations:
@@ -195,8 +203,11 @@ def implementations(context: RequestContext, request: SymbolRequest) -> Implemen
     found = hierarchy.implementations(graph, symbol)
     trust = question.exactness(request, Asked.IMPLEMENTATIONS, [])
     page = request.page(found)
-    return Implementations(
+    answer = Implementations(
         symbol=brief(symbol),
         implementations=[Implementation(brief(row.symbol), row.kind, brief(row.of), row.depth) for row in page],
         **question.answer_fields(context, request, len(found), trust, (row.symbol for row in page)),
     )
+    if users := Users.of(context, request, revision):
+        users.implementations(request, symbol).add_to(answer, request)
+    return answer

@@ -8,9 +8,10 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 
-from ...core import limits
+from ...core import ids, limits
 from ...core.code import TITLED_KINDS, EdgeKind, Pass, Symbol, SymbolKind
 from ...core.errors import NotFound
+from ...graph.queries.calls import OutgoingCall
 from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import all_forms, canonical, find_symbol
 from ...graph.queries.text import files_under
@@ -121,9 +122,10 @@ def site_lines(sites: Sequence[Site]) -> list[str]:
 class PlacedNote(Struct):
     on: SymbolBrief
     note: NoteBrief
+    repo: Annotated[str, Meta(description="The repository that holds `on`, if that is another one.")] = ""
 
     def as_text(self) -> str:
-        return f"{self.on.qualified}: {self.note.as_text()}"
+        return f"{self.on.qualified}{self.repo and ' in ' + self.repo}: {self.note.as_text()}"
 
 
 def note_lines(notes: Sequence[PlacedNote]) -> list[str]:
@@ -138,8 +140,12 @@ class CodeAnswer(Struct, kw_only=True):
     basis: Basis
 
     def closing_lines(self) -> list[str]:
-        more = [f"More: offset={self.next_offset} of {self.total}"] if self.next_offset else []
+        more = [f"More: offset={self.next_offset} of {self.longest()}"] if self.next_offset else []
         return note_lines(self.notes) + more
+
+    def longest(self) -> int:
+        """Return the length of the longest list that is paged."""
+        return self.total
 
 
 class GraphAnswer(CodeAnswer, kw_only=True):
@@ -231,6 +237,25 @@ def site_of(user: Symbol, use: Use) -> Site:
         symbol=brief(user),
         previous=use.used.qualified,
         through=use.through.qualified if use.through else "",
+    )
+
+
+def callee_site(call: OutgoingCall) -> Site:
+    edge, callee = call.edge, call.callee
+    name = callee.name if callee else ids.open_call_name(edge.target) or ""
+    return Site(
+        name=name,
+        path=call.caller.path,
+        line=edge.line,
+        column=edge.column + 1,
+        source=edge.source,
+        certain=DOUBT[call.via] == SURE,
+        via=call.via,
+        kind=edge.kind,
+        depth=call.depth,
+        symbol=brief(callee) if callee else None,
+        previous=call.caller.qualified,
+        through=call.through.qualified if call.through else "",
     )
 
 

@@ -105,6 +105,8 @@ class GoModules(BaseModules):
         prefixes = [import_path, *folders_above(import_path)]
         for manifest in sorted(manifests, key=lambda path: path.endswith("go.mod")):
             yield from _package_folders(self._provided_by(manifest), prefixes, importer)
+        elsewhere = {module: [folder] for module, folder in self.project.dependencies("go").items()}
+        yield from _package_folders(elsewhere, prefixes, importer)
         yield from (_join(folder, f"vendor/{import_path}") for folder in above)
         yield from _package_folders(self._every_module(), prefixes[:-1], importer)
 

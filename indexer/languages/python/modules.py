@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from ....core import ids
 from ...extraction.facts import FILE_SCOPE
 from ...linking.files import File
 from ...linking.interfaces import AS_VALUE, NameRole, Part
@@ -77,14 +78,31 @@ class ModuleFinder(Part):
         return (
             next(filter(None, map(self._file_at, bases)), None)
             or self._anywhere(relative, importer)
-            or next((base for base in bases if self._is_namespace(base)), None)
+            or self._in_dependencies(relative)
+            or next(filter(self._is_namespace, (*bases, *self._dependency_bases(relative))), None)
         )
 
     def submodule(self, module: str, name: str) -> str | None:
         folder, _, basename = module.rpartition("/")
         if basename.startswith("__init__.py"):
             return self._at(join(folder, name) or "")
-        return None if self.project.has_file(module) else self._at(join(module, name) or "")
+        if self.project.has_file(module):
+            return None
+        # Other repositories may hold more of a namespace package, whose own name is some end of its path.
+        steps = [*module.split("/"), name]
+        portions = (self._in_dependencies("/".join(steps[start:])) for start in range(len(steps) - 1))
+        return self._at(join(module, name) or "") or next(filter(None, portions), None)
+
+    def _in_dependencies(self, relative: str) -> str | None:
+        """Find a module in another repository: under a usual root, or anywhere if it is named like its distribution."""
+        if found := next(filter(None, map(self._file_at, self._dependency_bases(relative))), None):
+            return found
+        folder = self.project.dependencies("python").get(relative.partition("/")[0].lower().replace("_", "-"))
+        return None if folder is None else self._anywhere(relative, folder)
+
+    def _dependency_bases(self, relative: str) -> list[str]:
+        folders = self.project.dependencies("python").values()
+        return [join(folder, f"{usual}/{relative}") or "" for folder in folders for usual in _USUAL_ROOTS]
 
     def _anywhere(self, relative: str, importer: str) -> str | None:
         """Find a module in another source root of a monorepo. The nearest wins, and a tie gives None."""
@@ -94,6 +112,7 @@ class ModuleFinder(Part):
             for path in self.project.paths_called(f"{relative}{ending}".rpartition("/")[2])
             if path.endswith(f"/{relative}{ending}") and self._is_root(path.removesuffix(f"/{relative}{ending}"), path)
         ]
+        found = [path for path in found if ids.unmounted(path)[0] == ids.unmounted(importer)[0]]
         nearest = best(found, lambda path: shared_folders(path, f"{importer}/"))
         return nearest[0] if len(nearest) == 1 else None
 

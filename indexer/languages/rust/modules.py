@@ -364,6 +364,7 @@ class Cargo(Part):
             if not _text(entry, "path"):
                 base, entry = workspace, patches.get(renamed or key)
             folder = join(base, _text(entry, "path")) if _text(entry, "path") else None
+            folder = self.project.dependencies("cargo").get(key) if folder is None else folder
             name, root = ("", "") if folder is None else self._library(folder)
             found[name if name and not renamed else key.replace("-", "_")] = root
         return found

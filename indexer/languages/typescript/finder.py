@@ -166,7 +166,8 @@ class ModuleFinder(Part):
         return found or self._at(plain) or self._source_of(package, (subpath, f"src/{subpath or 'index'}"))
 
     def _package(self, name: str, above: list[str]) -> str | None:
-        """Find the folder of a package: the importer's own, one that it links to, or another in its workspace."""
+        """Find a package's folder: the importer's own, a linked one, one of its workspace, or another repository's."""
+        elsewhere = self.project.dependencies("npm").get(name)
         for folder in above:
             manifest = self._manifest(inside(folder, PACKAGE))
             if manifest.get("name") == name:
@@ -174,10 +175,10 @@ class ModuleFinder(Part):
             for field in _DEPENDENCY_FIELDS:
                 protocol, _, linked = str(table(manifest.get(field)).get(name)).partition(":")
                 if protocol in ("file", "link", "portal"):
-                    return join(folder, linked)
+                    return elsewhere or join(folder, linked)
             if namesakes := self._workspace(folder).get(name):
                 return max(namesakes, key=lambda package: shared_folders(f"{package}/", f"{above[0]}/"))
-        return None
+        return elsewhere
 
     @memoized
     def _workspace(self, root: str) -> dict[str, list[str]]:

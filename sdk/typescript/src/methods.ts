@@ -44,7 +44,7 @@ export class Client extends Connection {
     return this.call("call_path", this.where(request), options);
   }
 
-  /** List what a symbol calls and constructs within the repository. */
+  /** List what a symbol calls and constructs, within the repository and in its libraries. */
   callees(request: models.CalleesFields, options?: CallOptions): Promise<models.Callees> {
     return this.call("callees", this.where(request), options);
   }

@@ -264,6 +264,8 @@ export interface EntityShowFields extends Where {
 }
 
 export interface ExportCallsFields extends Where {
+  /** List the calls that end in other repositories instead. */
+  elsewhere?: boolean;
 }
 
 export interface ExportNotesFields {
@@ -1352,8 +1354,16 @@ export interface Callees {
   unexplained: UnexplainedPlace[];
   /** At least how many more there are. A `limit` of 0 lists them. */
   more_unexplained: number;
+  /** Results in other repositories, paged alike. */
+  elsewhere: SiteElsewhere[];
+  /** How many of those all pages hold. */
+  total_elsewhere: number;
+  /** The others that were searched. */
+  repositories: OtherRepository[];
   symbol: SymbolBrief;
   callees: Site[];
+  /** Which library holds the symbol, if this repository does not. */
+  notices: string[];
 }
 
 export interface Callers {
@@ -1372,6 +1382,12 @@ export interface Callers {
   unexplained: UnexplainedPlace[];
   /** At least how many more there are. A `limit` of 0 lists them. */
   more_unexplained: number;
+  /** Results in other repositories, paged alike. */
+  elsewhere: SiteElsewhere[];
+  /** How many of those all pages hold. */
+  total_elsewhere: number;
+  /** The others that were searched. */
+  repositories: OtherRepository[];
   symbol: SymbolBrief;
   callers: Site[];
 }
@@ -1682,6 +1698,8 @@ export interface ExportedCall {
   source: "fast" | "precise";
   caller_name: string;
   kind: "calls" | "constructs" | "references" | "imports" | "inherits" | "overrides" | "defines";
+  /** The callee's repository, if that is another one. */
+  callee_repo?: string;
 }
 
 export interface FileTree {
@@ -1795,6 +1813,12 @@ export interface ImpactAnswer {
   unexplained: UnexplainedPlace[];
   /** At least how many more there are. A `limit` of 0 lists them. */
   more_unexplained: number;
+  /** Results in other repositories, paged alike. */
+  elsewhere: SiteElsewhere[];
+  /** How many of those all pages hold. */
+  total_elsewhere: number;
+  /** The others that were searched. */
+  repositories: OtherRepository[];
   symbol: SymbolBrief | null;
   /** What the diff touches. */
   changed: Changed[];
@@ -1839,6 +1863,12 @@ export interface Implementations {
   unexplained: UnexplainedPlace[];
   /** At least how many more there are. A `limit` of 0 lists them. */
   more_unexplained: number;
+  /** Results in other repositories, paged alike. */
+  elsewhere: SiteElsewhere[];
+  /** How many of those all pages hold. */
+  total_elsewhere: number;
+  /** The others that were searched. */
+  repositories: OtherRepository[];
   symbol: SymbolBrief;
   implementations: Implementation[];
 }
@@ -2214,6 +2244,16 @@ export interface Opened {
   last_turn: string | null;
 }
 
+export interface OtherRepository {
+  repo: string;
+  branch: string;
+  commit: string;
+  /** Whether it is seen with uncommitted edits. */
+  edited: boolean;
+  /** Which other version of the library is pinned, if any is. */
+  mismatch: string;
+}
+
 export interface OutdatedLineView {
   repo: string;
   path: string;
@@ -2286,6 +2326,8 @@ export interface Place {
 export interface PlacedNote {
   on: SymbolBrief;
   note: NoteBrief;
+  /** The repository that holds `on`, if that is another one. */
+  repo: string;
 }
 
 export interface Position {
@@ -2474,6 +2516,12 @@ export interface References {
   unexplained: UnexplainedPlace[];
   /** At least how many more there are. A `limit` of 0 lists them. */
   more_unexplained: number;
+  /** Results in other repositories, paged alike. */
+  elsewhere: SiteElsewhere[];
+  /** How many of those all pages hold. */
+  total_elsewhere: number;
+  /** The others that were searched. */
+  repositories: OtherRepository[];
   symbol: SymbolBrief;
   references: Site[];
 }
@@ -2725,6 +2773,35 @@ export interface Site {
   previous: string;
   /** The declaration or base method that the site names instead. */
   through: string;
+}
+
+export interface SiteElsewhere {
+  /** Of `symbol`. */
+  name: string;
+  path: string;
+  line: number;
+  /** In UTF-8 bytes from 1. */
+  column: number;
+  source: "fast" | "precise";
+  certain: boolean;
+  via: "direct" | "declaration" | "base" | "tie" | "name" | "implicit";
+  kind: "calls" | "constructs" | "references" | "imports" | "inherits" | "overrides" | "defines";
+  depth: number;
+  /** The symbol that was found. Null if only its name is known. */
+  symbol: SymbolBrief | null;
+  /** The symbol that it was found from, one step nearer to the question's. */
+  previous: string;
+  /** The declaration or base method that the site names instead. */
+  through: string;
+  /** The repository that holds `path`. */
+  repo: string;
+  commit: string;
+  /** What `previous` names, if this repository has it. */
+  used: SymbolBrief | null;
+  /** Whether it is in test code. */
+  test: boolean;
+  /** In `callees`, the call as path:line, or repo:path:line. */
+  called_at: string;
 }
 
 export interface StatusAnswer {

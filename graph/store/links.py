@@ -1,0 +1,271 @@
+"""The graphs of repositories as they link with their libraries: one SQLite file for all repositories of a home.
+
+A row of `files` is written once. A link is the set of rows that an assembly gave, so links that differ in a few files
+share the rest. `edges` and `keys` lead to rows of any link, and a reader keeps those of the links that it asks about.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+import weakref
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+from zlib import crc32
+
+from msgspec import json, msgpack
+from msgspec.structs import replace
+
+from ...core import ids
+from ...core.code import OWN_DOUBTS, Edge, EdgeKind, FileGraph, Pass, Symbol, Unexplained
+from ...indexer.cache import delete_database, is_damage
+from ...indexer.crossing import Assembly
+from .files import DamagedGraph, pack_checked, unpack
+from .view import FileInfo, IncomingEdge
+
+T = TypeVar("T")
+
+LINKS_KEPT = 8
+"""How many links of one repository are kept, for other branches, working trees and callers with other rights."""
+
+# The kinds of key, besides a doubt's own name and the keys that linking read.
+NAMED, SKIPPED = "<named>", "<skipped>"
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, repository TEXT, path TEXT,
+    info BLOB, symbols BLOB, unexplained BLOB, edges BLOB, keys BLOB
+);
+CREATE INDEX by_path ON files (repository, path);
+CREATE TABLE keys (key INTEGER, repository TEXT, file INTEGER, PRIMARY KEY (key, repository, file)) WITHOUT ROWID;
+CREATE TABLE edges (target TEXT, file INTEGER, path TEXT, sites BLOB, PRIMARY KEY (target, file)) WITHOUT ROWID;
+CREATE TABLE links (repository TEXT, assembly BLOB, files BLOB, UNIQUE (repository, assembly));
+CREATE TABLE made_by (version TEXT);
+COMMIT;
+"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_FILES_PER_TRANSACTION = 100
+_LOCK_SECONDS = 120
+_Site = tuple[int, int, int, EdgeKind, bool, Pass, bool]
+_SITES = msgpack.Decoder(list[_Site])
+
+
+class Link:
+    """The files of one repository, as one assembly links them."""
+
+    __slots__ = ("assembly", "files")
+
+    def __init__(self, assembly: Assembly, files: Iterable[int]) -> None:
+        self.assembly = assembly
+        self.files = array("Q", sorted(files))
+
+    def __contains__(self, file: int) -> bool:
+        index = bisect_left(self.files, file)
+        return index < len(self.files) and self.files[index] == file
+
+
+Links = Mapping[str, Link]
+"""One link for each of some repositories, by its name."""
+
+
+class LinkStore:
+    """A store that threads may share, if only one at a time adds links of one repository."""
+
+    def __init__(self, path: Path, version: str) -> None:
+        """Open the store, emptying it first if it is damaged or was filled by another version."""
+        self.path = path
+        self.is_damaged = False
+        """Whether something failed in a way that only a new store can mend."""
+        if not _has_version(path, version):
+            delete_database(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            with closing(_connect(path)) as database, database:
+                database.executescript(_SCHEMA)
+                database.execute("INSERT INTO made_by VALUES (?)", (version,))
+        self._database = _connect(path)
+        weakref.finalize(self, self._database.close)
+        self._lock = threading.RLock()
+        self._links: dict[str, dict[Assembly, Link]] = {}
+
+    def find(self, assembly: Assembly) -> Link | None:
+        """Return the link of an assembly, if there is one, and count that as a use."""
+        with self._lock:
+            links = self._links_of(assembly.repository)
+            if link := links.pop(assembly, None):
+                links[assembly] = link
+            return link
+
+    def nearest(self, assembly: Assembly) -> Link | None:
+        """Return the link that differs from an assembly only in commits, and in the fewest. The last used wins."""
+        with self._lock:
+            links = list(self._links_of(assembly.repository).values())
+        alike = [link for link in reversed(links) if link.assembly.without_commits() == assembly.without_commits()]
+        return min(alike, key=lambda link: len(set(link.assembly.trees) - set(assembly.trees)), default=None)
+
+    def add(self, link: Link) -> None:
+        """Store a link whose files are written. Drop the least recently used link, and the files that none has."""
+        name = link.assembly.repository
+        with self._lock:
+            kept = dict([*self._links_of(name).items(), (link.assembly, link)][-LINKS_KEPT:])
+            dropped = [(name, msgpack.encode(assembly)) for assembly in self._links[name].keys() - kept.keys()]
+            self._links[name] = kept
+        needed = set[int]().union(*(other.files for other in kept.values()))
+        with closing(_connect(self.path)) as database, database:
+            database.executemany("DELETE FROM links WHERE repository = ? AND assembly = ?", dropped)
+            database.execute("REPLACE INTO links VALUES (?, ?, ?)", (name, msgpack.encode(link.assembly), link.files))
+            stored = database.execute("SELECT id FROM files WHERE repository = ?", (name,)).fetchall()
+            for file in {file for (file,) in stored} - needed:
+                _delete_file(database, name, file)
+
+    def files_at(self, link: Link, paths: Collection[str]) -> list[int]:
+        query = f"SELECT id FROM files WHERE repository = ? AND path {_AMONG}"
+        return [file for (file,) in self._rows(query, link.assembly.repository, _listed(paths)) if file in link]
+
+    def readers(self, link: Link, keys: Collection[int]) -> set[str]:
+        """Return the paths whose linking read any of the dependency keys."""
+        query = f"SELECT id, path FROM keys JOIN files ON id = file WHERE key {_AMONG} AND keys.repository = ?"
+        return {path for file, path in self._rows(query, _listed(keys), link.assembly.repository) if file in link}
+
+    def paths_with(self, links: Links, keys: Iterable[tuple[str, str]]) -> set[str]:
+        """Return the paths that have one of the keys, each a kind and a name, and rarely another path."""
+        query = f"SELECT keys.repository, id, path FROM keys JOIN files ON id = file WHERE key {_AMONG}"
+        rows = self._rows(query, _listed(_hash(*key) for key in keys))
+        return {path for name, file, path in rows if file in links.get(name, ())}
+
+    def edges_to(self, links: Links, targets: Collection[str], first: int = 0) -> list[IncomingEdge]:
+        """Return the edges that end at the targets. Past the `first` of a sort, one edge may stand for many."""
+        rows = self._rows(f"SELECT path, target, file, sites FROM edges WHERE target {_AMONG}", _listed(targets))
+        rows = [row for row in rows if row[2] in links.get(ids.unmounted(row[0])[0], ())]
+        targets_in = Counter(path for path, *_ in rows)
+        edges: list[IncomingEdge] = []
+        counts: Counter[tuple[object, ...]] = Counter()
+        last: dict[tuple[object, ...], int] = {}
+        for path, target, _, sites in sorted(rows):
+            # A site may have edges to two targets and count once, and whether a name counts depends on its file.
+            is_kept = not first or targets_in[path] > 1 or ids.open_call_name(target) is not None
+            for site in _SITES.decode(sites):
+                if not is_kept:
+                    counts[sort := (target, site[3:])] += 1
+                    if counts[sort] > first + 1:
+                        continue
+                    last[sort] = len(edges)
+                edges.append(IncomingEdge(target, path, *site))
+        for sort, index in last.items():
+            edges[index] = replace(edges[index], copies=max(counts[sort] - first, 1))
+        return edges
+
+    def info(self, link: Link, path: str) -> FileInfo | None:
+        return self._column(link, path, "info", FileInfo)
+
+    def symbols(self, link: Link, path: str) -> list[Symbol]:
+        return self._column(link, path, "symbols", list[Symbol]) or []
+
+    def edges(self, link: Link, path: str) -> list[Edge]:
+        return self._column(link, path, "edges", list[Edge]) or []
+
+    def unexplained(self, link: Link, path: str) -> Unexplained:
+        return self._column(link, path, "unexplained", Unexplained) or {}
+
+    def note_failure(self, error: BaseException) -> None:
+        """Mark the store as damaged, if the error of a read or a write may mean that."""
+        if isinstance(error, DamagedGraph) or (isinstance(error, sqlite3.DatabaseError) and is_damage(error)):
+            self.is_damaged = True
+
+    def _column(self, link: Link, path: str, column: str, shape: type[T]) -> T | None:
+        query = f"SELECT id, {column} FROM files WHERE repository = ? AND path = ?"
+        rows = self._rows(query, link.assembly.repository, path)
+        try:
+            return next((unpack(stored, shape) for file, stored in rows if file in link), None)
+        except DamagedGraph as error:
+            self.note_failure(error)
+            raise
+
+    def _links_of(self, name: str) -> dict[Assembly, Link]:
+        """Return a repository's links, the least recently used first."""
+        if name not in self._links:
+            rows = self._rows("SELECT assembly, files FROM links WHERE repository = ? ORDER BY rowid", name)
+            links = [Link(msgpack.decode(assembly, type=Assembly), array("Q", files)) for assembly, files in rows]
+            self._links[name] = {link.assembly: link for link in links}
+        return self._links[name]
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        try:
+            with self._lock:
+                return self._database.execute(query, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            self.note_failure(error)
+            raise
+
+
+def write_files(store: Path, files: Iterable[FileGraph]) -> list[int]:
+    """Write files for a link to be made of, and return their numbers. Any process may call it."""
+    numbers, files = [], iter(files)
+    with closing(_connect(store)) as database:
+        while batch := list(islice(files, _FILES_PER_TRANSACTION)):
+            with database:
+                numbers += [_write_file(database, file) for file in batch]
+    return numbers
+
+
+def _write_file(database: sqlite3.Connection, file: FileGraph) -> int:
+    name, keys = ids.unmounted(file.path)[0], array("q", sorted(_keys_of(file)))
+    records = map(pack_checked, (FileInfo.of(file), file.symbols, file.unexplained, file.edges))
+    insert = "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+    number = database.execute(insert, (name, file.path, *records, keys)).lastrowid or 0
+    database.executemany("INSERT INTO keys VALUES (?, ?, ?)", [(key, name, number) for key in keys])
+    positions = {symbol.id: position for position, symbol in enumerate(file.symbols)}
+    sites: defaultdict[str, list[_Site]] = defaultdict(list)
+    for edge in file.edges:
+        flags = edge.certain, edge.source, edge.pinned
+        sites[edge.target].append((edge.line, edge.column, positions[edge.origin], edge.kind, *flags))
+    rows = [(target, number, file.path, msgpack.encode(found)) for target, found in sites.items()]
+    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?)", rows)
+    return number
+
+
+def _delete_file(database: sqlite3.Connection, name: str, file: int) -> None:
+    ((keys, edges),) = database.execute("DELETE FROM files WHERE id = ? RETURNING keys, edges", (file,)).fetchall()
+    keyed = [(key, name, file) for key in array("q", keys)]
+    database.executemany("DELETE FROM keys WHERE key = ? AND repository = ? AND file = ?", keyed)
+    targets = {(edge.target, file) for edge in unpack(edges, list[Edge])}
+    database.executemany("DELETE FROM edges WHERE target = ? AND file = ?", targets)
+
+
+def _keys_of(file: FileGraph) -> set[int]:
+    keys = [(doubt, name) for doubt, names in file.unexplained.items() if doubt not in OWN_DOUBTS for name in names]
+    named = [(NAMED, symbol.name) for symbol in file.symbols]
+    skipped = [(SKIPPED, "")] if file.skipped else []
+    return {*array("I", file.reads), *(_hash(*key) for key in (*keys, *named, *skipped))}
+
+
+def _hash(kind: str, name: str) -> int:
+    """Hash a key to a negative number, which no key that linking read has."""
+    return -1 - crc32(f"{kind}\0{name}".encode())
+
+
+def _listed(values: Iterable[object]) -> str:
+    return json.encode(list(values)).decode()
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    database = sqlite3.connect(address, uri=True, timeout=_LOCK_SECONDS, check_same_thread=False)
+    database.execute("PRAGMA synchronous = NORMAL")
+    return database
+
+
+def _has_version(path: Path, version: str) -> bool:
+    try:
+        with closing(_connect(path)) as database:
+            return database.execute("SELECT version FROM made_by").fetchone() == (version,)
+    except sqlite3.DatabaseError:
+        return False

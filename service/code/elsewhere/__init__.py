@@ -1,0 +1,1 @@
+"""The parts of answers about code that lie in other repositories."""

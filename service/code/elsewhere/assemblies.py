@@ -1,0 +1,92 @@
+"""Which trees a repository is linked with, and where they are mounted, going by the ties."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ....core import ids
+from ....indexer.crossing import Assembly, Tree
+from ....indexer.manifests.records import SUBMODULE
+from ...ties.records import Tie, Tip
+from ...ties.ties import Ties
+
+# A package offers only the code of its own languages. A submodule or a setting offers all.
+_FAMILIES = {"python": "python", "npm": "javascript", "go": "go", "cargo": "rust", "maven": "java"}
+
+
+class Plan(NamedTuple):
+    """A repository's assembly, and the ties that it was made from."""
+
+    tip: Tip
+    assembly: Assembly
+    ties: list[Tie]
+    """Its own ties first, then those of its libraries."""
+    doubtful: set[str]
+    """The libraries that it reaches only by way of a tie that is not certain."""
+
+    def tips(self) -> dict[str, Tip]:
+        """Return the commits of all its trees by the repository's name, the nearest first."""
+        return {tip.repository.name: tip for tip in (self.tip, *(tie.library for tie in self.ties))}
+
+    def mismatch(self, library: str) -> str:
+        """Return the sentences that say which other version of a library is pinned on the way to it."""
+        return " ".join(dict.fromkeys(tie.mismatch for tie in self.ties_to(library) if tie.mismatch))
+
+    def ties_to(self, library: str) -> list[Tie]:
+        return [tie for tie in self.ties if tie.library.repository.name == library]
+
+
+def all_users(web: Ties, library: Tip) -> list[Tip]:
+    """Return the repositories that use a library, if only by way of others, in the order of their names."""
+    found = {library.repository.name: library}
+    waiting = [library]
+    for used in waiting:
+        for tie in web.users(used):
+            if tie.user.repository.name not in found:
+                found[tie.user.repository.name] = tie.user
+                waiting.append(tie.user)
+    return sorted(waiting[1:], key=lambda user: user.repository.name)
+
+
+def plan_for(web: Ties, user: Tip, preferred: str = "") -> Plan:
+    """Mount a repository's libraries, and theirs. Of several that publish one name, the `preferred` one is taken."""
+    own = user.repository.name
+    mounts: dict[str, Tip] = {"": user}
+    families: dict[str, set[str]] = {"": {""}}
+    packages: dict[tuple[str, str], str] = {}
+    ties: list[Tie] = []
+    certain = {own}
+    waiting: deque[tuple[str, tuple[str, ...]]] = deque([("", (own,))])
+    while waiting:
+        around, way = waiting.popleft()
+        for tie in _one_for_each_name(web.dependencies(mounts[around]), preferred):
+            if (name := tie.library.repository.name) in way:
+                continue
+            ties.append(tie)
+            if tie.certain and way[-1] in certain:
+                certain.add(name)
+            prefix = f"{around}{tie.user_folder}/" if tie.ecosystem == SUBMODULE else ids.mount_of(name)
+            if tie.imported_as:
+                packages.setdefault((tie.ecosystem, tie.imported_as), (prefix + tie.folder).rstrip("/"))
+            families.setdefault(prefix, set()).add(_FAMILIES.get(tie.ecosystem, ""))
+            if prefix not in mounts:
+                mounts[prefix] = tie.library
+                waiting.append((prefix, (*way, name)))
+    trees = tuple(
+        Tree(tip.repository.name, tip.commit, prefix, () if "" in families[prefix] else tuple(sorted(families[prefix])))
+        for prefix, tip in mounts.items()
+    )
+    assembly = Assembly(trees, tuple((*package, folder) for package, folder in packages.items()))
+    return Plan(user, assembly, ties, {tree.repository for tree in trees} - certain)
+
+
+def _one_for_each_name(ties: Iterable[Tie], preferred: str) -> list[Tie]:
+    chosen: dict[tuple[str, str, str], Tie] = {}
+    for tie in ties:
+        library = tie.library.repository.name
+        key = tie.ecosystem, tie.user_folder, library + tie.imported_as if tie.certain else tie.imported_as
+        if key not in chosen or library == preferred:
+            chosen[key] = tie
+    return list(chosen.values())

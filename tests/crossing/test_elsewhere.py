@@ -1,0 +1,212 @@
+"""Questions about a library list its users in other repositories, and those about a user lead into the library."""
+
+import threading
+
+import pytest
+from anchorline.core import limits
+from anchorline.core.errors import NotFound
+from anchorline.service.code import calls
+from anchorline.service.code.elsewhere import linking
+from harness import until
+
+
+def project(name, *needs, version="1.0"):
+    return {"pyproject.toml": f'[project]\nname = "{name}"\nversion = "{version}"\ndependencies = {list(needs)}\n'}
+
+
+OVEN = """\
+def heat(degrees):
+    return degrees
+
+class Oven:
+    def bake(self):
+        return heat(200)
+
+def new_oven():
+    return Oven()
+"""
+SHOP = """\
+from ovens import Oven, heat
+
+class Kiln(Oven):
+    def bake(self):
+        return heat(900)
+
+class Furnace(Kiln):
+    pass
+
+def warm():
+    return heat(50)
+
+def open_shop():
+    warm()
+"""
+
+
+@pytest.fixture
+def indexed(make_repo, call):
+    def make(name, files):
+        repo = make_repo(name, files)
+        call("index", repo)
+        return repo
+
+    return make
+
+
+@pytest.fixture
+def library(indexed):
+    return indexed("ovens", project("ovens") | {"src/ovens/__init__.py": OVEN})
+
+
+@pytest.fixture
+def shop(indexed, library):
+    return indexed("shop", project("shop", "ovens>=1") | {"shop.py": SHOP})
+
+
+def rows(answer):
+    return [(row["repo"], row["name"], row["path"], row["line"], row["certain"]) for row in answer["elsewhere"]]
+
+
+def test_a_librarys_answers_list_its_users_apart(call, service, library, shop, indexed):
+    indexed("stranger", project("stranger") | {"a.py": "from ovens import heat\nheat(1)\n"})
+    answer = call("callers", library, symbol="heat")
+    assert [site["name"] for site in answer["callers"]] == ["bake"]
+    assert rows(answer) == [("shop", "bake", "shop.py", 5, True), ("shop", "warm", "shop.py", 11, True)]
+    assert (answer["total"], answer["total_elsewhere"], answer["exact"]) == (1, 2, True)
+    assert {row["commit"] for row in answer["elsewhere"]} == {shop.head}
+    first, second = (call("callers", library, symbol="heat", limit=1, offset=offset) for offset in (0, 1))
+    assert (rows(first) + rows(second), first["next_offset"], second["next_offset"]) == (rows(answer), 1, None)
+    text = calls.callers(service, calls.CallsRequest(repo="ovens", symbol="heat")).as_text()
+    assert f"Elsewhere (2):\nIn shop at {shop.head[:10]}:\nshop.py: Kiln.bake:5; warm:11\nExact." in text
+
+    assert [row["kind"] for row in call("references", library, symbol="Oven")["elsewhere"]] == ["imports", "inherits"]
+    below = call("implementations", library, symbol="Oven")["elsewhere"]
+    assert [(row["name"], row["depth"]) for row in below] == [("Kiln", 1), ("Furnace", 2)]
+    affected = call("impact", library, symbol="heat")["elsewhere"]
+    assert {("warm", 1), ("open_shop", 2)} <= {(row["name"], row["depth"]) for row in affected}
+
+    library.write({"src/ovens/__init__.py": OVEN.replace("heat", "preheat")})
+    assert rows(call("callers", library, symbol="preheat")) == []
+    assert "warm" in {row["name"] for row in call("impact", library, diff="HEAD")["elsewhere"]}
+    assert rows(call("callers", library, symbol="heat", committed=True)) == rows(answer)
+
+
+def test_a_user_leads_into_the_library_and_its_notes(call, library, shop):
+    call("note_add", library, text="Degrees are Celsius.", on=["heat"])
+    answer = call("callees", shop, symbol="warm")
+    assert (answer["callees"], rows(answer)) == ([], [("ovens", "heat", "src/ovens/__init__.py", 1, True)])
+    assert answer["elsewhere"][0]["called_at"] == "shop.py:11"
+    assert [(placed["repo"], placed["note"]["text"]) for placed in answer["notes"]] == [
+        ("ovens", "Degrees are Celsius.")
+    ]
+    for spelling in ("heat", "ovens:src/ovens/__init__.py:1"):
+        shown = call("show", shop, symbol=spelling)
+        assert (shown["basis"]["repo"], shown["source"][:8], len(shown["notes"])) == ("ovens", "def heat", 1)
+    exported = call("export_calls", shop, elsewhere=True)
+    assert [(row["line"], row["callee_repo"], row["callee_name"]) for row in exported] == [
+        (5, "ovens", "heat"),
+        (11, "ovens", "heat"),
+    ]
+
+
+def test_an_answer_names_another_pinned_version_and_unexplained_places(call, library, indexed):
+    old = indexed("old", project("old", "ovens==0.9") | {"a.py": "import ovens\ngetattr(ovens, 'heat')(1)\n"})
+    answer = call("callers", library, symbol="heat")
+    assert "0.9" in answer["repositories"][0]["mismatch"]
+    assert (answer["exact"], [(at["repo"], at["path"], at["line"]) for at in answer["unexplained"]]) == (
+        False,
+        [("old", "a.py", 2)],
+    )
+    assert "0.9" in call("show", old, symbol="heat")["notices"][1]
+
+
+def test_a_user_that_is_not_linked_in_time_makes_a_lower_bound(call, library, indexed, monkeypatch):
+    may_link, link = threading.Event(), linking.link_assembly
+    monkeypatch.setattr(linking, "link_assembly", lambda *arguments: may_link.wait(60) and link(*arguments))
+    monkeypatch.setattr(limits, "ELSEWHERE_SECONDS", 0)
+    indexed("shop", project("shop", "ovens") | {"shop.py": SHOP})
+    answer = call("callers", library, symbol="heat")
+    may_link.set()
+    assert (answer["exact"], answer["elsewhere"]) == (False, [])
+    assert "not linked yet for shop" in answer["caveats"][0]
+    until(lambda: call("callers", library, symbol="heat")["exact"])
+
+
+def test_a_hidden_repository_leaves_no_trace(call, library, indexed, make_caller):
+    uses = "from secret import spare\nfrom ovens import heat\n\ndef run():\n    spare().bake()\n    heat(1)\n"
+    user = indexed("cafe", project("cafe", "ovens", "secret") | {"cafe.py": uses})
+    caller = make_caller(repos=["ovens", "cafe"], read=["*"])
+    questions = [(name, "ovens", "Oven.bake") for name in ("callers", "references", "implementations", "impact")]
+    questions += [("callers", "ovens", "heat"), ("callees", "cafe", "run")]
+
+    def ask(by):
+        return [call(operation, repo, by=by, symbol=symbol) for operation, repo, symbol in questions]
+
+    without = ask(caller)
+    secret = "import ovens\n\ndef spare():\n    ovens.heat('heat')\n    return ovens.new_oven()\n"
+    indexed("secret", project("secret", "ovens==0.1") | {"secret.py": secret})
+    assert rows(ask(None)[0]) == [("cafe", "run", "cafe.py", 5, True)]
+    assert ask(caller) == without
+    assert call("show", user, symbol="spare")["basis"]["repo"] == "secret"
+    with pytest.raises(NotFound) as refusal:
+        call("show", "cafe", by=caller, symbol="spare")
+    assert "secret" not in str(vars(refusal.value))
+
+
+def test_a_damaged_or_deleted_store_is_made_again(call, service_home, library, shop):
+    expected = rows(call("callers", library, symbol="heat"))
+    until(lambda: not any(key[0] == "link" for key in service_home.background.unfinished()))
+    service_home.crossing.links().path.unlink()
+    assert rows(call("callers", library, symbol="heat")) == expected
+
+
+ECOSYSTEMS = {
+    "npm": (
+        {
+            "package.json": '{"name": "@acme/ovens", "version": "1.0.0", "main": "dist/index.js"}',
+            "src/index.ts": 'export { heat } from "./heat";\n',
+            "src/heat.ts": "export function heat() {}\n",
+        },
+        {
+            "package.json": '{"name": "shop", "dependencies": {"hot": "npm:@acme/ovens@^1"}}',
+            "a.ts": 'import { heat } from "hot";\nfunction warm() { heat(); }\n',
+        },
+    ),
+    "go": (
+        {"go.mod": "module example.com/ovens\n", "hot/heat.go": "package hot\nfunc heat() {}\nfunc Heat() {}\n"},
+        {
+            "go.mod": "module example.com/shop\nrequire example.com/ovens v1.0.0\n",
+            "vendor/example.com/ovens/hot/heat.go": "package hot\nfunc Heat() {}\n",
+            "a.go": 'package shop; import "example.com/ovens/hot"\nfunc warm() { hot.Heat() }\n',
+        },
+    ),
+    "cargo": (
+        {
+            "Cargo.toml": '[workspace]\nmembers = ["hot"]\n',
+            "hot/Cargo.toml": '[package]\nname = "hot-ovens"\nversion = "1.0.0"\n',
+            "hot/src/lib.rs": "pub fn heat() {}\n",
+        },
+        {
+            "Cargo.toml": '[package]\nname = "shop"\n[dependencies]\nhot-ovens = "1"\n',
+            "src/lib.rs": "use hot_ovens::heat;\nfn warm() { heat(); }\n",
+        },
+    ),
+    "maven and gradle": (
+        {
+            "pom.xml": "<project><groupId>com.acme</groupId><artifactId>ovens</artifactId></project>",
+            "src/main/java/acme/Oven.java": "package acme;\npublic class Oven { public static void heat() {} }\n",
+        },
+        {
+            "build.gradle.kts": 'dependencies { implementation("com.acme:ovens:1.0") }\n',
+            "src/main/kotlin/Shop.kt": "import acme.Oven\nfun warm() { Oven.heat() }\n",
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("ecosystem", ECOSYSTEMS)
+def test_calls_cross_in_each_ecosystem(call, indexed, ecosystem):
+    library, _ = map(indexed, ("ovens", "shop"), ECOSYSTEMS[ecosystem])
+    answer = call("callers", library, symbol="Heat" if ecosystem == "go" else "heat")
+    assert [(row["name"], row["line"], row["certain"]) for row in answer["elsewhere"]] == [("warm", 2, True)]
+    assert answer["exact"], answer["caveats"]
