@@ -121,6 +121,8 @@ class Testing:
     """The function that tells whether a file's top-level set-up code and fixtures serve its whole folder."""
     shares_below: bool = False
     """Whether they serve the folders below it too."""
+    runs_imported: bool = False
+    """Whether a runner also collects the cases that a file imports."""
     is_program: Callable[[str, Collection[str]], bool] = lambda path, names: False
     """The function that tells, from its path and top-level names, whether a file with no known case is a test."""
     methods_need_host: bool = False

@@ -146,6 +146,21 @@ def test_pytest_fixtures_set_up_inheritance_and_guesses(call, make_repo):
     assert not call("impact", repo, symbol="Cart.total", guesses=0)["tests"]
 
 
+def test_a_file_that_imports_cases_runs_them_too(call, make_repo):
+    files = {
+        "lib.py": "def work(): ...\ndef connect(): ...\n",
+        "tests/test_base.py": "import lib\ndef test_work(db): lib.work()\ndef helper(): ...\n",
+        "tests/test_helped.py": "from tests.test_base import helper\ndef test_other(): ...\n",
+        "tests/test_named.py": "from tests.test_base import test_work\ndef test_own(): ...\n",
+        "tests/pg/test_all.py": "from tests.test_base import *\n",
+        "tests/pg/conftest.py": "import lib, pytest\n@pytest.fixture\ndef db(): lib.connect()\n",
+    }
+    repo = make_repo(files=files)
+    runs = [call("impact", repo, symbol=name, tests=True)["runs"][0]["arguments"] for name in ("work", "connect")]
+    assert sorted(runs[0]) == ["tests/pg/test_all.py", "tests/test_base.py", "tests/test_named.py"]
+    assert "tests/pg/test_all.py" in runs[1]
+
+
 def test_guesses_are_limited_on_request_and_few_are_printed(call, cli, make_repo):
     source = "class A:\n    def near(self): ...\n    def far(self, x): x.near()\n"
     tests = "".join(f"def test_{n}(x): x.near()\n" for n in range(60)) + "def test_far(x): x.far(x)\n"

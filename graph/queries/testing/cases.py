@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, FileRole, Part, Symbol, SymbolKind
+from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, FileRole, Part, Symbol, SymbolKind
 from ....indexer.languages import all_languages
 from ....indexer.languages.testing import Lineage, Testing, folders_above, testing_of
 from ...store.view import GraphView, innermost_first
@@ -116,6 +116,30 @@ class CaseIndex:
         owner = self.view.symbol(test.parent) if test.kind is SymbolKind.METHOD and test.parent else None
         paths = dict.fromkeys([test.path, *(self._heirs(owner) if owner else ())])
         return [case for path in paths for case in self.holding(test, path) if case[-1] == test]
+
+    def importers(self, symbols: Iterable[Symbol]) -> Iterator[tuple[Symbol, str]]:
+        """Pair top-level cases, classes and test files with each test file that collects them by an import."""
+        level: defaultdict[str, set[Symbol]] = defaultdict(set)
+        for symbol in symbols:
+            if (rules := self.rules(symbol.path)) and rules.runs_imported:
+                level[symbol.id].add(symbol)
+                level[symbol.path].add(symbol)
+        seen: set[tuple[Symbol, str]] = set()
+        while level:
+            edges = [edge for edge in self.view.edges_to(level, EdgeKind.IMPORTS) if self.is_test_file(edge.path)]
+            found = {(symbol, edge.path) for edge in edges for symbol in level[edge.target]} - seen
+            seen |= found
+            level = defaultdict(set)
+            for symbol, path in sorted(found, key=lambda pair: (pair[1], pair[0].id)):
+                level[path].add(symbol)
+                if path != symbol.path and (rules := self.rules(path)) and rules.collects(path):
+                    yield symbol, path
+
+    @cached_property
+    def importing_cases(self) -> list[str]:
+        """The test files that import a whole file of cases."""
+        pairs = self.importers(filter(None, map(self.view.symbol, self.test_files)))
+        return [*dict.fromkeys(path for file, path in pairs if self.in_file(file.path))]
 
     def of_class(self, cls: Symbol) -> list[Lineage]:
         """Return the cases of a class, including those that are written outside it and only name it."""

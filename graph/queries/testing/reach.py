@@ -105,7 +105,28 @@ class _Walk:
                 self._guess_users(usable, uses)
             if cut or (edges > limits.WALK_EDGES and self._ranks):
                 return ReachedTests(self._cases, self._groups, True)
+        self._record_imported()
         return ReachedTests(self._cases, self._groups, False)
+
+    def _record_imported(self) -> None:
+        """Record the files in which a case that was reached runs again."""
+        worst_first = sorted(self._cases.items(), key=lambda found: found[1].rank, reverse=True)
+        steps = {case[0]: step for case, step in worst_first if case[0].harness}
+        for symbol, path in self._index.importers(steps):
+            self._record_whole(path, steps[symbol])
+
+    def _record_whole(self, path: str, step: Step) -> None:
+        """Record a file that imports cases. It has no symbols for them, so it stands for them itself."""
+        if step.guesses <= self._guesses and (file := self._view.symbol(path)):
+            self._record(self._index.in_file(path) or [(file,)], step)
+            self._groups.add(file)
+
+    def _record_served_imports(self, symbol: Symbol, step: Step) -> None:
+        """Record the files whose imported cases may use a top-level fixture or set-up function."""
+        rules = self._index.rules(symbol.path)
+        for path in self._index.importing_cases if rules and rules.runs_imported and not symbol.parent else ():
+            if rules and rules.serves(symbol.path, path):
+                self._record_whole(path, step)
 
     def _is_private_to_case(self, symbol: Symbol) -> bool:
         """Tell whether no other test can use a symbol, which saves looking for its uses."""
@@ -183,8 +204,10 @@ class _Walk:
             self._groups.add(symbol)
         elif plays(symbol, Part.FIXTURE):
             self._record(self._fixtures.users(symbol), onward)
+            self._record_served_imports(symbol, step.onward(symbol, Via.IMPLICIT))
         elif plays(symbol, Part.SETUP):
             self._enter_set_up(symbol, onward)
+            self._record_served_imports(symbol, onward)
         elif symbol.kind in (SymbolKind.CONSTRUCTOR, SymbolKind.FIELD) and index.is_test_file(symbol.path):
             self._visit((cls for cls in index.owners(symbol) if index.of_class(cls)), onward)
         elif not symbol.parent and len(programs := index.in_file(symbol.path)) == 1:

@@ -178,5 +178,6 @@ TESTING = Testing(
     collects=lambda path: bool(_TEST_FILE.search(path)),
     shares=lambda path: posixpath.basename(path) in ("conftest.py", "__init__.py"),
     shares_below=True,
+    runs_imported=True,
     is_program=_makes_its_tests,
 )
