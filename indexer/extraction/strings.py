@@ -21,6 +21,8 @@ _AFTER_PUNCTUATION = regex(rb"[.@{|$>;&](?:(?<=[{|;&]) )?([\w\x80-\xff]+)")
 _HOLE = rb"[$#]?\{[^{}\n]{0,80}\}|%[sv]|\$\w+|\\\([\w.]*\)"
 _TEMPLATE = regex(rb"(\w*+)(?:%b)(\w++[?!]?|)" % _HOLE)
 _JOINED_AFTER = regex(rb"""["'`]\s{0,9}(?:\+|\.\.?\s|\.?\$|\.\.|\.concat)|["']?[$#]?\{|["']?\$|\\\(""")
+JOINED_TO_SIGN = regex(rb"""["'`]?\s{0,9}(?:\+|\.\.?)\s{0,9}["'][ :/,;=-]""")
+"""What follows a string that is joined to a space or a sign, and so is no start of a longer name."""
 _JOINED_BEFORE = regex(rb"""(?:(?:\+|\.\.|\s\.|\w\.)\s{0,9}["'`]|\})$""")
 LONGEST_PIECE = 100
 
@@ -52,7 +54,8 @@ def built_names(source: bytes, start: int, end: int) -> list[str]:
     content = source[start:end]
     if content.rstrip(b"?!").replace(b"_", b"a").isalnum():
         is_prefix = content.endswith(b"_") and not content.startswith(b"_")
-        pieces = [(content, b"")] if is_prefix or _JOINED_AFTER.match(source, end) else []
+        is_joined = _JOINED_AFTER.match(source, end) and not JOINED_TO_SIGN.match(source, end)
+        pieces = [(content, b"")] if is_prefix or is_joined else []
         if _JOINED_BEFORE.search(source, max(start - 16, 0), start):
             pieces.append((b"", content))
     else:

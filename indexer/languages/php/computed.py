@@ -11,6 +11,7 @@ from ....core.code import ComputedCall
 from ...extraction.expressions import Expression, Special
 from ...extraction.extractor import ExtractorPart, children, first_child, last_child
 from ...extraction.facts import REFERENCES, ScopeKind, Site
+from ...extraction.strings import JOINED_TO_SIGN
 from . import forms
 from .reading import STRINGS, ExpressionReader
 
@@ -112,7 +113,8 @@ class ComputedNames(ExtractorPart):
         return values if bindings and bindings[0].start and len(values) <= _MOST_ASSIGNMENTS else []
 
     def on_prefix(self, string: Node) -> None:
-        self._add_piece(string, "{}*")
+        if not JOINED_TO_SIGN.match(self.extractor.source, string.end_byte):
+            self._add_piece(string, "{}*")
 
     def on_suffix(self, string: Node) -> None:
         self._add_piece(string, "*{}")
