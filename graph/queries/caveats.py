@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence, Set
 
 from ...core import ids, limits
-from ...core.code import CALLABLE_KINDS, CAP_PREFIX, Doubt, EdgeKind, FileRole, Pass, Symbol, SymbolKind
+from ...core.code import CALLABLE_KINDS, CAP_PREFIX, Doubt, EdgeKind, FileRole, Pass, SkipReason, Symbol, SymbolKind
 from ...indexer.languages import all_languages
 from ...indexer.languages.conventions import conventions_of
 from ..store.view import FileInfo, GraphView
@@ -127,6 +127,13 @@ def not_read(files: Sequence[FileInfo]) -> list[str]:
         return []
     example = next((file for file in files if file.role is FileRole.SOURCE), files[0]).path
     return [f"{_counted(len(files), 'file')} could not be read in full, such as {example}; `status` has the reasons."]
+
+
+def missing_submodules(view: GraphView) -> list[str]:
+    """Count the submodules that cannot be had, and name one. Any of them may use or define any symbol."""
+    if not (folders := [file.path for file in view.problem_files if file.skipped is SkipReason.SUBMODULE]):
+        return []
+    return [f"{_counted(len(folders), 'submodule')} could not be read, such as {folders[0]}; `status` says what to do."]
 
 
 def _counted(number: int, noun: str) -> str:

@@ -53,6 +53,7 @@ def exactness(
     """
     graph, searched = revision.graph, dict.fromkeys((*symbols, *on_the_way))
     reasons = [*reasons, *caveats.not_read(unread_files(graph, revision.objects, searched if symbols else ()))]
+    reasons += caveats.missing_submodules(graph)
     most = limits.UNEXPLAINED_COUNTED if everything else limits.UNEXPLAINED_SHOWN
     reasons, gaps = search_gaps(graph, reasons, set(symbols), searched, asked, most)
     places = places_of(revision, gaps[:most])
