@@ -6,6 +6,7 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ...core.patterns import regex
@@ -18,6 +19,9 @@ SETTINGS = ("settings.gradle", "settings.gradle.kts")
 FILES = (*SCRIPTS, *SETTINGS, "gradle.properties", "gradle.lockfile")
 SUFFIXES = (".gradle", ".gradle.kts", ".versions.toml")
 
+_Coordinates = list[tuple[str, str]]
+"""Names with their versions."""
+
 _COMMENT = regex(r"""("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|[A-Za-z_][\w.]*+(?:\("[\w.]+"\))?)"""
 _ASSIGNMENT = regex(
@@ -25,6 +29,7 @@ _ASSIGNMENT = regex(
     rf"""(?:(?:: *String)? *= *|\.set\(| +(?=["']))({_VALUE})""",
     re.MULTILINE,
 )
+_PROPERTY_CALL = regex(r"""\$\{(?:\w+\.)?(?:property|findProperty|extra)[(\[]["']([\w.-]+)["'][])]}""")
 _PROPERTY_LINE = regex(r"^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*(\S*)", re.MULTILINE)
 _CONFIGURATION = regex(
     r"\b(?:\w*(?:[iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly|[cC]ompile|[aA]nnotationProcessor)|kapt|ksp)"
@@ -32,39 +37,62 @@ _CONFIGURATION = regex(
 )
 _COORDINATES = regex(r"""["']([\w.${}-]+):([\w.${}-]+)(?::([^"':@]+))?[^"']*["']""")
 _NAMED = regex(rf"\b(group|name|version) *[:=] *({_VALUE})")
-_ACCESSOR = regex(r"\b(\w+)\.(\w[\w.]*)")
+_REFERENCE = regex(r"\b(?:(?:rootProject|project|ext)\.)*+(\w[\w.]*)")
+_DECLARED_CATALOG = regex(r"""(?:\bcreate\(["']|\bregister\(["']|\bversionCatalogs\s*\{\s*)(\w+)(?:["']\))?\s*\{""")
+_DECLARED_VERSION = regex(r"""\bversion\(["']([\w.-]+)["'], *["']([^"'\n]+)["']\)""")
+_DECLARED_LIBRARY = regex(
+    r"""\blibrary\(\s*["']([\w.-]+)["'],\s*["']([^"'\n]+)["'](?:,\s*["']([^"'\n]+)["'])?\s*\)"""
+    r"""(?:\s*\.version(Ref)?\(["']([^"'\n]+)["'])?"""
+)
 _PUBLISHED_AS = regex(rf"\bcoordinates\(\s*(?:\w+ *= *)?({_VALUE}),\s*(?:\w+ *= *)?({_VALUE})")
 _PROJECT_FOLDER = regex(r"""project\(["']([^"'\n]+)["']\)\.projectDir *=[^"'\n]*["']([^"'\n]+)["']""")
 _PROJECT_NAME = regex(r"""[pP]roject\(["']([^"'\n]+)["']\)\??\.name *= *["']([^"'\n]+)["']""")
 
 
 def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
-    catalogs: dict[str, list[str]] = {}
-    for path in files.paths:
-        if path.endswith(".versions.toml"):
-            catalogs.setdefault(posixpath.basename(path).partition(".")[0], []).append(path)
-    for path in files.paths:
-        if not path.endswith((".gradle", ".gradle.kts")) or posixpath.basename(path) in SETTINGS:
-            continue
+    scripts = [path for path in files.paths if path.endswith((".gradle", ".gradle.kts"))]
+    scripts = [path for path in scripts if posixpath.basename(path) not in SETTINGS]
+    shared = [path for path in scripts if not _is_project(path)]
+    # A convention plugin or an applied script often sets the group of all projects.
+    groups = {_assigned(files, path).get("group", "") for path in shared} - {""}
+    catalogs: dict[str, dict[str, _Coordinates]] = {}
+    for path in scripts:
         settings = next(files.above(path, *SETTINGS), "")
-        root, folder = posixpath.dirname(settings), posixpath.dirname(path)
-        values = _values(files, path, root)
+        values = _values(files, path, posixpath.dirname(settings))
         if _is_project(path):
-            yield from _package(files, path, settings, values)
-        else:
-            folder = ""  # A shared script or a convention plugin may apply to any project.
+            yield from _package(files, path, settings, {"group": min(groups)} | values if len(groups) == 1 else values)
+        if settings not in catalogs:
+            catalogs[settings] = _catalogs(files, settings)
+        # A shared script may apply to any project.
+        folder = posixpath.dirname(path) if _is_project(path) else ""
         lock = files.text(found) if (found := next(files.above(path, "gradle.lockfile"), "")) else ""
         locked = dict(line.partition("=")[0].rpartition(":")[::2] for line in lock.splitlines())
         for arguments in _CONFIGURATION.findall(_script(files, path)):
             wanted = list(_literals(arguments, values))
-            for name, accessor in _ACCESSOR.findall(arguments):
-                if catalog := max(
-                    catalogs.get(name, ()), key=lambda at: len(posixpath.commonprefix([at, path])), default=""
-                ):
-                    wanted += table(files.parsed(catalog, _catalog, "TOML")).get(accessor.removesuffix(".get"), ())
-            yield from (
-                Dependency(MAVEN, name, path, folder, version, locked.get(name, "")) for name, version in wanted
+            for word in _REFERENCE.findall(arguments):
+                wanted += catalogs[settings].get(word.removesuffix(".get"), ())
+                wanted += _literals(f'"{values.get(word, "")}"', values)
+            for name, version in wanted:
+                yield Dependency(MAVEN, name, path, folder, version, locked.get(name, ""))
+
+
+def _catalogs(files: ManifestFiles, settings: str) -> dict[str, _Coordinates]:
+    """Return what each accessor of a build's version catalogs stands for, such as `libs.money.core`."""
+    folder, found = posixpath.dirname(settings), {}
+    paths = [path for path in files.paths if path.endswith(".versions.toml")]
+    # A nested build may borrow the catalog of the one around it, so the nearest comes last and wins.
+    for path in sorted(paths, key=lambda path: (path.startswith(folder), -len(path))):
+        entries = table(files.parsed(path, _catalog, "TOML"))
+        found |= {f"{posixpath.basename(path).partition('.')[0]}.{key}": entries[key] for key in entries}
+    script = _script(files, settings) if settings else ""
+    values = (_assigned(files, settings) if settings else {}) | dict(_DECLARED_VERSION.findall(script))
+    for name, declared in pairwise(["", *_DECLARED_CATALOG.split(script)[1:]]):
+        for alias, module, artifact, is_reference, version in _DECLARED_LIBRARY.findall(declared):
+            written = (
+                f"{module}:{artifact}:{values.get(version, '') if is_reference else version}" if artifact else module
             )
+            found[f"{name}.{_accessor(alias)}"] = list(_literals(f'"{written}"', values))
+    return found
 
 
 def _is_project(path: str) -> bool:
@@ -75,7 +103,7 @@ def _is_project(path: str) -> bool:
 
 def _package(files: ManifestFiles, path: str, settings: str, values: dict[str, str]) -> Iterator[Package]:
     folder, script = posixpath.dirname(path), _script(files, path)
-    own = _properties(files.text(posixpath.join(folder, "gradle.properties"))) | _assignments(script)
+    own = _properties(files.text(posixpath.join(folder, "gradle.properties"))) | _assigned(files, path)
     group = own.get("groupId") or values.get("group") or values.get("GROUP", "")
     artifact = own.get("artifactId") or own.get("POM_ARTIFACT_ID", "")
     if published := _PUBLISHED_AS.search(script):
@@ -104,8 +132,9 @@ def _values(files: ManifestFiles, path: str, root: str) -> dict[str, str]:
         if holder.endswith(".properties"):
             values |= _properties(files.text(holder))
         else:
-            written = _assignments(_script(files, holder))
-            values |= {key: value for key, value in written.items() if expand(value, values | written)}
+            written = _assigned(files, holder)
+            known = values | written
+            values |= {key: value for key, value in written.items() if expand(value, known)}
     return values
 
 
@@ -113,17 +142,23 @@ def _script(files: ManifestFiles, path: str) -> str:
     return files.parsed(path, _without_comments, "Gradle") or ""
 
 
+def _assigned(files: ManifestFiles, path: str) -> dict[str, str]:
+    return files.parsed(path, _assignments, "Gradle") or {}
+
+
 def _without_comments(text: str) -> str:
-    return _COMMENT.sub(r"\1", text)
+    """Return a script without comments, and with `${property("name")}` in strings as `${name}`."""
+    return _COMMENT.sub(r"\1", _PROPERTY_CALL.sub(r"${\1}", text))
 
 
 def _properties(text: str) -> dict[str, str]:
     return dict(_PROPERTY_LINE.findall(text))
 
 
-def _assignments(script: str) -> dict[str, str]:
+def _assignments(text: str) -> dict[str, str]:
     """Return the first value that each name is given. A task's `group` is no Maven group, and has no dot."""
     found: dict[str, str] = {}
+    script = _without_comments(text)
     for key, written in _ASSIGNMENT.findall(script):
         if key not in found or (key == "group" and "." not in found[key] and "$" not in found[key]):
             found[key] = _template(written)
@@ -137,6 +172,8 @@ def _template(value: str) -> str:
     if value[0] in "\"'":
         return re.sub(r"\$\{(?:(?:rootProject|project|ext)\.)+", "${", value[1:-1])
     name = value.split('"')[1] if '"' in value else re.sub(r"^(?:(?:rootProject|project|ext)\.)+", "", value)
+    if '"' not in value and name[0].isupper():  # A constant of an object, such as `Build.group`.
+        name = name.rpartition(".")[2]
     return f"${{{name}}}"
 
 
@@ -150,23 +187,24 @@ def _literals(arguments: str, values: dict[str, str]) -> Iterator[tuple[str, str
             yield name, expand(_template(f'"{version}"'), values)
 
 
-def _catalog(text: str) -> dict[str, list[tuple[str, str]]]:
+def _catalog(text: str) -> dict[str, _Coordinates]:
     """Return the names and versions that each accessor of a version catalog stands for."""
     catalog = tomllib.loads(text)
 
-    def accessor(alias: Any) -> str:
-        return re.sub(r"[-_]", ".", str(alias))
-
-    found: dict[str, list[tuple[str, str]]] = {}
+    found: dict[str, _Coordinates] = {}
     for alias, entry in table(catalog, "libraries").items():
         module = entry if isinstance(entry, str) else string(entry, "module")
         group, artifact, version, *_ = f"{module or string(entry, 'group') + ':' + string(entry, 'name')}::".split(":")
         written = table(entry).get("version", version)
         written = table(catalog, "versions").get(string(written, "ref"), written)
         version = written if isinstance(written, str) else string(written, "strictly", "require", "prefer")
-        found[accessor(alias)] = [(f"{group}:{artifact}", version)]
+        found[_accessor(alias)] = [(f"{group}:{artifact}", version)]
     bundles = {alias: members for alias, members in table(catalog, "bundles").items() if isinstance(members, list)}
     return found | {
-        f"bundles.{accessor(alias)}": [entry for member in members for entry in found.get(accessor(member), ())]
+        f"bundles.{_accessor(alias)}": [entry for member in members for entry in found.get(_accessor(member), ())]
         for alias, members in bundles.items()
     }
+
+
+def _accessor(alias: Any) -> str:
+    return re.sub(r"[-_]", ".", str(alias))

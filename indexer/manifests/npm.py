@@ -1,4 +1,4 @@
-"""npm's packages: package.json, pnpm's catalogs, and the lock files of npm, Yarn and pnpm."""
+"""npm's packages: package.json, pnpm's catalogs, and the lock files of npm, Yarn, pnpm and Bun."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from typing import Any
 import yaml
 from msgspec.structs import replace
 
+from ..languages.typescript.manifests import read_object, strings
 from ..linking.layout import folders_above
 from . import versions
 from .files import ManifestFiles, address, path_outside, string, table
 from .records import NPM, Dependency, Package
 
-LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
 FILES = ("package.json", "pnpm-workspace.yaml", *LOCK_FILES)
 
 _SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -90,6 +91,10 @@ def _locked(files: ManifestFiles, path: str, key: str, written: str) -> str:
     if lock.endswith("yarn.lock"):
         entries = table(files.parsed(lock, _yarn_versions, "YAML"))
         return string(entries, f"{key}@{written}", f"{key}@npm:{written}")
+    if lock.endswith("bun.lock"):
+        entries = table(files.parsed(lock, read_object, "JSON"), "packages")
+        entry = entries.get(f"{string(files.json(path), 'name')}/{key}") or entries.get(key)
+        return _pin(next(strings(entry), ""))
     if lock.endswith(".yaml"):
         return table(files.parsed(lock, _pnpm_versions, "YAML"), posixpath.dirname(inner) or ".").get(key, "")
     installed = table(files.json(lock), "packages")

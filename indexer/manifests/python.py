@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import configparser
+import json
 import posixpath
 import re
 import warnings
@@ -28,6 +29,7 @@ _OPTION = re.compile(r"(-[rce]|--(?:requirement|constraint|editable))[ =]*(.+)")
 _LINE_END = re.compile(r"(?:^|\s)(?:#|--(?:hash|config-settings|global-option)).*")
 _EXACT = re.compile(r"===?([^,*]+)")
 _VERSION_LINE = re.compile(r"""^(?:__version__|VERSION|version)(?: *: *\w+)? *= *["'](\d[^"'\n]*)["']""", re.MULTILINE)
+_VERSION_FILES = ("/__init__.py", ".py", "/_version.py", "/version.py", "/__version__.py")
 _SETUP_LISTS = ("install_requires", "extras_require", "tests_require")
 
 
@@ -97,14 +99,17 @@ def _dynamic_version(files: ManifestFiles, path: str, name: str) -> str:
     holders = (setuptools, table(tools, "hatch", "version"), table(tools, "pdm", "version"))
     if file := next(filter(None, (string(holder, "path", "file") for holder in holders)), ""):
         return _file_version(files, folder, file)
-    if string(table(manifest, "build-system"), "build-backend").startswith("flit"):
-        return _module_version(files, folder, string(table(tools, "flit", "module"), "name") or name.replace("-", "_"))
-    return ""
+    return _module_version(files, folder, string(table(tools, "flit", "module"), "name") or _module_of(name))
+
+
+def _module_of(name: str) -> str:
+    """Return the module that a distribution of this name most likely has."""
+    return name.lower().replace("-", "_")
 
 
 def _module_version(files: ManifestFiles, folder: str, module: str) -> str:
     stem = module.replace(".", "/")
-    possible = (f"{root}{stem}{end}" for root in ("", "src/", "lib/") for end in ("/__init__.py", ".py"))
+    possible = (f"{root}{stem}{end}" for root in ("", "src/", "lib/") for end in _VERSION_FILES)
     return next(filter(None, (_file_version(files, folder, file) for file in possible)), "")
 
 
@@ -124,6 +129,8 @@ def _setuptools(files: ManifestFiles, path: str) -> Iterator[Package | Dependenc
             version = _module_version(files, folder, place.strip().rpartition(".")[0])
         elif kind == "file":
             version = _file_version(files, folder, place.strip())
+        elif not version:
+            version = _module_version(files, folder, _module_of(name))
         homes = _homes([arguments.get("url"), arguments.get("project_urls")])
         yield Package(PYTHON, canonicalize_name(name), folder, version, homes=homes)
     written = strings([arguments.get(key) for key in _SETUP_LISTS])
@@ -132,7 +139,7 @@ def _setuptools(files: ManifestFiles, path: str) -> Iterator[Package | Dependenc
 
 def _setup_options(text: str) -> dict[str, Any]:
     """Return setup.cfg as the arguments of `setup`."""
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=("#",))
     try:
         parser.read_string(text)
     except configparser.Error as error:
@@ -140,6 +147,7 @@ def _setup_options(text: str) -> dict[str, Any]:
     sections = {name: {key.replace("-", "_"): value for key, value in parser[name].items()} for name in parser}
     options = sections.get("metadata", {}) | sections.get("options", {})
     options = {key: value for key, value in options.items() if key == "version" or not value.startswith("file:")}
+    options |= {key: options[key].strip("\"'") for key in ("name", "version") if key in options}
     urls = options.get("project_urls", "").replace("=", " ").split()
     return options | {"extras_require": sections.get("options.extras_require"), "project_urls": urls}
 
@@ -287,7 +295,12 @@ def _with_lock(files: ManifestFiles, dependency: Dependency, pin: str) -> Depend
 def _lock(files: ManifestFiles, path: str) -> dict[str, list[tuple[str, str, str]]]:
     if not path.endswith("Pipfile.lock"):
         return files.toml_lock(path, canonicalize_name)
-    entries = table(files.json(path), "develop") | table(files.json(path), "default")
+    return files.parsed(path, _pipenv_lock, "JSON") or {}
+
+
+def _pipenv_lock(text: str) -> dict[str, list[tuple[str, str, str]]]:
+    lock = json.loads(text)
+    entries = table(lock, "develop") | table(lock, "default")
     return {
         canonicalize_name(name): [
             (string(entry, "version").lstrip("="), address(string(entry, "git")), string(entry, "ref"))

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from packaging.utils import canonicalize_name
 
 from ...core.code import FileRole
@@ -27,8 +27,8 @@ _NAME = re.compile(r"""(?:["']|^[ \t]*(?:require )?)(@?[a-zA-Z][\w./-]*)""", re.
 _COORDINATES = re.compile(r"<groupId>([\w.-]+)</groupId>\s*<artifactId>([\w.-]+)<")
 # A package in `packages/testing` or `packages/template` is real, but not one in a folder below such a one.
 _ASIDE = re.compile(
-    r"(?:^|/)(?:_*(?:test[-_]?)?fixtures?_*|test[-_]?data|_?examples?|samples?|demos?|\.venv|[^/]*\{\{[^/]*"
-    r"|src/(?:it|\w+/resources)|(?:_*tests?_*|specs?|e2e|templates?|playgrounds?)/(?!requirements/)[^/]+)/",
+    r"(?:^|/)(?:_*(?:test[-_]?)?fixtures?_*|test[-_]?data|_?examples?|samples?|demos?|snippets|stubs?|\.venv|[^/]*\{\{[^/]*"
+    r"|src/(?:it|\w+/resources)|(?:_*tests?_*|examples?[-_]\w+|specs?|e2e|templates?|playgrounds?)/(?!requirements/)[^/]+)/",
     re.IGNORECASE,
 )
 _NEVER_PUBLISHED = re.compile(r"(?:tests?|e2e|docs?|templates?|playground|bench(?:es|marks?)?)(?:/|$)")
@@ -62,7 +62,7 @@ def read_manifests(objects: git.GitObjects, commit: str) -> Manifests:
     packages: dict[tuple[str, str, str], Package] = {}
     wanted: dict[tuple[str, ...], Dependency] = {}
     for reader in (python.read, npm.read, go.read, cargo.read, maven.read, gradle.read, _submodules, _guesses):
-        for entry in reader(files):
+        for entry in filter(_is_printable, reader(files)):
             if isinstance(entry, Package):
                 private = entry.private or bool(_NEVER_PUBLISHED.match(entry.folder))
                 packages.setdefault((entry.ecosystem, entry.name, entry.folder), replace(entry, private=private))
@@ -79,8 +79,13 @@ def read_manifests(objects: git.GitObjects, commit: str) -> Manifests:
         added=_repositories(files, "depends_on"),
         ignored=_repositories(files, "ignore_dependencies"),
         problems=tuple(files.problems[path] for path in sorted(files.problems)),
-        other_inputs=frozenset(files.other_inputs),
+        other_inputs=frozenset(filter(str.isprintable, files.other_inputs)),
     )
+
+
+def _is_printable(entry: Package | Dependency) -> bool:
+    """Tell whether an entry is free of control characters and of the halves of pairs that JSON can spell."""
+    return all(text.isprintable() for text in astuple(entry) if isinstance(text, str))
 
 
 def _is_left_out(selection: Selection, path: str, entry: git.TreeEntry) -> bool:

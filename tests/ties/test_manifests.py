@@ -152,18 +152,25 @@ resolved_reference = "{COMMIT}"
             f"packages/app: till is v1.0.0 locked {COMMIT} from github.com/acme/till",
         },
     ),
-    "yarn and pnpm": (
+    "yarn, pnpm and bun": (
         {
             "a/package.json": {"dependencies": {"money": "^1"}},
             "a/yarn.lock": '# yarn\n\n"money@^1", money@~1.2:\n  version "1.2.3"\n',
             "b/package.json": {"dependencies": {"money": "^1"}},
             "b/yarn.lock": '"money@npm:^1":\n  version: 1.4.0\n',
+            "d/package.json": {"dependencies": {"money": "^1"}},
+            "d/bun.lock": '{"packages": {"money": ["money@1.6.0", "", {}],},}',
             "c/app/package.json": {"dependencies": {"@acme/money": "catalog:"}},
             "c/pnpm-workspace.yaml": "catalog:\n  '@acme/money': ^1.1\n",
             "c/pnpm-lock.yaml": "importers:\n\n  app:\n    dependencies:\n      '@acme/money':\n"
             "        specifier: 'catalog:'\n        version: 1.5.0(peer@2.0.0)\n",
         },
-        {"a: money is ^1 locked 1.2.3", "b: money is ^1 locked 1.4.0", "c/app: @acme/money is ^1.1 locked 1.5.0"},
+        {
+            "d: money is ^1 locked 1.6.0",
+            "a: money is ^1 locked 1.2.3",
+            "b: money is ^1 locked 1.4.0",
+            "c/app: @acme/money is ^1.1 locked 1.5.0",
+        },
     ),
     "go": (
         {
@@ -253,6 +260,28 @@ unused = "com.acme:unused:1"
         {
             *("publishes com.acme:shop 1.0", "com.acme:tax is 3.0", "com.acme:checks is 2"),
             *("app: publishes com.acme:app 1.0", "app: com.acme:money is 1.5", "app: com.acme:till is 4"),
+        },
+    ),
+    "gradle, with a convention plugin and a catalog in its settings": (
+        {
+            "settings.gradle.kts": """dependencyResolutionManagement { versionCatalogs { create("libs") {
+    version("m", "1.5")
+    library("acme-money", "com.acme", "money").versionRef("m")
+    library("till", "com.acme:till:4")
+} } }""",
+            "gradle.properties": "versions.tax=3",
+            "buildSrc/src/main/kotlin/shared.gradle.kts": 'group = "com.acme"',
+            "app/build.gradle.kts": """val ui = "com.acme:ui:2"
+dependencies {
+    api(rootProject.libs.acme.money)
+    api(libs.till)
+    api(ui)
+    api("com.acme:tax:${property("versions.tax")}")
+}""",
+        },
+        {
+            "app: publishes com.acme:app",
+            *(f"app: com.acme:{x}" for x in ("money is 1.5", "till is 4", "ui is 2", "tax is 3")),
         },
     ),
     "manifests that do not count": (
