@@ -72,7 +72,7 @@ def documents_version() -> str:
 @cache
 def manifests_version() -> str:
     """Return the version of what is read from a commit's manifests."""
-    return _digest(("indexer/manifests/*", "indexer/git/urls.py", "indexer/selection.py", "indexer/text.py"))
+    return _digest(("indexer/manifests/*", "indexer/git/gitmodules.py", "indexer/git/urls.py", "indexer/selection.py"))
 
 
 def source_files(patterns: Iterable[str]) -> list[Path]:

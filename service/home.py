@@ -157,7 +157,7 @@ class Home:
     def manifests(self) -> ManifestCache:
         from .ties.manifests import ManifestCache
 
-        return ManifestCache(self.database, self.background, lambda repository: self.mirror(repository).objects)
+        return ManifestCache(self.database, self.background, lambda repository: self.mirror(repository).objects.own)
 
     @_made_on_first_use
     def crossing(self) -> CrossingStores:

@@ -10,14 +10,14 @@ from msgspec.structs import astuple, replace
 from packaging.utils import canonicalize_name
 
 from ...core.code import FileRole
-from ...core.errors import GitError, InvalidInput
+from ...core.errors import InvalidInput
 from ..git import objects as git
+from ..git.gitmodules import GITMODULES, read_declarations
 from ..selection import SETTINGS_FILE, Selection, printable
 from . import cargo, go, gradle, maven, npm, python
 from .files import ManifestFiles, address
 from .records import CARGO, GO, MAVEN, NPM, PYTHON, SUBMODULE, Dependency, Manifests, Package
 
-_SUBMODULES = ".gitmodules"
 _NAMES = frozenset(
     (*python.PROJECT_FILES, *python.LOCK_FILES, *npm.FILES, *go.FILES, *cargo.FILES, *maven.FILES, *gradle.FILES)
 )
@@ -37,7 +37,7 @@ _NEVER_PUBLISHED = re.compile(r"(?:tests?|e2e|docs?|templates?|playground|bench(
 def is_manifest(path: str) -> bool:
     return (
         path.rpartition("/")[2] in _NAMES
-        or path in (_SUBMODULES, SETTINGS_FILE)
+        or path in (GITMODULES, SETTINGS_FILE)
         or path.endswith(gradle.SUFFIXES)
         or ("requirements" in path and bool(python.REQUIREMENTS.search(path)))
     )
@@ -111,20 +111,8 @@ def _guesses(files: ManifestFiles) -> Iterator[Dependency]:
 
 
 def _submodules(files: ManifestFiles) -> Iterator[Dependency]:
-    if _SUBMODULES not in files.paths:
-        return
-    try:
-        listing = files.objects.run(
-            "config", "--no-includes", "-z", "-l", "-f", "-", stdin=files.text(_SUBMODULES).encode()
-        )
-    except GitError:
-        files.report(_SUBMODULES, "Git cannot read it.")
-        return
-    values = dict(row.partition("\n")[::2] for row in listing.decode().split("\0"))
-    for key, written in values.items():
-        if key.startswith("submodule.") and key.endswith(".path"):
-            path, url = posixpath.normpath(written), values.get(f"{key.removesuffix('path')}url", "")
-            files.other_inputs.add(path)
-            source = url.rstrip("/").removesuffix(".git") if url.startswith("../") else address(url)
-            if source and (entry := files.tree.get(path)) and entry.mode == git.SUBMODULE:
-                yield Dependency(SUBMODULE, "", _SUBMODULES, path, locked=entry.blob, source=source)
+    for path, (_, url) in read_declarations(files.text(GITMODULES).encode()).items():
+        files.other_inputs.add(path)
+        source = url.rstrip("/").removesuffix(".git") if url.startswith("../") else address(url)
+        if source and (entry := files.tree.get(path)) and entry.mode == git.SUBMODULE:
+            yield Dependency(SUBMODULE, "", GITMODULES, path, locked=entry.blob, source=source)

@@ -15,7 +15,6 @@ class Tree:
     def __init__(self, files):
         texts = {path: json.dumps(text, indent=2) if isinstance(text, dict) else text for path, text in files.items()}
         self.files = {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}
-        self.own = self
 
     def tree(self, commit):
         return {path: TreeEntry("100644", path) for path in self.files}
