@@ -19,7 +19,7 @@ from typing import NoReturn
 import uvicorn
 
 from ..client.installation import build_id
-from ..client.local import socket_path
+from ..client.local import lock_path, socket_path
 from ..core.process import keep_private, share_arenas, start_logging
 from ..memory.db.database import STAGED_RESTORE
 from ..memory.repositories import watches
@@ -102,6 +102,7 @@ class _Server(uvicorn.Server):
         self._home = home
         self._lifetime = lifetime
         self._socket = socket_path(home.settings.home)
+        self._lock_inode = _inode(lock_path(home.settings.home))
 
     async def on_tick(self, counter: int) -> bool:
         home, lifetime, now = self._home, self._lifetime, time.monotonic()
@@ -110,8 +111,7 @@ class _Server(uvicorn.Server):
         idle = lifetime.automatic and now - lifetime.last_busy > max(home.settings.idle_seconds, 1)
         if idle and watches.exist(home.database):
             idle, lifetime.last_busy = False, now
-        # Without its socket, as when the home was deleted, nobody can reach or stop the server.
-        if idle or (counter % _TICKS_PER_SECOND == 0 and not os.path.exists(self._socket)):
+        if idle or (counter % _TICKS_PER_SECOND == 0 and not self._is_reachable()):
             lifetime.stop()
         # The command that staged a restore may have been killed, and notes saved from here on would be lost.
         if counter % _TICKS_PER_SECOND == 0 and not lifetime.ending and (home.path / STAGED_RESTORE).exists():
@@ -119,9 +119,20 @@ class _Server(uvicorn.Server):
         self.config.timeout_graceful_shutdown = lifetime.grace_seconds
         return await super().on_tick(counter) or lifetime.ending
 
+    def _is_reachable(self) -> bool:
+        """Return whether clients can still reach and stop the server, which they cannot once its home was deleted."""
+        return os.path.exists(self._socket) and _inode(lock_path(self._home.settings.home)) == self._lock_inode
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.force_exit = self._lifetime.ending
         self._lifetime.stop()
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _is_not_cancellation(record: logging.LogRecord) -> bool:

@@ -46,7 +46,7 @@ def reconnect(
     if idle is None:
         return connect(home, route), None
     try:
-        bound_at = os.stat(socket_path(home)).st_mtime_ns
+        bound_at = os.stat(_current_socket(home)).st_mtime_ns
     except OSError:
         return connect(home, route), None
     connection = idle.pop(bound_at, None) or connect(home, route)
@@ -57,7 +57,7 @@ def reconnect(
 def connect_if_running(home: str) -> socket.socket | None:
     connection = socket.socket(socket.AF_UNIX)
     try:
-        connection.connect(socket_path(home))
+        connection.connect(_current_socket(home))
     except OSError:
         connection.close()
         return None
@@ -109,7 +109,7 @@ def try_lock(home: str) -> int | None:
 
     try:
         os.makedirs(home, 0o700, exist_ok=True)
-        lock = os.open(os.path.join(home, "server.lock"), os.O_CREAT | os.O_RDWR, 0o600)
+        lock = os.open(lock_path(home), os.O_CREAT | os.O_RDWR, 0o600)
     except OSError as error:
         raise Unavailable(
             f"Cannot keep state in {home}: {error.strerror}.", "Set ANCHORLINE_HOME to a folder that you can write to."
@@ -150,8 +150,18 @@ def socket_path(home: str) -> str:
     return f"{folder}/{sha256(os.fsencode(home)).hexdigest()[:32]}.sock"
 
 
+def lock_path(home: str) -> str:
+    return os.path.join(home, "server.lock")
+
+
 def log_path(home: str) -> str:
     return os.path.join(home, "server.log")
+
+
+def _current_socket(home: str) -> str:
+    """Return `socket_path`, or raise `OSError` if the home was deleted, which a socket under /tmp outlives."""
+    os.stat(lock_path(home))
+    return socket_path(home)
 
 
 def _start(home: str, lock: int, route: str) -> socket.socket:

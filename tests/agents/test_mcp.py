@@ -4,13 +4,12 @@ import asyncio
 import json
 import re
 import shutil
-from contextlib import suppress
 
 import httpx2
-import psutil
 import pytest
 from anchorline.api.mcp.messages import answer_message
 from anchorline.api.mcp.tools import TOOLS, call_tool, list_tools
+from harness import until
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
@@ -202,6 +201,9 @@ def test_stdio_outlives_bad_lines_and_drops_a_cancelled_call(own_cli):
 
 
 def test_stdio_follows_a_server_that_is_stopped_or_whose_home_is_deleted(own_cli, make_repo):
+    # The socket of a home with so long a path lies elsewhere, and outlives it.
+    own_cli.home /= "long" * 25
+    own_cli.environment["ANCHORLINE_HOME"] = str(own_cli.home)
     repo = make_repo("kept", FILES)
 
     async def talk():
@@ -213,8 +215,7 @@ def test_stdio_follows_a_server_that_is_stopped_or_whose_home_is_deleted(own_cli
             deleted = own_cli.server()
             shutil.rmtree(own_cli.home)
             await use(client, "add_note", text="Refunds take a fortnight")
-            with suppress(psutil.NoSuchProcess):
-                deleted.terminate()
+            until(lambda: not deleted.is_running())
 
     asyncio.run(talk())
     assert [note["text"] for note in own_cli(repo, "note", "list", "--json").json["notes"]] == [
