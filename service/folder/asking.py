@@ -110,7 +110,7 @@ class Asker:
         if not holders:
             hint = "Write a path from this folder. `anchorline grep` looks for any text."
             raise NotFound(f"No checkout here has {spelling!r}.", " ".join([*self.folder.left_out(), hint]), near)
-        candidates = _in_turn(holders)[: limits.LISTED_CANDIDATES]
+        candidates = _from_folder(holders)[: limits.LISTED_CANDIDATES]
         raise Ambiguous(f"{spelling!r} is in {len(holders)} checkouts.", "Use one of these.", sorted(candidates))
 
     def holders(self, spelling: str, find: Finder) -> tuple[dict[Member, list[str]], list[str]]:
@@ -124,7 +124,7 @@ class Asker:
                 found[member] = error.candidates
             except NotFound as error:
                 near[member] = error.candidates
-        return found, _in_turn(near)[:_NEAR_NAMES]
+        return found, _from_folder(near)[:_NEAR_NAMES]
 
 
 def as_path(spelling: str) -> str:
@@ -132,7 +132,10 @@ def as_path(spelling: str) -> str:
     return spelling if spelling == "." or "/" in spelling or ":" in spelling else f"./{spelling}"
 
 
-def _in_turn(spellings: Mapping[Member, list[str]]) -> list[str]:
-    """Return the spellings as from the folder: the first of each checkout, then the second, and so on."""
-    columns = [[member.spelled(spelling) for spelling in own] for member, own in spellings.items()]
-    return list(filter(None, chain.from_iterable(zip_longest(*columns))))
+def in_turn(columns: Iterable[Iterable[T]]) -> list[T]:
+    """Return the first of each checkout's results, then the second of each, and so on."""
+    return [item for item in chain.from_iterable(zip_longest(*columns)) if item is not None]
+
+
+def _from_folder(spellings: Mapping[Member, list[str]]) -> list[str]:
+    return in_turn(map(member.spelled, own) for member, own in spellings.items())
