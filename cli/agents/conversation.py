@@ -247,7 +247,7 @@ class _Responder:
         """
         state, texts = self._state, []
         for root in self._surveyed:
-            own = self._ask("prompt", root, **{"unfinished": state.unfinished} if resume else {})
+            own = self._ask("prompt", root, unfinished=state.unfinished) if resume else self._ask("prompt", root)
             texts.append(own["text"])
             if own["baseline"]:
                 state.baselines[root] = own["baseline"]
