@@ -69,6 +69,9 @@ class COverloads(BaseOverloads):
         score -= 0.03 * function.has(SPECIALIZED) + 0.005 * function.has(RVALUE)
         if site.kind is CALLS and len(site.type_arguments) > len(written.type_parameters):
             score -= EXACT
+        left_out = written.type_parameters[len(site.type_arguments) :] if site.kind is CALLS else ()
+        if any(function.has(forms.UNDEDUCED + name) for name in left_out):
+            score -= EXACT
         if isinstance(callee, Bound) and function.has(CONST) == (type(callee.receiver) is ConstInstance):
             score += 0.1
         for position, parameter in pair_arguments(function, site):

@@ -37,6 +37,7 @@ from ...extraction.facts import (
     RETURNED,
     UNLISTED,
     WILDCARD,
+    Definition,
     Parameter,
     ScopeKind,
     Site,
@@ -236,6 +237,13 @@ class DeclarationReader(ExtractorPart):
             self._open_definition(ScopeKind.FUNCTION, node, index)
         written = function.child_by_field_name("parameters")
         self.extractor.definitions[index].parameters = self.local.parameters(written, bind=is_definition)
+        if node.id in self._templates and not qualifier:
+            self._mark_undeduced(node, self.extractor.definitions[index], set(re.findall(r"\w+", self.text(written))))
+
+    def _mark_undeduced(self, node: Node, function: Definition, in_parameters: set[str]) -> None:
+        for parameter, name in zip(self._templates[node.id][1], function.type_parameters, strict=False):
+            if name not in in_parameters and not parameter.type.startswith(("optional", "variadic")):
+                function.traits += (forms.UNDEDUCED + name,)
 
     def _define_macro_function(self, node: Node, body: Node | None) -> None:
         """Record a function that a macro heads, such as `TEST(Suite, Case) {`."""
@@ -265,6 +273,8 @@ class DeclarationReader(ExtractorPart):
         value = declared.value or node.child_by_field_name("default_value")
         traits = (DECLARATION,) if "extern" in specifiers and value is None else ()
         traits += ((STATIC if is_field else INTERNAL),) if STATIC in specifiers else ()
+        if is_field and self.reader.is_cpp and self.reader.has_qualifier(node, forms.MUTABLE):
+            traits += (forms.MUTABLE,)
         qualifier, holder = self.reader.qualifier(declared.name)
         written, inferred = (None, self.expression(value)) if declared.type is AUTO else (declared.type, None)
         details = {"qualifier": qualifier, "bases": holder, "type": written, "value": inferred}

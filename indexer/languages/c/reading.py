@@ -139,7 +139,7 @@ class ExpressionReader(ExtractorPart):
         """Return the type that stands before the declarators. Only C++ keeps its `const`."""
         node = declaration.child_by_field_name("type")
         written = self.type(node)
-        if self.is_cpp and node is not None and written is not AUTO and self._has_const(declaration):
+        if self.is_cpp and node is not None and written is not AUTO and self.has_qualifier(declaration, CONST):
             return Special(CONST, (written,))
         return written
 
@@ -229,8 +229,8 @@ class ExpressionReader(ExtractorPart):
         if tag and is_anonymous and declarators and (name := self.declarator(declarators[0], UNKNOWN).name):
             self.anonymous[tag.id] = name, pattern.format(self.text(name))
 
-    def _has_const(self, node: Node) -> bool:
-        return any(child.type == "type_qualifier" and self.text(child) == CONST for child in node.children)
+    def has_qualifier(self, node: Node, word: str) -> bool:
+        return any(child.type == "type_qualifier" and self.text(child) == word for child in node.children)
 
     def _pieces(self, node: Node | None) -> list[Node | None]:
         """Return the nodes between the `::`. The first is None in `::name`."""

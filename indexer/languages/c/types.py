@@ -34,7 +34,7 @@ from ...linking.values import (
     union,
 )
 from . import forms
-from .forms import CONST, FIELD, MACRO, POINTER, SPECIALIZED, STATIC, TAKES_ARGUMENTS
+from .forms import CONST, FIELD, MACRO, MUTABLE, POINTER, SPECIALIZED, STATIC, TAKES_ARGUMENTS
 from .modules import rarity
 from .names import CNames, Namespaces, Qualifier
 from .operators import Operators
@@ -325,7 +325,9 @@ class CEvaluator(BaseEvaluator):
         found = super().held(denoted)
         if type(denoted) is Bound and denoted.type_map:
             found = self.templates.settle(found)
-        return as_const(found) if type(denoted) is Bound and type(denoted.receiver) is ConstInstance else found
+        if type(denoted) is Bound and type(denoted.receiver) is ConstInstance and not denoted.member.has(MUTABLE):
+            return as_const(found)
+        return found
 
     @memoized
     def macro_value(self, macro: Entity) -> Values:
