@@ -11,7 +11,7 @@ from ...linking.computed import computed_call_doubts
 from ...linking.files import File, site_point
 from ...linking.interfaces import Part
 from ...linking.memo import TooDeep
-from ...linking.values import Instance
+from ...linking.values import Instance, in_repository
 
 _LOOKUPS = frozenset({"getMethod", "getDeclaredMethod"})
 _LISTINGS = frozenset({"getMethods", "getDeclaredMethods", "declaredMethods"})
@@ -23,21 +23,20 @@ class Reflection(Part):
     """The part that finds the look-ups of a method whose name no string of the file gives away."""
 
     def doubts(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
-        members = [site for site in file.facts.sites if type(site.target) is Member]
-        names = set(map(site_name, members))
+        sites = file.facts.sites
+        names = set(map(site_name, sites))
         # Methods that are picked from a list by an annotation are in doubt because of that annotation.
         wanted = _LOOKUPS | _LISTINGS if "invoke" in names and names.isdisjoint(_ANNOTATION_TESTS) else _LOOKUPS
-        for site in members if names & wanted else ():
-            if type(target := site.target) is Member and target.name in wanted and self._is_computed(file, site):
-                call = ComputedCall(sees_hidden="eclared" in target.name, arguments=_parameter_count(site))
-                yield from computed_call_doubts(file, site.line, self._classes(file, site, target.owner), call)
-
-    def _is_computed(self, file: File, site: Site) -> bool:
-        if site_name(site) in _LISTINGS:
-            return not site.arguments
-        if site.kind is not CALLS or not site.arguments:
-            return False
-        return site.arguments[0] != _STRING and not last_name(site.arguments[0]).isupper()
+        for index, site in enumerate(sites if names & wanted else ()):
+            if (name := site_name(site)) in wanted and _is_computed(site):
+                try:
+                    if site.kind is CALLS and in_repository(self.calls.denoted_at(file, index)):
+                        continue
+                    classes = self._classes(file, site, site.target.owner) if type(site.target) is Member else None
+                except TooDeep:
+                    classes = None
+                call = ComputedCall(sees_hidden="declared" in name.lower(), arguments=_parameter_count(site))
+                yield from computed_call_doubts(file, site.line, classes, call)
 
     def _classes(self, file: File, site: Site, owner: Expression) -> list[str] | None:
         """Return the ids of the classes that `T.class` or `value.getClass()` stands for, or None if it may be any."""
@@ -49,16 +48,20 @@ class Reflection(Part):
             instance, is_literal = owner.owner if type(owner) is Member else RECEIVER, False
         else:
             return None
-        try:
-            values = self.evaluator.evaluate(instance, site_point(file, site))
-        except TooDeep:
-            return None
+        values = self.evaluator.evaluate(instance, site_point(file, site))
         own = [value.of.id for value in values if isinstance(value, Instance) and not value.of.is_library]
         return own if is_literal or (own and len(own) == len(values)) else None
+
+
+def _is_computed(site: Site) -> bool:
+    """Tell whether a site lists all methods, or asks for one by a name that is neither a literal nor a constant."""
+    if site_name(site) in _LISTINGS:
+        return not site.arguments
+    return bool(site.arguments) and site.arguments[0] != _STRING and not last_name(site.arguments[0]).isupper()
 
 
 def _parameter_count(lookup: Site) -> int | None:
     """Return how many parameters a look-up asks for, or None if their classes may come in an array."""
     classes = lookup.arguments[1:]
-    is_open = len(classes) == 1 and not (type(classes[0]) is Builtin and classes[0].type == "Class")
-    return None if is_open or not lookup.arguments else len(classes)
+    are_literals = all(type(cls) is Builtin and cls.type == "Class" for cls in classes)
+    return len(classes) if lookup.arguments and are_literals else None
