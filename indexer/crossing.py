@@ -12,9 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core import ids
+from ..core.caching import LruCache
 from ..core.code import Doubt, Edge, FileGraph, SkipReason, Symbol, Unexplained
 from ..core.errors import GitError
-from .cache import FactsCache, FactsKey
+from .cache import FactsCache, FactsKey, is_damage
 from .extraction.facts import Facts
 from .languages import language_of
 from .linker import Linker
@@ -26,13 +27,19 @@ from .linking.surface import changed_keys
 from .pipeline import refused_graphs
 from .pool import Pool, as_finished, even_batches
 from .selection import SETTINGS_FILE
-from .source import IndexSource, commit_files
+from .source import CommitFiles, IndexSource, commit_files
 from .tasks import room_to_link
 
 T = TypeVar("T")
 Rename = Callable[[str], str]
 
 _FILES_PER_LINK = 1_000
+_FILES_LISTED = 200_000
+
+# An assembly may have more trees than `commit_files` remembers, and all of its users need a library's.
+_listings: LruCache[tuple[IndexSource, str], CommitFiles] = LruCache(
+    _FILES_LISTED, lambda files: 1 + len(files.entries)
+)
 
 
 class Tree(Struct, frozen=True, array_like=True):
@@ -40,6 +47,7 @@ class Tree(Struct, frozen=True, array_like=True):
 
     repository: str
     commit: str
+    """The commit with its submodules in place, which is another one once more of them can be had."""
     prefix: str = ""
     """Empty for the repository that is linked, the folder for a submodule, and else `ids.mount_of(repository)`."""
     families: tuple[str, ...] = ()
@@ -69,10 +77,14 @@ class TreeChange(Struct, frozen=True):
     keys: frozenset[int]
 
 
+class DamagedFacts(Exception):
+    """The cache of facts of the repository that is named in `args` lacks some, or is corrupt."""
+
+
 def tree_change(source: IndexSource, before: Tree, after: Tree) -> TreeChange | None:
     """Compare two commits of a tree. Return None if any file may link differently, or the older commit is gone."""
     try:
-        old, new = (commit_files(source, tree.commit) for tree in (before, after))
+        old, new = (_files_of(source, tree.commit) for tree in (before, after))
         paths = frozenset(path for path, _ in old.entries.items() ^ new.entries.items())
         if SETTINGS_FILE in paths:
             return None
@@ -120,8 +132,12 @@ def renamed_edges(edges: Iterable[Edge], rename: Rename) -> list[Edge]:
     ]
 
 
+def _files_of(source: IndexSource, commit: str) -> CommitFiles:
+    return _listings.get((source, commit), lambda key: commit_files(*key))
+
+
 def _tracked_paths(source: IndexSource, commit: str) -> list[str]:
-    return list(commit_files(source, commit).entries)
+    return list(_files_of(source, commit).entries)
 
 
 def _link(
@@ -143,7 +159,7 @@ class _AssemblyLinker(Linker):
     ) -> None:
         self._sources, self._caches = sources, caches
         self._innermost_first = sorted(assembly.trees, key=lambda tree: -len(tree.prefix))
-        self._listed = {tree: commit_files(sources[tree.repository], tree.commit) for tree in assembly.trees}
+        self._listed = {tree: _files_of(sources[tree.repository], tree.commit) for tree in assembly.trees}
         blobs = {
             tree.prefix + path: blob
             for tree, files in self._listed.items()
@@ -169,7 +185,8 @@ class _AssemblyLinker(Linker):
     def facts(self, path: str, blob: str) -> Facts:
         tree = self._tree_of(path)
         path = path.removeprefix(tree.prefix)
-        return self._caches[tree.repository].get(FactsKey.of(path, blob, self._listed[tree].selection.language(path)))
+        key = FactsKey.of(path, blob, self._listed[tree].selection.language(path))
+        return self._from_cache(tree.repository, lambda cache: cache.get(key))
 
     def text(self, blob: str) -> str:
         if blob not in self._texts:
@@ -177,7 +194,16 @@ class _AssemblyLinker(Linker):
         return self._texts[blob]
 
     def blobs_defining(self, name: str) -> Sequence[str]:
-        return list({blob for cache in self._caches.values() for blob in cache.blobs_defining(name)})
+        found = (self._from_cache(owner, lambda cache: cache.blobs_defining(name)) for owner in self._caches)
+        return list(set[str]().union(*found))
+
+    def _from_cache(self, repository: str, read: Callable[[FactsCache], T]) -> T:
+        try:
+            return read(self._caches[repository])
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                raise DamagedFacts(repository) from error
+            raise
 
     def _new_project(self) -> Project:
         return Project(self._layout, self)

@@ -163,7 +163,7 @@ class Home:
     def crossing(self) -> CrossingStores:
         from .code.elsewhere.stores import CrossingStores
 
-        return CrossingStores(self.path / "derived/links.sqlite", self.graph_version())
+        return CrossingStores(self.path / "derived/links", self.graph_version())
 
     @_made_on_first_use
     def traces(self) -> Traces:

@@ -49,7 +49,8 @@ def print_elsewhere(answer: Json, cells: Callable[[Json], list[object]], *, all_
         output.table((), [cells(site) for site in shown], indent=2)
         if hidden:
             echo(styled(f"  and {hidden:,} more guesses; --limit 0 lists them", "dim"))
-    if pins := [other["mismatch"] for repo, other in others.items() if other["mismatch"] and repo not in groups]:
+    said = {"", *(others[repo]["mismatch"] for repo in groups)}
+    if pins := list(dict.fromkeys(other["mismatch"] for other in others.values() if other["mismatch"] not in said)):
         echo()
         for pin in pins[:_PINS_SHOWN]:
             echo(styled(pin, "yellow"))

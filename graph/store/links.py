@@ -12,14 +12,14 @@ import weakref
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from msgspec import json, msgpack
+from msgspec import DecodeError, json, msgpack
 from msgspec.structs import replace
 
 from ...core import ids
@@ -112,18 +112,23 @@ class LinkStore:
         return min(alike, key=lambda link: len(set(link.assembly.trees) - set(assembly.trees)), default=None)
 
     def add(self, link: Link) -> None:
-        """Store a link whose files are written. Drop the least recently used link, and the files that none has."""
-        name = link.assembly.repository
+        """Store a link whose files are written, in place of the least recently used one if there are enough."""
         with self._lock:
-            kept = dict([*self._links_of(name).items(), (link.assembly, link)][-LINKS_KEPT:])
-            dropped = [(name, msgpack.encode(assembly)) for assembly in self._links[name].keys() - kept.keys()]
-            self._links[name] = kept
-        needed = set[int]().union(*(other.files for other in kept.values()))
-        with closing(_connect(self.path)) as database, database:
+            others = list(self._links_of(link.assembly.repository).values())
+        self.keep_only(link.assembly.repository, [*others, link][-LINKS_KEPT:])
+
+    def keep_only(self, name: str, links: Sequence[Link]) -> None:
+        """Make these a repository's links, and delete the files that none of them has."""
+        with self._lock:
+            before, after = self._links_of(name), {link.assembly: link for link in links}
+            self._links[name] = after
+        dropped = [(name, msgpack.encode(assembly)) for assembly in before.keys() - after.keys()]
+        added = [(name, msgpack.encode(link.assembly), link.files) for link in links if link.assembly not in before]
+        with self._noting_damage(), closing(_connect(self.path)) as database, database:
             database.executemany("DELETE FROM links WHERE repository = ? AND assembly = ?", dropped)
-            database.execute("REPLACE INTO links VALUES (?, ?, ?)", (name, msgpack.encode(link.assembly), link.files))
-            stored = database.execute("SELECT id FROM files WHERE repository = ?", (name,)).fetchall()
-            for file in {file for (file,) in stored} - needed:
+            database.executemany("REPLACE INTO links VALUES (?, ?, ?)", added)
+            stored = {file for (file,) in database.execute("SELECT id FROM files WHERE repository = ?", (name,))}
+            for file in stored.difference(*(link.files for link in links)):
                 _delete_file(database, name, file)
 
     def files_at(self, link: Link, paths: Collection[str]) -> list[int]:
@@ -175,45 +180,53 @@ class LinkStore:
     def unexplained(self, link: Link, path: str) -> Unexplained:
         return self._column(link, path, "unexplained", Unexplained) or {}
 
-    def note_failure(self, error: BaseException) -> None:
-        """Mark the store as damaged, if the error of a read or a write may mean that."""
-        if isinstance(error, DamagedGraph) or (isinstance(error, sqlite3.DatabaseError) and is_damage(error)):
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            with _as_damage():
+                yield
+        except DamagedGraph:
             self.is_damaged = True
+            raise
 
     def _column(self, link: Link, path: str, column: str, shape: type[T]) -> T | None:
         query = f"SELECT id, {column} FROM files WHERE repository = ? AND path = ?"
         rows = self._rows(query, link.assembly.repository, path)
-        try:
+        with self._noting_damage():
             return next((unpack(stored, shape) for file, stored in rows if file in link), None)
-        except DamagedGraph as error:
-            self.note_failure(error)
-            raise
 
     def _links_of(self, name: str) -> dict[Assembly, Link]:
         """Return a repository's links, the least recently used first."""
         if name not in self._links:
             rows = self._rows("SELECT assembly, files FROM links WHERE repository = ? ORDER BY rowid", name)
-            links = [Link(msgpack.decode(assembly, type=Assembly), array("Q", files)) for assembly, files in rows]
+            with self._noting_damage():
+                links = [Link(msgpack.decode(assembly, type=Assembly), array("Q", files)) for assembly, files in rows]
             self._links[name] = {link.assembly: link for link in links}
         return self._links[name]
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
-        try:
-            with self._lock:
-                return self._database.execute(query, parameters).fetchall()
-        except sqlite3.DatabaseError as error:
-            self.note_failure(error)
-            raise
+        with self._lock, self._noting_damage():
+            return self._database.execute(query, parameters).fetchall()
 
 
 def write_files(store: Path, files: Iterable[FileGraph]) -> list[int]:
     """Write files for a link to be made of, and return their numbers. Any process may call it."""
     numbers, files = [], iter(files)
-    with closing(_connect(store)) as database:
-        while batch := list(islice(files, _FILES_PER_TRANSACTION)):
-            with database:
-                numbers += [_write_file(database, file) for file in batch]
+    while batch := list(islice(files, _FILES_PER_TRANSACTION)):
+        with _as_damage(), closing(_connect(store)) as database, database:
+            numbers += [_write_file(database, file) for file in batch]
     return numbers
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """Raise `DamagedGraph` in place of an error that only a new store can mend."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, DecodeError) as error:
+        if isinstance(error, sqlite3.DatabaseError) and not is_damage(error):
+            raise
+        raise DamagedGraph(str(error)) from error
 
 
 def _write_file(database: sqlite3.Connection, file: FileGraph) -> int:

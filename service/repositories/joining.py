@@ -26,6 +26,7 @@ from ...memory.repositories import addresses, histories, joining, repositories, 
 from ...memory.repositories.addresses import Address, ObservedRepository
 from ...memory.repositories.joining import FormerRepository
 from ...memory.repositories.repositories import Repository
+from ..code.elsewhere.linking import forget_links
 from ..context import RequestContext
 from ..home import Home
 from ..jobs import enqueue
@@ -150,6 +151,7 @@ def _join_repository(home: Home, other: Repository, into: Repository, fork: bool
             enqueue(home, "fetch", repositories.advance_epoch(database, into))
         home.graphs(other).collect(())
         shutil.rmtree(home.folder(other), ignore_errors=True)
+    forget_links(home, other)
     return joined
 
 

@@ -28,6 +28,7 @@ from ...memory.repositories.addresses import ObservedRepository
 from ...memory.repositories.queued_jobs import JobState, QueuedJob
 from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Forge, Watch
+from ..code.elsewhere.linking import forget_links
 from ..context import RequestContext
 from ..home import Home
 from ..jobs import enqueue
@@ -141,6 +142,7 @@ def remove_repository(context: RequestContext, request: RemoveRepositoryRequest)
         repositories.forget_branches(home.database, repository, repositories.branches(home.database, repository))
         home.graphs(repository).collect(())
         shutil.rmtree(home.folder(repository), ignore_errors=True)
+    forget_links(home, repository)
     return RemovedRepository(repository.name)
 
 

@@ -1,10 +1,13 @@
 """Questions about a library list its users in other repositories, and those about a user lead into the library."""
 
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import NotFound
+from anchorline.memory.repositories import repositories
 from anchorline.service.code import calls
 from anchorline.service.code.elsewhere import linking
 from harness import until
@@ -75,6 +78,7 @@ def test_a_librarys_answers_list_its_users_apart(call, service, library, shop, i
     assert (answer["total"], answer["total_elsewhere"], answer["exact"]) == (1, 2, True)
     assert {row["commit"] for row in answer["elsewhere"]} == {shop.head}
     first, second = (call("callers", library, symbol="heat", limit=1, offset=offset) for offset in (0, 1))
+    assert first["total_elsewhere"] == 2
     assert (rows(first) + rows(second), first["next_offset"], second["next_offset"]) == (rows(answer), 1, None)
     text = calls.callers(service, calls.CallsRequest(repo="ovens", symbol="heat")).as_text()
     assert f"Elsewhere (2):\nIn shop at {shop.head[:10]}:\nshop.py: Kiln.bake:5; warm:11\nExact." in text
@@ -153,11 +157,33 @@ def test_a_hidden_repository_leaves_no_trace(call, library, indexed, make_caller
     assert "secret" not in str(vars(refusal.value))
 
 
-def test_a_damaged_or_deleted_store_is_made_again(call, service_home, library, shop):
+def test_damaged_or_deleted_data_is_made_again(call, service_home, library, shop):
     expected = rows(call("callers", library, symbol="heat"))
-    until(lambda: not any(key[0] == "link" for key in service_home.background.unfinished()))
+
+    def harm(database, statement):
+        until(lambda: not any(key[0] == "link" for key in service_home.background.unfinished()))
+        with closing(sqlite3.connect(database)) as connection, connection:
+            connection.execute(statement)
+
+    harm(service_home.facts_cache(repositories.named(service_home.database, "ovens")), "DELETE FROM facts")
     service_home.crossing.links().path.unlink()
     assert rows(call("callers", library, symbol="heat")) == expected
+    harm(service_home.crossing.links().path, "UPDATE files SET symbols = x'00'")
+    service_home.crossing.views.clear()
+    assert rows(call("callers", library, symbol="heat")) == expected
+
+
+def test_the_hosts_of_a_submodule_are_its_users(call, library, make_repo):
+    host = make_repo("host", {"app.py": "from third.ovens.src.ovens import heat\n\ndef warm():\n    heat(1)\n"})
+    host.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.path, "third/ovens")
+    host.commit()
+    call("index", host)
+    library.commit({"README.md": "Newer than the pin.\n"})
+    answer = call("callers", library, symbol="heat")
+    assert (rows(answer), answer["exact"]) == ([("host", "warm", "app.py", 4, True)], True)
+    assert "host pins" in answer["repositories"][0]["mismatch"]
+    answer = call("callees", host, symbol="warm")
+    assert ([site["name"] for site in answer["callees"]], answer["elsewhere"]) == (["heat"], [])
 
 
 ECOSYSTEMS = {

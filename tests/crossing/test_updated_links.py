@@ -46,7 +46,7 @@ def manifest(name):
 
 def link_of_top(home, store):
     web = ties.among(home, home.database)
-    plan = plan_for(web, web.catalog.tips[repositories.named(home.database, "top").id])
+    plan = plan_for(home, web, web.catalog.tips[repositories.named(home.database, "top").id])
     return links_for(home, store, [plan], silent)["top"]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ....core import ids
 from ....indexer.crossing import Assembly, Tree
 from ....indexer.manifests.records import SUBMODULE
+from ...home import Home
 from ...ties.records import Tie, Tip
 from ...ties.ties import Ties
 
@@ -31,11 +32,10 @@ class Plan(NamedTuple):
         return {tip.repository.name: tip for tip in (self.tip, *(tie.library for tie in self.ties))}
 
     def mismatch(self, library: str) -> str:
-        """Return the sentences that say which other version of a library is pinned on the way to it."""
-        return " ".join(dict.fromkeys(tie.mismatch for tie in self.ties_to(library) if tie.mismatch))
-
-    def ties_to(self, library: str) -> list[Tie]:
-        return [tie for tie in self.ties if tie.library.repository.name == library]
+        """Say which other version of a library the repository pins or, if it asks for none, its libraries do."""
+        ties = [tie for tie in self.ties if tie.library.repository.name == library]
+        own = [tie for tie in ties if tie.user.repository.id == self.tip.repository.id]
+        return " ".join(dict.fromkeys(tie.mismatch for tie in own or ties if tie.mismatch))
 
 
 def all_users(web: Ties, library: Tip) -> list[Tip]:
@@ -50,7 +50,7 @@ def all_users(web: Ties, library: Tip) -> list[Tip]:
     return sorted(waiting[1:], key=lambda user: user.repository.name)
 
 
-def plan_for(web: Ties, user: Tip, preferred: str = "") -> Plan:
+def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
     """Mount a repository's libraries, and theirs. Of several that publish one name, the `preferred` one is taken."""
     own = user.repository.name
     mounts: dict[str, Tip] = {"": user}
@@ -74,12 +74,14 @@ def plan_for(web: Ties, user: Tip, preferred: str = "") -> Plan:
             if prefix not in mounts:
                 mounts[prefix] = tie.library
                 waiting.append((prefix, (*way, name)))
-    trees = tuple(
-        Tree(tip.repository.name, tip.commit, prefix, () if "" in families[prefix] else tuple(sorted(families[prefix])))
-        for prefix, tip in mounts.items()
-    )
+    trees = tuple(_tree(home, tip, prefix, families[prefix]) for prefix, tip in mounts.items())
     assembly = Assembly(trees, tuple((*package, folder) for package, folder in packages.items()))
     return Plan(user, assembly, ties, {tree.repository for tree in trees} - certain)
+
+
+def _tree(home: Home, tip: Tip, prefix: str, families: set[str]) -> Tree:
+    commit = home.mirror(tip.repository).objects.expanded(tip.commit)
+    return Tree(tip.repository.name, commit, prefix, () if "" in families else tuple(sorted(families)))
 
 
 def _one_for_each_name(ties: Iterable[Tie], preferred: str) -> list[Tie]:

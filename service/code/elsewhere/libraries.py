@@ -34,7 +34,7 @@ class Libraries:
         beside = context.checkouts_beside(where)
         self._revisions = {revision.repository.name: revision for revision in beside}
         self._web = ties.among(context.home, context.database, [*beside, user])
-        self._plan = plan_for(self._web, Tip.of(user))
+        self._plan = plan_for(context.home, self._web, Tip.of(user))
         self._all = {name: tip for name, tip in self._plan.tips().items() if name != self._name}
         # The code of a submodule is in its host's own graph.
         hosted = {tree.repository for tree in self._plan.assembly.trees if not tree.prefix.startswith(ids.MOUNT)}
@@ -53,10 +53,14 @@ class Libraries:
         if sure:
             calls = [call for call in calls if DOUBT[call.via] == SURE]
         page = [(call, call.callee) for call in request.page(calls) if call.callee]
+        reached = {_repository(call.callee) for call in calls if call.callee}
         return Elsewhere(
             page=[self._site(call, callee) for call, callee in page],
             total=len(calls),
-            repositories=[other_repository(tip, self._plan.mismatch(name)) for name, tip in self._tips.items()],
+            repositories=[
+                other_repository(tip, self._plan.mismatch(name) if name in reached else "")
+                for name, tip in self._tips.items()
+            ],
             caveats=not_linked(pending) + caveats_elsewhere(reasons),
             notes=self._notes([callee for _, callee in page]),
         )
@@ -100,7 +104,7 @@ class Libraries:
     def _joined(self, is_deep: bool) -> tuple[JoinedView, list[str]]:
         """Return the view, and the repositories whose links are not ready. Only a deep walk needs the libraries'."""
         home, store = self._context.home, self._context.home.crossing.links()
-        further = [plan_for(self._web, tip) for tip in self._all.values()] if is_deep else []
+        further = [plan_for(home, self._web, tip) for tip in self._all.values()] if is_deep else []
         plans = [self._plan, *(plan for plan in further if plan.ties)]
         links = links_for(home, store, plans, self._context.progress)
         graphs = {name: self._revision(name).graph for name in self._all if name not in links}

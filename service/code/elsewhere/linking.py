@@ -9,8 +9,10 @@ from zlib import crc32
 
 from ....core import ids, limits
 from ....core.progress import Progress
+from ....graph.store.files import DamagedGraph
 from ....graph.store.links import Link, LinkStore, write_files
-from ....indexer.crossing import Assembly, Tree, TreeChange, link_assembly, tree_change
+from ....indexer.cache import delete_database
+from ....indexer.crossing import Assembly, DamagedFacts, Tree, TreeChange, link_assembly, tree_change
 from ....indexer.pipeline import cache_facts
 from ....memory.repositories.repositories import Repository
 from ...home import Home
@@ -43,15 +45,25 @@ def link_ahead(home: Home, repository: Repository, branch: str, *, is_first: boo
         web = ties.among(home, home.database)
         if (moved := web.catalog.tips.get(repository.id)) and moved.branch == branch:
             for tip in (moved, *(all_users(web, moved) if is_first else ())):
-                if (plan := plan_for(web, tip)).ties:
+                if (plan := plan_for(home, web, tip)).ties:
                     _start(home, home.crossing.links(), plan)
 
     home.background.submit(("link ahead", repository.id, branch), start)
 
 
+def forget_links(home: Home, repository: Repository) -> None:
+    """Delete a repository's links, in the background."""
+    name = repository.name
+    home.background.submit(("link", _lane(name), name), lambda: home.crossing.links().keep_only(name, ()))
+
+
 def _start(home: Home, store: LinkStore, plan: Plan) -> Future[Link]:
-    lane = crc32(plan.assembly.repository.encode()) % _LANES
-    return home.background.submit(("link", lane, plan.assembly, id(store)), _link, home, store, plan)
+    key = ("link", _lane(plan.assembly.repository), plan.assembly, store.path)
+    return home.background.submit(key, _link, home, store, plan)
+
+
+def _lane(name: str) -> int:
+    return crc32(name.encode()) % _LANES
 
 
 def _has_succeeded(task: Future[Link]) -> bool:
@@ -59,10 +71,16 @@ def _has_succeeded(task: Future[Link]) -> bool:
 
 
 def _link(home: Home, store: LinkStore, plan: Plan) -> Link:
+    """Return a plan's link, making it if need be. Damaged facts are extracted again."""
     try:
         return store.find(plan.assembly) or _new_link(home, store, plan)
-    except Exception as error:
-        store.note_failure(error)
+    except DamagedFacts as error:
+        repository = plan.tips()[error.args[0]].repository
+        with home.lock(repository):
+            delete_database(home.facts_cache(repository))
+        return _new_link(home, store, plan)
+    except DamagedGraph:
+        store.is_damaged = True
         raise
 
 

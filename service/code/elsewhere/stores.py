@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
 from collections.abc import Hashable
 from pathlib import Path
+from uuid import uuid4
 
 from ....core.caching import LruCache
 from ....graph.store.joined import JoinedView
 from ....graph.store.links import LinkStore
-from ....indexer.cache import delete_database
 from ....indexer.crossing import Tree, TreeChange
 
 _CACHED_VIEWS = 4
@@ -19,8 +20,8 @@ _CACHED_KEYS = 200_000
 class CrossingStores:
     """The store of links, and the caches of what is worked out for it and from it."""
 
-    def __init__(self, path: Path, version: str) -> None:
-        self._path, self._version = path, version
+    def __init__(self, folder: Path, version: str) -> None:
+        self._folder, self._version = folder, version
         self._store: LinkStore | None = None
         self._opening = threading.Lock()
         self.views: LruCache[Hashable, JoinedView] = LruCache(_CACHED_VIEWS, size=lambda _: 1)
@@ -30,10 +31,13 @@ class CrossingStores:
     def links(self) -> LinkStore:
         """Return the store, or a new and empty one if it was damaged or deleted."""
         with self._opening:
-            if self._store and (self._store.is_damaged or not self._path.exists()):
+            if self._store and (self._store.is_damaged or not self._store.path.exists()):
                 self._store = None
-                delete_database(self._path)
-            self._store = self._store or LinkStore(self._path, self._version)
+                shutil.rmtree(self._folder, ignore_errors=True)
+            if self._store is None:
+                # A new store has a new name, so that work which began on the old one cannot write to it.
+                path = next(self._folder.glob("*.sqlite"), self._folder / f"{uuid4().hex}.sqlite")
+                self._store = LinkStore(path, self._version)
             return self._store
 
 

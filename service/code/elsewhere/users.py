@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ....core import ids, limits
 from ....core.code import EdgeKind, Pass, Symbol
+from ....core.errors import Unavailable
 from ....graph.queries import caveats, hierarchy
 from ....graph.queries.gaps import Asked, Gap
 from ....graph.queries.impact import Impact, SymbolChange, impact_of_changes, impact_of_symbol, is_test
@@ -64,7 +65,7 @@ class Users:
             ties.among(context.home, context.database, [*context.checkouts_beside(where), library]),
             Tip.of(library),
         )
-        plans = [plan_for(web, user, library.repository.name) for user in all_users(web, tip)]
+        plans = [plan_for(context.home, web, user, library.repository.name) for user in all_users(web, tip)]
         return cls(context, library, plans, seconds) if plans else None
 
     def uses(
@@ -109,6 +110,9 @@ class Users:
         return self._impact(request, symbols, impact_of_changes(before._view, self._view, changes, depth), depth)
 
     def direct_uses(self, symbols: Collection[Symbol]) -> list[SiteElsewhere]:
+        """List all direct uses of the symbols, or raise `Unavailable` if a user is not linked."""
+        if self._pending:
+            raise Unavailable(not_linked(self._pending)[0])
         uses, _ = walk_uses(self._view, mounted(self._name, symbols), ANY_USE)
         return [self._site(use) for use in self._in_others(uses)]
 
@@ -136,7 +140,7 @@ class Users:
     ) -> Elsewhere:
         """Return the results with all that makes them a lower bound: the `reasons` of the walk, and the users' gaps."""
         searched, most = dict.fromkeys((*roots, *on_the_way)), most_places(request)
-        reasons = reasons + caveats.not_read(self._unread(searched))
+        reasons = reasons + caveats.not_read(self._unread(searched)) + caveats.missing_submodules(self._view)
         reasons, gaps = search_gaps(
             self._view, reasons, set(roots), searched, asked, most, lambda gap: self._is_in_other(gap.path)
         )
