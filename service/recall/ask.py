@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
@@ -11,15 +12,18 @@ from msgspec import Meta, Struct
 
 from ...anchors.model import Concern
 from ...core import limits
+from ...core.errors import AnchorlineError
 from ...memory.anchors.anchor_store import STALE
 from ...memory.notes import likeness, notes
 from ...memory.notes.notes import ORDINARY_KINDS, Kind
 from ..context import RequestContext
+from ..folder.asking import Asker
+from ..folder.code import search as search_folder
 from ..language_models import ModelChain
 from ..notes.note_context import fields_of
 from ..quoting import quoted
 from ..requests import Where, text_field
-from ..search.search import SearchRequest, search
+from ..search.search import SearchRequest, SearchResults, search
 from .recall import RecalledNote, RecallRequest, recall
 
 _NOTES = 6
@@ -84,8 +88,8 @@ def ask(context: RequestContext, request: AskRequest) -> Answer:
         for number, note in enumerate(found, 1)
     ]
     words, remarks = likeness.words_in(request.query), [recalled.detail]
-    if words and context.resolve_for_notes(request):
-        code = search(context, SearchRequest(query=request.query, limit=_PASSAGES, tokens=_CODE_TOKENS, **where))
+    searched = SearchRequest(query=request.query, limit=_PASSAGES, tokens=_CODE_TOKENS, **where)
+    if words and (code := _code_on(context, searched)):
         remarks.append(code.coverage.detail)
         for passage in code.results:
             symbol = passage.symbol.qualified if passage.symbol else "today's text"
@@ -104,6 +108,17 @@ def ask(context: RequestContext, request: AskRequest) -> Answer:
     remarks += models.problems or ([] if models.providers or not evidence else ["No language model is set up."])
     detail = " ".join(filter(None, dict.fromkeys(remarks)))
     return Answer(status, reply if status == "answered" else None, evidence, warnings, models.used, models.cost, detail)
+
+
+def _code_on(context: RequestContext, request: SearchRequest) -> SearchResults | None:
+    """Search the caller's checkout, or all those of their folder. Return None if there is no code."""
+    if context.resolve_for_notes(request):
+        return search(context, request)
+    if context.folder and context.folder.usable:
+        with suppress(AnchorlineError):  # The notes are evidence even if no checkout can be read.
+            asker = Asker(context, context.folder, request, search, lambda use_case, own: use_case(context, own))
+            return search_folder(asker, request)
+    return None
 
 
 def _usable_reply(evidence: Sequence[Evidence], reply: str) -> str | None:

@@ -183,12 +183,12 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
         question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
         context.home.traces.send_recall(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
-    documents, notices = _documents(note_context, request, wanted, _tokens(results))
+    documents, notices = documents_for(note_context, request, wanted, _tokens(results))
     tokens = _tokens([*results, *documents])
     return Recalled(answerable, results, tokens, window or None, " ".join(remarks), documents, notices)
 
 
-def _documents(
+def documents_for(
     note_context: NoteContext, request: RecallRequest, wanted: int, spent: int
 ) -> tuple[list[Paragraph], list[str]]:
     """Return the paragraphs that fit in what the notes left of the budget, and any notices about them."""
@@ -288,7 +288,10 @@ def _scores_by_code(note_context: NoteContext, guests: Guests, request: RecallRe
     # A prompt waits for no library's graph, unless it spells the name of some code.
     libraries = guests.libraries if not request.quick or find_mentions(request.query) else []
     noted = [tip.repository.id for tip in libraries if stored_ties.has_readable_anchors(database, tip.repository)]
-    for library in noted[:_MOST_LIBRARIES]:
+    noted = noted[:_MOST_LIBRARIES]
+    if (folder := note_context.context.folder) and note_context.resolved is None:
+        noted = [other for other in anchor_store.anchored_repositories(database) if folder.checkout_of(other)]
+    for library in noted:
         with suppress(AnchorlineError):  # Its notes are still found by their words.
             scores |= _scores_in(note_context, library, request.query)
     # Without anchors, the repository is spared being indexed.

@@ -181,3 +181,10 @@ def test_a_note_on_two_checkouts_is_one_note_that_either_raises(ask, work):
     assert ask("note_confirm", ids=[given["id"]])["notes"][0]["state"] == "fresh"
     moved = ask("note_move", id=named["id"], anchor="lib/src/dates.py:parse_date", to="lib/src/dates.py:main")
     assert anchors(moved) == ["team/app/views.py:render", "lib/src/dates.py:main"]
+
+
+def test_recall_and_ask_draw_on_the_code_and_documents_of_every_checkout(ask):
+    note = ask("note_add", text="The bank insists", on=["render"])["id"]
+    assert [found["id"] for found in ask("recall", query="`render`")["results"] if not found["weak"]] == [note]
+    assert places(ask("recall", query="read a calendar day")["documents"]) == ["lib/README.md:1"]
+    assert "team/app/views.py:1-2" in [item["source"] for item in ask("ask", query="render page")["evidence"]]
