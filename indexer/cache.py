@@ -33,6 +33,7 @@ _NOT_DAMAGE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, s
 _PAGES_BETWEEN_CHECKPOINTS = 8_000
 _KEYS_SOUGHT_SINGLY = 1_000
 _LOCK_SECONDS = 120
+_READING_KIB = 8_000
 _DECODER = msgpack.Decoder(Facts)
 
 
@@ -129,12 +130,20 @@ class FactsCache:
                 self._database.execute("DELETE FROM pending")
         self._names_are_indexed = True
 
+    def hold_for_reading(self) -> None:
+        """Read in one transaction until the cache is closed, so that each look-up takes no lock of its own."""
+        self.index_names()
+        self._database.execute(f"PRAGMA cache_size = -{_READING_KIB}")
+        self._database.execute("BEGIN")
+
     def blobs_defining(self, name: str) -> Sequence[str]:
         """Return the blobs that define a global name, or hold a mention."""
         if not self._names_are_indexed:
             self.index_names()
-        query = "SELECT DISTINCT blob FROM defined JOIN facts ON facts.id = defined.facts WHERE name = ?"
-        return [blob for (blob,) in self._database.execute(query, (name,))]
+        # One row is quicker to fetch than many.
+        query = "SELECT group_concat(blob) FROM defined JOIN facts ON facts.id = defined.facts WHERE name = ?"
+        (blobs,) = self._database.execute(query, (name,)).fetchone()
+        return [*dict.fromkeys(blobs.split(","))] if blobs else []
 
     def keep_only(self, blobs: Collection[str]) -> None:
         self.index_names()

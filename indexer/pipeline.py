@@ -178,7 +178,7 @@ class _Build:
             chosen = self._chosen(path for path, _ in (*rest, *differing))
             files = {FactsKey.of(path, blob, chosen.get(path, "")): (path, blob) for path, blob in (*rest, *differing)}
             missing = [files[key] for key in cache.missing(files)]
-            self._parse(cache, missing)
+            self._parse(cache, missing, chosen)
             if len(missing) > MANY_FILES:  # The children would otherwise idle while the names are indexed.
                 for _ in range(self.pool.size):
                     self.pool.submit(tasks.prepare_to_link, source, commit)
@@ -213,7 +213,7 @@ class _Build:
         finished = as_finished(pool, waiting, lambda batch: find(batch, self._chosen(path for path, _, _ in batch)))
         return keys.union(*(_result(future) for _, future in finished))
 
-    def _parse(self, cache: FactsCache, files: list[tuple[str, str]]) -> None:
+    def _parse(self, cache: FactsCache, files: list[tuple[str, str]], chosen: Mapping[str, str]) -> None:
         """Parse files into the cache. A batch that kills its process is split, until one file can be blamed."""
         code, others = _code_and_others(files, itemgetter(0))
         waiting = deque(shrinking_batches(self.pool, code, _FILES_PER_EXTRACTION))
@@ -222,8 +222,8 @@ class _Build:
         def submit(batch: Sequence[tuple[str, str]]) -> Future[None]:
             self.progress("Parsing", done, len(files))
             seconds = limits.PARSE_SECONDS * (len(batch) + 5)
-            chosen = self._chosen(path for path, _ in batch)
-            return self.pool.submit(tasks.extract_files, self.source, batch, chosen, seconds=seconds)
+            own = {path: chosen[path] for path, _ in batch if path in chosen}
+            return self.pool.submit(tasks.extract_files, self.source, batch, own, seconds=seconds)
 
         done = 0
         for batch, future in as_finished(self.pool, waiting, submit):
@@ -235,7 +235,7 @@ class _Build:
                     continue
                 reason = SkipReason.TIMED_OUT if isinstance(loss, TimeoutError) else SkipReason.CRASHED
                 path, blob = batch[0]
-                cache.put([(FactsKey.of(path, blob, self._chosen([path]).get(path, "")), Facts(skipped=reason))])
+                cache.put([(FactsKey.of(path, blob, chosen.get(path, "")), Facts(skipped=reason))])
             done += len(batch)
 
     def _link_into(self, draft: DraftWriter, paths: list[str]) -> None:

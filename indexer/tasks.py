@@ -124,6 +124,7 @@ def _linker(source: IndexSource, commit: str, build: str) -> Iterator[Linker]:
         gc.unfreeze()
         gc.collect()
     with closing(FactsCache(source.cache)) as cache, room_to_link():
+        cache.hold_for_reading()
         linker = linker or Linker(source, commit, cache)
         linker.cache = cache
         yield linker

@@ -89,7 +89,7 @@ class ScopeKind(IntEnum):
 
 # For the hottest paths: Python 3.11 is slow to read a member from its enum.
 CLASS_SCOPE, FUNCTION_SCOPE = ScopeKind.CLASS, ScopeKind.FUNCTION
-CALLS, CONSTRUCTS, REFERENCES = EdgeKind.CALLS, EdgeKind.CONSTRUCTS, EdgeKind.REFERENCES
+CALLS, CONSTRUCTS, REFERENCES, IMPORTS = EdgeKind.CALLS, EdgeKind.CONSTRUCTS, EdgeKind.REFERENCES, EdgeKind.IMPORTS
 CALLING = frozenset({CALLS, CONSTRUCTS})
 
 

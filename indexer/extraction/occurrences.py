@@ -11,7 +11,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, repeat
+from operator import add
 
 from tree_sitter import Node
 
@@ -22,7 +23,6 @@ from ...core.code import (
     TITLED_KINDS,
     WORDS_ARE_KNOWN,
     Doubt,
-    EdgeKind,
     SymbolKind,
     Unexplained,
 )
@@ -32,7 +32,7 @@ from ..languages.conventions import conventions_of
 from ..languages.spec import Language
 from .entry_points import entry_points
 from .expressions import Imported
-from .facts import NONE, Facts, grouped, site_name
+from .facts import IMPORTS, NONE, Facts, grouped, site_name
 from .files import ReadFile
 from .markdown import is_markdown, rendered_code
 from .parsing import grammar
@@ -50,7 +50,6 @@ _MANUAL_PAGE = regex(r"(?i)(?:^|/)(?:docs?|documentation|apidocs?|javadoc)/(?!.*
 _MANIFEST_NAMES = frozenset({"CMakeLists.txt", "entry_points.txt"})
 _COMMENT_LINE = regex(rb"\n[ \t]*(?:#|//)[ \t][^\n{%]*+(?![{%])")  # A template may fill a comment in.
 
-_NEXT_WORD = regex(rb" ([^ \d\x01][^ ]*)")
 _MOST_INHERITED = 500
 _LONGEST_IMPORT = 200
 
@@ -77,7 +76,12 @@ _PASTED = regex(rb"\b\w++(?:[ \t]*+##[ \t]*+\w++)++")
 _PASTING_CALLS = [
     regex(rb"%b\w{0,12}+\( ?(\w++), ?(?:\w++, ?)?(\w++) ?\)" % word) for word in (b"CAT", b"PASTE", b"GLUE", b"JOIN")
 ]
-_QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = b"\"'`", b".>:", b"\"'`.(,=:&@>", b"(,{;\n"
+_QUOTES, _BEFORE_MEMBER, _BEFORE_VALUE, _BEFORE_KEY = map(frozenset, (b"\"'`", b".>:", b"\"'`.(,=:&@>", b"(,{;\n"))
+_NOT_BEFORE_PATTERN = frozenset(b"(.=[:!+-&|?;")
+_NEWLINE = ord("\n")
+_STRING, _KEY, _UNREAD = Doubt.STRING, Doubt.KEY, Doubt.UNREAD  # Python 3.11 is slow to read them from their enum.
+# Like `ONLY_WORDS`, but with the byte 2 for what makes a keyword after it a name.
+_WORDS_AND_MARKS = bytes(2 if byte in _BEFORE_VALUE else kept for byte, kept in enumerate(ONLY_WORDS))
 
 
 def may_name_code(path: str) -> bool:
@@ -137,7 +141,7 @@ class _CodeScan:
             self._found.append((match.start(1), Doubt.PASSED, match[1].decode()))
         for match in self._matches(self._conventions.reflection):
             self._found.append((match.start(), Doubt.BUILT, ANY_METHOD if match.lastindex else ANY_IN_FILE))
-        line_ends = list(accumulate(len(line) + 1 for line in self._source.split(b"\n"))) if self._found else []
+        line_ends = [*accumulate(map(add, map(len, self._source.split(b"\n")), repeat(1)))] if self._found else []
         lines = [(bisect_right(line_ends, start) + 1, doubt, name) for start, doubt, name in self._found]
         lines += _in_errors(self._facts)
         lines += entry_points(self._facts, self._source, self._conventions)
@@ -147,9 +151,10 @@ class _CodeScan:
         """Hide the names of sites and definitions, and the ranges that the extractor calls inert."""
         text, source, facts = self._text, self._source, self._facts
         named = [(definition.name_start, definition.name) for definition in facts.definitions]
-        bodies = {function.scope: function.body_start for function in self._outlined}
-        sites = (site for site in facts.sites if site.start < bodies.get(site.scope, len(source)) and site.line)
-        named += [(site.start, site_name(site)) for site in sites]
+        sites = facts.sites
+        if bodies := {function.scope: function.body_start for function in self._outlined}:
+            sites = [site for site in sites if site.start < bodies.get(site.scope, len(source))]
+        named += [(site.start, site_name(site)) for site in sites if site.line]
         for start, name in named:
             # A name may stand after a sigil or a backtick. That of an operator's site, such as `get`, is not written.
             written = name.encode()
@@ -192,46 +197,43 @@ class _CodeScan:
             self._found += ((call.start(), Doubt.BUILT, built) for built in (f"{first}*", f"*{last}"))
 
     def _read_words(self) -> None:
-        source, root = self._source, self._root
-        words = b" " + self._text.replace(b"#define", b"       ").translate(ONLY_WORDS)
-        keywords, search = _keywords(self._language), _NEXT_WORD.search
+        source, root, found = self._source, self._root, self._found
+        words = b" " + self._text.replace(b"#define", b"       ").translate(_WORDS_AND_MARKS)
+        keywords, next_word = _keywords(self._language), _next_word(self._language).match
         regions, modules = _local_regions(self._facts), _module_words(self._facts)
-        destructures = self._conventions.destructures
+        has_nodes = root is not None and root.child_count > 0
+        destructures = has_nodes and self._conventions.destructures
         region_end, local_names, position = -1, (), 0
-        while match := search(words, position):
-            start, position = match.span()
-            word, before = match[1], source[start - 1] if start else ord("\n")
-            if word in keywords and before not in _BEFORE_VALUE:
-                continue
+        while (match := next_word(words, position)) and (word := match[1]):
+            position = match.end()
+            end = position - 1
+            start = end - len(word)
             while start >= region_end:
                 region_end, local_names = next(regions)
-            name = word.decode(errors="replace")
-            end = position - 1
-            if destructures and self._is_destructured(start, end):
-                self._found.append((start, Doubt.MEMBER, name))
+            name, before = word.decode("utf-8", "replace"), source[start - 1] if start else _NEWLINE
+            if destructures and before not in _NOT_BEFORE_PATTERN and self._is_destructured(start, end):
+                found.append((start, Doubt.MEMBER, name))
                 continue
             if before in _QUOTES:
-                if (
-                    start > 2 and source[end : end + 2] in _ENDS_ITEM and source[start - 2] in _BEFORE_ITEM
-                ):  # The commonest string.
-                    self._found.append((start, Doubt.STRING, name))
+                if start > 2 and source[end : end + 2] in _ENDS_ITEM and source[start - 2] in _BEFORE_ITEM:
+                    found.append((start, _STRING, name))  # The commonest string.
                     if name.endswith("_") or source[start - 3] in b"+.":
                         self._read_string(start, end)
                     continue
-            elif before not in _BEFORE_MEMBER and name in local_names:
+            elif name in local_names and before not in _BEFORE_MEMBER:
                 continue
-            node = root and root.descendant_for_byte_range(start, end)
+            node = has_nodes and root and root.descendant_for_byte_range(start, end)
             if node and (skip_to := self._read_node(node, word)):
                 position = max(position, skip_to)
             elif root is None and word in keywords:
                 continue
             elif name not in modules or not _IMPORT_LINE.match(source, _line_start(source, start)):
-                self._found.append((start, Doubt.KEY if self._is_key(start, end) else Doubt.UNREAD, name))
+                found.append((start, _KEY if self._is_key(start, end) else _UNREAD, name))
 
     def _read_node(self, node: Node, word: bytes) -> int:
         """Read the comment, string or keyword that holds a word, and return its end. Return 0 for any other code."""
         kind, (start, end) = node.type, node.byte_range
-        if (role := _role_of(kind)) is Doubt.STRING:
+        if (role := _role_of(kind)) is _STRING:
             if not _is_documentation_or_module(node, self._source):
                 self._read_string(start, end)
             return end
@@ -239,7 +241,7 @@ class _CodeScan:
         return end if role is None or is_keyword else 0
 
     def _read_string(self, start: int, end: int) -> None:
-        self._found += [(start, Doubt.STRING, name) for name in names_in_string(bytes(self._text[start:end]))]
+        self._found += [(start, _STRING, name) for name in names_in_string(bytes(self._text[start:end]))]
         if commands := self._conventions.command_in_string:
             words = b" ".join(_compiled(commands).findall(self._source[start:end]))
             self._found += [(start, Doubt.STRING, name) for name in names_in_text(words)]
@@ -287,9 +289,11 @@ class _CodeScan:
         source = self._source
         if source[start - 1 : start] == b"$":
             return True
+        if not _ENDS_KEY.match(source, end):
+            return False
         while start and source[start - 1] in b" \t":
             start -= 1
-        return (not start or source[start - 1] in _BEFORE_KEY) and bool(_ENDS_KEY.match(source, end))
+        return not start or source[start - 1] in _BEFORE_KEY
 
 
 @cache
@@ -348,8 +352,8 @@ def _in_errors(facts: Facts) -> Iterator[tuple[int, Doubt, str]]:
 
 def _module_words(facts: Facts) -> set[str]:
     """Return the words in the names of the modules that a file imports."""
-    targets = (site.target for site in facts.sites if site.kind is EdgeKind.IMPORTS)
-    return {word for target in targets if type(target) is Imported for word in re.findall(r"\w+", target.module)}
+    modules = {site.target.module for site in facts.sites if type(site.target) is Imported and site.kind is IMPORTS}
+    return set(re.findall(r"\w+", " ".join(modules)))
 
 
 @cache
@@ -358,6 +362,18 @@ def _keywords(language: Language) -> frozenset[bytes]:
     unnamed = (kind for kind in range(known.node_kind_count) if not known.node_kind_is_named(kind))
     words = [known.node_kind_for_id(kind) or "" for kind in unnamed if known.node_kind_is_visible(kind)]
     return frozenset(word.encode() for word in (*words, *conventions_of(language.name).keywords.split()))
+
+
+@cache
+def _next_word(language: Language) -> re.Pattern[bytes]:
+    """Return the pattern that passes over explained words, numbers and keywords, and captures the next other word."""
+    by_initial: defaultdict[bytes, list[bytes]] = defaultdict(list)
+    for keyword in sorted(_keywords(language)):
+        if keyword and b" " not in keyword.translate(ONLY_WORDS):
+            by_initial[keyword[:1]].append(keyword[1:])
+    keywords = b"|".join(b"%b(?:%b)" % (initial, b"|".join(tails)) for initial, tails in by_initial.items())
+    passed = rb"[\d\x01][^ \x02]*+|(?<= )(?:%b)(?![^ \x02])" % keywords
+    return regex(rb"[^ \x02]*+[ \x02]*+(?:(?:%b)[ \x02]*+)*+([^ \x02]*+)" % passed)
 
 
 @cache

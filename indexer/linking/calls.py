@@ -142,9 +142,13 @@ class BaseOverloads(Part):
 
     def takes(self, function: Entity, site: Site) -> bool:
         parameters = function.definition.parameters
-        required = sum(not (parameter.optional or parameter.variadic) for parameter in parameters)
-        unlimited = any(parameter.variadic for parameter in parameters)
-        return required <= len(site.arguments) and (unlimited or len(site.arguments) <= len(parameters))
+        count, required, unlimited = len(site.arguments), 0, False
+        for parameter in parameters:
+            if parameter.variadic:
+                unlimited = True
+            elif not parameter.optional:
+                required += 1
+        return required <= count and (unlimited or count <= len(parameters))
 
     def fit(self, argument: Value, parameter: Value) -> float:
         """Rate how well an argument fits a parameter, from `MISFIT` to `EXACT`."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
 
 from msgspec import Struct
 
@@ -31,8 +32,8 @@ class File:
         repeats: dict[str, int] = {}
         entities = []
         for definition in self.facts.definitions:
-            repeat = repeats[definition.qualified] = repeats.get(definition.qualified, -1) + 1
-            entities.append(Entity(self, definition, ids.symbol_id(self.path, definition.qualified, repeat)))
+            nth = repeats[definition.qualified] = repeats.get(definition.qualified, -1) + 1
+            entities.append(Entity(self, definition, ids.symbol_id(self.path, definition.qualified, nth)))
         return entities
 
     @cached_property
@@ -138,10 +139,17 @@ def site_point(file: File, site: Site) -> Point:
 
 def pair_arguments(function: Entity, site: Site) -> Iterator[tuple[int, Parameter]]:
     """Yield each argument's position, with the parameter that receives it."""
+    return pair_positions(function, len(site.arguments), site.keywords)
+
+
+def pair_positions(function: Entity, count: int, keywords: Sequence[str]) -> Iterator[tuple[int, Parameter]]:
+    """Pair `count` arguments with their parameters. The last of them are passed by the names in `keywords`."""
     parameters = function.definition.parameters
-    positional = len(site.arguments) - len(site.keywords)
-    rest = next((index for index, parameter in enumerate(parameters) if parameter.variadic), None)
-    for position in range(positional if rest is not None else min(positional, len(parameters))):
-        yield position, parameters[position if rest is None else min(position, rest)]
-    for position, keyword in enumerate(site.keywords, positional):
+    positional = count - len(keywords)
+    for position, parameter in zip(range(positional), parameters, strict=False):
+        if parameter.variadic:
+            yield from zip(range(position, positional), repeat(parameter))
+            break
+        yield position, parameter
+    for position, keyword in enumerate(keywords, positional):
         yield from ((position, parameter) for parameter in parameters if parameter.name == keyword)

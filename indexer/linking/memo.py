@@ -7,9 +7,9 @@ file only. A memoized result would hide its depth from the limit, so its height 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
-from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
@@ -19,9 +19,8 @@ from .caps import Cuts, caps_since, note_cut
 from .keys import Key
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_Call = tuple[Callable[..., Any], tuple[Any, ...]]
+_Arguments = tuple[Any, ...]
 
-_DEPENDENCIES = attrgetter("dependencies")
 _RUNNING = 0
 _FEW_READS = 8
 
@@ -41,66 +40,40 @@ class _Result(Struct, eq=False):
 
 
 class Memo:
-    __slots__ = ("_cyclic", "depth", "height", "known", "met_cycle", "reads")
+    __slots__ = ("cyclic", "depth", "height", "known", "met_cycle", "reads")
 
     def __init__(self) -> None:
-        self.known: dict[_Call, _Result] = {}
+        self.known: defaultdict[Callable[..., Any], dict[_Arguments, _Result]] = defaultdict(dict)
+        """The results of each method."""
         self.reads: list[Key | _Result] = []
         """The keys and results read for the current file. A running call owns those added since it began."""
         self.depth = 0
         self.height = 0
         self.met_cycle = False
-        self._cyclic: list[_Call] = []
+        self.cyclic: list[tuple[dict[_Arguments, _Result], _Arguments]] = []
+        """The places of the results that are kept for the current file only."""
 
     def __len__(self) -> int:
-        return len(self.known)
+        return sum(map(len, self.known.values()))
 
     def start_file(self) -> None:
         self.reads.clear()
-        while self._cyclic:
-            del self.known[self._cyclic.pop()]
+        while self.cyclic:
+            results, arguments = self.cyclic.pop()
+            del results[arguments]
 
     def file_reads(self, first: int = 0) -> set[Key]:
         """Return every key that `reads` depend on, from the `first` of them on."""
-        keys: set[Any] = set()
+        keys: list[Key] = []
         seen: set[_Result] = set()
-        level: set[Any] = set(self.reads[first:])
-        while level:
-            results = {read for read in level if type(read) is _Result}
-            keys |= level - results
-            results -= seen
-            seen |= results
-            level = set().union(*map(_DEPENDENCIES, results))
-        return keys
-
-    def compute(self, call: _Call) -> _Result:
-        if self.depth >= INFERENCE_DEPTH:
-            raise TooDeep
-        result = self.known[call] = _Result()
-        reads = self.reads
-        first, height, met_cycle, cuts = len(reads), self.height, self.met_cycle, Cuts.count
-        self.height, self.met_cycle = 0, False
-        self.depth += 1
-        try:
-            result.value = call[0](*call[1])
-        except BaseException:
-            # The keys that it has read so far stay with its caller.
-            del self.known[call]
-            raise
-        else:
-            result.height, result.met_cycle = self.height + 1, self.met_cycle
-            if Cuts.count != cuts:
-                result.caps = caps_since(cuts)
-        finally:
-            self.depth -= 1
-            self.height = height
-            self.met_cycle = self.met_cycle or met_cycle
-        if result.met_cycle:
-            self._cyclic.append(call)
-        if count := len(reads) - first:
-            result.dependencies = tuple(reads[first:] if count <= _FEW_READS else set(reads[first:]))
-            del reads[first:]
-        return result
+        pending = self.reads[first:]
+        for read in pending:
+            if type(read) is not _Result:
+                keys.append(read)  # pyright: ignore[reportArgumentType]
+            elif read not in seen:
+                seen.add(read)
+                pending += read.dependencies
+        return set(keys)
 
 
 def memoized(method: Function) -> Function:
@@ -110,23 +83,49 @@ def memoized(method: Function) -> Function:
     other files.
     """
 
+    # This is the hottest function of linking, so it is not split into smaller ones.
     @wraps(method)
     def wrapper(*arguments: Any) -> Any:
         memo: Memo = arguments[0].memo
-        call = method, arguments
-        result = memo.known.get(call)
-        if result is None:
-            result = memo.compute(call)
-        elif result.met_cycle:
-            memo.met_cycle = True
-        if result.caps:
-            note_cut(*result.caps)
+        results = memo.known[method]
+        result = results.get(arguments)
+        depth, outer_height = memo.depth, memo.height
+        if result is not None:
+            if result.met_cycle:
+                memo.met_cycle = True
+            if result.caps:
+                note_cut(*result.caps)
+        elif depth >= INFERENCE_DEPTH:
+            raise TooDeep
+        else:
+            result = results[arguments] = _Result()
+            reads, outer_cycle, cuts = memo.reads, memo.met_cycle, Cuts.count
+            first = len(reads)
+            memo.depth, memo.height, memo.met_cycle = depth + 1, 0, False
+            try:
+                result.value = method(*arguments)
+                result.height, result.met_cycle = memo.height + 1, memo.met_cycle
+            except BaseException:
+                # The keys that it has read so far stay with its caller.
+                del results[arguments]
+                raise
+            finally:
+                memo.depth, memo.height = depth, outer_height
+                if outer_cycle:
+                    memo.met_cycle = True
+            if Cuts.count != cuts:
+                result.caps = caps_since(cuts)
+            if result.met_cycle:
+                memo.cyclic.append((results, arguments))
+            if own := reads[first:]:
+                result.dependencies = tuple(own if len(own) <= _FEW_READS else set(own))
+                del reads[first:]
         if result.dependencies:
             memo.reads.append(result)
         height = result.height
-        if height > memo.height:
+        if height > outer_height:
             memo.height = height
-        if memo.depth + height > INFERENCE_DEPTH:
+        if depth + height > INFERENCE_DEPTH:
             raise TooDeep
         return result.value
 

@@ -103,9 +103,10 @@ def union(groups: Iterable[Values]) -> Values:
     found = [*filter(None, groups)]
     if len(found) < 2:
         return found[0] if found else ()
-    return capped(
-        tuple(dict.fromkeys(chain.from_iterable(found))), _MOST_POSSIBILITIES, "possible values of an expression"
-    )
+    values = tuple(dict.fromkeys(chain.from_iterable(found)))
+    if len(values) <= _MOST_POSSIBILITIES:
+        return values
+    return capped(values, _MOST_POSSIBILITIES, "possible values of an expression")
 
 
 def union_of(function: Callable[[T], Values], items: tuple[T, ...]) -> Values:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import product, starmap
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from ...extraction.expressions import UNKNOWN, Builtin, Expression, Member, Name
 from ...extraction.facts import CALLS, NONE, Parameter, Site
 from ...linking.calls import CONVERTS, EXACT, MAY_FIT, MISFIT, BaseCalls, BaseGenerics, BaseOverloads
 from ...linking.caps import capped
-from ...linking.files import Entity, File, pair_arguments, site_point
+from ...linking.files import Entity, File, pair_positions, site_point
 from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.memo import memoized
 from ...linking.values import (
@@ -48,6 +48,17 @@ _PROMOTES = 3.0
 _BY_TEMPLATE = 3.8
 _BY_CONSTRUCTOR = 1.5
 _MOST_OVERLOADS = 64
+_TEMPORARIES = frozenset({Result, Builtin, Typed})
+
+
+class _Passed(NamedTuple):
+    """All that the choice among overloads depends on at one site."""
+
+    is_call: bool
+    type_arguments: tuple[Values, ...]
+    arguments: tuple[Values, ...]
+    are_temporary: tuple[bool, ...]
+    keywords: tuple[str, ...]
 
 
 class COverloads(BaseOverloads):
@@ -59,30 +70,49 @@ class COverloads(BaseOverloads):
     def competes(self, entity: Entity) -> bool:
         return entity.kind is not MACRO and super().competes(entity)
 
+    def winners(self, overloads: dict[Value, Entity], file: File, site: Site) -> Collection[Value]:
+        return self._winners(tuple(overloads.items()), self._passed_at(file, site))
+
     def score(self, callee: Value, function: Entity, file: File, site: Site) -> float:
-        point, written = site_point(file, site), function.definition
-        explicit = zip(written.type_parameters, site.type_arguments, strict=False)
-        type_map = type_map_of(callee) | {name: self.types.resolve(named, point) for name, named in explicit}
+        return self._score(callee, function, self._passed_at(file, site))
+
+    def _passed_at(self, file: File, site: Site) -> _Passed:
+        point, evaluate = site_point(file, site), self.evaluator.evaluate
+        return _Passed(
+            site.kind is CALLS,
+            tuple([self.types.resolve(written, point) for written in site.type_arguments]),
+            tuple([without_deferred_const(evaluate(written, point)) for written in site.arguments]),
+            tuple([type(written) in _TEMPORARIES for written in site.arguments]),
+            site.keywords,
+        )
+
+    @memoized
+    def _winners(self, overloads: tuple[tuple[Value, Entity], ...], passed: _Passed) -> Values:
+        return tuple([callee for callee, _ in best(overloads, lambda overload: self._score(*overload, passed))])
+
+    def _score(self, callee: Value, function: Entity, call: _Passed) -> float:
+        written = function.definition
+        type_map = type_map_of(callee) | dict(zip(written.type_parameters, call.type_arguments, strict=False))
         type_map = {name: values for name, values in type_map.items() if values}
         is_variadic = any(parameter.variadic for parameter in written.parameters)
         score = -0.02 * bool(written.type_parameters) - 0.01 * is_variadic
         score -= 0.03 * function.has(SPECIALIZED) + 0.005 * function.has(RVALUE)
-        if site.kind is CALLS and len(site.type_arguments) > len(written.type_parameters):
+        if call.is_call and len(call.type_arguments) > len(written.type_parameters):
             score -= EXACT
         left_out = written.type_parameters[len(site.type_arguments) :] if site.kind is CALLS else ()
         if any(function.has(forms.UNDEDUCED + name) for name in left_out):
             score -= EXACT
         if isinstance(callee, Bound) and function.has(CONST) == (type(callee.receiver) is ConstInstance):
             score += 0.1
-        for position, parameter in pair_arguments(function, site):
+        for position, parameter in pair_positions(function, len(call.arguments), call.keywords):
             if parameter.type is None:
                 continue
             wanted = self.types.parameter_type(function, parameter)
             wanted = self.templates.substitute(wanted, type_map) or wanted
-            passed = without_deferred_const(self.evaluator.evaluate(site.arguments[position], point))
+            passed = call.arguments[position]
             unknown = -MAY_FIT if parameter.type == forms.VA_LIST else MAY_FIT
-            score += max((self.fit(*pair) for pair in product(passed, wanted)), default=unknown)
-            score += _reference_fit(site.arguments[position], passed, parameter)
+            score += max(starmap(self.fit, product(passed, wanted)), default=unknown)
+            score += _reference_fit(call.are_temporary[position], passed, parameter)
         return round(score, 4)  # Equal sums must tie, in whatever order they were added.
 
     def fit(self, argument: Value, parameter: Value) -> float:
@@ -163,10 +193,9 @@ class COverloads(BaseOverloads):
         return tuple(found)
 
 
-def _reference_fit(written: Expression, passed: Values, parameter: Parameter) -> float:
+def _reference_fit(is_temporary: bool, passed: Values, parameter: Parameter) -> float:
     """Return a small weight that decides between `T&`, `const T&` and `T&&`."""
     form = parameter.type.form if type(parameter.type) is Special else ""
-    is_temporary = type(written) in (Result, Builtin, Typed)
     if form == RVALUE:
         return 0.04 if is_temporary else -0.04
     return 0.002 * ((form == CONST) == (is_temporary or ConstInstance in map(type, passed)))
