@@ -157,6 +157,9 @@ class _Build:
             parsed = self.extract(previous.commit, [(path, blob) for path, *pair in edits for blob in pair if blob])
             keys = self._changed_keys(before, after, edits)
             stale = {*changes, *(previous.readers(keys) if keys else ())}
+            # A submodule that has moved to another owner gives its files another role.
+            if folders := tuple({*before.selection.third_parties} ^ {*after.selection.third_parties}):
+                stale.update(path for path in after.entries if path.startswith(folders))
         paths = sorted(path for path in stale.difference(draft.paths if draft else ()) if path in blobs)
         if draft and len(paths) > MANY_FILES:
             self._link_into(draft, paths)
@@ -171,7 +174,8 @@ class _Build:
 
         `differing` holds the paths and blobs in which the commit `near` differs. If `near` is cached, they suffice.
         """
-        source, commit = self.source, self.commit
+        source = self.source
+        commit, near = map(source.objects.expanded, (self.commit, near))
         with closing(FactsCache.prepare(source.cache, indexer_version())) as cache:
             is_near_cached = cache.is_complete(ascii((near or commit, source.include, source.exclude)))
             rest = () if is_near_cached else commit_files(source, commit).layout.blobs.items()
@@ -201,6 +205,8 @@ class _Build:
 
     def _chosen(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the language of each path for which the commit's settings choose one."""
+        if not (paths := list(paths)):  # A commit whose facts are all cached need not be listed.
+            return {}
         selection = commit_files(self.source, self.commit).selection
         return {path: language for path in paths if (language := selection.language(path))}
 

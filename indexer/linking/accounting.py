@@ -216,20 +216,24 @@ class Accounting(Part):
                 continue
             callee = site.target.owner if type(site.target) is Member else site.target
             try:
-                leaves = type(callee) is Name and callee.name in imported and self._is_library_call(file, index)
+                callees = self.calls.denoted_at(file, index) if type(callee) is Name and callee.name in imported else ()
+                leaves, mounts = any(map(self._is_other_library, callees)), set(map(_mount_of, callees)) - {""}
                 for argument in site.arguments:
-                    if leaves or (type(argument) is Name and argument.name in imported):
+                    if leaves or mounts or (type(argument) is Name and argument.name in imported):
                         for value in self.evaluator.evaluate(argument, site_point(file, site)):
                             if type(value) is Module:
                                 yield site.line, Doubt.PASSED, value.path
-                            elif leaves and isinstance(value, Instance) and not value.of.is_library:
-                                yield site.line, Doubt.PASSED, value.of.id
+                            elif isinstance(value, Instance) and not value.of.is_library:
+                                # One repository's object may be handed to another, which knows nothing of the first.
+                                is_unknown_there = bool(mounts) and _mount_of(value.of) not in ("", *mounts)
+                                if leaves or is_unknown_there:
+                                    yield site.line, Doubt.PASSED, value.of.id
             except TooDeep:
                 continue
 
-    def _is_library_call(self, file: File, index: int) -> bool:
-        """Tell whether a call goes to a library other than the language's, whose ways `implicit_methods` tells."""
-        return any(type(to) is External and not self.is_standard(to) for to in self.calls.denoted_at(file, index))
+    def _is_other_library(self, callee: Value) -> bool:
+        """Tell whether a callee is in a library other than the language's, whose ways `implicit_methods` tells."""
+        return type(callee) is External and not self.is_standard(callee)
 
     def _foreign_bases(self, file: File) -> Iterator[_Found]:
         """Yield the types that inherit from outside the repository or, for a known base, the methods that override."""
@@ -315,6 +319,12 @@ def _aliases(facts: Facts) -> dict[str, str]:
         for alias, bindings in scope.names.items()
         if bindings and type(value := bindings[0].value) is Imported and value.name not in ("", alias)
     }
+
+
+def _mount_of(value: Value) -> str:
+    """Return the name of the other repository that defines a value, or an empty string."""
+    entity = entity_of(value)
+    return ids.unmounted(entity.file.path)[0] if entity else ""
 
 
 def _is_container(value: Value) -> bool:
