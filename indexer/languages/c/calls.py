@@ -99,7 +99,7 @@ class COverloads(BaseOverloads):
         score -= 0.03 * function.has(SPECIALIZED) + 0.005 * function.has(RVALUE)
         if call.is_call and len(call.type_arguments) > len(written.type_parameters):
             score -= EXACT
-        left_out = written.type_parameters[len(site.type_arguments) :] if site.kind is CALLS else ()
+        left_out = written.type_parameters[len(call.type_arguments) :] if call.is_call else ()
         if any(function.has(forms.UNDEDUCED + name) for name in left_out):
             score -= EXACT
         if isinstance(callee, Bound) and function.has(CONST) == (type(callee.receiver) is ConstInstance):
