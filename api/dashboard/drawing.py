@@ -28,7 +28,7 @@ class Link(NamedTuple):
 class Drawing(NamedTuple):
     width: int
     height: int
-    centre: Node
+    centre: Node | None
     nodes: dict[Node, tuple[int, int]]
     """The top left corner of each node."""
     links: list[tuple[Link, str, tuple[int, int]]]
@@ -36,8 +36,8 @@ class Drawing(NamedTuple):
     node_size: tuple[int, int] = (WIDTH, HEIGHT)
 
 
-def draw(centre: Node, links: Iterable[Link], gap: int = 64) -> Drawing:
-    """Lay out `links`, which must all be connected to `centre`. Of several between two nodes, the first is kept."""
+def draw(centre: Node | None, links: Iterable[Link], gap: int = 64) -> Drawing:
+    """Lay out `links`, or else `centre` alone. Of several between two nodes, the first stays."""
     distinct: dict[tuple[Node, Node], Link] = {}
     for link in links:
         if link.start != link.end:
@@ -50,21 +50,24 @@ def draw(centre: Node, links: Iterable[Link], gap: int = 64) -> Drawing:
     return Drawing(right + WIDTH, bottom + HEIGHT, centre, nodes, curves)
 
 
-def _positions(centre: Node, pairs: list[tuple[Node, Node]], gap: int) -> dict[Node, tuple[float, float]]:
-    if not pairs:
+def _positions(centre: Node | None, pairs: list[tuple[Node, Node]], gap: int) -> dict[Node, tuple[float, float]]:
+    if centre and not pairs:
         return {centre: (0, 0)}
     vertices: dict[Node, Any] = {node: graphs.Vertex(node) for pair in pairs for node in pair}
     for vertex in vertices.values():
         # Grandalf puts layers below each other, so its axes are swapped.
         vertex.view = SimpleNamespace(w=HEIGHT, h=WIDTH)
     graph = graphs.Graph(list(vertices.values()), [graphs.Edge(vertices[a], vertices[b]) for a, b in pairs])
-    positions = {}
+    positions, bottom = {}, 0.0
     for part in graph.C:
         layout = layouts.SugiyamaLayout(part)
         layout.xspace, layout.yspace = 10, gap
         layout.init_all(optimize=True)
         layout.draw()
-        positions |= {vertex.data: vertex.view.xy[::-1] for vertex in part.sV}
+        # Parts that are not connected go below each other.
+        shift = bottom - min(vertex.view.xy[0] for vertex in part.sV)
+        positions |= {vertex.data: (vertex.view.xy[1], vertex.view.xy[0] + shift) for vertex in part.sV}
+        bottom = max(y for _, y in positions.values()) + HEIGHT + 2 * _MARGIN
     return positions
 
 

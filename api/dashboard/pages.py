@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from itertools import groupby
 from posixpath import dirname
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ _SITES_DRAWN = 40
 _SYMBOL_TABS = ("source", "callers", "callees", "graph", "impact", "history")
 _FILTERS = ("containing", "state", "kind", "namespace", "author", "tag", "task_state")
 _RELATIONS_DRAWN = 40
+_TIES_DRAWN = 40
 _TASKS_IN_A_COLUMN = 20
 _BRANCHES_SHOWN = 20
 _STALE_STATES = (State.CHANGED, State.GONE, State.UNSURE)
@@ -104,7 +106,11 @@ def note(request: PageRequest) -> Page:
 
 def seen(shown: Any, commits: Mapping[str, str]) -> dict[str, Any]:
     """Return what a decision on the note carries, so that it is refused if any of this has changed meanwhile."""
+    # The code of anchors in other repositories is not that of `commit`, so it is known by its diff.
+    diff = "".join(anchor.diff for anchor in shown.anchors)
+    is_spanning = any(anchor.repo for anchor in shown.anchors)
     return {
+        "diffs": {shown.id: sha256(diff.encode(errors="replace")).hexdigest()} if is_spanning else {},
         "versions": {shown.id: shown.version} | {rival.id: rival.version for rival in shown.conflicts},
         "anchors": [anchor.on for anchor in shown.anchors],
         "commit": commits.get(shown.repo),
@@ -216,8 +222,9 @@ def _annotations(request: PageRequest, shown: Any) -> dict[str, Any]:
 def _call_graph(request: PageRequest, spelling: str, centre: Any) -> tuple[Drawing, bool]:
     """Return a drawing of the symbol's callers and callees, and whether any were left out."""
 
-    def node(symbol: Any) -> Node:
-        return Node(symbol.qualified or symbol.name, symbol.path, symbol_address(request.where, symbol, "graph"))
+    def node(symbol: Any, repo: str = "") -> Node:
+        where, place = ({"repo": repo}, f"{repo}: {symbol.path}") if repo else (request.where, symbol.path)
+        return Node(symbol.qualified or symbol.name, place, symbol_address(where, symbol, "graph"))
 
     def links(sites: list[Any]) -> Iterator[Link]:
         """Yield a link for each call, directed away from the centre."""
@@ -225,13 +232,15 @@ def _call_graph(request: PageRequest, spelling: str, centre: Any) -> tuple[Drawi
         for site in sites:
             nearer = node(centre) if site.depth <= 1 else reached.get((site.depth - 1, site.previous))
             if site.symbol and nearer:
-                reached.setdefault((site.depth, site.symbol.qualified), node(site.symbol))
-                yield Link(nearer, node(site.symbol), site.source if site.certain else "guess")
+                farther = node(site.symbol, getattr(site, "repo", ""))
+                reached.setdefault((site.depth, site.symbol.qualified), farther)
+                yield Link(nearer, farther, site.source if site.certain else "guess")
 
     asked = {"symbol": spelling, "depth": request.number("depth", 1), "limit": _SITES_DRAWN}
     callers, callees = request.call_on_code("callers", **asked), request.call_on_code("callees", **asked)
-    inwards = [Link(link.end, link.start, link.style) for link in links(callers.callers)]
-    return draw(node(centre), [*inwards, *links(callees.callees)]), bool(callers.next_offset or callees.next_offset)
+    inwards = [Link(link.end, link.start, link.style) for link in links([*callers.callers, *callers.elsewhere])]
+    outwards = links([*callees.callees, *callees.elsewhere])
+    return draw(node(centre), [*inwards, *outwards]), bool(callers.next_offset or callees.next_offset)
 
 
 @view("/memory")
@@ -305,7 +314,22 @@ def _namespaces(request: PageRequest) -> list[str]:
 @view("/repositories")
 def repositories(request: PageRequest) -> Page:
     listed = request.call("list_repositories").repositories
-    return page("repositories", repositories=listed[request.number("offset") :][:PAGE_ROWS], total=len(listed))
+    tied = request.call("list_ties", all=True).ties
+    shown = listed[request.number("offset") :][:PAGE_ROWS]
+    return page("repositories", repositories=shown, total=len(listed), ties=tied, drawing=_drawing_of_ties(tied))
+
+
+def _drawing_of_ties(tied: list[Any]) -> Drawing | None:
+    """Return a drawing with an arrow from each user to its library, unless there are none or too many to read."""
+
+    def node(name: str) -> Node:
+        return Node(name, "", address("/repositories/show", repo=name))
+
+    links = {
+        (tie.user, tie.library): Link(node(tie.user), node(tie.library), "fast" if tie.certain else "guess")
+        for tie in sorted(tied, key=lambda tie: tie.certain)
+    }
+    return draw(None, links.values()) if 0 < len(links) <= _TIES_DRAWN else None
 
 
 @view("/repositories/show")
@@ -319,6 +343,7 @@ def repository(request: PageRequest) -> Page:
     status = request.call_on_code("status", committed=True) if request["branch"] else next(iter(branches), None)
     problems = [*status.skipped, *status.problems] if status else []
     values = {"row": row, "branches": branches, "status": status, "problems": problems}
+    values["tied"] = request.call_on_code("list_ties", committed=True) if row.branches else None
     return page("repository", **values, branch_count=len(names), size=_BRANCHES_SHOWN)
 
 

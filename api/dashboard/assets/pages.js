@@ -97,7 +97,7 @@ for (const graph of document.querySelectorAll(".canvas")) {
   const zoom = (wanted) => {
     scale = Math.min(Math.max(wanted, 0.2), 2);
     for (const side of ["width", "height"]) svg.setAttribute(side, size[side] * scale);
-    scrollToMiddle(graph, graph.querySelector(".centre"));
+    scrollToMiddle(graph, graph.querySelector(".centre") ?? svg);
   };
   zoom(Math.max(Math.min((graph.clientWidth - GRAPH_PADDING) / size.width, 1), SMALLEST_LEGIBLE_SCALE));
   on("click", "[data-zooms]", (button) => zoom(scale * button.dataset.zooms));
