@@ -62,6 +62,8 @@ class Client(Connection):
         status: models.StatusMode | None = None,
         webhook: str | None = None,
         documents: bool | None = None,
+        open_users: list[str] | None = None,
+        close_users: list[str] | None = None,
     ) -> models.ConfiguredBot:
         """Change what the bot may do. Everyone who can read a pull request can read the notes of an open namespace."""
         return self.call("bot_configure", **self._fields(locals()))

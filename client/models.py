@@ -253,6 +253,8 @@ class BotView(TypedDict):
     """Whether flags are sent to an outgoing webhook."""
     documents: bool
     """Whether it reports the documents that become wrong."""
+    users: list[str]
+    """The other repositories that it may name, and you may use."""
 
 
 class Briefing(TypedDict):

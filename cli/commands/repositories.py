@@ -7,7 +7,7 @@ import sys
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from ..command import CommandRun, argument, command, flag, forward
+from ..command import CommandRun, UsageError, argument, command, flag, forward
 from ..output import Json, count, echo, join_some, labelled, styled, table
 from ..output.notes import concern_label, shorten, unrelated_line
 from ..output.watches import bot_row, job_name, watch_rows, watch_state
@@ -15,7 +15,10 @@ from ..output.watches import bot_row, job_name, watch_rows, watch_state
 _FORGES = ("github", "gitlab", "gitea", "forgejo", "plain")
 _OF_REPO = argument("--repo", metavar="NAME", help="only those of this repository")
 _REPO = argument("--repo", metavar="NAME", required=True, help="a watched repository")
-_NAMESPACES = argument("namespaces", nargs="+", metavar="NAMESPACE")
+_NAMESPACES = argument("namespaces", nargs="*", metavar="NAMESPACE")
+_USERS = argument(
+    "--uses-in", action="append", metavar="REPO", help="a repository that depends on this one; repeatable"
+)
 _TEXT_CHARS = 60
 _COMMIT_CHARS = 10
 
@@ -158,16 +161,22 @@ def bot_show(answer: Json) -> None:
     _print_bot(answer)
 
 
-@command("bot open", "Let the bot post the notes of a namespace", _NAMESPACES, _REPO)
+@command("bot open", "Let the bot post the notes of a namespace, or name a repository", _NAMESPACES, _USERS, _REPO)
 def open_namespaces(run: CommandRun) -> None:
-    """Everyone who can read the repository's pull requests can then read those notes."""
-    _configure(run, open=run.args.namespaces)
+    """Everyone who can read the repository's pull requests can then read those notes. With --uses-in, they also
+    see where that repository uses what a pull request removes or gives another signature.
+    """
+    _require_subject(run)
+    _configure(run, open=run.args.namespaces, open_users=run.args.uses_in)
 
 
-@command("bot close", "Stop the bot from posting the notes of a namespace", _NAMESPACES, _REPO)
+@command(
+    "bot close", "Stop the bot from posting a namespace's notes, or naming a repository", _NAMESPACES, _USERS, _REPO
+)
 def close_namespaces(run: CommandRun) -> None:
     """The notes are taken out of comments on open pull requests. A forge may keep earlier versions."""
-    _configure(run, close=run.args.namespaces)
+    _require_subject(run)
+    _configure(run, close=run.args.namespaces, close_users=run.args.uses_in)
 
 
 @command(
@@ -267,6 +276,11 @@ def _print_parted(answer: Json, kept: str | None) -> None:
     echo(name, f"is a repository of its own, apart from {kept or 'every twin'}.")
     if answer["notes"]:
         echo(f"{count(answer['notes'], 'note')} went with it. No note has changed its namespace.")
+
+
+def _require_subject(run: CommandRun) -> None:
+    if not (run.args.namespaces or run.args.uses_in):
+        raise UsageError("Give a namespace, or --uses-in REPO.")
 
 
 def _configure(run: CommandRun, **fields: object) -> None:

@@ -50,13 +50,15 @@ def bot_row(bot: Json) -> tuple[str, object]:
         opened = f", though {names} may be posted" if names else ""
         return "PR bot", f"off{opened}; `anchorline repo add` needs --forge, and --token-file or --github-app"
     documents = bot["can_comment"] and bot.get("documents")
-    if documents and not names:
-        return "PR bot", f"reports only documents, since no namespace is open to it; commit status {bot['status']}"
+    uses = f"uses in {', '.join(bot['users'])}" if bot["can_comment"] and bot.get("users") else ""
+    subjects = " and ".join(filter(None, ["documents" if documents else "", uses]))
+    if subjects and not names:
+        return "PR bot", f"reports only {subjects}, since no namespace is open to it; commit status {bot['status']}"
     if not names:
         remedy = f"`anchorline bot open {bot['default_namespace'] or 'NAMESPACE'} --repo {bot['repo']}`"
         alone = ", and `bot set --documents` reports only documents" if bot["can_comment"] else ""
         return "PR bot", styled(f"silent, since no namespace is open to it; {remedy} opens one{alone}", "yellow")
     if not bot["can_comment"]:
         return "PR bot", f"sends flags from {names} to a webhook; it has no token to comment with"
-    also = ", and reports documents" if documents else ""
+    also = f", and reports {subjects}" if subjects else ""
     return "PR bot", f"posts notes from {names}{also}; commit status {bot['status']}{flags}"

@@ -39,19 +39,30 @@ class Bot:
     sealed_webhook_secret: str = field(default="", repr=False)
     documents: bool | None = None
     """Whether to report on documents. None means whenever it reports on notes."""
+    users: tuple[str, ...] = ()
+    """The only other repositories that it may name, as users of this one's code."""
 
     @property
     def caller(self) -> Caller:
         return Caller("bot", Role.VIEWER, NameSet.of(self.namespaces), repositories=NameSet.of([self.repository.name]))
 
     @property
+    def caller_among_users(self) -> Caller:
+        """The rights with which it looks for uses in other repositories. They include no notes."""
+        return Caller("bot", Role.VIEWER, repositories=NameSet.of([self.repository.name, *self.users]))
+
+    @property
     def is_idle(self) -> bool:
         """Whether it has nothing to post. A status that blocks merging is owed even when no note can be shown."""
-        return not (self.namespaces or self.documents) and self.status is not StatusMode.BLOCKING
+        return not (self.users or self._checks_notes or self.documents)
 
     @property
     def checks_documents(self) -> bool:
-        return not self.is_idle if self.documents is None else bool(self.documents)
+        return self._checks_notes if self.documents is None else bool(self.documents)
+
+    @property
+    def _checks_notes(self) -> bool:
+        return bool(self.namespaces) or self.status is StatusMode.BLOCKING
 
 
 class PullRequestState(NamedTuple):
@@ -69,19 +80,24 @@ class PullRequestState(NamedTuple):
 
 
 def of(database: Database, repository: Repository) -> Bot:
-    query = "SELECT namespaces, status, webhook, webhook_secret, documents FROM bots WHERE repository = ?"
-    row = database.row(query, repository.id)
-    return Bot(repository, tuple(json.loads(row[0])), StatusMode(row[1]), *row[2:]) if row else Bot(repository)
+    query = "SELECT namespaces, status, webhook, webhook_secret, documents, users FROM bots WHERE repository = ?"
+    if not (row := database.row(query, repository.id)):
+        return Bot(repository)
+    namespaces, status, webhook, secret, documents, opened = row
+    users = database.column(f"SELECT name FROM repositories WHERE id IN {EACH} ORDER BY name", opened)
+    return Bot(repository, tuple(json.loads(namespaces)), StatusMode(status), webhook, secret, documents, tuple(users))
 
 
 def save(database: Database, bot: Bot) -> None:
     row = (bot.repository.id, listed(bot.namespaces), bot.status, bot.sealed_webhook, bot.sealed_webhook_secret)
+    users = database.column(f"SELECT id FROM repositories WHERE name IN {EACH}", listed(bot.users))
     database.execute(
-        "INSERT INTO bots VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET namespaces = excluded.namespaces,"
+        "INSERT INTO bots VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET namespaces = excluded.namespaces,"
         " status = excluded.status, webhook = excluded.webhook, webhook_secret = excluded.webhook_secret,"
-        " documents = excluded.documents",
+        " documents = excluded.documents, users = excluded.users",
         *row,
         bot.documents,
+        listed(users),
     )
 
 

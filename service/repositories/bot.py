@@ -32,6 +32,9 @@ from ..staleness.review import states_of
 _URL = re.compile(r"https?://[^\s/?#]+([/?][^\s#]*)?")
 _Name = Annotated[str, text_field("A namespace.", limits.NAME_CHARS)]
 _Names = Annotated[tuple[_Name, ...], Meta(max_length=limits.BOT_NAMESPACES)]
+_Repositories = Annotated[
+    tuple[Annotated[str, text_field("A repository's name.")], ...], Meta(max_length=limits.BOT_NAMESPACES)
+]
 
 
 class BotRequest(Request):
@@ -44,6 +47,8 @@ class BotConfigureRequest(BotRequest):
     status: Annotated[StatusMode | None, Meta(description="How the commit status behaves.")] = None
     webhook: Annotated[str, text_field("For admins: a URL to send flags to. Empty ends it.", PATH_CHARS)] | None = None
     documents: Annotated[bool | None, Meta(description="Whether to report the documents that become wrong.")] = None
+    open_users: Annotated[_Repositories, Meta(description="Repositories whose uses of changed code it may name.")] = ()
+    close_users: Annotated[_Repositories, Meta(description="Repositories to stop naming.")] = ()
 
 
 class ConfiguredBot(Struct):
@@ -85,6 +90,7 @@ class BotView(Struct):
     status: StatusMode
     webhook: Annotated[bool, Meta(description="Whether flags are sent to an outgoing webhook.")]
     documents: Annotated[bool, Meta(description="Whether it reports the documents that become wrong.")]
+    users: Annotated[list[str], Meta(description="The other repositories that it may name, and you may use.")]
 
 
 def bot_show(context: RequestContext, request: BotRequest) -> BotView:
@@ -99,6 +105,7 @@ def bot_configure(context: RequestContext, request: BotConfigureRequest) -> Conf
         watch = _watch(context, request.repo)
         old = bots.of(database, watch.repository)
         bot = replace(old, namespaces=_namespaces(context, old, request), status=request.status or old.status)
+        bot = replace(bot, users=_users(context, old, request))
         if request.documents is not None:
             bot = replace(bot, documents=request.documents)
         if request.webhook is not None:
@@ -135,7 +142,14 @@ def bot_view(context: RequestContext, watch: Watch) -> BotView:
     shown = [name for name in bot.namespaces if name in reads]
     default = default if default in reads else ""
     return BotView(
-        repository.name, shown, default, watch.can_use_api, bot.status, bool(bot.sealed_webhook), bot.checks_documents
+        repo=repository.name,
+        namespaces=shown,
+        default_namespace=default,
+        can_comment=watch.can_use_api,
+        status=bot.status,
+        webhook=bool(bot.sealed_webhook),
+        documents=bot.checks_documents,
+        users=[name for name in bot.users if name in context.caller.repositories],
     )
 
 
@@ -169,6 +183,17 @@ def _namespaces(context: RequestContext, bot: Bot, request: BotConfigureRequest)
     if len(names) > limits.BOT_NAMESPACES:
         raise LimitExceeded(f"At most {limits.BOT_NAMESPACES} namespaces may be open to a repository's bot.")
     return tuple(sorted(names))
+
+
+def _users(context: RequestContext, bot: Bot, request: BotConfigureRequest) -> tuple[str, ...]:
+    """Return the other repositories that are open after the request. Only one who may use a repository opens it."""
+    opened, closed = (
+        {repositories.named(context.database, name).name for name in names}
+        for names in (request.open_users, request.close_users)
+    )
+    if unopened := closed - set(bot.users):
+        raise NotFound(f"The repository {min(unopened)} is not open to the bot of {request.repo}.")
+    return tuple(sorted({*bot.users, *opened} - closed - {bot.repository.name}))
 
 
 def _comparable(owner: str) -> str:

@@ -1,7 +1,8 @@
 """Walks the operation table, so that an operation is covered from the day it is added.
 
-Two servers get the same requests from an outsider. One also holds a repository and a namespace that the outsider may
-not read, filled by an insider's calls to every operation that writes. Their answers must be the same.
+Two servers get the same requests from an outsider. One also holds what the outsider may not read: a user and a library
+of the open repository, and a namespace that is filled by an insider's calls to every operation that writes. Their
+answers must be the same.
 """
 
 import json
@@ -163,9 +164,14 @@ def worlds(tmp_path, shared_pool, monkeypatch):
 
 def test_what_is_hidden_looks_like_what_does_not_exist(worlds, make_repo, tmp_path):
     full = worlds[0]
-    code = "def total():\n    return {}\n\ndef pay():\n    total()\n"
-    # Near the open names, so that a suggestion would give them away.
-    shop, shops = (make_repo(name, {"till.py": code.format(len(name))}) for name in ("shop", "shops"))
+    code = "import taxes\n\ndef total():\n    return taxes.rate({})\n\ndef pay():\n    total()\n"
+    manifest = "setup(name={!r}, version='2', install_requires={})"
+    # Near the open names, so that a suggestion would give them away. The open one uses `shops`, and `shopper` uses it.
+    shop = make_repo("shop", {"till.py": code.format(4), "setup.py": manifest.format("shop", ["taxes==1"])})
+    library = {"taxes.py": "def rate(cents): ...\n", "setup.py": manifest.format("taxes", [])}
+    shops = make_repo("shops", library | {"till.py": code.format(5)})
+    user = "import till\n\ndef buy():\n    till.total()\n    getattr(till, 'total')\n"
+    shopper = make_repo("shopper", {"buy.py": user, "requirements.txt": "shop==1", "package.json": "{"})
     for world in worlds:
         world.watch(shop)
         outsider = world.user("outsider", write=["open"], repos=["shop"])
@@ -173,6 +179,12 @@ def test_what_is_hidden_looks_like_what_does_not_exist(worlds, make_repo, tmp_pa
     insider = full.user("insider", write=["opens"], repos=["*"])
     full.call(insider, "token_create", name="seed")
     full.watch(shops)
+    full.watch(shopper)
+    full.call(insider, "bot_configure", repo="shop", open_users=["shopper"])
+    for question, other in (("callers", "shopper"), ("callees", "shops")):
+        assert [site["repo"] for site in full.call(insider, question, repo="shop", symbol="total")["elsewhere"]] == [
+            other
+        ]
 
     def hidden_note(repo, text):
         return full.call(insider, "note_add", repo=repo, namespace="opens", text=f"Till rounds `total` {text}.")["id"]
@@ -198,7 +210,10 @@ def test_what_is_hidden_looks_like_what_does_not_exist(worlds, make_repo, tmp_pa
         "author": ["insider"],
         "name": ["opens", "shops", "insider/seed"],
         "to": ["opens"],
-        "on": ["total"],
+        "symbol": ["taxes.rate", "shops//rate"],
+        "open_users": ["shopper"],
+        "close_users": ["shopper"],
+        "on": ["total", "shops//rate"],
     } | dict.fromkeys(("id", "note", "run"), (*ids, ids[0][:4]))
 
     before, problems = full.hidden_rows(), []

@@ -18,10 +18,13 @@ from .markdown import block, code, link
 MARKER = "<!-- anchorline:notes -->"
 """The line by which any release finds its comment, so it must never change."""
 _NOTE_WIDTH = 100
+# GitHub refuses a longer description.
+_STATUS_CHARS = 140
 _MAX_ITEMS = 5
 _MAX_COMMITS = 2
 _MAX_REASONS = 3
 _MAX_RENAMES = 30
+_MAX_REPOSITORIES = 50
 _WHAT_HAPPENED = {
     (State.CHANGED, Grade.SIGNATURE): "its signature changed",
     (State.CHANGED, Grade.BODY): "its body changed",
@@ -79,6 +82,36 @@ class Documents:
 
 
 @dataclass(frozen=True)
+class UseElsewhere:
+    repo: str
+    commit: str
+    path: str
+    line: int
+    certain: bool
+    mismatch: str
+    """A sentence on the other version that the repository pins, or an empty string."""
+
+
+@dataclass(frozen=True)
+class Break:
+    """A symbol that other repositories use, and that a pull request removes or gives another signature."""
+
+    name: str
+    url: str
+    old: str
+    new: str | None
+    """Its signature afterwards, or None if it is removed."""
+    uses: Sequence[UseElsewhere]
+
+
+@dataclass(frozen=True)
+class UsersElsewhere:
+    breaks: Sequence[Break] = ()
+    failure: Exception | None = None
+    """What kept the other repositories from being searched."""
+
+
+@dataclass(frozen=True)
 class Report:
     repo: str
     head: str
@@ -89,10 +122,16 @@ class Report:
     """For each note that has only unrelated changes, the reason."""
     documents: Documents | None = None
     """None if the bot leaves documents alone."""
+    users: UsersElsewhere | None = None
+    """None if no other repository is open to the bot."""
+
+    @property
+    def breaks(self) -> Sequence[Break]:
+        return self.users.breaks if self.users else ()
 
     @property
     def needs_action(self) -> bool:
-        """Whether a note becomes stale or a line becomes wrong. Nothing less starts a comment."""
+        """Whether a note becomes stale or a line becomes wrong. Only that, or a break, starts a comment."""
         return bool(self.stale or (self.documents and self.documents.wrong))
 
     @property
@@ -110,15 +149,18 @@ class Report:
     def status(self) -> str:
         """The description of the commit status."""
         parts = [self.summary, _count_unrelated(self) if self.unrelated else ""]
-        return "; ".join(filter(None, [*parts, "documents could not be checked" if self.is_incomplete else ""]))
+        parts.append(f"it alters code used in {_count_repositories(self.breaks)}" if self.breaks else "")
+        parts.append("documents could not be checked" if self.is_incomplete else "")
+        return textwrap.shorten("; ".join(filter(None, parts)), _STATUS_CHARS, placeholder="…")
 
 
 def render(report: Report) -> str:
     """Return the comment, within the length limit: the first notes in full, the next on a line each, then a count."""
-    ending = [*_documents(report), *_unrelated(report), *_renames(report.renames)]
+    users, ending = _users(report), [*_documents(report), *_unrelated(report), *_renames(report.renames)]
     if not report.needs_action:
-        opening = f"{MARKER}\n{report.summary} now, of the notes that may be shown here."
-        return "\n\n".join([opening, *ending])
+        opening = [*users, f"{report.summary} now, of the notes that may be shown here."]
+        return f"{MARKER}\n" + "\n\n".join([*opening, *ending])
+    ending = [*users, *ending]
     parts = [f"{MARKER}\n### {report.summary}"]
     room = limits.COMMENT_BYTES - _size(*parts, *ending, _left_out(len(report.stale)))
     rest = list(reversed(report.stale))
@@ -183,6 +225,52 @@ def _in_brief(note: StaleNote) -> str:
 
 def _left_out(number: int) -> str:
     return f"And {number:,} more. In a checkout, `anchorline check --base TARGET_BRANCH` lists them all."
+
+
+def _users(report: Report) -> list[str]:
+    """Return the paragraphs on other repositories' uses of what is removed or has another signature."""
+    if report.users and report.users.failure:
+        return ["Uses in other repositories could not be checked. `anchorline job list` says why."]
+    if not (breaks := report.breaks):
+        return []
+    parts = [f"### This change alters code that is used in {_count_repositories(breaks)}"]
+    room = limits.COMMENT_BYTES // 4
+    for entry in map(_break, breaks):
+        if (room := room - _size(entry)) < 0:
+            break
+        parts.append(entry)
+    if left_out := len(breaks) - len(parts[1:]):
+        parts.append(f"And {left_out:,} more. In a checkout, `anchorline impact --diff TARGET_BRANCH` lists them all.")
+    return parts
+
+
+def _break(changed: Break) -> str:
+    name = link(code(changed.name), changed.url)
+    if changed.new is None:
+        parts = [f"**Removed**: {name}"]
+    else:
+        parts = [f"**New signature**: {name}", block("diff", [f"-{changed.old}", f"+{changed.new}"])]
+    by_repository: dict[str, list[UseElsewhere]] = {}
+    for use in changed.uses:
+        by_repository.setdefault(use.repo, []).append(use)
+    items = []
+    for repo in (repos := sorted(by_repository))[:_MAX_ITEMS]:
+        uses = by_repository[repo]
+        places = [code(f"{use.path}:{use.line}", 100) + ("" if use.certain else " (uncertain)") for use in uses]
+        pinned = f" ({code(uses[0].mismatch)})" if uses[0].mismatch else ""
+        items.append(f"- In {code(repo)} at {code(uses[0].commit[:8])}: {_first_of(places, _MAX_ITEMS)}{pinned}")
+    if others := repos[_MAX_ITEMS:]:
+        items.append(f"- Also in {_first_of([code(repo) for repo in others], _MAX_REPOSITORIES)}")
+    return "\n\n".join([*parts, "\n".join(items)])
+
+
+def _first_of(items: Sequence[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")
+
+
+def _count_repositories(breaks: Sequence[Break]) -> str:
+    number = len({use.repo for changed in breaks for use in changed.uses})
+    return f"{number:,} other repositories" if number > 1 else "1 other repository"
 
 
 def _documents(report: Report) -> list[str]:

@@ -24,6 +24,7 @@ from . import comment
 from .comment import Report
 from .report import Findings, effect_on_documents, find_effects
 from .suggestions import post_suggestions
+from .users import effect_on_users
 
 _CLIENTS = {Forge.GITHUB: GitHub, Forge.GITLAB: GitLab, Forge.GITEA: Gitea, Forge.FORGEJO: Gitea}
 
@@ -71,11 +72,14 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
     # This can take a while, so it comes first: a namespace that is closed meanwhile must not be posted.
     bot = bots.of(database, repository)
     documents = effect_on_documents(home, bot, forge, pull, base) if bot.checks_documents else None
+    users = effect_on_users(home, bot, forge, pull, base) if bot.users else None
+    searched = set(bot.users)
     # A note's new verdicts are saved under this lock, after its change has been announced.
     with home.lock(repository):
         bot = bots.of(database, repository)
         findings = _findings(home, bot, forge, pull, base)
-    report = replace(findings.report, documents=documents)
+    # Closing a repository meanwhile has enqueued this job again, and that one says what is left.
+    report = replace(findings.report, documents=documents, users=users if searched <= set(bot.users) else None)
     seen = _post_comment(home, bot, forge, seen, report)
     seen = _post_status(bot, forge, pull, seen, report)
     if documents:
@@ -83,6 +87,9 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
         if documents.failure:
             raise documents.failure
         post_suggestions(forge, home.mirror(repository).objects, pull, base, [line for line, _ in documents.lines])
+    if users and users.failure:
+        bots.save_pull_request(database, repository, seen)
+        raise users.failure
     if bot.is_idle:
         bots.forget_pull_requests(database, repository, [number])
     else:
@@ -149,7 +156,7 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestSta
     # A request may take effect although it fails.
     bots.save_pull_request(home.database, bot.repository, seen._replace(comment=""))
     ours = sorted(posted for posted in forge.own_comments(number) if posted.body.startswith(comment.MARKER))
-    if not ours and report.needs_action:
+    if not ours and (report.needs_action or report.breaks):
         forge.add_comment(number, body)
     elif ours and ours[0].body != body:
         forge.edit_comment(number, ours[0].id, body)

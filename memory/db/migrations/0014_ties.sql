@@ -7,3 +7,6 @@ CREATE TABLE manifests (
     version TEXT NOT NULL,
     record BLOB NOT NULL
 );
+
+-- A JSON list of the repositories whose uses of its code a bot may name. An id is never given again.
+ALTER TABLE bots ADD COLUMN users TEXT NOT NULL DEFAULT '[]';

@@ -69,6 +69,10 @@ export interface BotConfigureFields {
   webhook?: string | null;
   /** Whether to report the documents that become wrong. */
   documents?: boolean | null;
+  /** Repositories whose uses of changed code it may name. */
+  open_users?: string[];
+  /** Repositories to stop naming. */
+  close_users?: string[];
 }
 
 export interface BotShowFields {
@@ -1299,6 +1303,8 @@ export interface BotView {
   webhook: boolean;
   /** Whether it reports the documents that become wrong. */
   documents: boolean;
+  /** The other repositories that it may name, and you may use. */
+  users: string[];
 }
 
 export interface Briefing {
