@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
@@ -27,6 +28,7 @@ Finder = Callable[[Revision, str], str]
 """What returns the full spelling of the thing that a name means in a revision, or raises."""
 
 _NEAR_NAMES = 5
+_IN_REPOSITORY = re.compile(rf"([^:]+?)(?:{AFTER_REPOSITORY}|:(?![:0-9]))(.+)")
 
 
 class Asker:
@@ -93,10 +95,11 @@ class Asker:
         return revision
 
     def split(self, spelling: str) -> tuple[Member, str] | None:
-        """Return the checkout that a spelling names, by its path or as `REPO//`, and the spelling within it."""
-        name, mark, rest = spelling.strip().partition(AFTER_REPOSITORY)
-        if mark and (repository := repositories.with_name(self.context.database, name)):
-            return self.folder.checkout_of(repository.id) or Member("", Where(repo=name), repository=repository), rest
+        """Return the checkout that a spelling names, by its path, `REPO//` or `REPO:`, and the spelling within it."""
+        named = _IN_REPOSITORY.fullmatch(spelling.strip())
+        if named and (repository := repositories.with_name(self.context.database, named[1])):
+            by_name = Member("", Where(repo=repository.name), repository=repository)
+            return self.folder.checkout_of(repository.id) or by_name, named[2]
         found = self.folder.split(spelling)
         return found and (found[0], as_path(found[1]))
 
@@ -109,15 +112,17 @@ class Asker:
             return next(iter(holders)), spelling
         if not holders:
             hint = "Write a path from this folder. `anchorline grep` looks for any text."
-            raise NotFound(f"No checkout here has {spelling!r}.", " ".join([*self.folder.left_out(), hint]), near)
+            raise NotFound(f"No checkout here has {spelling!r}.", " ".join([hint, *self.folder.left_out()]), near)
         candidates = _from_folder(holders)[: limits.LISTED_CANDIDATES]
         raise Ambiguous(f"{spelling!r} is in {len(holders)} checkouts.", "Use one of these.", sorted(candidates))
 
-    def holders(self, spelling: str, find: Finder) -> tuple[dict[Member, list[str]], list[str]]:
+    def holders(
+        self, spelling: str, find: Finder, among: Sequence[Member] = ()
+    ) -> tuple[dict[Member, list[str]], list[str]]:
         """Return what a spelling may mean in each checkout that has it, and the near names in the others."""
         found: dict[Member, list[str]] = {}
         near: dict[Member, list[str]] = {}
-        for member, revision in self.gather(self.folder.usable, self.revision).items():
+        for member, revision in self.gather(among or self.folder.usable, self.revision).items():
             try:
                 found[member] = [find(revision, spelling)]
             except Ambiguous as error:

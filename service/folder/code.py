@@ -132,12 +132,12 @@ def impact(asker: Asker, request: ImpactRequest) -> ImpactAnswer:
     whole = merged([answer for answer in answers.values() if answer.changed or answer.tests] or [*answers.values()])
     if whole.runs:
         whole.runs = [run for run in whole.runs if run.tests] or whole.runs
+    whole.repositories = list({other.repo: other for other in whole.repositories}.values())
     whole.affected.sort(key=lambda site: site.depth)
     whole.tests.sort(key=lambda site: site.guessed)
-    paged = {field: request.page(getattr(whole, field)) for field in _PAGED_IMPACT if hasattr(whole, field)}
-    total, left_out = max(*whole.totals.values(), getattr(whole, "total_elsewhere", 0)), asker.folder.left_out()
-    trust = {"exact": whole.exact and not left_out, "caveats": [*whole.caveats, *left_out]}
-    return replace(whole, total=total, next_offset=request.next_offset(total), **paged, **trust)
+    paged = {field: request.page(getattr(whole, field)) for field in _PAGED_IMPACT}
+    whole.total = max(whole.totals.values())
+    return replace(whole, next_offset=request.next_offset(whole.longest()), **paged)
 
 
 def _symbol_in(revision: Revision, spelling: str) -> str:

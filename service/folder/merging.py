@@ -30,7 +30,7 @@ def _merged(values: list[Any]) -> Any:
         return first if len(set(present)) == 1 else ""
     if isinstance(first, dict):
         return {key: sum(counts.get(key, 0) for counts in present) for counts in present for key in counts}
-    if isinstance(first, list):
+    if isinstance(first, (list, tuple)):
         joined = [item for items in present for item in items]
         return list(dict.fromkeys(joined)) if joined and isinstance(joined[0], str) else joined
     return first

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from ...memory.anchors import anchor_store
 from ...memory.masking import masking
 from ...memory.notes import notes
 from ..code.resolving import Revision
+from ..notes.notes import UnknownName
 from ..staleness.targets import find_target, mentioned_targets, names_anything, qualified
 from .asking import Asker, as_path
 from .members import Member
@@ -29,21 +30,34 @@ if TYPE_CHECKING:
     from ..notes.review import NoteMoveRequest, NoteReviewRequest
 
 
+class _Names(NamedTuple):
+    """The words of a note's text that look like code."""
+
+    named: dict[Member, list[str]]
+    """Those that just one repository has, by its checkout."""
+    unclear: list[str]
+    unknown: list[str]
+
+
 def note_add(asker: Asker, request: NoteAddRequest) -> AddedNote:
     if request.on:
         return _add_on(asker, [asker.locate(spelling, _target_in) for spelling in request.on])
     text = masking.mask(asker.context.database, masking.without_private(notes.checked_text(request.text)))
-    named, unclear = _names_by_checkout(asker, text)
+    named, unclear, unknown = _names_by_checkout(asker, text)
     is_plain = len(named) == 1 and not any(map(asker.folder.split, *named.values()))
     if not named:
         added = asker.outside()
     elif is_plain or not request.auto_anchor:
         return asker.one(next(iter(named)))
-    elif anchors := _mentioned(asker, text, named, unclear):
-        added = _add_on(asker, anchors[: limits.NOTE_ANCHORS])
     else:
-        added = asker.one(next(iter(named)), auto_anchor=False)
-    return replace(added, unclear=unclear if request.auto_anchor else [])
+        found = _mentioned(asker, text, named, unclear)
+        anchors = [(member, spelling) for member, (spellings, _) in found.items() for spelling in spellings]
+        unclear += [name for _, names in found.values() for name in names]
+        first = next(iter(named))
+        added = _add_on(asker, anchors[: limits.NOTE_ANCHORS]) if anchors else asker.one(first, auto_anchor=False)
+    if not (request.auto_anchor and added.id):
+        return added
+    return replace(added, unclear=unclear, unknown=[UnknownName(name, []) for name in unknown])
 
 
 def note_list(asker: Asker, request: NoteListRequest) -> Any:
@@ -114,33 +128,36 @@ def _add_on(asker: Asker, anchors: Sequence[tuple[Member, str]]) -> AddedNote:
     return asker.about(first, on=tuple(_spelled_in(asker, first, *anchor) for anchor in anchors))
 
 
-def _names_by_checkout(asker: Asker, text: str) -> tuple[dict[Member, list[str]], list[str]]:
-    """Return the words of a text that name code in just one repository, by checkout, and those that fit several."""
-    named: dict[Member, list[str]] = {}
-    unclear: list[str] = []
+def _names_by_checkout(asker: Asker, text: str) -> _Names:
+    """Sort the names in a text by the repositories that have them."""
+    names = _Names({}, [], [])
     if not names_anything(text):
-        return named, unclear
+        return names
     for mention in dict.fromkeys([*find_mentions(text), *find_folders(text)][: limits.NOTE_ANCHORS]):
-        if found := asker.folder.split(mention.spelling):
-            holders = [found[0]] if found[0] in asker.folder.usable else []
-        else:
-            holders = _holders(asker, mention.spelling)
-        if len({member.repository and member.repository.id for member in holders}) > 1:
-            unclear.append(mention.written)
+        found = asker.folder.split(mention.spelling)
+        holders = _holders(asker, as_path(found[1]), [found[0]]) if found else _holders(asker, mention.spelling)
+        if _count_repositories(holders) > 1:
+            names.unclear.append(mention.written)
         elif holders:
-            named.setdefault(holders[0], []).append(mention.written)
-    if not (named or unclear):
+            names.named.setdefault(holders[0], []).append(mention.written)
+        elif found or f"`{mention.written}`" in text:
+            names.unknown.append(mention.written)
+    if not (names.named or names.unclear):
         # A key, or a file that is named by the end of its path, is found only from the whole text.
-        holders = [member for member in asker.folder.usable if _targets(asker, member, text)]
-        if len({member.repository and member.repository.id for member in holders}) == 1:
-            named[holders[0]] = []
-    return named, unclear
+        holders = [member for member in asker.folder.usable if _targets(asker, member, text)[0]]
+        if _count_repositories(holders) == 1:
+            names.named[holders[0]] = []
+    return names
 
 
-def _holders(asker: Asker, spelling: str) -> list[Member]:
+def _count_repositories(members: Sequence[Member]) -> int:
+    return len({member.repository and member.repository.id for member in members})
+
+
+def _holders(asker: Asker, spelling: str, among: Sequence[Member] = ()) -> list[Member]:
     """Return the checkouts that have a name. A note is saved even if none of them can be read."""
     try:
-        return list(asker.holders(spelling, _target_in)[0])
+        return list(asker.holders(spelling, _target_in, among)[0])
     except Unavailable:
         raise
     except AnchorlineError:
@@ -149,14 +166,14 @@ def _holders(asker: Asker, spelling: str) -> list[Member]:
 
 def _mentioned(
     asker: Asker, text: str, named: Mapping[Member, list[str]], unclear: Sequence[str]
-) -> list[tuple[Member, str]]:
-    """Return the anchors that each checkout finds in the text, once it is rid of the others' names and of its path."""
-    anchors = []
+) -> dict[Member, tuple[list[str], list[str]]]:
+    """Return the `_targets` of each checkout in the text, once that is rid of the others' names and of its path."""
+    targets = {}
     for member, own in named.items():
         others = [*unclear, *(word for other in named if other is not member for word in named[other])]
-        within = dict.fromkeys(others, "") | {word: found[1] for word in own if (found := asker.folder.split(word))}
-        anchors += [(member, spelling) for spelling in _targets(asker, member, _replaced(text, within))]
-    return anchors
+        within = dict.fromkeys(others, " ") | {word: found[1] for word in own if (found := asker.folder.split(word))}
+        targets[member] = _targets(asker, member, _replaced(text, within))
+    return targets
 
 
 def _replaced(text: str, words: Mapping[str, str]) -> str:
@@ -164,12 +181,11 @@ def _replaced(text: str, words: Mapping[str, str]) -> str:
     return re.sub(rf"(?<![\w/.])(?:{choices})(?!\w)", lambda word: words[word[0]], text) if words else text
 
 
-def _targets(asker: Asker, member: Member, text: str) -> list[str]:
-    """Return the spellings of what a text names in one checkout."""
+def _targets(asker: Asker, member: Member, text: str) -> tuple[list[str], list[str]]:
+    """Return the spellings of what a text names in one checkout, and the names that fit several things there."""
     revision = asker.revision(member)
-    return [
-        _spelling(revision, target) for target in mentioned_targets(asker.context.home.pool, revision, text).targets
-    ]
+    found = mentioned_targets(asker.context.home.pool, revision, text)
+    return [_spelling(revision, target) for target in found.targets], found.unclear
 
 
 def _target_in(revision: Revision, spelling: str) -> str:

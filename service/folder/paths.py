@@ -15,7 +15,7 @@ from ..staleness.targets import AFTER_REPOSITORY
 T = TypeVar("T")
 
 # The fields whose text, or each text in whose list, starts with a path from a repository's root.
-_PATH_FIELDS = frozenset({"path", "on", "called_at", "candidates", "near", "uncommitted"})
+_PATH_FIELDS = frozenset({"path", "on", "candidates", "near", "uncommitted"})
 _NESTING = (Struct, list, tuple)
 
 
@@ -48,10 +48,20 @@ class _Rewriter:
         for field in struct.__struct_fields__:
             value = getattr(struct, field)
             if field in _PATH_FIELDS:
-                changes[field] = self._paths(value, outer if field == "called_at" else prefix)
+                changes[field] = self._paths(value, prefix)
+            elif field == "called_at" and value:
+                changes[field] = self._call_site(value, outer)
             elif isinstance(value, _NESTING):
-                changes[field] = self.value(value, prefix)
+                # What a row in another repository has `used` is in the one that was asked.
+                changes[field] = self.value(value, outer if field == "used" else prefix)
         return replace(struct, **changes)
+
+    def _call_site(self, site: str, prefix: str) -> str:
+        """Rewrite `path:line` in the repository that was asked, or `repo:path:line` in another."""
+        name, _, rest = site.partition(":")
+        if ":" not in rest:
+            return posixpath.join(prefix, site)
+        return posixpath.join(own, rest) if (own := self._prefix_of(name)) else site
 
     def _paths(self, value: Any, prefix: str) -> Any:
         if isinstance(value, list):

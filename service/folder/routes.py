@@ -48,6 +48,9 @@ def answer_in(
     _require_commits(context, folder)
     answer = _ROUTES[name](asker, request) if name in _ROUTES else asker.outside()
     if left_out := folder.left_out():
+        if hasattr(answer, "elsewhere"):
+            missing = ", ".join(member.path for member in folder.members if member.problem)
+            answer.exact, answer.caveats = False, [*answer.caveats, f"Checkouts that were not searched: {missing}."]
         if isinstance(basis := getattr(answer, "basis", None), Basis):
             answer.basis = replace(basis, left_out=left_out)
         elif hasattr(answer, "notices"):

@@ -85,6 +85,18 @@ def test_what_is_about_everything_covers_all_checkouts_page_by_page(ask, work):
     assert ask("drift", paths=["team/app"])["findings"] == []
 
 
+def test_calls_between_checkouts_are_seen_with_the_edits_of_both(ask, work):
+    work.lib.commit({"pyproject.toml": '[project]\nname = "dates"\nversion = "1"\n'})
+    work.app.commit({"pyproject.toml": '[project]\nname = "views"\nversion = "1"\ndependencies = ["dates"]\n'})
+    work.lib.write({"src/dates.py": DATES + "\n\ndef today():\n    pass\n"})
+    work.app.write({"clock.py": "from dates import today\n\n\ndef tick():\n    today()\n"})
+    (caller,) = ask("callers", symbol="lib/src/dates.py:today")["elsewhere"]
+    assert (places([caller]), caller["used"]["path"]) == (["team/app/clock.py:5"], "lib/src/dates.py")
+    (callee,) = ask("callees", symbol="app:tick")["elsewhere"]
+    assert (places([callee]), callee["called_at"]) == (["lib/src/dates.py:9"], "team/app/clock.py:5")
+    assert "team/app/clock.py:5" in places(ask("impact", diff="HEAD")["elsewhere"])
+
+
 def test_a_note_goes_to_the_repository_of_the_code_that_it_names(ask, call):
     cases = [
         ("Days come first", {"on": ["parse_date"]}, "lib", ["lib/src/dates.py:parse_date"]),
@@ -101,6 +113,9 @@ def test_a_note_goes_to_the_repository_of_the_code_that_it_names(ask, call):
         assert (note["repo"], note["namespace"], anchors(note)) == (repo, repo or "default", expected), text
         assert note["id"] in [found["id"] for found in ask("recall", query=text)["results"]]
     assert note["unclear"] == ["main"]
+    lost = ask("note_add", text="Ask about `vanished` and lib/none.py", kind="scratch")
+    assert (lost["repo"], [name["name"] for name in lost["unknown"]]) == (None, ["vanished", "lib/none.py"])
+    ask("note_retire", ids=[lost["id"]])
     assert ask("note_list")["total"] == len(cases)
     assert [note["text"] for note in ask("note_list", on="lib/src/dates.py:parse_date")["notes"]] == ["Days come first"]
     assert anchors(call("note_list", "lib", containing="Days come")["notes"][0]) == ["src/dates.py:parse_date"]
@@ -172,7 +187,7 @@ def test_a_folder_with_one_checkout_names_it(ask, work):
 
 def test_a_note_on_two_checkouts_is_one_note_that_either_raises(ask, work):
     given = ask("note_add", text="They agree", on=["render", "lib/src/dates.py:parse_date"])
-    named = ask("note_add", text="team/app/views.py:render shows what `parse_date` reads, in `main`")
+    named = ask("note_add", text="In `main`, team/app/views.py:render shows what `parse_date` reads")
     for note in (given, named):
         assert (note["repo"], anchors(note)) == ("app", ["team/app/views.py:render", "lib/src/dates.py:parse_date"])
     assert named["unclear"] == ["main"]
