@@ -165,7 +165,7 @@ class ComputedCall(Struct, frozen=True, array_like=True):
     """What is known of a call whose method's name is wholly computed. None stands for a number that is not known."""
 
     receiver: str = ""
-    """The id of the receiver's class, or the path of the file that defines its methods, or "" for any object."""
+    """The id of the receiver's class, table or module, or "" for any object. A global table's id has no path."""
     sees_hidden: bool = False
     """Whether it reaches private and protected methods from outside their class."""
     arguments: int | None = None

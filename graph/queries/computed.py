@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from ...core import ids
 from ...core.code import ANY_RECEIVER, ComputedCall, Doubt, Symbol, SymbolKind
 from ...indexer.languages.conventions import Conventions
 from ..store.view import GraphView
@@ -22,7 +23,8 @@ def computed_calls(
     if not paths:
         return
     related = [*types, *ancestors(view, types).values()]
-    receivers, required = {method.path, *(cls.id for cls in related)}, arity(method)[0]
+    table, required = method.qualified.rpartition(".")[0], arity(method)[0]
+    receivers = {method.path, ids.symbol_id(method.path, table), ids.symbol_id("", table), *(cls.id for cls in related)}
     is_hidden = bool(re.match(conventions.hidden_methods, method.signature))
 
     def may_run(call: ComputedCall) -> bool:
@@ -36,7 +38,7 @@ def computed_calls(
         return given is None or not types or any(_fewest_to_construct(view, cls) <= given for cls in types)
 
     for path in paths:
-        for name, lines in view.unexplained(path)[Doubt.BUILT].items():
+        for name, lines in view.unexplained(path).get(Doubt.BUILT, {}).items():
             if (call := ComputedCall.parse(name)) and may_run(call):
                 is_seen = call.sees_hidden or not is_hidden
                 yield from ((path, line) for line in lines if is_seen or _is_inside(related, path, line))

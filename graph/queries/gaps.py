@@ -104,7 +104,7 @@ class _GapSearch:
             yield from self._as_property()
         elif not symbol.parent:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
-        if symbol.kind is SymbolKind.METHOD or (symbol.kind is SymbolKind.FUNCTION and "." in symbol.qualified):
+        if symbol.kind in (SymbolKind.METHOD, SymbolKind.FUNCTION):
             for path, line in computed_calls(self._view, symbol, self._types, self._conventions):
                 yield Gap(symbol, Doubt.BUILT, path, line, ANY_RECEIVER)
         yield from self._occurrences(symbol)
@@ -153,7 +153,8 @@ class _GapSearch:
         if owner and self._conventions.extensions_add_bases:
             yield from self._marked(view.named(owner.name), (Doubt.FOREIGN_BASE,))
         if not symbol.name.startswith("_"):
-            yield from self._stored([(Doubt.PASSED, key) for cls in types for key in (cls.id, cls.name)])
+            passed = [*types, *(self._interfaces() if self._conventions.implicit_interfaces else ())]
+            yield from self._stored([(Doubt.PASSED, key) for cls in passed for key in (cls.id, cls.name)])
         # A subtype may inherit the method from one base, and so implement or hide the namesake of another.
         own = {method.parent for method in (*self._forms, *above)}
         unread = [*self._unread_relatives()]
@@ -163,15 +164,22 @@ class _GapSearch:
             if namesake.parent in others:
                 yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
 
+    def _interfaces(self) -> list[Symbol]:
+        """Return the interfaces as which a value of the symbol's types may be handed on."""
+        return [cls for cls in ancestors(self._view, self._types).values() if cls.kind is SymbolKind.INTERFACE]
+
     def _unread_relatives(self) -> Iterator[Symbol]:
         """Yield the possible subtypes and bases that are joined to the symbol's types by an unread word."""
         view = self._view
         for gap in self._stored([(Doubt.UNREAD, cls.name) for cls in self._types]):
-            if (around := view.symbol_at(gap.path, gap.line)) and _may_name_base(view, around, gap.line):
+            around = view.symbol_at(gap.path, gap.line)
+            if around and around.kind in TYPE_KINDS and gap.line in _head_of(view, around):
                 yield around
         for cls in self._types:
-            for name, lines in view.unexplained(cls.path).get(Doubt.UNREAD, {}).items():
-                if any(_may_name_base(view, cls, line) for line in lines):
+            unread = view.unexplained(cls.path).get(Doubt.UNREAD, {})
+            head = _head_of(view, cls) if unread else ()
+            for name, lines in unread.items():
+                if any(line in head for line in lines):
                     yield from (base for base in view.named(name) if base.kind in TYPE_KINDS)
 
     def _unlisted(self, doubt: Doubt, uses: Iterable[Use]) -> Iterator[Gap]:
@@ -247,7 +255,8 @@ class _GapSearch:
         for doubt in (Doubt.STRING, Doubt.TEXT):
             paths = set.intersection(*(self._view.doubting([(doubt, word)]) for word in words))
             for path in sorted(paths):
-                lines = [set(self._view.unexplained(path)[doubt][word] or (0,)) for word in words]
+                stored = self._view.unexplained(path).get(doubt, {})
+                lines = [set(stored[word] or (0,)) if word in stored else set() for word in words]
                 if doubt is Doubt.STRING or _TEMPLATE.search(path):
                     name = "-".join(words)
                     yield from (Gap(self._symbol, doubt, path, at, name) for at in sorted(set.intersection(*lines)))
@@ -326,11 +335,10 @@ class _GapSearch:
         return {(use.edge.path, use.edge.line) for use in uses_of(self._view, self._symbol, ANY_USE).uses}
 
 
-def _may_name_base(view: GraphView, cls: Symbol, line: int) -> bool:
-    """Tell whether a line is in a type's definition, before any of its members."""
-    if cls.kind not in TYPE_KINDS or not cls.line <= line <= cls.end_line:
-        return False
-    return not any(other.parent == cls.id and other.start_line < line for other in view.symbols(cls.path))
+def _head_of(view: GraphView, cls: Symbol) -> range:
+    """Return the lines of a type's definition up to its first member, which may name its bases."""
+    starts = (other.start_line for other in view.symbols(cls.path) if other.parent == cls.id)
+    return range(cls.line, min(starts, default=cls.end_line) + 1)
 
 
 def built_patterns(name: str) -> list[str]:

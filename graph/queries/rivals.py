@@ -28,7 +28,8 @@ def rivals(view: GraphView, function: Symbol, types: Sequence[Symbol]) -> Iterat
     if marked := view.doubting([(Doubt.REPLACEABLE, function.name)]):
         twins = view.named(function.name, lambda _, qualified: qualified == function.qualified)
         if any(twin.path in marked for twin in twins):
-            yield from ((Doubt.REPLACEABLE, twin) for twin in twins if twin not in forms)
+            elsewhere = (twin for twin in twins if twin.path != function.path and twin not in forms)
+            yield from ((Doubt.REPLACEABLE, twin) for twin in elsewhere if may_be_confused(twin, function, True))
     others: list[Symbol] = []
     if function.kind is SymbolKind.FUNCTION:
         others += _replaced(view, function) if conventions.hoists_functions else ()

@@ -14,7 +14,7 @@ from ..scoped.extract import PRIVATE, QueryMatch, ScopedExtractor
 from ..spec import Language
 
 NIL = Builtin("nil")
-# Forms of `Special` for a call of a computed key in a table. That of a method passes the table first.
+# Forms of `Special` for a computed key in a table. A method is called at once, with the table as its first argument.
 COMPUTED_FUNCTION = "computed function"
 COMPUTED_METHOD = "computed method"
 
@@ -45,19 +45,18 @@ class LuaExtractor(ScopedExtractor):
     def on_call(self, matched: QueryMatch, node: Node) -> None:
         if module := self._required(node):
             self.add_site(EdgeKind.IMPORTS, node, node, Imported(module))
-        elif (callee := matched["callee"]) and callee.type == "bracket_index_expression":
-            self._add_computed(node, callee)
         else:
             super().on_call(matched, node)
 
-    def _add_computed(self, call: Node, callee: Node) -> None:
-        """Record a call such as `table[key](…)`, unless a literal gives its key away."""
-        table, key = callee.child_by_field_name("table"), callee.child_by_field_name("field")
-        if key is None or any(part.type in ("string", "number") for part in (key, *children(key))):
+    def on_index(self, matched: QueryMatch, node: Node) -> None:
+        """Record a read such as `table[key]`, unless a literal gives its key away."""
+        table, key, around = node.child_by_field_name("table"), node.child_by_field_name("field"), node.parent
+        if key is None or around is None or around.type == "variable_list":
             return
-        first = next(iter(children(call.child_by_field_name("arguments"))), None)
-        form = COMPUTED_METHOD if self.text(first) == self.text(table) else COMPUTED_FUNCTION
-        self.add_site(EdgeKind.REFERENCES, callee, key, Special(form, (self.expression(table),)))
+        if not any(part.type in ("string", "number") for part in (key, *children(key))):
+            passed = children(around.child_by_field_name("arguments"))[:1]
+            form = COMPUTED_METHOD if [*map(self.text, passed)] == [self.text(table)] else COMPUTED_FUNCTION
+            self.add_site(EdgeKind.REFERENCES, node, key, Special(form, (self.expression(table),)))
 
     def on_function(self, matched: QueryMatch, node: Node) -> None:
         target = matched["name"] or node

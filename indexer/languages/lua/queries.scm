@@ -10,5 +10,6 @@
 
 (function_call name: (_) @callee) @call
 [(dot_index_expression table: (_) @owner field: (_) @name) (method_index_expression table: (_) @owner method: (_) @name)] @member
+(bracket_index_expression) @index
 (field name: (identifier) @name) @labelled
 (identifier) @identifier

@@ -34,7 +34,8 @@ class LuaModules(ScopedModules):
         stem = module.replace(".", "/")
         tails = f"{stem}.lua", f"{stem}/init.lua"
         found = union(self.files_ending_in(tail) for tail in tails)
-        roots = {value.path: value.path.rpartition(stem)[0] for value in found if isinstance(value, Module)}
+        paths = [value.path for value in found if isinstance(value, Module)]
+        roots = {path: path.removesuffix(tail) for path in paths for tail in tails if path.endswith(tail)}
         usual = (path for path, root in roots.items() if file.path.startswith(root) or f"/{root}".endswith(_SOURCES))
         return tuple(map(Module, usual)) or (External(module),)
 

@@ -68,10 +68,12 @@ class UnwrittenUses(Part):
             owners = self.evaluator.evaluate(target.operands[0], point)
             is_known = any(map(is_object, owners))
             if call := ComputedCall.parse(target.text):
-                receivers = [cls.id for cls in self.usage.classes_of(owners)] if is_known else None
-                # A closure that is bound to the class, or reflection, sees what is private.
-                call = replace(call, sees_hidden=is_known)
-                yield from (doubted[1:] for doubted in computed_call_doubts(file, site.line, receivers, call))
+                receivers = [cls.id for cls in self.usage.classes_of(owners)]
+                # A closure that is bound to a known class, or reflection, sees what is private.
+                found = [*computed_call_doubts(file, site.line, receivers, replace(call, sees_hidden=True))]
+                if not is_known or UNSURE in owners:
+                    found += computed_call_doubts(file, site.line, None, call)
+                yield from ((doubt, name) for _, doubt, name in found)
             elif not (is_known or in_test):  # A test takes such names from its own strings.
                 yield Doubt.BUILT, ANY_TYPE
 
