@@ -22,6 +22,7 @@ class GitBackend(BaseHTTPRequestHandler):
             "REQUEST_METHOD": self.command,
             "PATH_INFO": path,
             "QUERY_STRING": query,
+            "HTTP_CONTENT_ENCODING": self.headers["Content-Encoding"] or "",
             "CONTENT_TYPE": self.headers["Content-Type"] or "",
         }
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))

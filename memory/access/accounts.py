@@ -105,6 +105,13 @@ def every(database: Database, kind: AccountKind) -> list[Account]:
     return _where(database, "kind = ? AND ended_at IS NULL ORDER BY name", kind)
 
 
+def rights_stamp(database: Database) -> object:
+    """Return a value that changes whenever anyone's role or repositories do."""
+    holders = "SELECT group_concat(id || role) FROM accounts WHERE ended_at IS NULL AND coalesce(expires_at > ?, 1)"
+    granted = "SELECT group_concat(account || ' ' || pattern) FROM grants WHERE kind = 'repo'"
+    return tuple(database.row(f"SELECT ({holders}), ({granted})", time.time()))
+
+
 def set_role(database: Database, account: int, role: Role) -> None:
     database.execute("UPDATE accounts SET role = ? WHERE id = ?", role, account)
 

@@ -48,6 +48,9 @@ class _Attempts:
         last = self._last.find(key)
         return last is None or last[0] != stamp or time.monotonic() - last[1] > _RETRY_SECONDS
 
+    def was_made(self, key: Hashable) -> bool:
+        return self._last.find(key) is not None
+
     def record(self, key: Hashable, stamp: object = None) -> None:
         self._last.put(key, (stamp, time.monotonic()))
 
@@ -60,9 +63,12 @@ def prepare_question(home: Home, repository: Repository, commit: str, checkout: 
     if not (has_submodules(home, repository) or (checkout and os.access(f"{checkout.root}/{GITMODULES}", os.F_OK))):
         return
     missing = update_submodules(home, repository, commit, checkout)
-    if not checkout and any(_attempts_of(home, repository).is_due(submodule.pin) for submodule in missing):
+    attempts, pins = _attempts_of(home, repository), [submodule.pin for submodule in missing]
+    if not checkout and any(map(attempts.is_due, pins)):
+        # A remote that has failed must not hold up a question at every retry.
+        seconds = 0 if all(map(attempts.was_made, pins)) else _AWAITED_SECONDS
         key = ("submodules", repository.id, commit)
-        wait([home.background.submit(key, fetch_submodules, home, repository, commit, urgent=True)], _AWAITED_SECONDS)
+        wait([home.background.submit(key, fetch_submodules, home, repository, commit, urgent=True)], seconds)
 
 
 def discover_submodules(home: Home, repository: Repository, commit: str) -> None:
@@ -75,7 +81,7 @@ def discover_submodules(home: Home, repository: Repository, commit: str) -> None
 
 def has_submodules(home: Home, repository: Repository) -> bool:
     """Return whether any commit was seen to have submodules. The sign of it outlives a mirror that is made again."""
-    return os.access(f"{home.path}/derived/{repository.id}/submodules", os.F_OK)
+    return os.access(f"{home.folder(repository)}/submodules", os.F_OK)
 
 
 def update_submodules(
@@ -87,7 +93,8 @@ def update_submodules(
         return []
     access, expansions = SubmoduleAccess(home, repository), mirror.expansions
     roots = [str(checkout.root)] if checkout else []
-    _set_sources(home, repository, access, (), roots)
+    if not expansions.are_made() or not set(roots).issubset((expansions.sources() or Sources()).checkouts):
+        _set_sources(home, repository, access, (), roots)
     while True:
         submodules = mirror.objects.submodules(commit)
         if _set_sources(home, repository, access, submodules, roots):
@@ -95,12 +102,11 @@ def update_submodules(
         missing = [submodule for submodule in submodules if not submodule.available]
         if not missing or not attempts.is_due(commit, stamp := expansions.stamp(missing)):
             return missing
-        with home.lock(repository):
-            if outdated := expansions.outdated(commit):
-                _forget(home, repository, outdated)
-                continue
-        attempts.record(commit, stamp)
-        return missing
+        if not expansions.outdated(commit):
+            attempts.record(commit, stamp)
+            return missing
+        with home.lock(repository):  # Another thread may have been first.
+            _forget(home, repository, expansions.outdated(commit))
 
 
 def fetch_submodules(home: Home, repository: Repository, commit: str, *, at_once: bool = False) -> None:
@@ -162,7 +168,7 @@ def _set_sources(
         wanted = {*before.mirrors, *before.withheld, *(submodule.address for submodule in submodules)} - {""}
         return access.sources(wanted, [*before.checkouts, *roots])
 
-    if (before := expansions.sources()) and before == current(before):
+    if (before := expansions.sources()) and before == current(before) and has_submodules(home, repository):
         return False
     with home.lock(repository):
         before = expansions.sources()

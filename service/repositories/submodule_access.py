@@ -17,7 +17,8 @@ from ...indexer.git.submodules import Sources
 from ...indexer.git.urls import RemoteUrl, parse_url
 from ...memory.access import accounts
 from ...memory.access.caller import Caller
-from ...memory.repositories import addresses, repositories, watches
+from ...memory.db.database import Database
+from ...memory.repositories import addresses, bots, repositories, watches
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from .credentials import opened_remote
@@ -71,8 +72,7 @@ class SubmoduleAccess:
     @cached_property
     def _readers(self) -> list[Caller]:
         database = self._home.database
-        everyone = (account for kind in accounts.AccountKind for account in accounts.every(database, kind))
-        callers = filter(None, (accounts.caller_of(database, account.id) for account in everyone))
+        callers = _every_caller(database, accounts.rights_stamp(database))
         return [caller for caller in callers if self._host.name in caller.repositories]
 
     def _known(self, address: str) -> Repository | None:
@@ -84,12 +84,17 @@ class SubmoduleAccess:
         return any(f"{address}/".startswith(f"{start if os.path.isabs(start) else start.lower()}/") for start in starts)
 
     def _mirrors(self, address: str) -> Iterator[str]:
-        if known := self._known(address):
+        if (known := self._known(address)) and (self._is_opened(address) or self._is_open_to_bot(known)):
             yield str(self._home.mirror(known).folder)
         if not os.path.isabs(address):
             yield str(self.fetched_copy(address).folder)
         elif (self._is_opened(address) or self._is_beside_host(address)) and (checkout := checkout_at(address)):
             yield str(checkout.common_folder)
+
+    def _is_open_to_bot(self, known: Repository) -> bool:
+        """Return whether the host's bot may quote a repository. Anyone can pin one in a pull request."""
+        bot = bots.of(self._home.database, self._host)
+        return not bot.namespaces or known.name in (self._host.name, *bot.users)
 
     def _is_beside_host(self, folder: str) -> bool:
         """Return whether a folder is next to a bare host that only admins read, who may name any path themselves."""
@@ -106,6 +111,13 @@ class SubmoduleAccess:
         if repositories.is_watched(self._home.database, self._host):
             return source
         return _first_remote(checkout, file_stamp(checkout.common_folder / "config")) or source
+
+
+@lru_cache(maxsize=1)
+def _every_caller(database: Database, stamp: object) -> list[Caller]:
+    """Return the rights of every user and token. `stamp` only keys the cache."""
+    everyone = (account for kind in accounts.AccountKind for account in accounts.every(database, kind))
+    return list(filter(None, (accounts.caller_of(database, account.id) for account in everyone)))
 
 
 @lru_cache(maxsize=32)

@@ -177,9 +177,13 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
             by_path.setdefault(followed.trail.version.place.path, set()).add(index)
             if followed.trail.lost and not before.lost:
                 just_lost.add(index)
+    unavailable = unavailable_in(files.objects, hops[-1].commit.id) if hops else ()
     for index, trail in enumerate(trails):
-        # The folder that it was moved to may have held other files.
-        if (place := current[index].version.place).shape is Shape.FOLDER and place.path != trail.version.place.path:
+        place = current[index].version.place
+        if place.path.startswith(unavailable):
+            current[index] = _out_of_reach(current[index])
+        elif place.shape is Shape.FOLDER and place.path != trail.version.place.path:
+            # The folder that it was moved to may have held other files.
             current[index] = _find_folder(files, hops[-1].commit.id, current[index])
     return [Followed(trail, tuple(found)) for trail, found in zip(current, steps, strict=True)]
 
@@ -190,7 +194,7 @@ def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
     for trail in trails:
         path = trail.version.place.path
         if path.startswith(unavailable):
-            found.append(finding.lost(trail, State.UNSURE, "its submodule cannot be had"))
+            found.append(_out_of_reach(trail))
             continue
         if trail.version.place.shape is Shape.FOLDER:
             found.append(_find_folder(files, commit, trail))
@@ -266,6 +270,10 @@ def _found_again(files: Files, hop: Hop, trail: Trail) -> Followed:
     }
     events = tuple(event for event in happened if happened[event])
     return Followed(found, (Step(hop.commit, events, before, after, found.reason),) if events else ())
+
+
+def _out_of_reach(trail: Trail) -> Trail:
+    return finding.lost(trail, State.UNSURE, "its submodule cannot be had")
 
 
 def _find_folder(files: Files, commit: str, trail: Trail) -> Trail:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ...anchors.model import Concern, Shape, State, Step, Verdict
+from ...anchors.model import Concern, Shape, State, Step, Trail, Verdict
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError
 from ...core.progress import Progress, silent
@@ -28,7 +28,7 @@ from ..code.graphs import graph_of
 from ..code.resolving import ResolvedCommit, Revision
 from ..home import Home
 from . import following
-from .ancestry import Hop, Tree, commits_between, descends, in_history, is_shallow, merge_base, route
+from .ancestry import Hop, Tree, commits_between, descends, in_history, is_shallow, merge_base, route, unavailable_in
 from .arrival import Span, Start, arrivals, returns
 from .context.judging import save_contexts, with_contexts
 from .landing import Landings
@@ -425,11 +425,15 @@ def _concluded(
     blobs = end.blobs({result.position.last_place.path for result in carried.values()})
     concluded: dict[int, Position] = {}
     unjudged: dict[int, Position] = {}
+    unavailable = unavailable_in(branch.objects, end.commit)
     for anchor, result in carried.items():
         position, known = result.position, sighted.get(anchor)
         path, lost = position.last_place.path, position.trail.lost
         if result.judged and position.state is State.PENDING:
             concluded[anchor] = position
+        elif path.startswith(unavailable) and not known:
+            trail = Trail(position.trail.version)
+            concluded[anchor] = replace(position, trail=trail, verdict=Verdict(State.PENDING), blob="")
         elif known and (lost or known.last_place.path == path or known.vouch > position.vouch):
             concluded[anchor] = replace(known, commit=end.commit, draft="") if known.draft else known
         elif lost:

@@ -16,10 +16,11 @@ from ...anchors.parts.formats import reader_of
 from ...anchors.parts.versions import shape_of_parts
 from ...core import ids, limits
 from ...core.caching import cached_property
-from ...core.code import Symbol, SymbolKind
+from ...core.code import SkipReason, Symbol, SymbolKind
 from ...core.errors import Ambiguous, AnchorlineError, InvalidInput, LimitExceeded, NotFound
 from ...graph.queries.symbols import LINE_AND_COLUMN, find_path, find_symbol, near_paths, tracked_path
 from ...indexer.pool import Pool
+from ...indexer.selection import SKIPPED_BECAUSE
 from ...memory.masking.masking import add_notices
 from ..code.resolving import Revision
 from . import following
@@ -60,6 +61,9 @@ def find_target(revision: Revision, spelling: str) -> Target:
     """
     spelling = spelling.strip()
     graph, lines = revision.graph, _LINES.fullmatch(spelling)
+    for submodule in revision.objects.submodules(revision.commit):
+        if not submodule.available and submodule.holds(f"{spelling}/"):
+            raise NotFound(f"{submodule.folder} cannot be read.", SKIPPED_BECAUSE[SkipReason.SUBMODULE])
     if lines and lines[3]:
         return _range(revision, find_path(graph, lines[1], revision.folder), int(lines[2]), int(lines[3]))
     if part := _part(revision, spelling):
