@@ -12,11 +12,13 @@ from ...core import ids
 from ...core.caching import LruCache
 from ...core.code import Doubt, Edge, EdgeKind, Symbol, Unexplained
 from ...indexer.crossing import renamed_edges, renamed_symbols
-from .links import NAMED, SKIPPED, Links, LinkStore
+from .links import NAMED, SKIPPED, Links, LinkStore, Sites
 from .view import FileEdges, FileInfo, FileSymbols, GraphView, IncomingEdge
 
 _CACHED_RECORDS = 50_000
 _CACHED_FILES = 5_000
+# More targets than this are a step of a long walk, which would only flush the cache.
+_CACHED_TARGETS = 8
 
 
 class JoinedView(GraphView):
@@ -64,11 +66,11 @@ class JoinedView(GraphView):
         return self._file_edges.get(symbol.path, self._read_edges).by_origin.get(symbol.id, [])
 
     def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
-        linked = [edge for edge in self._store.edges_to(self._links, targets) if kind in (None, edge.kind)]
+        linked = [edge for edge in self._store.unpacked(self._sites_to(targets)) if kind in (None, edge.kind)]
         return linked + self._in_graphs(targets, lambda graph, inside: graph.edges_to(inside, kind))
 
     def first_edges_to(self, targets: Collection[str], first: int) -> list[IncomingEdge]:
-        linked = self._store.edges_to(self._links, targets, first)
+        linked = self._store.unpacked(self._sites_to(targets), first)
         return linked + self._in_graphs(targets, lambda graph, inside: graph.first_edges_to(inside, first))
 
     def doubting(self, doubts: Collection[tuple[Doubt, str]]) -> set[str]:
@@ -76,6 +78,11 @@ class JoinedView(GraphView):
 
     def unexplained(self, path: str) -> Unexplained:
         return self._doubts.get(path, self._read_unexplained)
+
+    def _sites_to(self, targets: Collection[str]) -> list[Sites]:
+        if len(targets) > _CACHED_TARGETS:
+            return self._store.sites_to(self._links, targets)
+        return self.answers.get(("sites", *targets), lambda _: self._store.sites_to(self._links, targets))
 
     def _in_graphs(
         self, targets: Collection[str], edges_to: Callable[[GraphView, list[str]], list[IncomingEdge]]
@@ -128,4 +135,5 @@ def mounted(repository: str, symbols: Collection[Symbol]) -> list[Symbol]:
 
 def unmounted(symbol: Symbol) -> Symbol:
     """Return a joined view's symbol as its repository's own graph has it."""
-    return renamed_symbols([symbol], lambda name: ids.unmounted(name)[1])[0]
+    start = symbol.path.index("/") + 1
+    return replace(symbol, id=symbol.id[start:], path=symbol.path[start:], parent=symbol.parent[start:])

@@ -46,7 +46,10 @@ CREATE TABLE files (
 );
 CREATE INDEX by_path ON files (repository, path);
 CREATE TABLE keys (key INTEGER, repository TEXT, file INTEGER, PRIMARY KEY (key, repository, file)) WITHOUT ROWID;
-CREATE TABLE edges (target TEXT, file INTEGER, path TEXT, sites BLOB, PRIMARY KEY (target, file)) WITHOUT ROWID;
+CREATE TABLE edges (
+    target TEXT, file INTEGER, sort TEXT, repository TEXT, path TEXT, copies INTEGER, sites BLOB,
+    PRIMARY KEY (target, file, sort)
+) WITHOUT ROWID;
 CREATE TABLE links (repository TEXT, assembly BLOB, files BLOB, UNIQUE (repository, assembly));
 CREATE TABLE made_by (version TEXT);
 COMMIT;
@@ -72,6 +75,8 @@ class Link:
         return index < len(self.files) and self.files[index] == file
 
 
+Sites = tuple[str, str, str, int, bytes]
+"""The edges of one sort from a path to a target: the path, the target, the sort, their number and their places."""
 Links = Mapping[str, Link]
 """One link for each of some repositories, by its name."""
 
@@ -146,27 +151,33 @@ class LinkStore:
         rows = self._rows(query, _listed(_hash(*key) for key in keys))
         return {path for name, file, path in rows if file in links.get(name, ())}
 
-    def edges_to(self, links: Links, targets: Collection[str], first: int = 0) -> list[IncomingEdge]:
-        """Return the edges that end at the targets. Past the `first` of a sort, one edge may stand for many."""
-        rows = self._rows(f"SELECT path, target, file, sites FROM edges WHERE target {_AMONG}", _listed(targets))
-        rows = [row for row in rows if row[2] in links.get(ids.unmounted(row[0])[0], ())]
-        targets_in = Counter(path for path, *_ in rows)
+    def sites_to(self, links: Links, targets: Collection[str]) -> list[Sites]:
+        """Return the edges that end at the targets, still packed, in the order of their paths."""
+        query = f"SELECT repository, file, path, target, sort, copies, sites FROM edges WHERE target {_AMONG}"
+        return sorted(row[2:] for row in self._rows(query, _listed(targets)) if row[1] in links.get(row[0], ()))
+
+    def unpacked(self, rows: Sequence[Sites], first: int = 0) -> list[IncomingEdge]:
+        """Unpack edges. If `first` is given, one edge may stand for all that come after so many of their sort."""
+        # A site may have edges to two targets and count once, and whether a name counts depends on its file.
+        targets = {row[1] for row in rows}
+        thinned = {target for target in targets if first and ids.open_call_name(target) is None}
+        shared = Counter(path for path, _ in {row[:2] for row in rows}) if len(targets) > 1 else Counter[str]()
         edges: list[IncomingEdge] = []
-        counts: Counter[tuple[object, ...]] = Counter()
-        last: dict[tuple[object, ...], int] = {}
-        for path, target, _, sites in sorted(rows):
-            # A site may have edges to two targets and count once, and whether a name counts depends on its file.
-            is_kept = not first or targets_in[path] > 1 or ids.open_call_name(target) is not None
-            for site in _SITES.decode(sites):
-                if not is_kept:
-                    counts[sort := (target, site[3:])] += 1
-                    if counts[sort] > first + 1:
+        counts: dict[tuple[str, str], int] = {}
+        rest: dict[tuple[str, str], IncomingEdge] = {}
+        with self._noting_damage():
+            for path, target, sort, copies, sites in rows:
+                if target in thinned and not (shared and shared[path] > 1):
+                    key = target, sort
+                    before = counts.get(key, 0)
+                    counts[key] = before + copies
+                    if key in rest:
                         continue
-                    last[sort] = len(edges)
-                edges.append(IncomingEdge(target, path, *site))
-        for sort, index in last.items():
-            edges[index] = replace(edges[index], copies=max(counts[sort] - first, 1))
-        return edges
+                    if before >= first:
+                        rest[key], counts[key] = IncomingEdge(target, path, *_SITES.decode(sites)[0]), copies
+                        continue
+                edges += [IncomingEdge(target, path, *site) for site in _SITES.decode(sites)]
+        return edges + [replace(edge, copies=counts[key]) for key, edge in rest.items()]
 
     def info(self, link: Link, path: str) -> FileInfo | None:
         return self._column(link, path, "info", FileInfo)
@@ -236,12 +247,15 @@ def _write_file(database: sqlite3.Connection, file: FileGraph) -> int:
     number = database.execute(insert, (name, file.path, *records, keys)).lastrowid or 0
     database.executemany("INSERT INTO keys VALUES (?, ?, ?)", [(key, name, number) for key in keys])
     positions = {symbol.id: position for position, symbol in enumerate(file.symbols)}
-    sites: defaultdict[str, list[_Site]] = defaultdict(list)
+    sites: defaultdict[tuple[str, str], list[_Site]] = defaultdict(list)
     for edge in file.edges:
         flags = edge.certain, edge.source, edge.pinned
-        sites[edge.target].append((edge.line, edge.column, positions[edge.origin], edge.kind, *flags))
-    rows = [(target, number, file.path, msgpack.encode(found)) for target, found in sites.items()]
-    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?)", rows)
+        sort = f"{edge.kind}{edge.certain:d}{edge.pinned:d}"
+        sites[edge.target, sort].append((edge.line, edge.column, positions[edge.origin], edge.kind, *flags))
+    rows = [
+        (target, number, sort, name, file.path, len(at), msgpack.encode(at)) for (target, sort), at in sites.items()
+    ]
+    database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     return number
 
 

@@ -57,6 +57,7 @@ def index_branch(resolved: ResolvedCommit, progress: Progress) -> tuple[Revision
                     enqueue(home, "branch_moved", repository, resolved.branch)
                 repositories.move_branch(home.database, repository, resolved.branch, resolved.head)
             home.manifests.follow(repository)
+            home.crossing.plans.clear()
             if before != resolved.head:
                 link_ahead(home, repository, resolved.branch, is_first=before is None)
         return revision, built

@@ -95,6 +95,16 @@ def test_a_librarys_answers_list_its_users_apart(call, service, library, shop, i
     assert rows(call("callers", library, symbol="heat", committed=True)) == rows(answer)
 
 
+def test_pages_add_up_to_the_whole_list(call, library, indexed):
+    typed = "from ovens import Oven\ndef run(oven: Oven):\n    oven.bake()\n    oven.bake()\n"
+    mixed = typed + "def guess(thing):\n    thing.bake()\n"
+    indexed("shop", project("shop", "ovens") | {f"m{n}.py": mixed if n == 3 else typed for n in range(6)})
+    whole = call("callers", library, symbol="bake", limit=0)
+    pages = [call("callers", library, symbol="bake", limit=3, offset=offset) for offset in range(0, 15, 3)]
+    assert [row for page in pages for row in page["elsewhere"]] == whole["elsewhere"]
+    assert {page["total_elsewhere"] for page in pages} == {len(whole["elsewhere"])} == {13}
+
+
 def test_a_user_leads_into_the_library_and_its_notes(call, library, shop):
     call("note_add", library, text="Degrees are Celsius.", on=["heat"])
     answer = call("callees", shop, symbol="warm")
@@ -187,6 +197,15 @@ def test_the_hosts_of_a_submodule_are_its_users(call, library, make_repo):
 
 
 ECOSYSTEMS = {
+    "python, with a stand-in": (
+        project("ovens") | {"code/ovens/__init__.py": "def heat(): ...\n"},
+        project("shop", "ovens")
+        | {"tests/fakes/ovens/__init__.py": "def heat(): ...\n", "a.py": "import ovens\ndef warm(): ovens.heat()\n"},
+    ),
+    "python, in a shared namespace": (
+        project("acme-ovens") | {"src/acme/ovens/__init__.py": "def heat(): ...\n"},
+        project("shop", "acme_ovens") | {"acme/shop.py": "from acme import ovens\ndef warm(): ovens.heat()\n"},
+    ),
     "npm": (
         {
             "package.json": '{"name": "@acme/ovens", "version": "1.0.0", "main": "dist/index.js"}',

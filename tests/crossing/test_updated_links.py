@@ -55,8 +55,8 @@ def contents(store, link):
     files = [
         [read(link, path) for read in (store.info, store.symbols, store.edges, store.unexplained)] for path in paths
     ]
-    incoming = store.edges_to({"top": link}, {edge.target for _, _, edges, _ in files for edge in edges})
-    return files, len(link.files), sorted(map(repr, incoming))
+    incoming = store.sites_to({"top": link}, {edge.target for _, _, edges, _ in files for edge in edges})
+    return files, len(link.files), incoming
 
 
 def test_an_updated_link_equals_a_new_one(make_repo, call, service_home, tmp_path, monkeypatch):

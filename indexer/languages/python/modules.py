@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 
 from ....core import ids
 from ...extraction.facts import FILE_SCOPE
@@ -77,6 +78,7 @@ class ModuleFinder(Part):
         bases = [join(root, relative) or "" for root in near if root == own_root or not self._is_package(root)]
         return (
             next(filter(None, map(self._file_at, bases)), None)
+            or self._in_namesake(relative)
             or self._anywhere(relative, importer)
             or self._in_dependencies(relative)
             or next(filter(self._is_namespace, (*bases, *self._dependency_bases(relative))), None)
@@ -93,16 +95,20 @@ class ModuleFinder(Part):
         portions = (self._in_dependencies("/".join(steps[start:])) for start in range(len(steps) - 1))
         return self._at(join(module, name) or "") or next(filter(None, portions), None)
 
-    def _in_dependencies(self, relative: str) -> str | None:
-        """Find a module in another repository: under a usual root, or anywhere if it is named like its distribution."""
-        if found := next(filter(None, map(self._file_at, self._dependency_bases(relative))), None):
-            return found
+    def _in_namesake(self, relative: str) -> str | None:
+        """Find a module in the other repository's distribution that is named like it, under any source root."""
         folder = self.project.dependencies("python").get(relative.partition("/")[0].lower().replace("_", "-"))
-        return None if folder is None else self._anywhere(relative, folder)
+        if folder is None:
+            return None
+        return next(filter(None, map(self._file_at, _bases([folder], relative))), None) or self._anywhere(
+            relative, folder
+        )
+
+    def _in_dependencies(self, relative: str) -> str | None:
+        return next(filter(None, map(self._file_at, self._dependency_bases(relative))), None)
 
     def _dependency_bases(self, relative: str) -> list[str]:
-        folders = self.project.dependencies("python").values()
-        return [join(folder, f"{usual}/{relative}") or "" for folder in folders for usual in _USUAL_ROOTS]
+        return _bases(self.project.dependencies("python").values(), relative)
 
     def _anywhere(self, relative: str, importer: str) -> str | None:
         """Find a module in another source root of a monorepo. The nearest wins, and a tie gives None."""
@@ -149,3 +155,8 @@ class ModuleFinder(Part):
     def _file_at(self, base: str) -> str | None:
         paths = (f"{base}{ending}".lstrip("/") for ending in _MODULE_ENDINGS)
         return next((path for path in paths if self.project.has_file(path)), None)
+
+
+def _bases(folders: Iterable[str], relative: str) -> list[str]:
+    """Return the paths, less their endings, that a module has under the usual source roots of some folders."""
+    return [join(folder, f"{usual}/{relative}") or "" for folder in folders for usual in _USUAL_ROOTS]

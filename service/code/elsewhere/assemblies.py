@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ....core import ids
 from ....indexer.crossing import Assembly, Tree
 from ....indexer.manifests.records import SUBMODULE
+from ....memory.db.database import Database, grouped
+from ....memory.repositories import ties as stored
 from ...home import Home
-from ...ties.records import Tie, Tip
+from ...ties.catalog import Catalog
+from ...ties.records import AnyRevision, Tie, Tip
 from ...ties.ties import Ties
 
+# A version may come from a tag, which can be added at any time.
+_PLAN_SECONDS = 60
 # A package offers only the code of its own languages. A submodule or a setting offers all.
 _FAMILIES = {"python": "python", "npm": "javascript", "go": "go", "cargo": "rust", "maven": "java"}
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True)
+class Plan:
     """A repository's assembly, and the ties that it was made from."""
 
     tip: Tip
@@ -26,16 +33,30 @@ class Plan(NamedTuple):
     """Its own ties first, then those of its libraries."""
     doubtful: set[str]
     """The libraries that it reaches only by way of a tie that is not certain."""
+    mismatches: dict[str, str]
+    """By library: which other version of it the repository pins or, if it asks for none itself, its libraries do."""
 
     def tips(self) -> dict[str, Tip]:
         """Return the commits of all its trees by the repository's name, the nearest first."""
         return {tip.repository.name: tip for tip in (self.tip, *(tie.library for tie in self.ties))}
 
-    def mismatch(self, library: str) -> str:
-        """Say which other version of a library the repository pins or, if it asks for none, its libraries do."""
-        ties = [tie for tie in self.ties if tie.library.repository.name == library]
-        own = [tie for tie in ties if tie.user.repository.id == self.tip.repository.id]
-        return " ".join(dict.fromkeys(tie.mismatch for tie in own or ties if tie.mismatch))
+
+def plans_of_users(
+    home: Home, database: Database, checkouts: Iterable[AnyRevision], library: AnyRevision
+) -> list[Plan]:
+    """Return a plan for each user of a library's revision. The others are at their default branches or `checkouts`."""
+    catalog = Catalog(home.manifests, database, [*checkouts, library])
+    if len(catalog.tips) < 2:
+        return []
+    known = (*catalog.tips.values(), *stored.addresses(database).items(), repr(stored.upstreams(database)))
+    key = (library.repository.id, time.monotonic() // _PLAN_SECONDS, *known)
+    if (plans := home.crossing.plans.find(key)) is None:
+        web = Ties(home, catalog)
+        plans = [plan_for(home, web, user, library.repository.name) for user in all_users(web, Tip.of(library))]
+        # A tree with submodules changes when one of them arrives, though its commit does not.
+        if all(tree.commit == plan.tips()[tree.repository].commit for plan in plans for tree in plan.assembly.trees):
+            home.crossing.plans.put(key, plans)
+    return plans
 
 
 def all_users(web: Ties, library: Tip) -> list[Tip]:
@@ -76,7 +97,15 @@ def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
                 waiting.append((prefix, (*way, name)))
     trees = tuple(_tree(home, tip, prefix, families[prefix]) for prefix, tip in mounts.items())
     assembly = Assembly(trees, tuple((*package, folder) for package, folder in packages.items()))
-    return Plan(user, assembly, ties, {tree.repository for tree in trees} - certain)
+    return Plan(user, assembly, ties, {tree.repository for tree in trees} - certain, _mismatches(user, ties))
+
+
+def _mismatches(user: Tip, ties: Iterable[Tie]) -> dict[str, str]:
+    found = {}
+    for library, every in grouped((tie.library.repository.name, tie) for tie in ties).items():
+        own = [tie for tie in every if tie.user.repository.id == user.repository.id]
+        found[library] = " ".join(dict.fromkeys(tie.mismatch for tie in own or every if tie.mismatch))
+    return found
 
 
 def _tree(home: Home, tip: Tip, prefix: str, families: set[str]) -> Tree:

@@ -58,7 +58,7 @@ class Libraries:
             page=[self._site(call, callee) for call, callee in page],
             total=len(calls),
             repositories=[
-                other_repository(tip, self._plan.mismatch(name) if name in reached else "")
+                other_repository(tip, self._plan.mismatches[name] if name in reached else "")
                 for name, tip in self._tips.items()
             ],
             caveats=not_linked(pending) + caveats_elsewhere(reasons),
@@ -99,7 +99,7 @@ class Libraries:
         if len(candidates) > 1:
             message = f"{spelling!r} could mean several symbols in the libraries of {self._name}."
             raise Ambiguous(message, "Use one of these.", candidates[: limits.LISTED_CANDIDATES])
-        return (found[0], self._plan.mismatch(found[0].revision.repository.name)) if found else None
+        return (found[0], self._plan.mismatches[found[0].revision.repository.name]) if found else None
 
     def _joined(self, is_deep: bool) -> tuple[JoinedView, list[str]]:
         """Return the view, and the repositories whose links are not ready. Only a deep walk needs the libraries'."""

@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from ....core.caching import LruCache
@@ -14,6 +15,7 @@ from ....graph.store.links import LinkStore
 from ....indexer.crossing import Tree, TreeChange
 
 _CACHED_VIEWS = 4
+_CACHED_PLANS = 2_000
 _CACHED_KEYS = 200_000
 
 
@@ -25,6 +27,8 @@ class CrossingStores:
         self._store: LinkStore | None = None
         self._opening = threading.Lock()
         self.views: LruCache[Hashable, JoinedView] = LruCache(_CACHED_VIEWS, size=lambda _: 1)
+        self.plans: LruCache[Hashable, list[Any]] = LruCache(_CACHED_PLANS)
+        """The plans of each library's users, by all that the ties depend on."""
         self.changes: LruCache[tuple[Tree, Tree], TreeChange | None] = LruCache(_CACHED_KEYS, _weight)
         """How trees changed between commits. A library's change is worked out once for all of its users."""
 

@@ -19,8 +19,6 @@ from ....graph.store.joined import JoinedView, mounted, unmounted
 from ....graph.store.view import FileInfo, IncomingEdge
 from ...context import RequestContext
 from ...requests import Where
-from ...ties import ties
-from ...ties.records import Tip
 from ..exactness import UnexplainedPlace, places_of, search_gaps
 from ..resolving import Revision
 from ..views import Paged, brief, site_of
@@ -33,7 +31,7 @@ from .answers import (
     other_repository,
     site_elsewhere,
 )
-from .assemblies import Plan, all_users, plan_for
+from .assemblies import Plan, plans_of_users
 from .linking import links_for
 
 
@@ -61,11 +59,7 @@ class Users:
 
         It waits for their links for `seconds`, or else as long as a question does.
         """
-        web, tip = (
-            ties.among(context.home, context.database, [*context.checkouts_beside(where), library]),
-            Tip.of(library),
-        )
-        plans = [plan_for(context.home, web, user, library.repository.name) for user in all_users(web, tip)]
+        plans = plans_of_users(context.home, context.database, context.checkouts_beside(where), library)
         return cls(context, library, plans, seconds) if plans else None
 
     def uses(
@@ -149,7 +143,9 @@ class Users:
         return Elsewhere(
             page=page,
             total=total,
-            repositories=[other_repository(plan.tip, plan.mismatch(self._name)) for plan in self._plans.values()],
+            repositories=[
+                other_repository(plan.tip, plan.mismatches.get(self._name, "")) for plan in self._plans.values()
+            ],
             caveats=not_linked(self._pending) + caveats_elsewhere(reasons),
             places=self._places(gaps[:most]),
             more_places=max(len(gaps) - most, 0),
