@@ -45,6 +45,7 @@ _DECLARED_LIBRARY = regex(
     r"""(?:\s*\.version(Ref)?\(["']([^"'\n]+)["'])?"""
 )
 _PUBLISHED_AS = regex(rf"\bcoordinates\(\s*(?:\w+ *= *)?({_VALUE}),\s*(?:\w+ *= *)?({_VALUE})")
+_LOCKED = regex(r"^([\w.-]+:[\w.-]+):([^=\s]+)", re.MULTILINE)
 _PROJECT_FOLDER = regex(r"""project\(["']([^"'\n]+)["']\)\.projectDir *=[^"'\n]*["']([^"'\n]+)["']""")
 _PROJECT_NAME = regex(r"""[pP]roject\(["']([^"'\n]+)["']\)\??\.name *= *["']([^"'\n]+)["']""")
 
@@ -66,7 +67,7 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
         # A shared script may apply to any project.
         folder = posixpath.dirname(path) if _is_project(path) else ""
         lock = files.text(found) if (found := next(files.above(path, "gradle.lockfile"), "")) else ""
-        locked = dict(line.partition("=")[0].rpartition(":")[::2] for line in lock.splitlines())
+        locked = dict[str, str](_LOCKED.findall(lock))
         for arguments in _CONFIGURATION.findall(_script(files, path)):
             wanted = list(_literals(arguments, values))
             for word in _REFERENCE.findall(arguments):

@@ -21,9 +21,10 @@ from .records import CARGO, GO, MAVEN, NPM, PYTHON, SUBMODULE, Dependency, Manif
 _NAMES = frozenset(
     (*python.PROJECT_FILES, *python.LOCK_FILES, *npm.FILES, *go.FILES, *cargo.FILES, *maven.FILES, *gradle.FILES)
 )
-_ECOSYSTEM_OF = dict.fromkeys(python.PROJECT_FILES, PYTHON)
+_ECOSYSTEM_OF: dict[str, str] = dict.fromkeys(python.PROJECT_FILES, PYTHON)
 _ECOSYSTEM_OF |= {"package.json": NPM, "go.mod": GO, "Cargo.toml": CARGO, "pom.xml": MAVEN}
 _NAME = re.compile(r"""(?:["']|^[ \t]*(?:require )?)(@?[a-zA-Z][\w./-]*)""", re.MULTILINE)
+_OWN_NAME = re.compile(r"""(?:\bname"? *[=:] *["']|^module +"?)([\w@./-]+)""", re.MULTILINE)
 _COORDINATES = re.compile(r"<groupId>([\w.-]+)</groupId>\s*<artifactId>([\w.-]+)<")
 # A package in `packages/testing` or `packages/template` is real, but not one in a folder below such a one.
 _ASIDE = re.compile(
@@ -99,12 +100,14 @@ def _repositories(files: ManifestFiles, setting: str) -> tuple[str, ...]:
     return tuple(address(name) if "/" in name and address(name) else name for name in names)
 
 
-def _guesses(files: ManifestFiles) -> Iterator[Dependency]:
-    """Yield what the broken manifests may ask for, so that no library takes its list of users for complete."""
+def _guesses(files: ManifestFiles) -> Iterator[Package | Dependency]:
+    """Yield what the broken manifests may publish and ask for, so that no library takes its users for all known."""
     for path in sorted(files.broken):
         folder, name = posixpath.split(path)
         if ecosystem := _ECOSYSTEM_OF.get(name):
             text = files.text(path)
+            if own := _OWN_NAME.search(text):
+                yield Package(ecosystem, canonicalize_name(own[1]) if ecosystem == PYTHON else own[1], folder)
             words = map(":".join, _COORDINATES.findall(text)) if ecosystem == MAVEN else _NAME.findall(text)
             for word in map(canonicalize_name, words) if ecosystem == PYTHON else words:
                 yield Dependency(ecosystem, word, path, folder, guessed=True)

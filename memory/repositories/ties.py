@@ -8,6 +8,10 @@ from . import repositories
 from .repositories import Repository
 
 
+def are_several(database: Database) -> bool:
+    return database.exists("SELECT 1 FROM repositories LIMIT 1 OFFSET 1")
+
+
 def default_commits(database: Database) -> list[tuple[Repository, str]]:
     """Return each indexed repository that the caller may use, with the commit of its default branch."""
     query = "SELECT id, commit_id FROM repositories JOIN branches ON repository = id AND branches.name = default_branch"

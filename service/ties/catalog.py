@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from ...core.caching import cached_property
 from ...indexer.linking.layout import folders_above
-from ...indexer.manifests import versions
 from ...indexer.manifests.records import GO, SUBMODULE, Dependency, Package, package_key
 from ...memory.db.database import Database, grouped
 from ...memory.repositories import repositories, ties
@@ -75,20 +75,22 @@ class Catalog:
     def _by_source(self, user: Tip, dependency: Dependency) -> list[Provider]:
         source = dependency.source
         if not source.startswith("../"):
-            if found := self._at(source, dependency, "which is at that address"):
-                return found
-            # The manifest may know the repository by an address that the server has not seen.
+            # A forge's ssh and HTTP ports differ.
+            for place in (source, *self._by_host.get(_without_port(source), ())):
+                if found := self._at(place, dependency, "which is at that address"):
+                    return found
+            # A repository that is known only by its folder has no address to compare.
             return [
-                Provider(tip, package, "which publishes it, and goes by that address")
+                Provider(tip, package, "which publishes it, and has no other address")
                 for tip, package in self._publishers.get(package_key(dependency.ecosystem, dependency.name), ())
-                if source in package.homes and not self._urls(tip)
+                if not self._urls(tip)
+                and (source in package.homes or posixpath.basename(source) == tip.repository.name.lower())
             ]
         for address in sorted(self._addresses_of.get(user.repository.id, ())):
             place = posixpath.normpath(posixpath.join(address, source))
-            if found := self._at(place, dependency, "which is at that path") or self._at(
-                f"{place}.git", dependency, "which is at that path"
-            ):
-                return found
+            for spelling in (place, f"{place}.git"):
+                if found := self._at(spelling, dependency, "which is at that path"):
+                    return found
         if dependency.name:
             return self._by_name(user, dependency, may_be_private=True)
         return []
@@ -118,39 +120,52 @@ class Catalog:
             for tip, package in publishers
             if (may_be_private or not package.private) and tip.repository.id != user.repository.id
         ]
-        if len(rivals) < 2:
-            return rivals
-        for why, test in self._tie_breakers(user, dependency):
+        for why, test in self._tie_breakers(user, dependency, rivals) if rivals[1:] else ():
             kept = [rival for rival in rivals if rival.package and test(rival.tip, rival.package)] or rivals
             if len(kept) < len(rivals):
                 rivals = [rival._replace(why=f"which publishes it, and unlike its namesakes {why}") for rival in kept]
-        nearest = {rival.tip.repository.id: rival for rival in reversed(rivals)}
-        if len(nearest) == 1:
-            return list(nearest.values())
-        why = "which is one of several that publish it"
-        return [rival._replace(why=why, certain=False) for rival in nearest.values()]
+        # Within a repository, the package nearest to its root counts.
+        rivals = list({rival.tip.repository.id: rival for rival in reversed(rivals)}.values())
+        if rivals[1:]:
+            return [rival._replace(why="which is one of several that publish it", certain=False) for rival in rivals]
+        if rivals and not may_be_private and self._is_strangers_copy(user, rivals[0]):
+            return [rivals[0]._replace(why="which seems to be another owner's fork of it", certain=False)]
+        return rivals
 
-    def _tie_breakers(self, user: Tip, dependency: Dependency) -> list[tuple[str, Callable[[Tip, Package], bool]]]:
-        """Return the tests that choose among publishers of one name, the weightiest first."""
-        _, ignored = self.settings(user)
-        owners = {posixpath.dirname(url) for url in self._urls(user)}
+    def _tie_breakers(
+        self, user: Tip, dependency: Dependency, rivals: list[Provider]
+    ) -> list[tuple[str, Callable[[Tip, Package], bool]]]:
+        """Return the tests that choose among publishers of one name, the weightiest first.
 
-        def is_at_home(tip: Tip, package: Package) -> bool:
-            return any(f"{home}/".startswith(f"{url}/") for home in package.homes for url in self._urls(tip))
+        Anyone can write a name, a version or a URL in a manifest, so none of those wins against another's claim.
+        """
+        added, ignored = self.settings(user)
+        rival_urls = {url for rival in rivals for url in self._urls(rival.tip)}
 
-        def has_version(_: Tip, package: Package) -> bool:
-            return bool(package.version and versions.admits(package.ecosystem, dependency.required, package.version))
+        def is_original(tip: Tip, package: Package) -> bool:
+            others = rival_urls.difference(self._urls(tip))
+            is_fork = not others.isdisjoint(self._upstreams.get(tip.repository.id, ()))
+            return not is_fork and (_leads_to(package, self._urls(tip)) or not _leads_to(package, others))
 
         return [
             ("is not ignored", lambda tip, _: tip.repository.id not in ignored),
-            ("is named in `depends_on`", lambda tip, _: tip.repository.id in self.settings(user)[0]),
+            ("is named in `depends_on`", lambda tip, _: tip.repository.id in added),
+            ("is no fork or copy", is_original),
+            ("has the same owner", lambda tip, _: self._share_owner(tip, user)),
             ("has that major version", lambda _, package: package.name == dependency.name),
-            ("is at the module's address", lambda tip, package: package.ecosystem == GO and is_at_home(tip, package)),
-            ("has the same owner", lambda tip, _: any(posixpath.dirname(url) in owners for url in self._urls(tip))),
-            ("is where its manifest says", is_at_home),
-            ("is no fork", lambda tip, _: tip.repository.id not in self._upstreams),
-            ("has a version that fits", has_version),
         ]
+
+    def _is_strangers_copy(self, user: Tip, provider: Provider) -> bool:
+        """Tell whether a package says that its source is a repository of its name under another owner on its host."""
+        tip, package, urls = provider.tip, provider.package, self._urls(provider.tip)
+        if not package or _leads_to(package, urls) or self._share_owner(tip, user):
+            return False
+        own = {(steps[0], steps[-1]) for steps in (url.split("/") for url in urls)}
+        is_copy = any(tuple(home.split("/")[0:3:2]) in own for home in package.homes)
+        return is_copy and tip.repository.id not in self.settings(user)[0]
+
+    def _share_owner(self, one: Tip, other: Tip) -> bool:
+        return not {*map(posixpath.dirname, self._urls(one))}.isdisjoint(map(posixpath.dirname, self._urls(other)))
 
     def settings(self, user: Tip) -> tuple[set[int], set[int]]:
         """Return the repositories that the user's settings file adds, and those that it ignores."""
@@ -182,5 +197,18 @@ class Catalog:
         return grouped((repository, address) for address, repository in self._addresses.items())
 
     @cached_property
+    def _by_host(self) -> dict[str, list[str]]:
+        return grouped((_without_port(address), address) for address in sorted(self._addresses))
+
+    @cached_property
     def _upstreams(self) -> dict[int, list[str]]:
         return ties.upstreams(self._database)
+
+
+def _leads_to(package: Package, urls: Collection[str]) -> bool:
+    """Tell whether a package's manifest says that its source lies at one of these addresses."""
+    return any(f"{home}/".startswith(f"{url}/") for home in package.homes for url in urls)
+
+
+def _without_port(address: str) -> str:
+    return re.sub(r"^([^/]+):\d+/", r"\1/", address)

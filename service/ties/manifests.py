@@ -112,6 +112,8 @@ class ManifestCache:
         return "", None
 
     def _store(self, repository_id: int) -> None:
+        if not ties.are_several(self._database):
+            return  # They are read when a second repository comes.
         repository = repositories.find(self._database, repository_id)
         commit = repository and repositories.branch_commit(self._database, repository, repository.default_branch)
         if not repository or not commit or self._stored(repository)[0] == commit:

@@ -72,7 +72,7 @@ class Tie:
     admits: bool | None
     """Whether the lock, or else the requirement, admits the library's commit. None if that cannot be told."""
     certain: bool
-    """False if the manifest is broken, or if nothing tells which of several publishers of the name is meant."""
+    """False if the manifest is broken, or if the library may not be the publisher that it means."""
     reason: str
 
     @property

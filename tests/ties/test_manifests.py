@@ -269,6 +269,7 @@ unused = "com.acme:unused:1"
     library("till", "com.acme:till:4")
 } } }""",
             "gradle.properties": "versions.tax=3",
+            "app/gradle.lockfile": "com.acme:ui:2.1=compileClasspath",
             "buildSrc/src/main/kotlin/shared.gradle.kts": 'group = "com.acme"',
             "app/build.gradle.kts": """val ui = "com.acme:ui:2"
 dependencies {
@@ -280,7 +281,7 @@ dependencies {
         },
         {
             "app: publishes com.acme:app",
-            *(f"app: com.acme:{x}" for x in ("money is 1.5", "till is 4", "ui is 2", "tax is 3")),
+            *(f"app: com.acme:{x}" for x in ("money is 1.5", "till is 4", "ui is 2 locked 2.1", "tax is 3")),
         },
     ),
     "manifests that do not count": (

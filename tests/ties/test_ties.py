@@ -53,6 +53,9 @@ def test_a_tie_follows_edits_versions_and_settings(known, ask, make_caller):
     assert ask(ties.users, money, by=make_caller(repos=["money"])) == []
     assert ask(ties.dependencies, shop, by=make_caller(repos=["shop", "namesake"])) == []
 
+    money.write({"pyproject.toml": '[project]\nname = "Acme_Money"\nversion ='})
+    assert [tie.user for tie in ask(ties.users, money)] == [tie.user]
+
     shop.write(project("shop", "acme.money==1.5"))
     assert [tie.mismatch for tie in ask(ties.dependencies, shop)] == ["shop pins acme-money ==1.5, and this is 2.0."]
     shop.write({".anchorline.toml": 'depends_on = ["namesake"]\nignore_dependencies = ["money"]'})
@@ -61,12 +64,14 @@ def test_a_tie_follows_edits_versions_and_settings(known, ask, make_caller):
 
 def test_publishers_of_one_name_are_told_apart_by_what_the_caller_may_see(known, ask, make_caller):
     known("money", project("money"), "acme/money")
-    known("claim", project("money"), "stranger/claim")
+    known("claim", project("money", more='urls.Source = "https://git.example/stranger/claim"'), "stranger/claim")
+    known("copy", project("money", more='urls.Source = "https://git.example/acme/money"'), "bob/money")
     shop, other = known("shop", project("shop", "money"), "acme/shop"), known("other", project("other", "money"))
     assert libraries(ask(ties.dependencies, shop)) == [("money", True)]
     assert libraries(ask(ties.dependencies, other)) == [("claim", False), ("money", False)]
     assert libraries(ask(ties.dependencies, other, by=make_caller(repos=["other", "money"]))) == [("money", True)]
-    other.write(project("other", "money @ git+ssh://git@git.example/stranger/claim"))
+    assert libraries(ask(ties.dependencies, other, by=make_caller(repos=["other", "money-2"]))) == [("money-2", False)]
+    other.write(project("other", "money @ git+ssh://git@git.example:2222/stranger/claim"))
     assert libraries(ask(ties.dependencies, other)) == [("claim", True)]
     other.write(project("other", "money @ git+https://git.example/third/money"))
     assert ask(ties.dependencies, other) == []
