@@ -64,7 +64,8 @@ class Repo:
         self.write(files or {})
         self.git("add", "--all")
         # Tests that share a home must not make the very same commit within one second: that is shared history.
-        self.git("commit", "--quiet", "--allow-empty", "--message", message, "--message", self.path.parent.name)
+        messages = ("--message", message, "--message", self.path.parent.name)
+        self.git("-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", *messages)
         return self.head
 
     def clone(self, path, *options):
@@ -134,7 +135,9 @@ class Cli:
 
 
 def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, "It never happened."
+        # Asking often during a long wait would take the processor from what is waited for.
+        time.sleep(min(max(waited / 10, 0.01), 0.25))

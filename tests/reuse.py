@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import cache
 from hashlib import blake2b
 
+import httpx
 import pytest
 from anchorline.core.settings import Settings
 from anchorline.graph.store.database import DATABASE_FILE, DatabaseWriter
@@ -69,4 +70,13 @@ def loaded_model():
     load_once = cache(load)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(models, "_load_embedder", lambda name: load_once(name) if name == default else load(name))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loaded_certificates():
+    """Share TLS contexts between httpx's clients, each of which would read every trusted certificate."""
+    transports = httpx._transports.default
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(transports, "create_ssl_context", cache(transports.create_ssl_context))
         yield

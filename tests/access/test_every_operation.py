@@ -139,9 +139,8 @@ def plain_request(operation, repo, namespace, note, text):
 def variants(operation, request, hidden):
     """The request, and the same with each field in turn left out, switched on, or aimed at something hidden."""
     yield request
-    for field in msgspec.structs.fields(operation.request):
-        (kind,) = (one.type for one in inspect.type_info(operation.request).fields if one.name == field.name)
-        sample = filled(kind, "", {})
+    for field in inspect.type_info(operation.request).fields:
+        sample = filled(field.type, "", {})
         if field.name in ("repo", "namespace") and not field.required:
             yield {name: value for name, value in request.items() if name != field.name}
         if sample is True and operation.read_only and field.name not in Where.__struct_fields__:
