@@ -83,6 +83,14 @@ SHAPES: dict[str, dict[str, str]] = {
         "m§.go": "package shop\nfunc (s S) F§() { s.F§() }\n",
     },
     "c# partial class": {"M§.cs": "namespace Shop;\npartial class S { void F§() { F§(); F¶(); } }\n"},
+    "c# partial class with constructors": {
+        "M§.cs": "class C§ {}\npartial class S { int this[C§ c] => 0; static S F§() { F¶(); return new S(); } }\n"
+    },
+    "c# using static": {
+        "M§.cs": "static class C§ { public static void F§() {} }\n",
+        "Main.cs": "«using static C§;\n»class Main { void Run() {«F§();\n»} }",
+    },
+    "c# interfaces": {"S.cs": "«interface I§ { void F§(); }\n»class S : «I§, »I0 {«public void F§() { F§(); }\n»}"},
     "c# extensions": {"M§.cs": "class C§ {}\nstatic class E§ { public static void Map(this C§ c) { c.Map(); } }\n"},
     "c# overloads": {"V.cs": "«class C§ {}\n»class V {«void Visit(C§ c) { Visit(c); }\n»}"},
     "kotlin extensions": {"M§.kt": "package shop\nclass C§\nfun C§.show() { C§().show() }\n"},

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable
+from itertools import repeat
 from zlib import crc32
 
 Key = tuple[str, str]
@@ -29,11 +30,13 @@ TOP_LEVEL = "<top level>"
 
 ANY_CODE_FILE = (TOP_LEVEL, "<file>")
 """The key that changes when a file of code is added or removed."""
+ANY_CHANGE = (CONTENT, "<any file>")
+"""The key that changes with every file."""
 
 
 def hash_keys(keys: Iterable[Key]) -> set[int]:
     """Hash the keys. A collision is harmless: it only links a file that did not need it."""
-    return {crc32(text.encode("utf-8", "replace")) for text in map("\0".join, keys)}
+    return set(map(crc32, map(str.encode, map("\0".join, keys), repeat("utf-8"), repeat("replace"))))
 
 
 def pack_keys(keys: Iterable[Key]) -> bytes:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from ...core import ids
-from .keys import BASENAME, CONTENT, EXISTS, LISTING, Key
+from .keys import ANY_CHANGE, BASENAME, CONTENT, EXISTS, LISTING, Key
 
 
 class Layout:
@@ -60,7 +60,7 @@ def changed_layout_keys(before: Layout, after: Layout, changed: Iterable[str]) -
     """Return the keys that differ between two layouts in which the paths `changed` differ."""
     keys: set[Key] = set()
     for path in changed:
-        keys.add((CONTENT, path))
+        keys |= {(CONTENT, path), ANY_CHANGE}
         if (path in before.blobs) != (path in after.blobs):
             folder, _, name = path.rpartition("/")
             keys |= {(EXISTS, path), (LISTING, folder), (BASENAME, name)}

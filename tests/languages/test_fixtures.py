@@ -46,6 +46,22 @@ def test_an_updated_index_equals_one_built_from_nothing(fixture, tmp_path, caplo
     assert not caplog.records
 
 
+def test_csharp_gives_the_same_with_its_tables_for_many_types_and_parts(tmp_path, monkeypatch):
+    for constant in ("names.FEW_TYPES", "types.FEW_TYPES", "types._FEW_PARTS"):
+        monkeypatch.setattr(f"anchorline.indexer.languages.csharp.{constant}", 1 if "PARTS" in constant else 0)
+    for fixture in (path for path in FIXTURES if "csharp" in path.parts):
+        (folder := tmp_path / fixture.stem).mkdir()
+        test_edges_are_exactly_those_written(fixture, folder)
+
+
+def test_rust_gives_the_same_with_its_table_for_long_chains_of_globs(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("anchorline.indexer.languages.rust.modules._NEAR_STEPS", -1)
+    for fixture in (path for path in FIXTURES if "rust" in path.parts and path.stem in ("cycles", "modules")):
+        (folder := tmp_path / fixture.stem).mkdir()
+        test_edges_are_exactly_those_written(fixture, folder)
+        test_an_updated_index_equals_one_built_from_nothing(fixture, folder, caplog)
+
+
 @pytest.mark.parametrize("fixture", [path for path in FIXTURES if "rust" in path.parts], ids=fixture_name)
 def test_rust_gives_the_same_with_its_indexes_for_many_blocks_and_globs(fixture, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("anchorline.indexer.languages.rust.modules._HUB_GLOBS", 0)

@@ -83,9 +83,9 @@ class FrameworkCalls(Part):
     @memoized
     def _is_registered(self, cls: Entity) -> bool:
         """Tell whether a framework may find a class by its name, its attributes or its markup."""
+        self.project.definition(cls)  # The other parts are found by their name, so they need no key of their own.
         return bool(_FOUND_BY_NAME.fullmatch(cls.name)) or any(
-            forms.REGISTERED in self.project.definition(part).traits or part.file.path.endswith(".razor.cs")
-            for part in self.modules.parts(cls)
+            part.has(forms.REGISTERED) or part.file.path.endswith(".razor.cs") for part in self.modules.parts(cls)
         )
 
     @memoized

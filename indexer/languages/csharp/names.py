@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct, structs
 
@@ -24,6 +24,8 @@ _DYNAMIC_MEMBERS = ("ViewBag", "PageData")
 
 IN_USING = -2
 """The position at which a using directive is read. It does not see the others of its scope."""
+FEW_TYPES = 32
+"""Among more types than this, those that have a member are found through a table."""
 
 
 class Level(Struct, frozen=True):
@@ -130,7 +132,10 @@ class CSharpModules(BaseModules):
         return found
 
     def _static_members(self, file: File, level: Level, name: str, role: NameRole) -> Values:
-        found = union(self.members.find(cls, name, role) for cls in self._static_classes(file, level.scope))
+        classes = self._static_classes(file, level.scope)
+        if len(classes) > FEW_TYPES:
+            classes = (self._static_classes_by_member(file, level.scope) or {}).get(name, ())
+        found = union(self.members.find(cls, name, role) for cls in classes)
         return tuple(member for member in found if entity_of(member))
 
     @memoized
@@ -138,6 +143,23 @@ class CSharpModules(BaseModules):
         point = Point(file, scope, IN_USING)
         named = (cls for written in self.levels(file, scope)[0].statics for cls in self.types.resolve(written, point))
         return tuple(cls for cls in named if type(cls) is Instance)
+
+    @memoized
+    def _static_classes_by_member(self, file: File, scope: int) -> dict[str, list[Instance]]:
+        roots = self.types.builtin("Object")
+        return self.by_member(self._static_classes(file, scope), lambda cls: (*self.types.lineage(cls), *roots))
+
+    def by_member(
+        self, types: Iterable[Instance], holders_of: Callable[[Instance], Values]
+    ) -> dict[str, list[Instance]]:
+        """List each type under every name that is declared in the types from which it has its members."""
+        found: dict[str, list[Instance]] = {}
+        for instance in types:
+            holders = (holder.of for holder in holders_of(instance) if type(holder) is Instance)
+            parts = (part for holder in holders for part in self.parts(holder) if part.definition.scope != NONE)
+            for name in {name for part in parts for name in self.project.names(part.file, part.definition.scope)}:
+                found.setdefault(name, []).append(instance)
+        return found
 
     @memoized
     def types_named(self, name: str) -> dict[str, list[Entity]]:

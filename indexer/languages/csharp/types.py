@@ -36,7 +36,7 @@ from ...linking.values import (
 )
 from . import forms
 from .forms import ARRAY
-from .names import CSharpModules, CSharpNames
+from .names import FEW_TYPES, CSharpModules, CSharpNames
 from .values import Collection, Path, Tuple, TypeName, library_name
 
 _NAMING = (Name, Member, Applied)
@@ -244,8 +244,8 @@ class CSharpMembers(BaseMembers):
 
     def parts_with(self, cls: Entity, name: str) -> Iterable[Entity]:
         """Return the parts of a type that may declare a member of that name."""
-        parts, plain = self.modules.parts(cls), name.partition("`")[0]
-        if len(parts) > _FEW_PARTS and plain.isidentifier():
+        parts, plain = self.modules.parts(cls), cls.name if name == forms.CONSTRUCTOR else name.partition("`")[0]
+        if len(parts) > _FEW_PARTS and (plain.isidentifier() or plain == forms.INDEXER):
             return self._parts_declaring(plain).get(self.modules.identity(cls), ())
         return parts
 
@@ -340,7 +340,10 @@ class CSharpOverrides(BaseOverrides):
         cls = self.modules.whole(cls)
         ancestors = self.types.ancestors(cls)
         if not method.has(forms.OVERRIDE):
-            yield from (found for interface in self._interfaces(cls) for found in self.matching(method, interface))
+            interfaces = self._interfaces(cls)
+            if len(interfaces) > FEW_TYPES:
+                interfaces = (self._interfaces_by_member(cls) or {}).get(method.name, ())
+            yield from (found for interface in interfaces for found in self.matching(method, interface))
             return
         passed: tuple[Value, ...] = ()
         for ancestor in ancestors:
@@ -355,6 +358,10 @@ class CSharpOverrides(BaseOverrides):
         """Return the interfaces that a type itself names, with those that they extend."""
         named = (above for base in self.types.bases(cls) if is_interface(base) for above in self.types.supertypes(base))
         return tuple(dict.fromkeys(interface for interface in named if type(interface) is Instance))
+
+    @memoized
+    def _interfaces_by_member(self, cls: Entity) -> dict[str, list[Instance]]:
+        return self.modules.by_member(self._interfaces(cls), lambda interface: (interface,))
 
     def matching(self, method: Method, holder: Value) -> list[Entity]:
         """Return the members of `holder` itself that have the name and the parameters of a method or a property."""

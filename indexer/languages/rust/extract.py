@@ -29,7 +29,7 @@ from ...extraction.extractor import Capture, Extractor, ExtractorPart, children,
 from ...extraction.facts import FILE_SCOPE, NONE, RETURNED, WILDCARD, Parameter, ScopeKind
 from ..spec import Language
 from .syntax import ExpressionReader, MacroParser, TypeReader, last_name, path_to
-from .vocabulary import BLANKET, EXTERN_PREFIX, Form, Modifier, generic_key, impl_name, module_key
+from .vocabulary import BLANKET, EXTERN_PREFIX, HAS_GLOBS, Form, Modifier, generic_key, impl_name, module_key
 
 _KINDS = {"enum_item": SymbolKind.ENUM, "trait_item": SymbolKind.INTERFACE}
 _PATH_ATTRIBUTE = regex(r'\bpath\s*=\s*"([^"]+)"')
@@ -120,6 +120,7 @@ class ModuleHandlers(ExtractorPart):
                 pending += ((branch, prefix, depth) for branch in children(tree))
             elif tree.type == "use_wildcard":
                 self._use(node, tree, WILDCARD, self._path_after(prefix, first_child(tree)))
+                self.bind(HAS_GLOBS, UNKNOWN, scope=FILE_SCOPE)
             elif isinstance(path := self._path_after(prefix, field("path") if field("alias") else tree), Name | Member):
                 self._use(node, tree, self.text(field("alias")) or path.name.removeprefix(EXTERN_PREFIX), path)
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby, islice, product
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -15,12 +16,13 @@ from ...extraction.expressions import Defined, Expression, Member, Name, Special
 from ...extraction.facts import CLASS_SCOPE, FILE_SCOPE, NONE, WILDCARD, Binding
 from ...linking.files import Entity, File, Point
 from ...linking.interfaces import AS_TYPE, AS_VALUE, NameRole, Part
-from ...linking.keys import ANY_CODE_FILE, CONTENT, EXISTS, TOP_LEVEL, Key
+from ...linking.keys import ANY_CHANGE, ANY_CODE_FILE, CONTENT, EXISTS, TOP_LEVEL, Key
 from ...linking.layout import folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules, BaseNames, reaching
+from ...linking.reach import Reach
 from ...linking.values import EXTERNAL, External, Instance, LanguageValue, Values, best, union
-from .vocabulary import EXTERN_PREFIX, Form, Modifier, generic_key, module_key
+from .vocabulary import EXTERN_PREFIX, HAS_GLOBS, Form, Modifier, generic_key, module_key
 
 _KEYWORDS = ("crate", "self", "super")
 _STANDARD_CRATES = ("std", "core", "alloc")
@@ -30,6 +32,8 @@ _FOLDER_OWNERS = ("mod.rs", "lib.rs", "main.rs")
 _MOST_NEIGHBOURS = 100
 # A module with more globs than this is a hub, such as a prelude. What lies behind it is indexed only once.
 _HUB_GLOBS = 50
+# For a longer chain of globs than this, a table of the whole project says where a name comes from.
+_NEAR_STEPS = 16
 
 _DEPENDENCY_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 _TARGET_TABLES = ("bin", "test", "example", "bench")
@@ -48,6 +52,19 @@ class _Glob(NamedTuple):
     importer: ItemScope
     imported: ItemScope
     sees_private: bool
+
+
+_Seen = tuple[ItemScope, bool]
+"""A module, and whether its private items are seen."""
+
+
+class _NearGlobs(NamedTuple):
+    """The globs that are reached in a few steps, and without passing a hub."""
+
+    globs: list[_Glob]
+    hubs: list[_Glob]
+    """Those of them that import a hub."""
+    go_further: bool
 
 
 class RustNames(BaseNames):
@@ -170,25 +187,49 @@ class RustModules(BaseModules):
     def _past_hubs(self, starts: Iterable[_Glob], name: str) -> Iterator[_Glob]:
         """Yield some globs, each followed by those that it reaches. Behind a hub, only those that may have `name`."""
         for start in starts:
-            globs, hubs = self._near_globs(start) or ((), ())
+            globs, hubs, go_further = self._near_globs(start) or ((), (), False)
             yield from globs
+            if go_further:
+                yield from self._far_globs(start, name)
+                continue
             for hub in hubs:
                 self.memo.reads.append((TOP_LEVEL, name))
                 yield from (self._behind_hub(hub.imported, hub.sees_private) or {}).get(name, ())
 
     @memoized
-    def _near_globs(self, start: _Glob) -> tuple[list[_Glob], list[_Glob]]:
-        """Return the globs that are reached without passing a hub, and those of them that import a hub."""
-        globs = self._plain_globs(start, _HUB_GLOBS)
-        return globs[start.importer == start.imported :], [
-            glob for glob in globs if self._globs_in(glob.imported) > _HUB_GLOBS
-        ]
+    def _near_globs(self, start: _Glob) -> _NearGlobs:
+        levels = [*islice(self._glob_levels(start, _HUB_GLOBS), _NEAR_STEPS + 2)]
+        globs = [*chain.from_iterable(levels)]
+        hubs = [glob for glob in globs if self._globs_in(glob.imported) > _HUB_GLOBS]
+        return _NearGlobs(globs[start.importer == start.imported :], hubs, len(levels) > _NEAR_STEPS + 1)
+
+    def _far_globs(self, start: _Glob, name: str) -> list[_Glob]:
+        """Return the globs, however far from `start`, that may have `name`. Only a choice needs the way there."""
+        if table := self._glob_table():
+            reach, having = table
+            candidates = reach.reached.get((start.imported, start.sees_private), 0) & having.get(name, 0)
+            if candidates.bit_count() < 2:
+                return [_Glob(start.imported, *seen) for seen in reach.modules_in(candidates)]
+        return self._plain_globs(start)
+
+    @memoized
+    def _glob_table(self) -> tuple[Reach[_Seen], dict[str, int]]:
+        """Return what each module reaches by plain globs, and the modules that have each name."""
+        with self.project.reading_only([ANY_CHANGE]):
+            files = filter(None, map(self.project.file, self.project.paths_mentioning(HAS_GLOBS)))
+            scopes = [ItemScope(file, n) for file in files for n, at in enumerate(file.scopes) if WILDCARD in at.names]
+            reach = Reach({seen: [*self._imported_by(*seen)] for seen in product(scopes, (True, False))})
+        having: dict[str, int] = defaultdict(int)
+        for (module, _), bit in reach.bits.items():
+            for name in module.file.scopes[module.scope].names:
+                having[name] |= bit
+        return reach, having
 
     @memoized
     def _behind_hub(self, hub: ItemScope, sees_private: bool) -> dict[str, list[_Glob]]:
         """Return the globs that a hub reaches, by the names in their modules. Wide keys stand for most of its reads."""
         first = len(self.memo.reads)
-        globs = self._plain_globs(_Glob(hub, hub, sees_private))[1:]
+        globs = self._plain_globs(_Glob(hub, hub, sees_private))
         self.memo.reads[first:] = {_widened(key, hub.file) for key in self.memo.file_reads(first)}
         found: dict[str, list[_Glob]] = {}
         for glob in globs:
@@ -238,23 +279,32 @@ class RustModules(BaseModules):
         bindings = self.project.bindings(holder.file, holder.scope, WILDCARD)
         return [binding for binding in bindings if not self._is_plain(holder, binding)]
 
-    def _plain_globs(self, start: _Glob, most: float = math.inf) -> list[_Glob]:
-        """Return `start` and every plain glob that it reaches, breadth first, but not from a module with over `most`.
+    def _plain_globs(self, start: _Glob) -> list[_Glob]:
+        """Return every plain glob that `start` reaches, the nearest first."""
+        return [*chain.from_iterable(self._glob_levels(start))][1:]
+
+    def _glob_levels(self, start: _Glob, most: float = math.inf) -> Iterator[list[_Glob]]:
+        """Yield `start`, then the plain globs at each distance from it, but not those of a module with over `most`.
 
         It is a loop, as modules often import each other.
         """
-        found, seen = [start], {start[1:]}
-        for _, importer, sees_private in found:
-            bindings = self.project.bindings(importer.file, importer.scope, WILDCARD)
-            for binding in bindings if len(bindings) <= most else ():
-                is_visible = sees_private or (isinstance(binding.value, Special) and binding.value.text)
-                if is_visible and self._is_plain(importer, binding):
-                    for imported in self._glob_targets(importer.file, binding):
-                        glob = imported, sees_private and imported in self.tree.ancestry(importer)
-                        if glob not in seen:
-                            seen.add(glob)
-                            found.append(_Glob(importer, *glob))
-        return found
+        level, seen = [start], {start[1:]}
+        while level:
+            yield level
+            importers, level = level, []
+            for _, importer, sees_private in importers:
+                for imported in self._imported_by(importer, sees_private) if self._globs_in(importer) <= most else ():
+                    if imported not in seen:
+                        seen.add(imported)
+                        level.append(_Glob(importer, *imported))
+
+    def _imported_by(self, importer: ItemScope, sees_private: bool) -> Iterator[_Seen]:
+        """Yield the modules that a module's own plain globs import."""
+        for binding in self.project.bindings(importer.file, importer.scope, WILDCARD):
+            is_visible = sees_private or (isinstance(binding.value, Special) and binding.value.text)
+            if is_visible and self._is_plain(importer, binding):
+                for imported in self._glob_targets(importer.file, binding):
+                    yield imported, sees_private and imported in self.tree.ancestry(importer)
 
     def _is_plain(self, holder: ItemScope, glob: Binding) -> bool:
         """Tell whether the start of a glob's path can be resolved without other globs."""

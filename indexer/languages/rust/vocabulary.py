@@ -1,10 +1,15 @@
 """The forms, traits and keys that Rust's extractor writes into the facts and its resolver reads."""
 
+from ...linking.mentions import MentionKind
+
 # Types of the library stub that the language spells with brackets.
 SLICE = "Slice"
 TUPLE = "Tuple"
 
 EXTERN_PREFIX = "::"
+
+HAS_GLOBS = MentionKind.BOUND + "globs"
+"""The name that a file binds if any of its scopes has a `use …::*`."""
 
 BLANKET = "T"
 """The name of an impl block for any type, whatever it calls that type."""

@@ -27,7 +27,7 @@ _TABLE_KEYS = ((TOP_LEVEL, WILDCARD), (TOP_LEVEL, Marker.MODULE_VALUE), ANY_CODE
 class _Table(Struct):
     """The plain wildcards of a project: those whose target depends only on which files of code there are."""
 
-    reach: Reach
+    reach: Reach[File]
     exporting: dict[str, int]
     irregular: int
     """The modules that may export any name: by `module.exports`, by declarations, or by another wildcard."""
@@ -93,7 +93,7 @@ class Barrels(Part):
         return source if source and source.facts.language else None
 
 
-def _nearest_first(reach: Reach, barrel: File, wanted: int) -> list[File]:
+def _nearest_first(reach: Reach[File], barrel: File, wanted: int) -> list[File]:
     """Return the modules on the way to those that are `wanted`. A nearer one's export hides a farther one's."""
     found, seen = [barrel], {barrel}
     for module in found:
