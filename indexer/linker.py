@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import logging
 from collections.abc import Sequence
+from operator import attrgetter
 
 from ..core import ids, limits
 from ..core.code import Edge, FileGraph
@@ -25,6 +26,7 @@ _MOST_FILES_LOADED = 3_000
 _MOST_DEFINITIONS = 500_000
 _MOST_MEMOIZED = 300_000
 _MOST_FREED_AT_ONCE = 40_000
+_EDGE_ORDER = attrgetter("line", "column", "kind", "target", "origin", "certain")
 
 
 class Linker:
@@ -73,7 +75,7 @@ class Linker:
         edges = self._link_code(file, graph, precise) if facts.language else []
         graph.precise = precise.digest() if precise else ""
         graph.symbols = file.symbols()
-        graph.edges = sorted(set(edges), key=_edge_order)
+        graph.edges = sorted(set(edges), key=_EDGE_ORDER)
         # Reads of the file itself or of a library stub need no key: a change to either links the file again anyway.
         own = ids.symbol_id(path, ""), ids.symbol_id("", "")
         keys = project.memo.file_reads()
@@ -109,7 +111,3 @@ class Linker:
 
     def _new_project(self) -> Project:
         return Project(self._files.layout, self)
-
-
-def _edge_order(edge: Edge) -> tuple[int, int, str, str, str, bool]:
-    return edge.line, edge.column, edge.kind, edge.target, edge.origin, edge.certain

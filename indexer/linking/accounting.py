@@ -24,7 +24,18 @@ from ..extraction.expressions import (
     Typed,
     last_name,
 )
-from ..extraction.facts import CALLING, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Facts, Site, grouped, site_name
+from ..extraction.facts import (
+    CALLING,
+    FILE_SCOPE,
+    FUNCTION_SCOPE,
+    IMPORTS,
+    NONE,
+    Binding,
+    Facts,
+    Site,
+    grouped,
+    site_name,
+)
 from ..languages.conventions import Conventions, conventions_of
 from ..precise.records import PreciseCall
 from .files import Entity, File, Point, site_point
@@ -37,6 +48,7 @@ _Found = tuple[int, Doubt, str]
 
 _MOST_BINDINGS = 8
 _SUPER_CALL = Name("super")
+_EVIDENT = frozenset({Receiver, Super, Builtin, Imported, Defined})
 
 
 @dataclass
@@ -67,7 +79,7 @@ class Accounting(Part):
     def _standard(self) -> re.Pattern[str]:
         return re.compile(self.conventions.standard)
 
-    @property
+    @cached_property
     def _is_structural(self) -> bool:
         return self.conventions.duck_typed or self.conventions.implicit_interfaces
 
@@ -128,13 +140,15 @@ class Accounting(Part):
     def _in_sites(
         self, file: File, edges: Sequence[Edge], too_deep: Collection[int], compiled: set[tuple[int, str]]
     ) -> Iterator[_Found]:
-        linked = {(edge.line, edge.column) for edge in edges if edge.certain and edge.kind is not EdgeKind.IMPORTS}
-        guessed = {(edge.line, edge.column) for edge in edges if not edge.certain}
-        doubts: dict[tuple[Expression, int, bool, bool], Doubt | None] = {}
-        imported = defaultdict(list)
+        linked, guessed, imported = set(), set(), defaultdict(list)
         for edge in edges:
-            if edge.kind is EdgeKind.IMPORTS:
+            if edge.kind is IMPORTS:
                 imported[edge.line, edge.column].append(edge.target)
+            elif edge.certain:
+                linked.add((edge.line, edge.column))
+            if not edge.certain:
+                guessed.add((edge.line, edge.column))
+        doubts: dict[tuple[Expression, int, bool, bool], Doubt | None] = {}
         is_structural = self._is_structural
         for index, site in enumerate(file.facts.sites):
             if index in too_deep and (name := site_name(site)):
@@ -148,9 +162,10 @@ class Accounting(Part):
                 continue
             # Most sites repeat an earlier one of their scope, though a receiver may change its type on the way.
             key = site.target, site.scope, is_linked or (site.line, name) in compiled, place in guessed
-            if key not in doubts or (doubts[key] is None and not is_linked and type(site.target) is Member):
-                doubts[key] = self._doubt(file, site, *key[2:])
-            if doubt := doubts[key]:
+            doubt = doubts.get(key)
+            if doubt is None and ((not is_linked and type(site.target) is Member) or key not in doubts):
+                doubt = doubts[key] = self._doubt(file, site, key[2], key[3])
+            if doubt:
                 yield site.line, doubt, name
 
     def _doubt(self, file: File, site: Site, is_linked: bool, is_guessed: bool) -> Doubt | None:
@@ -188,7 +203,7 @@ class Accounting(Part):
 
     def _is_evident(self, written: Expression, point: Point, follows_names: bool) -> bool:
         """Tell whether an expression is `self`, a literal, a new object, a class or a module, or a local set to one."""
-        if type(written) in (Receiver, Super, Builtin, Imported, Defined):
+        if type(written) in _EVIDENT:
             return True
         if type(written) is Result:
             if point.file.facts.sites[written.site].target == _SUPER_CALL:
@@ -198,6 +213,8 @@ class Accounting(Part):
         if type(written) is Name:
             scope, bindings = _bindings_of(written.name, point.file, point.scope)
             if bindings and point.file.scopes[scope].kind >= FUNCTION_SCOPE:
+                if len(bindings) == 1 and type(bindings[0].value) in _EVIDENT:  # Most are `self`.
+                    return follows_names
                 is_followed = follows_names and len(bindings) <= _MOST_BINDINGS
                 return is_followed and all(self._is_evident(bound.value, point, False) for bound in bindings)
         elif type(written) is not Member or not self._is_evident(written.owner, point, False):
@@ -276,20 +293,20 @@ def unlinked(facts: Facts) -> Unexplained:
     return grouped([*sites, *_listed(facts.unexplained)])
 
 
-def _not_linked(file: File, edges: Sequence[Edge], compiled: set[tuple[int, str]]) -> Iterator[_Found]:
-    """Yield what extraction left unexplained, apart from the words that gave an edge without a site, such as a base."""
+def _not_linked(file: File, edges: Sequence[Edge], compiled: set[tuple[int, str]]) -> list[_Found]:
+    """Return what extraction left unexplained, less the words that gave an edge without a site, such as a base."""
     unread = {line for lines in file.facts.unexplained.get(Doubt.UNREAD, {}).values() for line in lines}
     last_lines = {entity.id: _header_end(entity) for entity in file.entities if entity.definition.bases}
-    explained = set(compiled)
+    explained, inherits = set(compiled), EdgeKind.INHERITS
     for edge in edges if unread else ():
-        if edge.kind is EdgeKind.INHERITS:
+        if edge.kind is inherits:
             lines = range(edge.line, last_lines.get(edge.origin, edge.line) + 1)
             explained.update((line, ids.own_name(edge.target)) for line in lines)
         elif edge.line in unread and edge.certain:
             explained.add((edge.line, ids.own_name(edge.target)))
-    for line, doubt, name in _listed(file.facts.unexplained):
-        if doubt is not Doubt.UNREAD or (line, name) not in explained:
-            yield line, doubt, name
+    listed = _listed(file.facts.unexplained)
+    dropped = {(line, Doubt.UNREAD, name) for line, name in explained}
+    return [found for found in listed if found not in dropped] if dropped else listed
 
 
 def _header_end(cls: Entity) -> int:
@@ -337,5 +354,5 @@ def _may_be_interface(value: Value) -> bool:
     return type(value) is Foreign or (isinstance(value, Instance) and value.of.kind is SymbolKind.INTERFACE)
 
 
-def _listed(unexplained: Unexplained) -> Iterator[_Found]:
-    return ((line, doubt, name) for doubt, names in unexplained.items() for name, at in names.items() for line in at)
+def _listed(unexplained: Unexplained) -> list[_Found]:
+    return [(line, doubt, name) for doubt, names in unexplained.items() for name, at in names.items() for line in at]
