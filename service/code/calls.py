@@ -65,7 +65,7 @@ class Callees(CrossingAnswer, kw_only=True):
             calls.setdefault(f"{site.qualified}{location}{how}, from {caller}line", []).append(str(site.line))
         lines = [f"{callee} {','.join(at)}" for callee, at in calls.items()]
         heading = f"{count(self.total, 'call')} in {self.symbol.as_text()}"
-        return "\n".join([heading, *self.notices, *lines, *self.closing_lines()])
+        return "\n".join([heading, *lines, *self.closing_lines()])
 
 
 class PathRequest(Where, kw_only=True):
