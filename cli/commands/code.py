@@ -141,7 +141,7 @@ def implementations(answer: Json) -> None:
         echo()
     output.table((), rows, indent=2)
     code.print_elsewhere(answer, lambda site: _row(site, f"{site['kind']} {site['previous']}"))
-    print_footer(answer, f"{output.count(answer['total'], 'implementation')}.")
+    print_footer(answer, code.with_elsewhere(answer, f"{output.count(answer['total'], 'implementation')}."))
 
 
 @forward(
@@ -171,7 +171,7 @@ def _list_sites(run: CommandRun, operation: str, noun: str, cells: Cells, **fiel
         print_symbol(answer["symbol"])
         code.print_sites(answer[operation], cells, all_guesses=run.args.limit is not None)
         code.print_elsewhere(answer, cells, all_guesses=run.args.limit is not None)
-        print_footer(answer, code.count_sites(answer, answer[operation], noun))
+        print_footer(answer, code.with_elsewhere(answer, code.count_sites(answer, answer[operation], noun)))
 
     run.show(run.query(operation, limit=run.args.limit or 0, **run.fields("symbol", "offset"), **fields), render)
 

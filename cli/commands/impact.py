@@ -112,7 +112,8 @@ def _print_impact(answer: Json, is_paged: bool) -> None:
     )
     symbols, tests = output.count(totals["affected"], "symbol"), output.count(totals["tests"], "test")
     guessed = f", {totals['guessed_tests']:,} of the tests by a guess" if totals.get("guessed_tests") else ""
-    print_footer(answer, f"{symbols} and {tests} affected{guessed}.")
+    others = f" In other repositories, {answer['total_elsewhere']:,} more." if answer.get("total_elsewhere") else ""
+    print_footer(answer, f"{symbols} and {tests} affected{guessed}.{others}")
     code.print_paragraphs(answer)
 
 

@@ -89,8 +89,6 @@ def site_remark(site: Json, step: str = "") -> str:
 def print_footer(answer: Json, summary: str) -> None:
     """Print the summary, how far it can be trusted, how to get the next page, and the notes."""
     echo()
-    if elsewhere := answer.get("total_elsewhere"):
-        summary = f"{summary.removesuffix('.')} here, and {elsewhere:,} in other repositories."
     if "exact" not in answer:
         echo(summary)
     elif answer["exact"]:
@@ -156,6 +154,12 @@ def print_paragraphs(answer: Json) -> None:
             echo("   ", styled(f"{finding['names']}: {what}", _PARAGRAPH_STYLES[finding["kind"]]))
     if more := answer.get("more_documents"):
         echo(styled(f"  and {more:,} more; --limit 0 lists them", "dim"))
+
+
+def with_elsewhere(answer: Json, summary: str) -> str:
+    """Add the number of results in other repositories to a sentence that counts those in this one."""
+    elsewhere = answer.get("total_elsewhere")
+    return f"{summary.removesuffix('.')} here, and {elsewhere:,} in other repositories." if elsewhere else summary
 
 
 def count_sites(answer: Json, sites: list[Json], noun: str) -> str:

@@ -1,5 +1,6 @@
 """Questions about a library list its users in other repositories, and those about a user lead into the library."""
 
+import shutil
 import sqlite3
 import threading
 from contextlib import closing
@@ -181,6 +182,25 @@ def test_damaged_or_deleted_data_is_made_again(call, service_home, library, shop
     harm(service_home.crossing.links().path, "UPDATE files SET symbols = x'00'")
     service_home.crossing.views.clear()
     assert rows(call("callers", library, symbol="heat")) == expected
+
+
+def test_a_library_that_cannot_be_had_makes_a_lower_bound(call, service_home, library, shop):
+    until(lambda: not service_home.background.unfinished())
+    known = repositories.named(service_home.database, "ovens")
+    shutil.rmtree(service_home.folder(known))
+    shutil.rmtree(library.path)
+    shop.write({"shop.py": SHOP + "    heat(1)\n"})
+    answer = call("callees", shop, symbol="open_shop")
+    assert ([site["name"] for site in answer["callees"]], answer["exact"]) == (["warm"], False)
+    assert "ovens" in answer["caveats"][0]
+
+
+def test_an_object_that_is_handed_to_another_library_stays_in_doubt(call, library, indexed):
+    indexed("runner", project("runner") | {"runner.py": "def run(job):\n    job.bake()\n"})
+    uses = "from ovens import Oven\nfrom runner import run\nrun(Oven())\n"
+    indexed("shop", project("shop", "ovens", "runner") | {"shop.py": uses})
+    answer = call("callers", library, symbol="bake")
+    assert [(at["repo"], at["line"], at["reason"]) for at in answer["unexplained"]] == [("shop", 3, "passed")]
 
 
 def test_the_hosts_of_a_submodule_are_its_users(call, library, make_repo):

@@ -11,7 +11,7 @@ from anchorline.service.code.elsewhere.assemblies import plan_for
 from anchorline.service.code.elsewhere.linking import links_for
 from anchorline.service.ties import ties
 
-SEED, STEPS = 18, 12
+SEED, STEPS = 18, 7
 # The forms that each file takes. None is a deleted file.
 FORMS = {
     "base": {

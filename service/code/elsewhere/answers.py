@@ -112,7 +112,8 @@ def not_linked(names: Sequence[str]) -> list[str]:
     if not names:
         return []
     listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
-    return [f"Calls across repositories are not linked yet for {listed}. Ask again in a moment."]
+    advice = f"Ask again in a moment; if it stays so, run `anchorline index --repo {names[0]}`."
+    return [f"Calls across repositories are not linked yet for {listed}. {advice}"]
 
 
 def mismatch_lines(repositories: Sequence[OtherRepository], sites: Sequence[SiteElsewhere]) -> list[str]:

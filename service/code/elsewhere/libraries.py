@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ....core import ids, limits
 from ....core.code import Edge, Symbol
-from ....core.errors import Ambiguous, Busy, NotFound
+from ....core.errors import Ambiguous, AnchorlineError, Busy, NotFound
 from ....graph.queries import caveats
 from ....graph.queries.calls import OutgoingCall, calls_in, walk_calls
 from ....graph.queries.symbols import canonical, find_symbol, spell
@@ -19,7 +19,7 @@ from ...requests import Where
 from ...ties import ties
 from ...ties.records import Tip
 from ..graphs import graph_of
-from ..resolving import Revision
+from ..resolving import Revision, restore_mirror
 from ..views import Paged, PlacedNote, SymbolQuestion, callee_site, placed_notes
 from .answers import Elsewhere, SiteElsewhere, caveats_elsewhere, not_linked, other_repository, site_elsewhere
 from .assemblies import plan_for
@@ -87,7 +87,8 @@ class Libraries:
         found: list[SymbolQuestion] = []
         candidates: list[str] = []
         for name in [named] if is_named else self._tips:
-            revision = self._revision(name)
+            if not (revision := self._revision(name)):
+                continue
             try:
                 symbol = canonical(revision.graph, find_symbol(revision.graph, rest if is_named else spelling))
                 found.append(SymbolQuestion(revision, revision.graph, symbol))
@@ -107,15 +108,21 @@ class Libraries:
         further = [plan_for(home, self._web, tip) for tip in self._all.values()] if is_deep else []
         plans = [self._plan, *(plan for plan in further if plan.ties)]
         links = links_for(home, store, plans, self._context.progress)
-        graphs = {name: self._revision(name).graph for name in self._all if name not in links}
+        graphs = {name: known.graph for name in self._all if name not in links and (known := self._revision(name))}
         key = (*links.values(), *graphs.items())
         pending = [plan.assembly.repository for plan in plans if plan.assembly.repository not in links]
+        pending += [name for name in self._all if name not in (*links, *graphs, *pending)]
         return home.crossing.views.get(key, lambda _: JoinedView(store, links, graphs)), pending
 
-    def _revision(self, name: str) -> Revision:
+    def _revision(self, name: str) -> Revision | None:
+        """Return a library's graph, building it if need be, or None if its commit cannot be had now."""
         if name not in self._revisions:
             home, tip = self._context.home, self._all[name]
-            graph = graph_of(home, tip.repository, tip.commit, self._context.progress).graph
+            try:
+                restore_mirror(home, tip.repository, self._context.progress)
+                graph = graph_of(home, tip.repository, tip.commit, self._context.progress).graph
+            except (AnchorlineError, OSError):
+                return None
             objects = home.mirror(tip.repository).objects
             self._revisions[name] = Revision(tip.repository, tip.branch, tip.commit, tip.head, objects, graph)
         return self._revisions[name]
@@ -134,7 +141,8 @@ class Libraries:
         notes = []
         for name in dict.fromkeys(map(_repository, symbols)):
             own = [unmounted(symbol) for symbol in symbols if _repository(symbol) == name]
-            notes += [replace(note, repo=name) for note in placed_notes(self._context, self._revision(name), own)]
+            if revision := self._revision(name):
+                notes += [replace(note, repo=name) for note in placed_notes(self._context, revision, own)]
         return notes
 
 

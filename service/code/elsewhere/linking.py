@@ -8,7 +8,7 @@ from functools import partial
 from zlib import crc32
 
 from ....core import ids, limits
-from ....core.progress import Progress
+from ....core.progress import Progress, silent
 from ....graph.store.files import DamagedGraph
 from ....graph.store.links import Link, LinkStore, write_files
 from ....indexer.cache import delete_database
@@ -17,6 +17,7 @@ from ....indexer.pipeline import cache_facts
 from ....memory.repositories.repositories import Repository
 from ...home import Home
 from ...ties import ties
+from ..resolving import restore_mirror
 from .assemblies import Plan, all_users, plan_for
 
 # A repository's tasks all take the same lane, and so run in turn. Few lanes leave the other threads to other work.
@@ -91,7 +92,9 @@ def _new_link(home: Home, store: LinkStore, plan: Plan) -> Link:
 
     def prepare(trees: Iterable[Tree]) -> None:
         for tree in trees:
-            with home.lock(tips[tree.repository].repository):
+            repository = tips[tree.repository].repository
+            restore_mirror(home, repository, silent)
+            with home.lock(repository):
                 cache_facts(home.pool, sources[tree.repository], tree.commit)
 
     def compare(trees: tuple[Tree, Tree]) -> TreeChange | None:
