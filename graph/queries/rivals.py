@@ -19,12 +19,8 @@ def rivals(view: GraphView, function: Symbol, types: Sequence[Symbol]) -> Iterat
     file, forms = view.file(function.path), all_forms(view, function)
     language = file.language if file else ""
     conventions, by_types = conventions_of(language), bool(language) and all_languages()[language].overloading
-    overloads = [other for form in forms for other in view.symbols(form.path) if other.qualified == form.qualified]
-    overloads += _overloads_elsewhere(view, function, types) if by_types else ()
-    for other in dict.fromkeys(overloads):
-        is_overload = other.kind in CALLABLE_KINDS and other not in forms
-        if is_overload and any(may_be_confused(other, form, by_types) for form in forms):
-            yield Doubt.OVERLOAD, other
+    if not conventions.checks_overloads:
+        yield from ((Doubt.OVERLOAD, other) for other in _overloads(view, function, types, by_types))
     if marked := view.doubting([(Doubt.REPLACEABLE, function.name)]):
         twins = view.named(function.name, lambda _, qualified: qualified == function.qualified)
         if any(twin.path in marked for twin in twins):
@@ -37,6 +33,17 @@ def rivals(view: GraphView, function: Symbol, types: Sequence[Symbol]) -> Iterat
     if conventions.declares_apart and len(forms) == 1 and not _is_static(function):
         others += _lost_declarations(view, function)
     yield from ((Doubt.UNRESOLVED, other) for other in others if other.kind in CALLABLE_KINDS and other not in forms)
+
+
+def _overloads(view: GraphView, function: Symbol, types: Sequence[Symbol], by_types: bool) -> Iterator[Symbol]:
+    """Yield the overloads that a call of a function may fit too."""
+    forms = all_forms(view, function)
+    overloads = [other for form in forms for other in view.symbols(form.path) if other.qualified == form.qualified]
+    overloads += _overloads_elsewhere(view, function, types) if by_types else ()
+    for other in dict.fromkeys(overloads):
+        is_overload = other.kind in CALLABLE_KINDS and other not in forms
+        if is_overload and any(may_be_confused(other, form, by_types) for form in forms):
+            yield other
 
 
 def _overloads_elsewhere(view: GraphView, function: Symbol, types: Sequence[Symbol]) -> list[Symbol]:

@@ -34,6 +34,8 @@ class Conventions:
     """Whether a function may be declared in one file and defined in another."""
     expands_macros: bool = False
     """Whether the user of a macro counts as a caller of what the macro calls."""
+    checks_overloads: bool = False
+    """Whether linking itself leaves a call in doubt if it may mean another overload than the one that it chose."""
     ignores_case: bool = False
     """Whether the names of functions and types match in any case."""
     standard: str = _NOTHING

@@ -1,6 +1,7 @@
 from ..conventions import Conventions
 
 CONVENTIONS = Conventions(
+    checks_overloads=True,
     inert_bases="object|Object|Enum|EventArgs|I(?:Async)?Disposable|I(?:Async)?Enumerable|IEquatable",
     decorator=r"(?:^|(?<=\]))\s*\[([^\]]+)",
     inert_decorators="Obsolete|MethodImpl|Pure|Conditional|SuppressMessage|EditorBrowsable|Debugger\\w+|Flags|"
