@@ -125,6 +125,8 @@ class _BriefingBuilder:
 
     def at_start(self) -> None:
         """Add the namespace's index, the wrong lines of the instructions, and the notes that await review."""
+        if self._request.prefix and not self._resolved:
+            return  # An empty checkout would only repeat what its folder has said.
         index = memory_index(self._context, self._note_context.namespace(""), min(_INDEX_TOKENS, self._tokens // 2))
         self.text.add_quotation("The index, memory.md:", index)
         stale = self._unshown(self._stale)

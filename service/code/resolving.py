@@ -288,7 +288,9 @@ def _what_it_holds(folder: str) -> str:
         held = checkouts_in(folder) if folder else []
     except LimitExceeded as error:
         return error.message
-    return f"It holds one checkout, which `-C {shlex.quote(held[0])}` names." if len(held) == 1 else ""
+    if len(held) != 1:
+        return ""
+    return f"It holds one checkout, which `-C {shlex.quote(os.path.join(folder, held[0]))}` names."
 
 
 def _fetch_watched(home: Home, watch: Watch, branch: str, progress: Progress) -> ResolvedCommit:

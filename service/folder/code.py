@@ -6,7 +6,7 @@ import heapq
 import posixpath
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -65,10 +65,7 @@ def track(asker: Asker, request: TrackRequest) -> Any:
 
 
 def drift(asker: Asker, request: DriftRequest) -> DriftAnswer:
-    answers = asker.each(_by_paths(asker, request.paths), may_lack=bool(request.paths))
-    for member, answer in answers.items():
-        answer.notices = [f"In {member.path}: {notice}" for notice in answer.notices]
-    return merged(list(answers.values()))
+    return _merged_with_notices(asker.each(_by_paths(asker, request.paths), may_lack=bool(request.paths)))
 
 
 def grep(asker: Asker, request: GrepRequest) -> Matches:
@@ -129,7 +126,9 @@ def impact(asker: Asker, request: ImpactRequest) -> ImpactAnswer:
         return _with_runs_from_folder(asker, asker.one(member, offset=0, limit=request.page_end(), runner=runner))
 
     answers = asker.gather(members, ask)
-    whole = merged([answer for answer in answers.values() if answer.changed or answer.tests] or [*answers.values()])
+    whole = _merged_with_notices(
+        {member: own for member, own in answers.items() if own.changed or own.tests} or answers
+    )
     if whole.runs:
         whole.runs = [run for run in whole.runs if run.tests] or whole.runs
     whole.repositories = list({other.repo: other for other in whole.repositories}.values())
@@ -138,6 +137,12 @@ def impact(asker: Asker, request: ImpactRequest) -> ImpactAnswer:
     paged = {field: request.page(getattr(whole, field)) for field in _PAGED_IMPACT}
     whole.total = max(whole.totals.values())
     return replace(whole, next_offset=request.next_offset(whole.longest()), **paged)
+
+
+def _merged_with_notices(answers: Mapping[Member, Any]) -> Any:
+    """Merge the answers, and say of each notice which checkout it is about."""
+    notices = [f"In {member.path}: {notice}" for member, answer in answers.items() for notice in answer.notices]
+    return replace(merged(list(answers.values())), notices=notices)
 
 
 def _symbol_in(revision: Revision, spelling: str) -> str:

@@ -85,7 +85,11 @@ def note_confirm(asker: Asker, request: NoteConfirmRequest) -> ConfirmedNotes:
     changes = {member: {"ids": own, **_seen_from(asker, member, request)} for member, own in groups.items()}
     if request.commit or request.concern:
         changes = changes or {member: {} for member in _each_repository_once(asker)}
-        return merged(list(asker.each(changes, may_lack=bool(request.commit)).values()))
+        whole = merged(list(asker.each(changes, may_lack=bool(request.commit)).values()))
+        # A note with anchors in several checkouts is in the answer of each.
+        confirmed = {note.id: note for note in whole.notes}
+        left = {note.id: note for note in whole.left if note.id not in confirmed}
+        return replace(whole, notes=list(confirmed.values()), left=list(left.values()))
     # All are confirmed or none is.
     for member in changes if len(changes) > 1 else ():
         asker.one(member, **changes[member], dry_run=True)

@@ -108,7 +108,10 @@ def test_hooks_follow_a_turn_through_every_checkout(client, work):
     assert all(note in stop for note in (dates, views, both))
     assert "lib/README.md:1" in stop
 
+    client.note_add(f"Releases of {work.path.name} leave on Tuesdays")
+    Repo.create(work.path / "empty")
     start = hook(client, "SessionStart", "next")
+    assert start.count("Memory of default") == 1
     assert "gone on lib/dates.py:parse_date" in start
     assert "gone on app/views.py:render" in start
     assert len(start) <= 3 * limits.HOOK_TOKENS

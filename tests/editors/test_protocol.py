@@ -108,3 +108,8 @@ def test_a_root_that_holds_checkouts_stands_for_each(cli, client, make_repo, tmp
     client.wait_for({path.as_uri(): [(code, WARNING)] for path, code in expected.items()})
     lib.write(files)
     client.wait_for({(app.path / "b.md").as_uri(): [("renamed", WARNING)]})
+
+    late = app.clone(tmp_path / "work/late")
+    app.write(files)
+    late.write({"rows.py": PARSE.format("cut_row", RAISING)})
+    client.wait_for({(late.path / "b.md").as_uri(): [("renamed", WARNING)]})

@@ -181,7 +181,7 @@ def test_notes_alone_add_no_repository_and_only_an_admin_names_a_folder(ask, ser
 
 def test_a_folder_with_one_checkout_names_it(ask, work):
     shutil.rmtree(work.app.path)
-    with pytest.raises(InvalidInput, match="It holds one checkout, which `-C lib` names"):
+    with pytest.raises(InvalidInput, match=f"It holds one checkout, which `-C {work.lib.path}` names"):
         ask("grep", pattern="def")
 
 
@@ -193,6 +193,7 @@ def test_a_note_on_two_checkouts_is_one_note_that_either_raises(ask, work):
     assert named["unclear"] == ["main"]
     work.lib.write({"src/dates.py": DATES.replace("'-'", "'/'")})
     assert [note["state"] for note in ask("note_list", stale=True)["notes"]] == ["changed", "changed"]
+    assert len(ask("note_confirm", concern="affected", dry_run=True)["notes"]) == 2
     assert ask("note_confirm", ids=[given["id"]])["notes"][0]["state"] == "fresh"
     moved = ask("note_move", id=named["id"], anchor="lib/src/dates.py:parse_date", to="lib/src/dates.py:main")
     assert anchors(moved) == ["team/app/views.py:render", "lib/src/dates.py:main"]
