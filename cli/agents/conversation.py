@@ -226,7 +226,8 @@ class _Responder:
             1 if is_on_time else 0.5,
             is_on_time and not (state.baseline or state.baselines or state.acted),
         )
-        answer = self._ask("start", wait=self._seconds_left(share))
+        tokens = limits.HOOK_TOKENS // _SHARES if self._surveyed else None
+        answer = self._ask("start", wait=self._seconds_left(share), tokens=tokens)
         if is_first:
             state.baseline = answer["baseline"]
         texts = [answer["text"]]
@@ -311,7 +312,7 @@ class _Responder:
         except InvalidInput:
             # An older server refuses these. The other new fields are sent only to one that gave a value for them.
             older = {name: value for name, value in request.items() if name not in ("wait", "prefix", "tokens")}
-            if older == request:
+            if all(request[name] is None for name in request.keys() - older.keys()):
                 raise
             return self._client.call("briefing", **older)
 
