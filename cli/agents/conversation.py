@@ -329,10 +329,18 @@ class _Responder:
 
 
 def _by_checkout(files: list[str]) -> dict[str, list[str]]:
-    """Group files by the root of their checkout. If none is in any, they all go by the folder of the first."""
+    """Group files by the root of their checkout. If none is in any, they all go by the folder of the first.
+
+    A submodule's file is also its host's, and either may have notes on it.
+    """
     groups: dict[str, list[str]] = {}
     for file in files:
-        if root := checkout_root(file):
+        roots = list(filter(None, [checkout_root(file)]))
+        while roots and (host := checkout_root(os.path.dirname(roots[0]))) not in ("", *roots):
+            if not os.path.isfile(f"{host}/.gitmodules"):
+                break
+            roots.insert(0, host)
+        for root in roots:
             groups.setdefault(root, []).append(file)
     return groups or ({_folder_of(files[0]): files} if files else {})
 

@@ -288,3 +288,11 @@ def test_what_a_program_submits_is_no_rule_or_task_of_the_users(client, agent, e
     agent("UserPromptSubmit", **event)
     assert client.note_list(tag="draft", containing="Fridays")["notes"] == []
     assert client.show_run(agent.name)["task"] in ("Fix the till", "Go on.")
+
+
+def test_a_hosts_note_is_shown_on_a_file_of_its_submodule(client, shop, make_repo):
+    library = make_repo("library", {"sums.py": "def tally(rows):\n    return sum(rows)\n"})
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library.path, "lib")
+    shop.commit()
+    client.note_add("`tally` takes no generators", on=["tally"])
+    assert "no generators" in Agent(client).use("Read", "lib/sums.py")
