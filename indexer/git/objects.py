@@ -173,7 +173,7 @@ class GitObjects:
 
 def changed_paths(objects: GitObjects, before: str, after: str) -> frozenset[str]:
     """Return the paths that differ between two commits, which must be given by their ids."""
-    return _changed_paths(objects, objects.expanded(before), objects.expanded(after))
+    return _changed_paths(objects.own, objects.expanded(before), objects.expanded(after))
 
 
 @lru_cache(maxsize=64)
