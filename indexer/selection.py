@@ -29,7 +29,8 @@ SKIPPED_BECAUSE = {
     SkipReason.CRASHED: "The parser crashed on it.",
     SkipReason.SYMLINK: "Symbolic links are not followed.",
     SkipReason.SUBMODULE: (
-        "It is a submodule whose commit cannot be had. In a checkout, run `git submodule update --init --recursive`."
+        "It is a submodule that cannot be had. In a checkout, run `git submodule update --init --recursive`; "
+        "on a server, see ANCHORLINE_SUBMODULE_SOURCES."
     ),
     SkipReason.EXCLUDED: "The include and exclude patterns leave it out.",
     SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",

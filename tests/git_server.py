@@ -13,6 +13,9 @@ class GitBackend(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.logins.add(self.headers["Authorization"])
+        if target := self.server.redirects.get(self.path.partition("/info/refs")[0]):
+            self.wfile.write(f"HTTP/1.0 301 \r\nLocation: {target}/info/refs?service=git-upload-pack\r\n\r\n".encode())
+            return
         path, _, query = self.path.partition("?")
         environment = clean_environment() | {
             "GIT_PROJECT_ROOT": str(self.server.root),
@@ -35,9 +38,10 @@ class GitBackend(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving(root):
-    """Serve the repositories under `root`. The server has its `url`, and the `logins` that it was shown."""
+    """Serve the repositories under `root`. The server has a `url`, `redirects` by path, and the `logins` seen."""
     with ThreadingHTTPServer(("127.0.0.1", 0), GitBackend) as server:
         server.root, server.logins, server.url = root, set(), f"http://127.0.0.1:{server.server_port}"
+        server.redirects = {}
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()

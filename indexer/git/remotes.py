@@ -50,8 +50,11 @@ class Remote:
     def at(cls, url: RemoteUrl, folder: Path, progress: Progress = silent) -> Remote:
         """Return the remote at `url`. Its credentials travel in the environment, never on a command line."""
         environment = {"GIT_SSH_COMMAND": url.ssh_command} if url.ssh_command else {}
+        config = {} if url.follows_redirects else {f"http.{url.shown}.followRedirects": "false"}
         if url.authorization:
-            environment |= config_environment({f"http.{url.shown}.extraHeader": f"Authorization: {url.authorization}"})
+            config[f"http.{url.shown}.extraHeader"] = f"Authorization: {url.authorization}"
+        if config:
+            environment |= config_environment(config)
         return cls(url.shown, folder, progress, environment)
 
     def list_refs(self, *patterns: str) -> list[tuple[str, str]]:

@@ -136,6 +136,11 @@ class Expansions:
             f"{_PINS}/*", {found.pin for kept in wanted if self._recorded(kept) for found in objects.submodules(kept)}
         )
 
+    def addresses(self) -> set[str]:
+        """Return the addresses of the submodules of all expansions."""
+        objects = GitObjects(self.folder)
+        return {submodule.address for ref in self._refs(_MADE) for submodule in listed_in(objects, ref.name)}
+
     def stamp(self, submodules: Collection[Submodule]) -> object:
         """Return a value that changes when one of the `submodules` is likely to have arrived. No git is started."""
         sources = self.sources() or Sources()

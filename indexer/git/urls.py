@@ -26,6 +26,7 @@ class RemoteUrl:
     """The form that all spellings of one repository share: `host/owner/name`, or a folder's absolute path."""
     authorization: str = field(default="", repr=False)
     ssh_command: str = ""
+    follows_redirects: bool = True
 
     @property
     def name(self) -> str:

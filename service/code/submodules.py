@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import os
+import shutil
 import threading
 import time
 from collections.abc import Collection, Hashable, Sequence
@@ -14,7 +16,7 @@ from weakref import WeakKeyDictionary
 from msgspec.structs import replace
 
 from ...core.caching import LruCache
-from ...core.errors import AnchorlineError, GitError
+from ...core.errors import AnchorlineError, GitError, GitStalled
 from ...indexer.git.checkout import Checkout
 from ...indexer.git.gitmodules import GITMODULES
 from ...indexer.git.mirror import Mirror
@@ -141,17 +143,35 @@ def fetch_submodules(home: Home, repository: Repository, commit: str, *, at_once
                 _log.warning("The submodule %r cannot be fetched: %s", submodule.folder, error, extra=about)
 
 
+def collect_submodules(home: Home, repository: Repository) -> None:
+    """Forget the addresses that no expansion names any more, and delete their copies. The caller holds the lock."""
+    expansions = home.mirror(repository).expansions
+    if (sources := expansions.sources()) is None:
+        return
+    named, access = expansions.addresses(), SubmoduleAccess(home, repository)
+    for address in {*sources.mirrors, *sources.withheld} - named:
+        shutil.rmtree(access.fetched_copy(address).folder, ignore_errors=True)
+    mirrors = {address: folders for address, folders in sources.mirrors.items() if address in named}
+    expansions.set_sources(replace(sources, mirrors=mirrors, withheld=sources.withheld & named))
+
+
 def _fetch(copy: Mirror, url: RemoteUrl, pin: str, *, is_pushed: bool) -> None:
     if copy.exists():
         copy.drop_locks()
         if copy.objects.find_commit(pin):
             return
+    # A redirect could take the credentials to another server, or lead to a repository that is withheld.
+    url = dataclasses.replace(url, follows_redirects=False)
     try:
         copy.fetch(url, pin)
     except GitError as error:
         if error.names_damage:
             copy.create(pin)
-        raise
+        if isinstance(error, GitStalled) or not url.is_http or url.shown.rstrip("/").endswith(".git"):
+            raise
+        # GitLab redirects to this spelling.
+        url = dataclasses.replace(url, shown=f"{url.shown.rstrip('/')}.git")
+        copy.fetch(url, pin)
     # No branch may lead to it any more.
     if is_pushed and not copy.objects.find_commit(pin):
         copy.keep(copy.fetch_ref(url, pin))

@@ -16,6 +16,7 @@ from ...memory.repositories import repositories
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from ..staleness.ancestry import Tree
+from .submodules import collect_submodules
 
 # An older branch loses only its graph, which is built again when it is asked for.
 _BRANCHES_KEPT = 50
@@ -43,6 +44,7 @@ def collect_unused(home: Home, repository: Repository) -> None:
         kept += filter(None, [branches.get(repository.default_branch)])
         graphs.collect(set(kept))
         mirror.collect({*branches.values(), *kept}, home.settings.overlay_seconds)
+        collect_submodules(home, repository)
         collect_facts(home.source(repository), mirror.objects.present(graphs.commits()))
         _prune_bookkeeping(home, repository)
     if (store := home.search_store(repository)).exists() and (commits := mirror.objects.present(graphs.commits())):

@@ -9,6 +9,7 @@ from anchorline.core.settings import Settings
 from anchorline.indexer.git.mirror import pack_trees
 from anchorline.indexer.pipeline import build_graph
 from anchorline.memory.repositories import bots, repositories
+from anchorline.service.code.upkeep import collect_unused
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
 from anchorline.service.uploads import new_upload
@@ -44,13 +45,15 @@ def test_only_the_hosts_own_server_is_contacted(call, service_home, watch, serve
         pin(host, library.head, "remote", f"{other.url}/team/library")
         pin(host, library.head, "disk", str(library.path))
         pin(host, library.head, "file", library.path.as_uri())
+        pin(host, library.head, "moved", "../moved")
+        server.redirects["/team/moved"] = f"{other.url}/team/library"
         watch(token="secret")
-        assert [file["path"] for file in call("status", "shop")["skipped"]] == ["disk", "file", "remote"]
+        assert [file["path"] for file in call("status", "shop")["skipped"]] == ["disk", "file", "moved", "remote"]
         assert len(server.logins) == 1 and None not in server.logins and not other.logins
 
         service_home.settings.submodule_sources = (other.url.removeprefix("http://"),)
         call("index", "shop")
-        assert [file["path"] for file in call("status", "shop")["skipped"]] == ["disk", "file"]
+        assert [file["path"] for file in call("status", "shop")["skipped"]] == ["disk", "file", "moved"]
         assert other.logins == {None}
 
 
@@ -79,6 +82,19 @@ def test_a_local_checkout_contacts_no_server(call, server, host, library):
     host.git("remote", "add", "origin", f"{server.url}/team/shop")
     call("index", host)
     assert callers(call, host, "close_day") == (set(), False) and not server.logins
+
+
+def test_the_copy_of_a_removed_submodule_is_collected(call, watch, service_home, host):
+    watch()
+    shop = repositories.named(service_home.database, "shop")
+    copies, service_home.settings.overlay_seconds = service_home.folder(shop) / "submodules", 0
+    collect_unused(service_home, shop)
+    assert len(list(copies.iterdir())) == 1 and callers(call, "shop") == ({"till.py"}, True)
+    host.git("rm", "--quiet", "lib")
+    host.commit()
+    call("index", "shop")
+    collect_unused(service_home, shop)
+    assert list(copies.iterdir()) == []
 
 
 def test_a_worker_is_sent_the_submodules_files(watch, service_home, host, tmp_path):

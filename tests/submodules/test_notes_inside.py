@@ -92,3 +92,14 @@ def test_a_folder_that_becomes_a_submodule_keeps_its_notes(call, make_repo, libr
     assert [notes.state(note) for note in inside] == ["pending"] * 2
     check_out(host)
     assert [notes.state(note) for note in inside] == ["fresh"] * 2
+
+
+def test_a_note_moves_with_its_submodule_and_sees_edits_in_a_nested_one(notes, host, library, make_repo):
+    inner = make_repo("team/inner", {"deep.py": "def deep():\n    return 1\n"})
+    pin(host, pin(library, inner.head, "inner", "../inner"))
+    check_out(host)
+    note, deep = notes.add("tally"), notes.add("deep")
+    host.write({"lib/inner/deep.py": "def deep():\n    return 2\n"})
+    assert (notes.state(deep), notes("status")["uncommitted"]) == ("changed", ["lib/inner/deep.py"])
+    host.git("mv", "lib", "libs")
+    assert notes.at(note) == ("moved", "libs/sums.py:tally")
