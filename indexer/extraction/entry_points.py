@@ -34,7 +34,8 @@ def entry_points(facts: Facts, source: bytes, conventions: Conventions) -> Itera
     for definition in facts.definitions:
         if definition.kind in _CALLED_KINDS:
             header = _header(definition, source)
-            if any(_registers(written, patterns) for written in patterns.decorator.findall(header)):
+            decorators = patterns.decorator.findall(header)
+            if decorators and any(_registers(written, patterns) for written in decorators):
                 yield definition.line, Doubt.DECORATED, definition.name
             elif patterns.entry_header.search(header) or _is_conventional(definition, facts, patterns):
                 yield definition.line, Doubt.ENTRY_POINT, definition.name
@@ -51,16 +52,17 @@ def _registers(decorator: str, patterns: _Patterns) -> bool:
 def _is_conventional(definition: Definition, facts: Facts, patterns: _Patterns) -> bool:
     if ENTRY_POINT in definition.traits or definition.harness:
         return True
+    name = definition.name
     if definition.kind is SymbolKind.METHOD:
-        return any(names.fullmatch(definition.name) for names in (patterns.entry_functions, patterns.implicit_methods))
+        return bool(patterns.entry_functions.fullmatch(name) or patterns.implicit_methods.fullmatch(name))
     is_free = definition.kind is SymbolKind.FUNCTION and facts.scopes[definition.outer_scope].local_root == NONE
-    return is_free and bool(patterns.entry_functions.fullmatch(definition.name))
+    return is_free and bool(patterns.entry_functions.fullmatch(name))
 
 
 def _is_in_literal(definition: Definition, facts: Facts) -> bool:
     """Tell whether a method belongs to an object without a class. Nothing follows where such an object goes."""
     is_in_block = facts.scopes[definition.outer_scope].kind is ScopeKind.BLOCK
-    return definition.kind is SymbolKind.METHOD and is_in_block and CALLED_BY_NAME not in definition.traits
+    return is_in_block and definition.kind is SymbolKind.METHOD and CALLED_BY_NAME not in definition.traits
 
 
 def _header(definition: Definition, source: bytes) -> str:

@@ -156,18 +156,19 @@ class Extractor:
         body_start = end if body is None else body.start_byte
         last_row, last_column = node.end_point
         first_line = node.start_point[0] + 1
-        shown_from = max(start, name_node.start_byte - name_node.start_point[1])  # This leaves out decorators.
+        name_start, (name_row, name_column) = name_node.start_byte, name_node.start_point
+        shown_from = max(start, name_start - name_column)  # This leaves out decorators.
         self.definitions.append(
             Definition(
                 name=name,
                 qualified=self.language.qualify(outer, qualifier, name),
                 kind=kind,
-                line=name_node.start_point[0] + 1,
+                line=name_row + 1,
                 start_line=first_line,
                 end_line=max(last_row + bool(last_column), first_line),
                 start=start,
                 end=end,
-                name_start=name_node.start_byte,
+                name_start=name_start,
                 body_start=body_start,
                 signature=signature_of(self.source, shown_from, end if "value" in details else body_start),
                 outer_scope=scope,

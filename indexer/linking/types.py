@@ -66,11 +66,15 @@ class BaseTypes(Part):
             return (Foreign(named.name, arguments),)
         match named:
             case Entity(kind=SymbolKind.TYPE_ALIAS):
-                type_map = dict(zip(named.definition.type_parameters, arguments, strict=False))
-                return substitute(self.declared_type(named), type_map)
+                type_map = tuple(zip(named.definition.type_parameters, arguments, strict=False))
+                return self._expanded(self.declared_type(named), type_map)
             case TypeVariable():
                 return (named,)
         return ()
+
+    @memoized
+    def _expanded(self, aliased: Values, type_map: TypeMap) -> Values:
+        return substitute(aliased, dict(type_map))
 
     def builtin(self, name: str, arguments: tuple[Values, ...] = ()) -> Values:
         return union([self.instance_of(found, arguments) for found in self._builtin_type(name)])

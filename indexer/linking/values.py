@@ -21,12 +21,12 @@ _MOST_POSSIBILITIES = 64
 _DEEPEST_TYPE = 5
 
 
-class Instance(Struct, frozen=True):
+class Instance(Struct, frozen=True, cache_hash=True):
     of: Entity
     arguments: tuple[Values, ...] = ()
 
 
-class Foreign(Struct, frozen=True):
+class Foreign(Struct, frozen=True, cache_hash=True):
     """A value whose type comes from outside the repository. Calls on it yield no edge, and no guess."""
 
     type: str = ""
@@ -44,7 +44,7 @@ class Module(Struct, frozen=True):
     """A file or a folder, or whatever else its language names modules by."""
 
 
-class Bound(Struct, frozen=True):
+class Bound(Struct, frozen=True, cache_hash=True):
     """A method or a field, reached through a receiver."""
 
     member: Entity
@@ -57,12 +57,12 @@ class Closure(Struct, frozen=True):
     scope: int
 
 
-class Signature(Struct, frozen=True):
+class Signature(Struct, frozen=True, cache_hash=True):
     parameters: tuple[Values, ...]
     returns: Values
 
 
-class TypeVariable(Struct, frozen=True):
+class TypeVariable(Struct, frozen=True, cache_hash=True):
     """A value whose type is a type parameter."""
 
     name: str
@@ -75,7 +75,7 @@ class SuperProxy(Struct, frozen=True):
     instance: Instance
 
 
-class LanguageValue(Struct, frozen=True):
+class LanguageValue(Struct, frozen=True, cache_hash=True):
     """The base class of the values that only one language has."""
 
 
@@ -92,6 +92,8 @@ Value = _Typed | Entity | External | Module | Bound | Closure | LanguageValue
 Values = tuple[Value, ...]
 TypeMap = tuple[tuple[str, Values], ...]
 """The values that type parameters stand for, by name."""
+_Substituted = dict[tuple[Values, int, bool], Values]
+"""The unions that one substitution has done, by their depth and whether variables were replaced. Types repeat them."""
 
 EXTERNAL: Values = (External(),)
 FOREIGN: Values = (Foreign(),)
@@ -174,25 +176,39 @@ def argument(value: Value, position: int) -> Values:
 
 def substitute(values: Values, type_map: Mapping[str, Values], depth: int = _DEEPEST_TYPE) -> Values:
     """Replace type variables by their values. Types are cut off at `depth`: a chain of calls can double their size."""
+    return _substitute_all(values, type_map, depth, {}) if values else ()
+
+
+def _substitute_all(values: Values, type_map: Mapping[str, Values], depth: int, done: _Substituted) -> Values:
     if depth == 0 or not values:
         return ()
     if len(values) == 1:
-        return _substitute(values[0], type_map, depth)
-    return union([_substitute(value, type_map, depth) for value in values])
+        return _substitute(values[0], type_map, depth, done)
+    key = values, depth, bool(type_map)
+    if (found := done.get(key)) is None:
+        found = done[key] = union([_substitute(value, type_map, depth, done) for value in values])
+    return found
 
 
-def _substitute(value: Value, type_map: Mapping[str, Values], depth: int) -> Values:
+def _substitute(value: Value, type_map: Mapping[str, Values], depth: int, done: _Substituted) -> Values:
     if type(value) is TypeVariable:
-        return substitute(type_map[value.name] or value.bound, {}, depth) if value.name in type_map else (value,)
+        if value.name not in type_map:
+            return (value,)
+        return _substitute_all(type_map[value.name] or value.bound, {}, depth, done)
     if type(value) is Signature:
-        return (Signature(_inside(value.parameters, type_map, depth), substitute(value.returns, type_map, depth - 1)),)
+        returns = _substitute_all(value.returns, type_map, depth - 1, done)
+        return (Signature(_inside(value.parameters, type_map, depth, done), returns),)
     if arguments := getattr(value, "arguments", None):
         if isinstance(value, Instance):
-            return (type(value)(value.of, _inside(arguments, type_map, depth)),)
+            return (type(value)(value.of, _inside(arguments, type_map, depth, done)),)
         if isinstance(value, (Foreign, GenericValue)):
-            return (structs.replace(value, arguments=_inside(arguments, type_map, depth)),)
+            return (structs.replace(value, arguments=_inside(arguments, type_map, depth, done)),)
     return (value,)
 
 
-def _inside(groups: tuple[Values, ...], type_map: Mapping[str, Values], depth: int) -> tuple[Values, ...]:
-    return tuple([substitute(group, type_map, depth - 1) for group in groups])
+def _inside(
+    groups: tuple[Values, ...], type_map: Mapping[str, Values], depth: int, done: _Substituted
+) -> tuple[Values, ...]:
+    if depth == 1:
+        return ((),) * len(groups)
+    return tuple([_substitute_all(group, type_map, depth - 1, done) for group in groups])

@@ -23,7 +23,7 @@ from ..testing import (
     parent_of,
 )
 
-_SIGN = re.compile(rb"[Tt]est|fixture|set[Uu]p|tear[Dd]own")
+_SIGNS = (b"Test", b"test", b"fixture", b"setUp", b"setup", b"tearDown", b"teardown")
 _SETUP_METHOD = re.compile(
     r"(?:setup|teardown)(?:_method|_class)?|(?:setUp|tearDown)(?:Class|TestData)?|async(?:SetUp|TearDown)"
 )
@@ -47,7 +47,7 @@ _UNITTEST = "unittest"
 
 
 def mark(extractor: Recorder) -> None:
-    if not _SIGN.search(extractor.source):
+    if not any(sign in extractor.source for sign in _SIGNS):
         return
     for definition in extractor.definitions:
         if extractor.scopes[definition.outer_scope].local_root >= 0:
