@@ -35,7 +35,8 @@ _ROOT = Path(__file__).parents[1]
 _SUFFIXES = (".py", ".scm", ".stub")
 _ONLY_FOR_ANCHORS = ("tokens.py", "token_rules.py", "surroundings.py", "surroundings_reader.py")
 # A line that is blank, a comment or a docstring; or else any other triple-quoted string, which is captured to be kept.
-_PROSE = re.compile(rb'\n(?<![(\[,]\n) *"""[^"]*(?:"(?!"")[^"]*)*"""(?=\n)|\n *(?:#.*)?(?=\n)|("""(?s:.*?)""")')
+# Each branch starts with a plain character, which makes the search several times quicker.
+_PROSE = re.compile(rb'\n(?:(?<![(\[,]\n) *+"""[^"]*(?:"(?!"")[^"]*)*"""| *+(?:#.*+)?)(?=\n)|"(?<=("))(""(?s:.*?)""")')
 
 
 @cache
