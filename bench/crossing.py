@@ -1,10 +1,10 @@
 """The cost of a question about a library, and of a push to it, with one user and with many.
 
-python -m bench.crossing [--users 1 100] [--files 20] [--calls 3] [--questions 30] [--pushes 5]
+python -m bench.crossing [--users 1 100] [--files 20] [--calls 3] [--questions 200] [--pushes 5]
 
 Each size gets a server of its own, with a generated Python library and that many repositories which depend on it. Each
-of their files calls the function that is asked about. Times are medians as a client sees them. A push is `index` after
-a commit that edits one function's body, and its CPU time includes all background work that follows.
+of their files calls the functions that are asked about. Times are medians as a client sees them. A push is `index`
+after a commit that edits one function's body, and its CPU time includes all background work that follows.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ import psutil
 from .tools import MARK, Tool, client_of, print_table, tool_on
 
 _LIBRARY_FUNCTIONS = 200
+_CALLED = tuple(f"common_{number}" for number in range(6))
 _MIB = 2**20
 
 
@@ -43,34 +45,39 @@ def measure(users: int, options: argparse.Namespace, scratch: Path) -> list[str]
             return answer
 
         _settled_cpu(tool)
-        ask("other")
-        first = _seconds(lambda: ask("common"))
-        again = statistics.median(_seconds(lambda: ask("common")) for _ in range(options.questions))
+        ask(_CALLED[0])
+        first = statistics.median(_seconds(partial(ask, name)) for name in _CALLED[1:])
+        before = _settled_cpu(tool)
+        again = statistics.median(_seconds(partial(ask, _CALLED[0])) for _ in range(options.questions))
+        again_cpu = (_settled_cpu(tool) - before) / options.questions
         pushes, cpu, after = [], [], []
         for version in range(1, options.pushes + 1):
             _commit(library, _library_files(version))
             before = _settled_cpu(tool)
             pushes.append(_seconds(lambda: client.call("index", checkout=str(library))))
             cpu.append(_settled_cpu(tool) - before)
-            after.append(_seconds(lambda: ask("common")))
+            after.append(_seconds(partial(ask, _CALLED[0])))
         memory = sum(process.memory_full_info().pss for process in _processes(tool))
-    times = (first, again, *map(statistics.median, (pushes, cpu, after)))
+    times = (first, again, again_cpu, *map(statistics.median, (pushes, cpu, after)))
     return [str(users), *(f"{1000 * seconds:.1f}" for seconds in times), f"{memory / _MIB:.0f}"]
 
 
 def _library_files(version: int) -> dict[str, str]:
     functions = "".join(f"def helper_{number}():\n    return {number}\n" for number in range(_LIBRARY_FUNCTIONS))
+    others = "".join(f"def {name}():\n    pass\n" for name in _CALLED[1:])
     return {
         "pyproject.toml": '[project]\nname = "library"\nversion = "1.0"\n',
-        "library/__init__.py": "from .core import common, other\n",
-        "library/core.py": f"def common():\n    return {version}\ndef other():\n    pass\n{functions}",
+        "library/__init__.py": f"from .core import {', '.join(_CALLED)}\n",
+        "library/core.py": f"def {_CALLED[0]}():\n    return {version}\n{others}{functions}",
     }
 
 
 def _user_files(user: int, options: argparse.Namespace) -> dict[str, str]:
-    calls = "".join(f"def work_{number}():\n    common()\n    other()\n" for number in range(options.calls))
+    body = "".join(f"    {name}()\n" for name in _CALLED)
+    calls = "".join(f"def work_{number}():\n{body}" for number in range(options.calls))
     files = {
-        f"user{user}/part{number}.py": f"from library import common, other\n{calls}" for number in range(options.files)
+        f"user{user}/part{number}.py": f"from library import {', '.join(_CALLED)}\n{calls}"
+        for number in range(options.files)
     }
     return files | {"pyproject.toml": f'[project]\nname = "user{user}"\ndependencies = ["library"]\n'}
 
@@ -119,13 +126,13 @@ def _settled_cpu(tool: Tool) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--users", type=int, nargs="+", default=[1, 100])
-    for option, default in (("--files", 20), ("--calls", 3), ("--questions", 30), ("--pushes", 5)):
+    for option, default in (("--files", 20), ("--calls", 3), ("--questions", 200), ("--pushes", 5)):
         parser.add_argument(option, type=int, default=default)
     options, rows = parser.parse_args(), []
     for users in options.users:
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(measure(users, options, Path(scratch).resolve()))
-    columns = ("First callers", "Callers again", "Push", "Push, CPU", "Callers after a push")
+    columns = ("First callers", "Again", "Again, CPU", "Push", "Push, CPU", "Callers after a push")
     print_table(("Users", *(f"{column} (ms)" for column in columns), "Memory (MiB)"), rows)
 
 
