@@ -32,7 +32,6 @@ _MIB = 2**20
 def measure(users: int, options: argparse.Namespace, scratch: Path) -> list[str]:
     library = _create(scratch / "library", _library_files(0))
     with tool_on("anchorline", library, in_place=True) as tool:
-        tool.environment.update(ANCHORLINE_EMBEDDING_MODEL="none", ANCHORLINE_PRECISE="false")
         tool.run("index")
         client = client_of(tool)
         for number in range(users):
@@ -106,7 +105,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _processes(tool: Tool) -> list[psutil.Process]:
     every = psutil.process_iter(["environ"])
-    return [process for process in every if (process.info["environ"] or {}).get(MARK) == tool.environment[MARK]]
+    found = [process for process in every if (process.info["environ"] or {}).get(MARK) == tool.environment[MARK]]
+    return found or sys.exit("The server is gone.")
 
 
 def _settled_cpu(tool: Tool) -> float:
@@ -129,6 +129,8 @@ def main() -> None:
     for option, default in (("--files", 20), ("--calls", 3), ("--questions", 200), ("--pushes", 5)):
         parser.add_argument(option, type=int, default=default)
     options, rows = parser.parse_args(), []
+    # The SDK reads this too, and would replace a server that has other settings.
+    os.environ.update(ANCHORLINE_EMBEDDING_MODEL="none", ANCHORLINE_PRECISE="false")
     for users in options.users:
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(measure(users, options, Path(scratch).resolve()))

@@ -16,6 +16,7 @@ from ...home import Home
 from ...ties.catalog import Catalog
 from ...ties.records import AnyRevision, Tie, Tip
 from ...ties.ties import Ties
+from ..submodules import has_submodules, update_submodules
 
 # A version may come from a tag, which can be added at any time.
 _PLAN_SECONDS = 60
@@ -109,6 +110,8 @@ def _mismatches(user: Tip, ties: Iterable[Tie]) -> dict[str, str]:
 
 
 def _tree(home: Home, tip: Tip, prefix: str, families: set[str]) -> Tree:
+    if has_submodules(home, tip.repository):  # One may have arrived, or have been closed to a reader.
+        update_submodules(home, tip.repository, tip.commit)
     commit = home.mirror(tip.repository).objects.expanded(tip.commit)
     return Tree(tip.repository.name, commit, prefix, () if "" in families else tuple(sorted(families)))
 
