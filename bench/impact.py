@@ -20,7 +20,7 @@ from anchorline.client import Client
 
 from .tools import client_of, print_table, tool_on
 
-GUESSES = (None, 1, 0)
+GUESSES = (None, 99, 1, 0)
 
 
 class Outcome(NamedTuple):

@@ -100,6 +100,8 @@ QUERY_SECONDS = 30
 """Time of a text search | Refused."""
 WALK_EDGES = 100_000
 """Edges that a query follows through the graph | The answer is cut, and says so."""
+TEST_PAGE_EDGES = 10_000
+"""Edges followed to find tests for a page of `impact` | The list says that it stops early. `--tests` goes on."""
 TEST_ARGUMENT_BYTES = 30_000
 """Length of the arguments that select tests | Whole files are run, or else all tests."""
 GREP_MATCHES = 100_000

@@ -25,7 +25,7 @@ _GUESSED_TESTS = 10
     integer("--depth", "follow uses for this many steps (default: 20); tests are followed to any depth"),
     flag("--tests", "print only the arguments with which the project's runner runs the tests"),
     argument("--runner", metavar="NAME[:FOLDER]", help="with --tests, only the tests of this runner, such as pytest"),
-    integer("--guesses", "leave out the tests that it takes more than this many guesses to reach (default: no limit)"),
+    integer("--guesses", "list the tests that it takes up to this many guesses to reach (default: the likely ones)"),
     *paging(None),
     where=True,
 )
@@ -63,7 +63,9 @@ def _print_runs(answer: Json) -> None:
             echo(other["command"])
         output.warn(styled("These are whole commands, as there are several. --runner picks one.", "yellow"))
     if guessed := answer["totals"]["guessed_tests"]:
-        output.warn(styled(f"Guessed: {guessed:,} of {answer['totals']['tests']:,}. --guesses N limits them.", "dim"))
+        output.warn(
+            styled(f"Guessed: {guessed:,} of {answer['totals']['tests']:,}. --guesses N finds more or fewer.", "dim")
+        )
     if not answer["exact"]:
         output.warn(styled("Other tests may reach the change; without --tests, the answer says why.", "dim"))
 

@@ -117,6 +117,10 @@ class Testing:
     """What joins a title to the name of the definition around it."""
     collects: Callable[[str], bool] = lambda path: True
     """The function that tells whether a runner looks for cases at a path."""
+    configured_files: Callable[[Workspace], Iterable[str]] = lambda workspace: ()
+    """The function that returns the files that a project's settings name as tests, whatever they are called."""
+    imported_as: Callable[[str, str], Iterable[str]] = lambda text, name: ()
+    """The function that returns the other names under which a file's text imports a fixture."""
     shares: Callable[[str], bool] = lambda path: False
     """The function that tells whether a file's top-level set-up code and fixtures serve its whole folder."""
     shares_below: bool = False
@@ -125,6 +129,8 @@ class Testing:
     """Whether a runner also collects the cases that a file imports."""
     is_program: Callable[[str, Collection[str]], bool] = lambda path, names: False
     """The function that tells, from its path and top-level names, whether a file with no known case is a test."""
+    cases_outside_class: bool = False
+    """Whether a case may belong to a class that it only names."""
     methods_need_host: bool = False
     """Whether a method that is a case runs only when another case hands its type to the framework."""
     symbol_name: Callable[[str], str] | None = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -39,7 +38,7 @@ from .elsewhere.answers import CrossingAnswer
 from .elsewhere.users import Users
 from .exactness import exactness
 from .resolving import Revision
-from .runs import RunPlanner, TestRun
+from .runs import RunPlanner, TestRun, cases_of
 from .views import (
     Depth,
     Limit,
@@ -63,7 +62,9 @@ class ImpactRequest(Paged, kw_only=True):
     limit: Limit = 50
     tests: Annotated[bool, Meta(description="Give the commands that run the tests.")] = False
     runner: Annotated[str, text_field("With tests: only this runner, as NAME or NAME:FOLDER.")] = ""
-    guesses: Annotated[int, Meta(description="The most guesses on the way to a test.", ge=0)] | None = None
+    guesses: (
+        Annotated[int, Meta(description="The most guesses on the way to a test. Default: likely ways.", ge=0)] | None
+    ) = None
 
 
 class TestSite(Site, kw_only=True):
@@ -116,7 +117,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         revision, graph, symbol = ask_about(context, request, request.symbol)
         roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
         before, spoken_of = revision, [(graph, symbol)]
-        selection = _select_tests(request, graph, roots)
+        selection = _select_tests(request, revision, roots)
         if symbol.kind is SymbolKind.FILE:
             selection.add_file(symbol.path, _is_code(graph, symbol.path))
     else:
@@ -127,8 +128,9 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
         roots = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
         incidental = {change.symbol for change in changes if change.follows_others}
-        selection = _select_tests(request, graph, [root for root in roots if root not in incidental])
-        selection.add_removed(before.graph, [change.symbol for change in changes if change.kind is ChangeKind.REMOVED])
+        selection = _select_tests(request, revision, [root for root in roots if root not in incidental])
+        removed = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
+        selection.add_removed(cases_of(before), removed)
         for path in paths:
             selection.add_file(path, _is_code(graph if graph.file(path) else before.graph, path))
         notes = _stranded_notes(context, revision, changes)
@@ -184,8 +186,9 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     return answer
 
 
-def _select_tests(request: ImpactRequest, graph: GraphView, roots: Sequence[Symbol]) -> TestSelection:
-    selection = TestSelection(CaseIndex(graph), math.inf if request.guesses is None else request.guesses)
+def _select_tests(request: ImpactRequest, revision: Revision, roots: Sequence[Symbol]) -> TestSelection:
+    most_edges = limits.WALK_EDGES if request.tests or not request.limit else limits.TEST_PAGE_EDGES
+    selection = TestSelection(cases_of(revision), request.guesses, most_edges)
     selection.add_symbols(roots)
     return selection
 
@@ -202,10 +205,13 @@ def _is_code(graph: GraphView, path: str) -> bool:
 
 def _test_caveats(selection: TestSelection, guessed: int) -> list[str]:
     reasons = [f"{count(guessed, 'test')} reached only through a guess."] if guessed else []
-    if math.isfinite(selection.guesses):
+    if selection.guesses is not None:
         reasons.append(f"Tests with more guesses on the way than {selection.guesses} are left out.")
+    elif selection.guessed:
+        reasons.append("Tests that it takes several guesses to reach may be left out; `guesses` of 9 finds them.")
     if selection.cut:
-        reasons.append(f"The search for tests stopped after {limits.WALK_EDGES:,} edges.")
+        further = " `tests`, or a `limit` of 0, searches further." if selection.most_edges < limits.WALK_EDGES else ""
+        reasons.append(f"The search for tests stopped after {selection.most_edges:,} edges.{further}")
     if files := selection.unfollowed:
         reasons.append(f"Tests may read {count(len(files), 'changed file')} with no code, such as {files[0]}.")
     return reasons
@@ -215,7 +221,7 @@ def _file_notices(selection: TestSelection) -> list[str]:
     """Say what was made of the changed files that are not code."""
     notices = []
     if files := selection.unfollowed:
-        outcome = "The tests that may read them are included." if selection.guesses else "No test was added."
+        outcome = "The tests that may read them are included." if selection.guesses != 0 else "No test was added."
         notices.append(f"The change has {count(len(files), 'file')} with no code, such as {files[0]}. {outcome}")
     if files := selection.ignored:
         notices.append(f"No test is selected for {count(len(files), 'file')} of documentation, such as {files[0]}.")

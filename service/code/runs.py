@@ -71,6 +71,10 @@ class _Files:
             self._texts |= {path: source.decode(errors="replace") for path, source in sources}
 
 
+def cases_of(revision: Revision) -> CaseIndex:
+    return CaseIndex(revision.graph, _Files(revision))
+
+
 class RunPlanner:
     """The maker of runs for one selection. `notices` says where they differ from it."""
 

@@ -166,10 +166,11 @@ def test_guesses_are_limited_on_request_and_few_are_printed(call, cli, make_repo
     tests = "".join(f"def test_{n}(x): x.near()\n" for n in range(60)) + "def test_far(x): x.far(x)\n"
     repo = make_repo(files={"a.py": source + source.replace("A", "B"), "test_a.py": tests})
     answers = [call("impact", repo, symbol="A.near", guesses=most) for most in (0, 1, 2, None)]
-    assert [answer["totals"]["tests"] for answer in answers] == [0, 60, 61, 61]
+    assert [answer["totals"]["tests"] for answer in answers] == [0, 60, 61, 60]
+    assert any("several guesses" in caveat for caveat in answers[3]["caveats"])
     printed = cli(repo, "impact", "A.near")
-    assert printed.out.count(" distance ") == 10 and "and 51 more" in printed.out and "--offset" not in printed.err
-    assert cli(repo, "impact", "A.near", "--limit", "0").out.count(" distance ") == 61
+    assert printed.out.count(" distance ") == 10 and "and 50 more" in printed.out and "--offset" not in printed.err
+    assert cli(repo, "impact", "A.near", "--limit", "0").out.count(" distance ") == 60
 
 
 def test_assigned_tests_and_those_of_a_django_site(call, make_repo):
@@ -210,6 +211,54 @@ def test_a_search_that_is_cut_runs_all_tests_of_its_language_only(call, make_rep
     repo = make_repo(files=PYTHON | {name: OTHERS[name] for name in ("go.mod", "sum/sum_test.go")})
     monkeypatch.setattr(limits, "WALK_EDGES", 0)
     assert [run["command"] for run in call("impact", repo, symbol="Checks", tests=True)["runs"]] == ["pytest -ra"]
+
+
+def test_a_page_stops_searching_before_the_whole_list_does(call, make_repo, monkeypatch):
+    repo = make_repo(files={"a.py": CHAIN, "test_a.py": "import a\ndef test_a(): a.step0()\n"})
+    monkeypatch.setattr(limits, "TEST_PAGE_EDGES", 3)
+    page = call("impact", repo, symbol="step25")
+    assert not page["tests"] and any("stopped after 3 edges" in caveat for caveat in page["caveats"])
+    assert listed(call("impact", repo, symbol="step25", limit=0)) == ["test_a"]
+    assert call("impact", repo, symbol="step25", tests=True)["runs"][0]["arguments"] == ["test_a.py"]
+
+
+def test_a_second_guess_is_taken_only_to_the_users_of_a_class(call, make_repo):
+    source = "class Store:\n    def save(self): ...\nclass App:\n    def __call__(self, x): x.save()\n"
+    source += "class Other:\n    def save(self): ...\n    def flush(self, x): x.save()\n"
+    tests = "import a\ndef test_app(serve): serve(a.App())\ndef test_flush(x): x.flush()\n"
+    repo = make_repo(files={"a.py": source, "test_a.py": tests})
+    found = [listed(call("impact", repo, symbol="Store.save", guesses=most)) for most in (1, None, 2)]
+    assert list(map(sorted, found)) == [[], ["?test_app"], ["?test_app", "?test_flush"]]
+
+
+def test_a_benchmark_does_not_lead_to_the_tests_beside_it(call, make_repo):
+    tests = 'package a\nimport "testing"\nfunc BenchmarkSum(b *testing.B) { Sum() }\nfunc TestOther(t *testing.T) {}\n'
+    repo = make_repo(files={"go.mod": "module a\n", "a.go": "package a\nfunc Sum() {}\n", "a_test.go": tests})
+    assert listed(call("impact", repo, symbol="Sum")) == []
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"pytest.ini": "[pytest]\r\npython_files =\r\n    check_*.py\r\n    specs/*.py\r\n    # idle.py\r\n"},
+        {"pyproject.toml": '[tool.pytest.ini_options]\npython_files = [\n"c[a-z]*.py", # idle.py\n"specs/*.py"]\n'},
+    ],
+    ids=["ini", "toml"],
+)
+def test_files_that_pytests_settings_name_and_fixtures_under_an_alias(call, make_repo, settings):
+    case = "import lib\ndef test_it(): lib.work()\n"
+    files = {
+        "lib.py": "def work(): ...\ndef connect(): ...\n",
+        **dict.fromkeys(("check_lib.py", "specs/lib_spec.py", "idle.py"), case),
+        "tests/helpers.py": "import lib, pytest\n@pytest.fixture\ndef db(): lib.connect()\n",
+        "tests/conftest.py": "from tests.helpers import (\n    db as shared,\n)\n",
+        "tests/test_db.py": "from tests.helpers import db as own\ndef test_own(own): ...\n"
+        "def test_shared(shared): ...\ndef test_neither(tmp_path): ...\n",
+    }
+    repo = make_repo(files=files | settings)
+    (run,) = call("impact", repo, symbol="work", tests=True)["runs"]
+    assert run["arguments"] == ["check_lib.py", "specs/lib_spec.py"]
+    assert listed(call("impact", repo, symbol="connect")) == ["test_own", "test_shared"]
 
 
 def test_a_title_stays_one_piece_of_text(call, make_repo):

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, FileRole, Part, Symbol, SymbolKind
 from ....indexer.languages import all_languages
-from ....indexer.languages.testing import Lineage, Testing, folders_above, testing_of
+from ....indexer.languages.testing import Lineage, Testing, Workspace, folders_above, testing_of
 from ...store.view import GraphView, innermost_first
 from ..hierarchy import descendants
 from ..symbols import ancestors, dotted
@@ -25,8 +25,8 @@ class CaseIndex:
     A case is given by its lineage. That of an inherited method has the class that inherits it.
     """
 
-    def __init__(self, view: GraphView) -> None:
-        self.view = view
+    def __init__(self, view: GraphView, workspace: Workspace) -> None:
+        self.view, self.workspace = view, workspace
         self._children: dict[str, dict[str, list[Symbol]]] = {}
         self._lines: dict[str, dict[int, Symbol]] = {}
         self._cases: dict[str, list[Lineage]] = {}
@@ -39,7 +39,19 @@ class CaseIndex:
 
     def is_test_file(self, path: str) -> bool:
         file = self.view.file(path)
-        return file is not None and file.role is FileRole.TEST
+        return file is not None and (file.role is FileRole.TEST or path in self._configured)
+
+    @cached_property
+    def _configured(self) -> set[str]:
+        """The files that only the project's settings name as tests. With a pattern like `*.py`, most hold none."""
+
+        def find(key: object) -> list[str]:
+            used = {file.language for file in self.view.files.values()}
+            all_rules = {testing_of(language) for name, language in all_languages().items() if name in used}
+            paths = (path for rules in all_rules if rules for path in rules.configured_files(self.workspace))
+            return [path for path in paths if any(symbol.harness for symbol in self.view.symbols(path))]
+
+        return set(self.view.answers.get(("configured tests",), find))
 
     def is_run_by_runner(self, symbol: Symbol) -> bool:
         """Tell whether a symbol is a test or a part of one, and not other code with a name like `test_connection`."""
@@ -52,7 +64,8 @@ class CaseIndex:
 
     @cached_property
     def test_files(self) -> list[str]:
-        return [path for path, file in self.view.files.items() if file.role is FileRole.TEST and file.language]
+        files, configured = self.view.files.items(), self._configured
+        return [path for path, file in files if (file.role is FileRole.TEST or path in configured) and file.language]
 
     @cached_property
     def may_have_cases(self) -> bool:
@@ -94,7 +107,8 @@ class CaseIndex:
         if path not in self._cases:
             rules, own = self.rules(path), self.view.symbol(path)
             found: list[Lineage] = []
-            if rules and own and rules.collects(path) and self.view.files[path].role is not FileRole.VENDORED:
+            is_collected = rules and (rules.collects(path) or path in self._configured)
+            if rules and own and is_collected and self.view.files[path].role is not FileRole.VENDORED:
                 found = [case for child in self.children(own) for case in self._collect((child,))]
                 if not found and rules.is_program(path, [child.name for child in self.children(own)]):
                     found = [(own,)]
@@ -143,7 +157,8 @@ class CaseIndex:
 
     def of_class(self, cls: Symbol) -> list[Lineage]:
         """Return the cases of a class, including those that are written outside it and only name it."""
-        beside = self._named_for.get(cls.name, []) if self.is_test_file(cls.path) else []
+        is_named = self.is_test_file(cls.path) and self._has_cases_outside_classes(cls.path)
+        beside = self._named_for.get(cls.name, []) if is_named else []
         return [*self.holding(cls), *(case for case in beside if cls in self.owners(case[-1]))]
 
     def owners(self, member: Symbol) -> list[Symbol]:
@@ -156,10 +171,14 @@ class CaseIndex:
         nearby = [found for found in types if posixpath.dirname(found.path) == folder]
         return [found for found in nearby if found.path == member.path] or nearby or types
 
+    def _has_cases_outside_classes(self, path: str) -> bool:
+        rules = self.rules(path)
+        return rules is not None and rules.cases_outside_class
+
     @cached_property
     def _named_for(self) -> dict[str, list[Lineage]]:
         found: defaultdict[str, list[Lineage]] = defaultdict(list)
-        for path in self.test_files:
+        for path in filter(self._has_cases_outside_classes, self.test_files):
             for case in self.in_file(path):
                 if case[-1].kind in CALLABLE_KINDS and not any(outer.kind in TYPE_KINDS for outer in case):
                     found[_owner_name(case[-1])].append(case)

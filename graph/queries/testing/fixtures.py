@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ....core.code import TYPE_KINDS, Part, Symbol
+from ....core.code import TYPE_KINDS, EdgeKind, Part, Symbol
 from ....indexer.languages.testing import Lineage
 from ..symbols import ancestors
 from .cases import CaseIndex, plays
@@ -60,7 +60,9 @@ class FixtureIndex:
         found: set[str] = set()
         waiting = [(name, 0) for name in names]
         for name, rank in waiting:
-            for fixture in scope.get(name, [])[rank : rank + 1] or self._elsewhere(name):
+            nearest = scope.get(name, [])[rank : rank + 1] or self._elsewhere(name)
+            # An import may hide the fixture in view.
+            for fixture in (*nearest, *self._imported.get(name, ())):
                 if fixture.id not in found:
                     found.add(fixture.id)
                     # A fixture that asks for its own name gets the one that it overrides.
@@ -98,6 +100,19 @@ class FixtureIndex:
                 if _is_fixture(found) and not found.parent and not self._cases.is_shared(found.path)
             ]
         return self._unscoped[name]
+
+    @cached_property
+    def _imported(self) -> _Scope:
+        """The fixtures of test files that some file imports by name, under each name that they get there."""
+        fixtures = {fixture.id: fixture for path in self._cases.test_files for fixture in self._top_level(path)}
+        found: _Scope = defaultdict(list)
+        for edge in self._view.edges_to(fixtures, EdgeKind.IMPORTS) if fixtures else ():
+            fixture, rules = fixtures[edge.target], self._cases.rules(edge.path)
+            aliases = rules.imported_as(self._cases.workspace.text(edge.path), fixture.name) if rules else ()
+            for name in (_name(fixture), *aliases):
+                if fixture not in found[name]:
+                    found[name].append(fixture)
+        return found
 
     @cached_property
     def _unscoped(self) -> _Scope:

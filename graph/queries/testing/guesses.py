@@ -69,7 +69,8 @@ class Guesser:
         variables = self.registries(symbol.path, symbol.start_line, symbol.line - 1) if is_marked else []
         # In a test file, what nothing names is still there to run, as is the function in `before(function open() {})`.
         is_test_code = symbol.kind not in TYPE_KINDS and self._index.is_test_file(symbol.path)
-        if variables or uses or not (is_marked or is_test_code):
+        # A benchmark or an example is started by the runner, and by no test.
+        if variables or uses or not (is_marked or is_test_code) or (is_entry_point and is_test_code):
             return variables
         return list(filter(None, [self._view.symbol(symbol.parent or symbol.path)]))
 

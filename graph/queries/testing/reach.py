@@ -2,6 +2,9 @@
 
 Unlike the walk that lists users, it has no limit on depth and it goes on from guesses, since a missing test costs more
 than one too many. All sure steps are taken first, so a case counts as guessed only if nothing else reaches it.
+
+By default it takes only likely ways: those with one guess, or with a second from a method to the users of its class,
+which is how a language or a framework enters a library. Other second guesses add much of a suite and few true cases.
 """
 
 from __future__ import annotations
@@ -11,7 +14,6 @@ from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from ....core import limits
 from ....core.code import CALLABLE_KINDS, TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, Symbol, SymbolKind
 from ....indexer.languages.testing import Lineage
 from ...store.view import IncomingEdge
@@ -21,6 +23,7 @@ from .fixtures import FixtureIndex
 from .guesses import Guesser
 
 _RUNS_WHAT_IT_HOLDS = CALLABLE_KINDS | TITLED_KINDS
+_SYMBOLS_AT_ONCE = 500
 
 
 class _Rank(NamedTuple):
@@ -44,10 +47,16 @@ class Step(NamedTuple):
     through: Symbol | None = None
     guesses: int = 0
     """How many of the steps on the way are guesses."""
+    is_likely: bool = True
 
-    def onward(self, previous: Symbol, via: Via = Via.DIRECT) -> Step:
-        weakest = via if DOUBT[via] > DOUBT[self.via] else self.via
-        return Step(weakest, self.depth + 1, previous, guesses=self.guesses + (DOUBT[via] == GUESSED))
+    def onward(self, previous: Symbol, via: Via = Via.DIRECT, *, to_class: bool = False) -> Step:
+        weakest, is_guess = via if DOUBT[via] > DOUBT[self.via] else self.via, DOUBT[via] == GUESSED
+        is_likely = self.is_likely and (not is_guess or self.guesses < (2 if to_class else 1))
+        return Step(weakest, self.depth + 1, previous, guesses=self.guesses + is_guess, is_likely=is_likely)
+
+    def is_within(self, guesses: int | None) -> bool:
+        """Tell whether the way has at most this many guesses, or for None, whether it is likely."""
+        return self.is_likely if guesses is None else self.guesses <= guesses
 
     @property
     def rank(self) -> _Rank:
@@ -62,22 +71,31 @@ class ReachedTests(NamedTuple):
     groups: set[Symbol]
     """The classes, suites and files that are reached as a whole."""
     cut: bool
-    """Whether the walk stopped at `limits.WALK_EDGES`."""
+    """Whether the walk stopped at its limit on edges."""
+    guessed: bool
+    """Whether it took any guess, even one that led to no case."""
 
 
-def reach_tests(index: CaseIndex, roots: Sequence[Symbol], guesses: float) -> ReachedTests:
-    """Find the cases that reach any of `roots` by a way with at most this many guesses, which may be infinite."""
+def reach_tests(index: CaseIndex, roots: Sequence[Symbol], guesses: int | None, most_edges: int) -> ReachedTests:
+    """Find the cases that reach any of `roots` by a way with at most this many guesses, or else by a likely one."""
 
     def walk(key: object) -> list[Any]:
-        reached = _Walk(index, guesses).run(roots if roots and index.may_have_cases else ())
-        return [reached.groups, reached.cut, *reached.cases.items()]  # The cache weighs an entry by its length.
+        reached = _Walk(index, guesses).run(roots if roots and index.may_have_cases else (), most_edges)
+        return [
+            reached.groups,
+            reached.cut,
+            reached.guessed,
+            *reached.cases.items(),
+        ]  # The cache weighs an entry by its length.
 
-    groups, cut, *cases = index.view.answers.get(("tests", guesses, *(root.id for root in roots)), walk)
-    return ReachedTests(dict(cases), groups, cut)
+    groups, cut, guessed, *cases = index.view.answers.get(
+        ("tests", guesses, most_edges, *(root.id for root in roots)), walk
+    )
+    return ReachedTests(dict(cases), groups, cut, guessed)
 
 
 class _Walk:
-    def __init__(self, index: CaseIndex, guesses: float) -> None:
+    def __init__(self, index: CaseIndex, guesses: int | None) -> None:
         self._index, self._view, self._guesses = index, index.view, guesses
         self._fixtures = FixtureIndex(index)
         self._best: dict[Symbol, Step] = {}
@@ -87,14 +105,14 @@ class _Walk:
         self._groups: set[Symbol] = set()
         self._guesser = Guesser(index)
 
-    def run(self, roots: Sequence[Symbol]) -> ReachedTests:
+    def run(self, roots: Sequence[Symbol], most_edges: int) -> ReachedTests:
         self._visit(roots, CHANGED)
-        edges = 0
+        edges, guessed = 0, False
         while self._ranks:
-            rank = heappop(self._ranks)
-            level = [symbol for symbol in self._levels.pop(rank) if self._best[symbol].rank == rank]
+            rank, level = self._next_level()
+            guessed |= rank.guesses > 0
             usable = [symbol for symbol in level if not self._is_private_to_case(symbol)]
-            may_guess = rank.guesses < self._guesses
+            may_guess = rank.guesses < (1 if self._guesses is None else self._guesses)
             uses, cut = walk_uses(self._view, usable, ANY_USE, 1, GUESSED if may_guess else POSSIBLE)
             edges += len(uses)
             for use in uses:
@@ -102,11 +120,23 @@ class _Walk:
             for symbol in level:
                 self._enter(symbol, self._best[symbol])
             if may_guess:
-                self._guess_users(usable, uses)
-            if cut or (edges > limits.WALK_EDGES and self._ranks):
-                return ReachedTests(self._cases, self._groups, True)
+                self._guess_mentions(usable)
+            if may_guess or (self._guesses is None and rank.guesses == 1):
+                self._guess_carriers(usable, uses)
+            if cut or (edges > most_edges and self._ranks):
+                return ReachedTests(self._cases, self._groups, True, guessed)
         self._record_imported()
-        return ReachedTests(self._cases, self._groups, False)
+        return ReachedTests(self._cases, self._groups, False, guessed)
+
+    def _next_level(self) -> tuple[_Rank, list[Symbol]]:
+        """Take symbols of the best rank, but not so many that the walk goes far past its limit."""
+        rank = self._ranks[0]
+        waiting = self._levels[rank]
+        level = [symbol for symbol in waiting[:_SYMBOLS_AT_ONCE] if self._best[symbol].rank == rank]
+        del waiting[:_SYMBOLS_AT_ONCE]
+        if not waiting:
+            del self._levels[heappop(self._ranks)]
+        return rank, level
 
     def _record_imported(self) -> None:
         """Record the files in which a case that was reached runs again."""
@@ -117,7 +147,7 @@ class _Walk:
 
     def _record_whole(self, path: str, step: Step) -> None:
         """Record a file that imports cases. It has no symbols for them, so it stands for them itself."""
-        if step.guesses <= self._guesses and (file := self._view.symbol(path)):
+        if step.is_within(self._guesses) and (file := self._view.symbol(path)):
             self._record(self._index.in_file(path) or [(file,)], step)
             self._groups.add(file)
 
@@ -137,7 +167,7 @@ class _Walk:
 
     def _visit(self, symbols: Iterable[Symbol], step: Step) -> None:
         rank = step.rank
-        for symbol in symbols if step.guesses <= self._guesses else ():
+        for symbol in symbols if step.is_within(self._guesses) else ():
             if symbol not in self._best or rank < self._best[symbol].rank:
                 self._best[symbol] = step
                 if rank not in self._levels:
@@ -146,7 +176,7 @@ class _Walk:
                 self._levels[rank].append(symbol)
 
     def _record(self, cases: Iterable[Lineage], step: Step) -> None:
-        for case in cases if step.guesses <= self._guesses else ():
+        for case in cases if step.is_within(self._guesses) else ():
             if case not in self._cases or step.rank < self._cases[case].rank:
                 self._cases[case] = step
 
@@ -236,7 +266,7 @@ class _Walk:
         served = self._served(symbol.path)
         if not served and index.is_test_file(symbol.path):  # It may be imported, or be in a plugin.
             served = [path for path in index.test_files if index.rules(path) is rules]
-            onward = onward._replace(via=Via.IMPLICIT, guesses=onward.guesses + 1)
+            onward = onward.onward(symbol, Via.IMPLICIT)._replace(depth=onward.depth)
         self._record_files(served, onward)
         if not index.is_test_file(symbol.path):
             self._visit(filter(None, [self._view.symbol(symbol.path)]), onward)
@@ -259,21 +289,26 @@ class _Walk:
         return [other for other in paths if index.in_file(other)]
 
     def _record_files(self, paths: Iterable[str], step: Step) -> None:
-        for path in paths if step.guesses <= self._guesses else ():
+        for path in paths if step.is_within(self._guesses) else ():
             self._record(self._index.in_file(path), step)
             self._groups.update(filter(None, [self._view.symbol(path)]))
 
-    def _guess_users(self, level: Sequence[Symbol], uses: Sequence[Use]) -> None:
-        symbols = [s for s in level if s.kind is not SymbolKind.FILE and not self._index.is_run_by_runner(s)]
-        for symbol, user in self._guesser.mentions(symbols):
+    def _guessable(self, level: Sequence[Symbol]) -> list[Symbol]:
+        return [s for s in level if s.kind is not SymbolKind.FILE and not self._index.is_run_by_runner(s)]
+
+    def _guess_mentions(self, level: Sequence[Symbol]) -> None:
+        for symbol, user in self._guesser.mentions(self._guessable(level)):
             self._visit([user], self._best[symbol].onward(symbol, Via.NAME))
+
+    def _guess_carriers(self, level: Sequence[Symbol], uses: Sequence[Use]) -> None:
         running: defaultdict[str, list[Use]] = defaultdict(list)
         for use in uses:
             if use.edge.kind in RUNNING:
                 running[use.used.id].append(use)
-        for symbol in symbols:
-            carriers = self._guesser.carriers(symbol, running[symbol.id])
-            self._visit(carriers, self._best[symbol].onward(symbol, Via.IMPLICIT))
+        for symbol in self._guessable(level):
+            for carrier in self._guesser.carriers(symbol, running[symbol.id]):
+                onward = self._best[symbol].onward(symbol, Via.IMPLICIT, to_class=carrier.kind in TYPE_KINDS)
+                self._visit([carrier], onward)
 
 
 def _only_registers(use: Use, user: Symbol) -> bool:

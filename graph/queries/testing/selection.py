@@ -11,7 +11,6 @@ from ....core.code import Symbol, SymbolKind
 from ....indexer.languages import all_languages
 from ....indexer.languages.testing import Lineage, Testing, folders_above, is_under, testing_of
 from ....indexer.selection import is_test
-from ...store.view import GraphView
 from ..uses import Via
 from .cases import CaseIndex
 from .reach import Step, reach_tests
@@ -28,8 +27,9 @@ class TestSelection:
     """The cases that a change reaches, gathered from its parts."""
 
     index: CaseIndex
-    guesses: float
-    """How many guesses there may be on the way to a case. It may be infinite."""
+    guesses: int | None
+    """How many guesses there may be on the way to a case. None takes the likely ways."""
+    most_edges: int
     cases: dict[Lineage, Step] = field(default_factory=dict)
     groups: set[Symbol] = field(default_factory=set)
     """The classes, suites and files that run as a whole."""
@@ -40,21 +40,25 @@ class TestSelection:
     ignored: list[str] = field(default_factory=list)
     """The changed files that are taken to be prose."""
     cut: bool = False
+    guessed: bool = False
+    """Whether some way took a guess, so that more guesses may find more cases."""
 
     def add_symbols(self, roots: Sequence[Symbol]) -> None:
-        reached = reach_tests(self.index, roots, self.guesses)
+        reached = reach_tests(self.index, roots, self.guesses, self.most_edges)
         self._add(reached.cases.items())
         self.groups |= reached.groups
         self.cut |= reached.cut
+        self.guessed |= reached.guessed
 
-    def add_removed(self, before: GraphView, removed: Sequence[Symbol]) -> None:
+    def add_removed(self, before: CaseIndex, removed: Sequence[Symbol]) -> None:
         """Add the cases that reached what is now gone. Only the older graph has edges to it."""
-        reached, view = reach_tests(CaseIndex(before), removed, self.guesses), self.index.view
+        reached, view = reach_tests(before, removed, self.guesses, self.most_edges), self.index.view
         earlier = {_identity(case): step._replace(edge=None) for case, step in reached.cases.items()}
         current = (case for path in {case[0].path for case in reached.cases} for case in self.index.in_file(path))
         self._add((case, earlier[_identity(case)]) for case in current if _identity(case) in earlier)
         self.groups.update(filter(None, (view.symbol(group.id) for group in reached.groups)))
         self.cut |= reached.cut
+        self.guessed |= reached.guessed
 
     def add_file(self, path: str, is_code: bool) -> None:
         """Add the cases that a changed file may bear on in ways that no edge shows."""
@@ -76,7 +80,7 @@ class TestSelection:
         return next((folder for folder in folders_above(path) if folder in self.index.test_folders), "")
 
     def _add_folder(self, folder: str, rules: Testing | None, step: Step) -> None:
-        if step.guesses > self.guesses or (folder, rules) in self.folders:
+        if not step.is_within(self.guesses) or (folder, rules) in self.folders:
             return
         self.folders.append((folder, rules))
         for path, file in self.index.view.files.items():

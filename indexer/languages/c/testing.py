@@ -55,5 +55,6 @@ TESTING = Testing(
     settings=re.compile(r"CMakeLists\.txt|.*\.cmake|meson\.build|Makefile|BUILD(?:\.bazel)?"),
     mark=mark,
     is_program=lambda path, names: is_test(path) and "main" in names,
+    cases_outside_class=True,
     symbol_name=lambda name: f"{name.replace('.', '_')}_Test",
 )

@@ -75,5 +75,6 @@ TESTING = Testing(
     separator="/",
     collects=lambda path: path.endswith("_test.go"),
     shares=lambda path: True,
+    cases_outside_class=True,
     methods_need_host=True,
 )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from fnmatch import translate
 
 from ....core.code import CALLABLE_KINDS, Harness, Part, Symbol, SymbolKind
 from ...extraction.expressions import last_name
@@ -36,8 +37,13 @@ _LOOKED_UP = re.compile(r"getfixturevalue|lazy_fixture|\blf\(")
 _QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
 _PARAMETRIZED = re.compile(r"""parametrize\(\s*(?:argnames\s*=\s*)?("[^"]*"|'[^']*'|[(\[][^)\]]*)""")
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$|(?:^|/)(?:tests?|testing)/(?!(?:.*/)?conftest\.py)")
+_PYTHON_FILE = re.compile(r"(?<!conftest)\.py$")
 _PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _PROJECT_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+_PYTEST_SETTINGS = re.compile(r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$")
+# The value is a TOML array, or else the rest of the line and any indented lines after it.
+_PYTHON_FILES = re.compile(r"^python_files[ \t]*[=:][ \t]*(\[[^=]*?\](?=\s*(?:#|$))|.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_FROM_IMPORT = re.compile(r"^[ \t]*from[ \t]+\S+[ \t]+import[ \t]*(\([^()]*\)|(?:.*\\\r?\n)*.*)", re.MULTILINE)
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt")
 _PLAIN_CLASS = re.compile(r"\nclass Test\w*:")
 _FILES_SAMPLED = 20
@@ -101,6 +107,25 @@ def _used_fixtures(text: str) -> tuple[str, ...]:
 
 def _text(extractor: Recorder, definition: Definition) -> str:
     return extractor.source[definition.start : definition.end].decode(errors="replace")
+
+
+def _configured_files(workspace: Workspace) -> Iterator[str]:
+    """Yield the files that match pytest's setting `python_files` and have no usual name for a test."""
+    for settings in workspace.matching(_PYTEST_SETTINGS):
+        value = _PYTHON_FILES.search(workspace.text(settings))
+        if patterns := re.findall(r"""[^\s,"']+\.py\b""", re.sub("#.*", "", value[1]).lstrip("[")) if value else ():
+            # A pattern with a slash matches the end of the path, and any other matches the name.
+            is_name = re.compile("|".join(translate(pattern) for pattern in patterns)).match
+            is_path = re.compile(
+                "|".join(translate(f"*/{pattern}") for pattern in patterns if "/" in pattern) or "$"
+            ).match
+            for path in workspace.matching(_PYTHON_FILE, posixpath.dirname(settings)):
+                if not _TEST_FILE.search(path) and (is_name(posixpath.basename(path)) or is_path(f"/{path}")):
+                    yield path
+
+
+def _imported_as(text: str, name: str) -> list[str]:
+    return re.findall(rf"\b{re.escape(name)}\s+as\s+(\w+)", " ".join(_FROM_IMPORT.findall(text)))
 
 
 def find_runner(workspace: Workspace, path: str) -> tuple[Runner, str]:
@@ -176,6 +201,8 @@ TESTING = Testing(
     ),
     mark=mark,
     collects=lambda path: bool(_TEST_FILE.search(path)),
+    configured_files=_configured_files,
+    imported_as=_imported_as,
     shares=lambda path: posixpath.basename(path) in ("conftest.py", "__init__.py"),
     shares_below=True,
     runs_imported=True,
