@@ -31,6 +31,8 @@ def test_a_submodule_that_arrives_makes_every_answer_whole(call, host):
 def test_a_moved_pin_costs_its_diff_and_equals_a_new_index(call, service_home, host, library):
     check_out(host)
     call("index", host)
+    mirror = service_home.mirror(repositories.named(service_home.database, "shop"))
+    old = mirror.objects.tree(host.head)["lib/sums.py"].blob
     pin(host, library.commit({"sums.py": SUMS.replace("3", "4")} | caller_of_tally("audit")))
     check_out(host)
     assert call("index", host)["parsed"] == 2
@@ -40,11 +42,18 @@ def test_a_moved_pin_costs_its_diff_and_equals_a_new_index(call, service_home, h
     call("index", host, full=True)
     assert graph_of(service_home, host) == updated
 
-    shutil.rmtree(service_home.mirror(repositories.named(service_home.database, "shop")).folder)
+    mirror.collect({host.head}, 0)
+    mirror.objects.run("gc", "--quiet", "--prune=now")
+    assert b"missing" in mirror.objects.run("cat-file", "--batch-check", stdin=old.encode())
+    assert mirror.is_sound() and mirror.public_tips() == {host.head}
+    shutil.rmtree(mirror.folder)
     assert "* 4" in call("show", host, symbol="tally")["source"]
 
 
-def test_edits_and_other_commits_in_a_submodule_are_uncommitted(call, host, tmp_path):
+def test_edits_and_other_commits_in_a_submodule_are_uncommitted(call, tmp_path):
+    library, host = (Repo.create(tmp_path / name, "--object-format=sha256") for name in ("library", "shop"))
+    host.commit(HOST)
+    pin(host, library.commit(LIBRARY))
     inside = check_out(host)
     assert callers(call, host) == ({"till.py"}, True)
     inside.write(caller_of_tally("audit"))
@@ -65,21 +74,11 @@ def test_edits_and_other_commits_in_a_submodule_are_uncommitted(call, host, tmp_
     assert callers(call, host, "close_day") == (set(), True)
 
 
-def test_a_known_repository_gives_only_what_it_shares(call, host, library):
-    assert callers(call, host, "close_day") == (set(), False)
+def test_a_known_repository_gives_what_it_shares_and_all_readers_may_read(call, host, library):
     call("index", library)
     assert callers(call, host, "close_day") == ({"lib/hooks.py"}, True)
     assert [row["twins"] for row in call("list_repositories")["repositories"]] == [[], []]
-
-    library.write(caller_of_tally("unfinished"))
-    pin(host, call("describe_checkout", library)["sent"]["working_commit"])
-    assert callers(call, host, "close_day") == (set(), False)
-
-
-def test_a_repository_that_one_reader_may_not_read_is_withheld(call, host, library):
     check_out(host)
-    call("index", library)
-    assert callers(call, host, "close_day") == ({"lib/hooks.py"}, True)
     call("token_create", name="both", repos=["shop", "library"])
     assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, True)
     call("token_create", name="guest", repos=["shop"])
@@ -87,6 +86,10 @@ def test_a_repository_that_one_reader_may_not_read_is_withheld(call, host, libra
     assert call("grep", "shop", pattern="checked")["matches"] == []
     call("token_revoke", name="guest")
     assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, True)
+
+    library.write(caller_of_tally("unfinished"))
+    pin(host, call("describe_checkout", library)["sent"]["working_commit"])
+    assert callers(call, host, "close_day", committed=True) == (set(), False)
 
 
 def test_a_third_party_is_vendored_and_can_be_excluded(call, service_home, host, library):
@@ -105,26 +108,3 @@ def test_a_third_party_is_vendored_and_can_be_excluded(call, service_home, host,
     assert roles() == {"lib/sums.py": "vendored", "lib/hooks.py": "vendored"}
     host.commit({".anchorline.toml": 'exclude = ["lib/hooks.py"]\n'})
     assert roles() == {"lib/sums.py": "vendored", "lib/hooks.py": "excluded"}
-
-
-def test_sha256(call, tmp_path):
-    library, host = (Repo.create(tmp_path / name, "--object-format=sha256") for name in ("library", "shop"))
-    host.commit(HOST)
-    pin(host, library.commit(LIBRARY))
-    check_out(host).write(caller_of_tally("audit"))
-    assert callers(call, host) == ({"till.py", "lib/audit.py"}, True)
-
-
-def test_collection_keeps_what_the_branch_needs(call, service_home, host, library):
-    check_out(host)
-    call("index", host)
-    mirror = service_home.mirror(repositories.named(service_home.database, "shop"))
-    old = mirror.objects.tree(host.head)["lib/sums.py"].blob
-    pin(host, library.commit({"sums.py": SUMS.replace("3", "4")}))
-    check_out(host)
-    call("index", host)
-    mirror.collect({host.head}, 0)
-    mirror.objects.run("gc", "--quiet", "--prune=now")
-    assert b"missing" in mirror.objects.run("cat-file", "--batch-check", stdin=old.encode())
-    assert b"* 4" in mirror.objects.blob(mirror.objects.tree(host.head)["lib/sums.py"].blob)
-    assert mirror.is_sound() and mirror.public_tips() == {host.head}

@@ -84,9 +84,15 @@ def test_a_local_checkout_contacts_no_server(call, server, host, library):
     assert callers(call, host, "close_day") == (set(), False) and not server.logins
 
 
-def test_the_copy_of_a_removed_submodule_is_collected(call, watch, service_home, host):
+def test_a_worker_is_sent_a_submodule_and_a_removed_one_is_collected(call, watch, service_home, host, tmp_path):
     watch()
     shop = repositories.named(service_home.database, "shop")
+    mirror = service_home.mirror(shop)
+    task = Task(QueueName.FAST, 1, "shop", mirror.objects.expanded(host.head), (), ())
+    source = Copies(tmp_path).source(task, lambda known: pack_trees(mirror, {task.commit}, known))
+    paths = {file.path for file in build_graph(service_home.pool, source, task.commit).files}
+    assert paths == {".gitmodules", "till.py", *(f"lib/{name}" for name in LIBRARY)}
+
     copies, service_home.settings.overlay_seconds = service_home.folder(shop) / "submodules", 0
     collect_unused(service_home, shop)
     assert len(list(copies.iterdir())) == 1 and callers(call, "shop") == ({"till.py"}, True)
@@ -95,16 +101,6 @@ def test_the_copy_of_a_removed_submodule_is_collected(call, watch, service_home,
     call("index", "shop")
     collect_unused(service_home, shop)
     assert list(copies.iterdir()) == []
-
-
-def test_a_worker_is_sent_the_submodules_files(watch, service_home, host, tmp_path):
-    watch()
-    mirror = service_home.mirror(repositories.named(service_home.database, "shop"))
-    task = Task(QueueName.FAST, 1, "shop", mirror.objects.expanded(host.head), (), ())
-    (tmp_path / "worker").mkdir()
-    source = Copies(tmp_path / "worker").source(task, lambda known: pack_trees(mirror, {task.commit}, known))
-    paths = {file.path for file in build_graph(service_home.pool, source, task.commit).files}
-    assert paths == {".gitmodules", "till.py", *(f"lib/{name}" for name in LIBRARY)}
 
 
 def test_a_sent_checkout_brings_what_was_not_pushed(call, service, watch, server, host, make_repo, tmp_path):
