@@ -25,7 +25,7 @@ import psutil
 from .tools import MARK, Tool, client_of, print_table, tool_on
 
 _LIBRARY_FUNCTIONS = 200
-_CALLED = tuple(f"common_{number}" for number in range(6))
+_CALLED = tuple(f"common_{number}" for number in range(11))
 _MIB = 2**20
 
 
@@ -45,8 +45,10 @@ def measure(users: int, options: argparse.Namespace, scratch: Path) -> list[str]
 
         _settled_cpu(tool)
         ask(_CALLED[0])
+        start = _settled_cpu(tool)
         first = statistics.median(_seconds(partial(ask, name)) for name in _CALLED[1:])
         before = _settled_cpu(tool)
+        first_cpu = (before - start) / len(_CALLED[1:])
         again = statistics.median(_seconds(partial(ask, _CALLED[0])) for _ in range(options.questions))
         again_cpu = (_settled_cpu(tool) - before) / options.questions
         pushes, cpu, after = [], [], []
@@ -57,7 +59,7 @@ def measure(users: int, options: argparse.Namespace, scratch: Path) -> list[str]
             cpu.append(_settled_cpu(tool) - before)
             after.append(_seconds(partial(ask, _CALLED[0])))
         memory = sum(process.memory_full_info().pss for process in _processes(tool))
-    times = (first, again, again_cpu, *map(statistics.median, (pushes, cpu, after)))
+    times = (first, first_cpu, again, again_cpu, *map(statistics.median, (pushes, cpu, after)))
     return [str(users), *(f"{1000 * seconds:.1f}" for seconds in times), f"{memory / _MIB:.0f}"]
 
 
@@ -134,7 +136,7 @@ def main() -> None:
     for users in options.users:
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(measure(users, options, Path(scratch).resolve()))
-    columns = ("First callers", "Again", "Again, CPU", "Push", "Push, CPU", "Callers after a push")
+    columns = ("First callers", "First, CPU", "Again", "Again, CPU", "Push", "Push, CPU", "Callers after a push")
     print_table(("Users", *(f"{column} (ms)" for column in columns), "Memory (MiB)"), rows)
 
 
