@@ -291,3 +291,8 @@ def test_inviting_a_name_again_changes_no_role_and_revives_only_when_asked(page,
         "lead": "maintainer",
         "gone": "member",
     }
+
+
+def test_the_check_of_accessibility_finds_a_fault(page, serious_findings):
+    page.evaluate("document.body.append(document.createElement('button'))")
+    assert "button-name" in [rule for _, rule, _ in serious_findings()]
