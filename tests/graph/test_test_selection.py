@@ -291,7 +291,7 @@ def test_the_arguments_of_each_runner(call, service, make_repo):
             "mvn test '-Dtest=TillTest,TillTest$Open' -Dsurefire.failIfNoSpecifiedTests=false",
         ),
         "Chime": ("Bells.Chimes", "dotnet test --filter '(FullyQualifiedName~Bells&FullyQualifiedName~.Chimes)'"),
-        "light": ("LampTest::testOn", r"vendor/bin/phpunit --filter '/LampTest::testOn\b/'"),
+        "light": ("LampTest::testOn", r"vendor/bin/phpunit --filter '/LampTest::testOn(?!\w)/'"),
         "spin": ("FanTest.is on", "(cd ./app && gradle test --tests 'FanTest.is*on')"),
         "Heat": ("Oven_Bakes_Test,Oven_Browns_Test", "TEST_PROGRAM '--gtest_filter=Oven.Bakes:*Oven.Browns/*'"),
     }

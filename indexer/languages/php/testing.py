@@ -62,7 +62,7 @@ def find_runner(workspace: Workspace, path: str) -> tuple[Runner, str]:
 
 def _filter(files: Sequence[ChosenFile]) -> list[str]:
     names = (
-        f"{types_in(case)[-1]}::" + ("" if file.is_complete else rf"{case[-1].name}\b")
+        f"{types_in(case)[-1]}::" + ("" if file.is_complete else rf"{case[-1].name}(?!\w)")
         for file in files
         for case in file.cases
     )
