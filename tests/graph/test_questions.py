@@ -77,6 +77,7 @@ def test_an_answer_is_exact_until_something_could_hide_a_caller(call, shop):
     assert call("callers", shop, symbol="backup")["exact"]
     shop.commit({"jobs.yaml": "nightly:\n  run: till.backup\n"})
     place = {"path": "jobs.yaml", "line": 2, "reason": "text", "text": "run: till.backup", "symbol": "backup"}
+    place["repo"] = ""
     assert call("callers", shop, symbol="backup")["unexplained"] == [place]
 
 
