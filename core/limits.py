@@ -84,6 +84,8 @@ PATH_CHARS = 4_096
 """Length of a path or a URL | Refused."""
 SPELLING_CHARS = 1_000
 """Length of a symbol's name, a branch or a revision | Refused."""
+OPEN_REPOSITORIES = 32
+"""Repositories whose graphs stay open after a question | The least recently asked about is opened again when needed."""
 ELSEWHERE_SECONDS = 20
 """Wait for other repositories to be linked with the code asked about | The answer is a lower bound, and names them."""
 UNEXPLAINED_SHOWN = 10

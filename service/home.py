@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CACHED_STATES = 64
+_OPEN_FOR_INDEXING = 8
 
 
 @dataclass
@@ -130,6 +131,8 @@ class Home:
         self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)
         """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
         self._repositories: dict[int, RepositoryState] = {}
+        self._asked_about: LruCache[int, int] = LruCache(limits.OPEN_REPOSITORIES, size=lambda _: 1)
+        self._worked_on: LruCache[int, int] = LruCache(_OPEN_FOR_INDEXING, size=lambda _: 1)
         self._opening = threading.Lock()
 
     @_made_on_first_use
@@ -220,6 +223,7 @@ class Home:
 
     def graphs(self, repository: Repository) -> GraphStore:
         state = self.state(repository)
+        self._keep_open(self._worked_on, repository)
         if graphs := state.graphs:
             return graphs
         with self._opening:
@@ -230,6 +234,10 @@ class Home:
         """Return the commit's graph if it has one, and keep it, or the one about to be built, from being collected."""
         self.state(repository).used_at[commit] = time.monotonic()
         return self.graphs(repository).open(commit)
+
+    def count_question(self, repository: Repository) -> None:
+        """Keep the repository's graphs open for longer than indexing alone does."""
+        self._keep_open(self._asked_about, repository)
 
     def graph_version(self) -> str:
         """Return the version that a stored graph must have: that of the code, and the patterns that select files."""
@@ -254,6 +262,13 @@ class Home:
             for pool in list(state.precise_runs):
                 pool.close()
         self._closing.close()
+
+    def _keep_open(self, recent: LruCache[int, int], repository: Repository) -> None:
+        """Count a repository as recent, and close the idle graphs of one that no longer is. Each takes over 20 MB."""
+        for other in recent.put(repository.id, repository.id):
+            is_recent = self._asked_about.find(other) is not None or self._worked_on.find(other) is not None
+            if not is_recent and (graphs := self._repositories[other].graphs):
+                graphs.close_idle()
 
     def _scratch_folder(self, name: str) -> Path:
         """Return an empty private folder that is deleted on closing. It may hold what a killed server left."""

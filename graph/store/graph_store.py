@@ -89,6 +89,10 @@ class GraphStore:
                     break
         return None
 
+    def close_idle(self) -> None:
+        """Close the views that nobody uses. They are opened again when they are asked for."""
+        self._idle.clear()
+
     def has(self, commit: str) -> bool:
         """Return whether a commit is indexed. This is quicker than `open`, and does not notice damage."""
         return bool(self._layers(commit))

@@ -96,9 +96,11 @@ class LinkStore:
             with closing(_connect(path)) as database, database:
                 database.executescript(_SCHEMA)
                 database.execute("INSERT INTO made_by VALUES (?)", (version,))
-        self._database = _connect(path)
-        weakref.finalize(self, self._database.close)
-        self._lock = threading.RLock()
+        # Questions do not wait for a writer, which may itself wait for a linking process.
+        self._database, self._writer = _connect(path), _connect(path)
+        for database in (self._database, self._writer):
+            weakref.finalize(self, database.close)
+        self._lock, self._writing = threading.RLock(), threading.Lock()
         self._links: dict[str, dict[Assembly, Link]] = {}
 
     def find(self, assembly: Assembly) -> Link | None:
@@ -129,7 +131,7 @@ class LinkStore:
             self._links[name] = after
         dropped = [(name, msgpack.encode(assembly)) for assembly in before.keys() - after.keys()]
         added = [(name, msgpack.encode(link.assembly), link.files) for link in links if link.assembly not in before]
-        with self._noting_damage(), closing(_connect(self.path)) as database, database:
+        with self._writing, self._noting_damage(), self._writer as database:
             database.executemany("DELETE FROM links WHERE repository = ? AND assembly = ?", dropped)
             database.executemany("REPLACE INTO links VALUES (?, ?, ?)", added)
             stored = {file for (file,) in database.execute("SELECT id FROM files WHERE repository = ?", (name,))}

@@ -98,6 +98,7 @@ class ResolvedCommit:
         """Return the graph of `head` if the index is up to date. It takes no lock and writes nothing."""
         is_current = self.private or self.indexed_commit() == self.head
         if is_current and (graph := self.home.use_graph(self.repository, self.head)):
+            self.home.count_question(self.repository)
             return self.revision_of(graph)
         return None
 

@@ -3,14 +3,19 @@
 import shutil
 import sqlite3
 import threading
+import weakref
 from contextlib import closing
 
 import pytest
 from anchorline.core import limits
 from anchorline.core.errors import NotFound
+from anchorline.core.settings import Settings
 from anchorline.memory.repositories import repositories
 from anchorline.service.code import calls
 from anchorline.service.code.elsewhere import linking
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
+from anchorline.service.requests import Where
 from harness import until
 
 
@@ -201,6 +206,21 @@ def test_an_object_that_is_handed_to_another_library_stays_in_doubt(call, librar
     indexed("shop", project("shop", "ovens", "runner") | {"shop.py": uses})
     answer = call("callers", library, symbol="bake")
     assert [(at["repo"], at["line"], at["reason"]) for at in answer["unexplained"]] == [("shop", 3, "passed")]
+
+
+def test_the_graphs_of_few_repositories_stay_open(tmp_path, make_repo, shared_pool, monkeypatch):
+    monkeypatch.setattr(limits, "OPEN_REPOSITORIES", 1)
+    monkeypatch.setattr("anchorline.service.home._OPEN_FOR_INDEXING", 1)
+    settings = Settings({"ANCHORLINE_HOME": str(tmp_path / "home"), "ANCHORLINE_PRECISE": "false"})
+    with closing(Home(settings, shared_pool)) as home:
+        context, graphs = RequestContext(home), []
+        for name in ("first", "second"):
+            where = Where(checkout=str(make_repo(name, {"a.py": f"def {name}(): ...\n"}).path))
+            context.revision(where)
+            until(lambda: not home.background.unfinished())
+            graphs.append(weakref.ref(context.revision(where).graph))
+        assert [graph() is not None for graph in graphs] == [False, True]
+        assert context.revision(Where(repo="first")).graph.named("first")
 
 
 def test_the_hosts_of_a_submodule_are_its_users(call, library, make_repo):
