@@ -19,15 +19,16 @@ from ...linking.interfaces import AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.names import reaching
-from ...linking.values import Instance, Values, best, is_function
+from ...linking.values import Bound, Instance, Values, best, is_function, union
 from .extract import CLASS_CALLED, PROPERTY
 from .families import Families, Family, Holders
 from .likeness import ALIKE, RELATED, SAME, UNLIKE, likeness, singular
 from .origins import Origin, Origins
 from .reading import SPREAD
 from .stores import ASSIGNED
+from .subclasses import Subclasses
 from .usage import UsageInference, is_aside
-from .vocabulary import STANDARD_METHODS, Words, words_of
+from .vocabulary import STANDARD_METHODS, Words, is_special, words_of
 
 _VISITING = re.compile(r"_?(?:visit|depart|leave|enter|exit)_?(\w+)")
 _GETTING = frozenset({"create", "get", "make", "new"})
@@ -38,6 +39,7 @@ _STREAM_METHODS = frozenset({"close", "flush", "isatty", "read", "readline", "se
 """The methods for which a project's class is often just one stand-in for a file."""
 _MOST_ATTRIBUTES = 12
 _MOST_MEMBERS = 32
+_MOST_SOURCES = 6
 _MOST_STEPS = 3
 _DOMINANT_SHARE = 0.85
 
@@ -57,31 +59,67 @@ class DuckTyping(Part):
 
     families: Families
     origins: Origins
+    subclasses: Subclasses
     usage: UsageInference
 
     def member(self, written: Member, point: Point, call: Site | None = None) -> Values:
         """Return what `owner.name` denotes. `call` is the site that calls it, if one does."""
         name, file = written.name, point.file
-        if name.startswith("__") or (call is None and name in STANDARD_METHODS):
+        if is_special(name) or (call is None and name in STANDARD_METHODS):
             return ()
         used = self.usage.attributes_used(written.owner, point)
         if call is None and name not in used:
             return ()
+        winners = self._by_evidence(written, point, call, used) or (call and self._by_source(written, point, call))
+        if not winners:
+            return ()
+        is_private = name.startswith("_") and name not in STANDARD_METHODS  # Few use one on a library's object.
+        if not is_private and _rules_out(self.origins.of(written.owner, point), winners[0]):
+            return ()
+        return union([self.members.find(Instance(winner.cls), name, AS_VALUE) for winner in winners])
+
+    def _by_evidence(self, written: Member, point: Point, call: Site | None, used: tuple[str, ...]) -> list[Family]:
+        name, file = written.name, point.file
         is_plain = name in STANDARD_METHODS and len(words_of(name)) == 1
         if is_plain and not self._has_a_lead(file, last_name(written.owner), used, name not in _OF_BUILT_INS):
-            return ()
+            return []
         if not (families := self._candidates(written, point, call)):
-            return ()
+            return []
         is_telling = (call is not None or name.startswith("_")) and name not in STANDARD_METHODS
         if len(families) == 1 and is_telling and self._owns_name(families[0], file):
-            winner = families[0]
-        else:
-            receiver = self._receiver_names(written.owner, point)
-            winner = self._winner(families, file, last_name(written.owner), receiver, used, call is not None)
-        is_private = name.startswith("_") and name not in STANDARD_METHODS  # Few use one on a library's object.
-        if not winner or (not is_private and _rules_out(self.origins.of(written.owner, point), winner)):
-            return ()
-        return self.members.find(Instance(winner.cls), name, AS_VALUE)
+            return [*families]
+        receiver = self._receiver_names(written.owner, point)
+        return self._winners(families, file, last_name(written.owner), receiver, used, call is not None)
+
+    def _by_source(self, written: Member, point: Point, call: Site) -> list[Family]:
+        """Choose by what all the members hold, or return, that have the name from which the receiver is read."""
+        source, file = written.owner, point.file
+        if type(source) is Name and (scope := self.usage.binding_scope(source.name, point)) != NONE:
+            bindings = reaching(self.project.bindings(file, scope, source.name), point.at)
+            source = bindings[0].value if len(bindings) == 1 else source
+        is_result = type(source) is Result
+        if type(source) is Result:
+            source = file.facts.sites[source.site].target
+        if type(source) is not Member or source.name in STANDARD_METHODS:
+            return []
+        if not self.project.paths_mentioning(MentionKind.MEMBER + written.name):
+            return []
+        if not (classes := self._classes_from(source.name, is_result, is_aside(file.path))):
+            return []
+        families = self.families.seen_from(file, written.name)
+        fitting = [family for family in families if not classes.isdisjoint(family.lineage) or any(family.cls in self.usage.lineage(c) for c in classes)]
+        return fitting if len(fitting) == 1 and _takes(fitting[0], call) else []
+
+    @memoized
+    def _classes_from(self, name: str, is_result: bool, with_tests: bool) -> frozenset[Entity]:
+        found = []
+        for file, index in self.usage.mentions(MentionKind.MEMBER, name, with_tests, _MOST_SOURCES)[:8]:
+            member = file.entities[index]
+            if member.parent:
+                values = self.evaluator.held(Bound(member, Instance(member.parent)))
+                found += union(map(self.calls.returned_by, values)) if is_result else values
+        classes = [value.of for value in found if type(value) is Instance and not value.of.is_library]
+        return frozenset(classes if len(classes) == len(found) else ())
 
     def alias(self, name: str, point: Point, call: Site) -> Values:
         """Return the method that a variable stands for, after `write = out.write`."""
@@ -115,7 +153,7 @@ class DuckTyping(Part):
         return any(is_declared(MentionKind.MEMBER + name) for name in telling)
 
     @memoized
-    def _winner(
+    def _winners(
         self,
         families: tuple[Family, ...],
         file: File,
@@ -123,8 +161,8 @@ class DuckTyping(Part):
         receiver_names: tuple[Words, ...],
         used: tuple[str, ...],
         is_call: bool,
-    ) -> Family | None:
-        """Return the family that the receiver's names, and the attributes `used` on it, single out."""
+    ) -> list[Family]:
+        """Return the family, or the few sibling ones, that the receiver's names and its `used` attributes point to."""
         name = families[0].name
         is_standard, is_telling = name in STANDARD_METHODS, is_call or name.startswith("_")
         others = self._holders([other for other in used if other != name][:_MOST_ATTRIBUTES], file)
@@ -133,19 +171,29 @@ class DuckTyping(Part):
         fitting, shared, alike = evidence[leaders[0]]
         fits = fitting == len(others)
         if alike < ALIKE and any(rival.likeness >= ALIKE and rival.shared >= shared > 0 for rival in evidence.values()):
-            return None  # The name points one way, and the attributes hardly another.
+            return []  # The name points one way, and the attributes hardly another.
         if is_standard:
             is_named = fits and alike >= (SAME if len(words_of(name)) == 1 else RELATED)
             if not is_named and shared < _attributes_needed(name):
-                return self._by_namesakes(leaders, receiver, file) if fits else None
-            return leaders[0] if len(leaders) == 1 else None
-        if len(leaders := _likeliest(leaders)) > 1:
+                return self._by_namesakes(leaders, receiver, file) if fits else []
+            return leaders if len(leaders) == 1 else []
+        if len(leaders := self._likeliest(leaders)) > 1:
             are_unrelated = all(first.lineage.isdisjoint(second.lineage) for first, second in combinations(leaders, 2))
-            return self._by_namesakes(leaders, receiver, file) if fits and are_unrelated and is_call else None
+            return self._by_namesakes(leaders, receiver, file) if fits and are_unrelated and is_call else []
         is_shown = shared or (fits and alike >= ALIKE)
-        return leaders[0] if is_shown or (is_telling and self._owns_name(leaders[0], file)) else None
+        return leaders if is_shown or (is_telling and self._owns_name(leaders[0], file)) else []
 
-    def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> Family | None:
+    def _likeliest(self, tied: list[Family]) -> list[Family]:
+        """Break a tie against proxies, and for a family that has nearly all the classes with the name."""
+        if len(tied := [family for family in tied if not family.is_proxy] or tied) == 1:
+            return tied
+        for size in (lambda family: len(family.members), lambda family: 1 + len(self.subclasses.descendants(family.cls))):
+            total = sum(map(size, tied))
+            if found := [family for family in tied if size(family) >= total * _DOMINANT_SHARE]:
+                return found
+        return tied
+
+    def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> list[Family]:
         """Choose by the attributes that are used on all receivers of this name in the file, or else in the project."""
         name = families[0].name
         for used in self._on_namesakes(receiver, file, name not in _OF_BUILT_INS):
@@ -153,10 +201,10 @@ class DuckTyping(Part):
             counts = {family: sum([holders.reach(family) for holders in telling]) for family in families}
             winners = best(families, counts.__getitem__)
             if counts[winners[0]] * 2 <= len(telling) and telling:
-                return None
+                return []
             if len(winners) == 1 and counts[winners[0]] >= _attributes_needed(name):
-                return winners[0]
-        return None
+                return winners
+        return []
 
     def _on_namesakes(self, receiver: str, file: File, looks_far: bool) -> Iterator[tuple[str, ...]]:
         yield self.usage.used_on_namesakes(receiver, file)
@@ -223,13 +271,6 @@ def _rules_out(origin: Origin, family: Family) -> bool:
     return not family.has_third_party_base if origin is Origin.INHERITED else origin is Origin.OUTSIDE
 
 
-def _likeliest(tied: list[Family]) -> list[Family]:
-    """Break a tie against proxies, and for a family that has nearly all the methods of the name."""
-    tied = [family for family in tied if not family.is_proxy] or tied
-    total = sum(len(family.members) for family in tied)
-    return [family for family in tied if len(family.members) >= total * _DOMINANT_SHARE] or tied
-
-
 def _telling(attributes: tuple[str, ...]) -> list[str]:
     return [name for name in attributes if name not in STANDARD_METHODS][:_MOST_ATTRIBUTES]
 
@@ -247,7 +288,7 @@ def _wraps(family: Family, written: Member, point: Point, has_rivals: bool) -> b
     receiver = last_name(written.owner).lstrip("_")
     if receiver in _RELATIVES or likeness(words_of(receiver), family.class_names) == SAME:
         return False
-    is_field = type(written.owner) is Member
+    is_field = type(written.owner) is Member and written.owner.owner == Name("self")
     return (has_rivals or is_field) if caller in family.members else (has_rivals and is_field)
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...extraction.expressions import Member, Result
+from ...extraction.expressions import Member, Name, Result
+from ...extraction.facts import RETURNED
 from ...linking.files import Entity, File, site_point
 from ...linking.interfaces import AS_CALLEE, AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
-from ...linking.values import Foreign, Instance, Values, argument, entity_of, in_repository, is_function, union
+from ...linking.values import Foreign, Instance, Value, Values, argument, entity_of, in_repository, is_function, union
 from .extract import PROPERTY, SETTER, WRAPPER
 from .usage import UsageInference
 
@@ -17,7 +18,7 @@ _MOST_FILES = 200
 
 
 class IndirectCalls(Part):
-    """Decorators, properties and `singledispatch`."""
+    """Decorators, properties, `__getattr__` and `singledispatch`."""
 
     usage: UsageInference
 
@@ -27,6 +28,23 @@ class IndirectCalls(Part):
         decorators = self.project.definition(function).value
         results = self.evaluator.evaluate(decorators, function.signature_point) if decorators else ()
         return tuple(value for value in results if isinstance(value, Instance) and not value.of.is_library)
+
+    def computed_attribute(self, owner: Value, name: str) -> Values:
+        """Return what the owner's `__getattr__` gives for a name. Most pass the name on to an object that they wrap."""
+        if type(owner) is not Instance or name.startswith("__"):
+            return ()
+        found = []
+        for method in filter(is_function, in_repository(self.members.find(owner, "__getattr__", AS_CALLEE))):
+            file, definition = method.file, method.definition
+            asked = [Name(parameter.name) for parameter in definition.parameters]
+            for binding in self.project.bindings(file, definition.scope, RETURNED):
+                call = file.facts.sites[binding.value.site] if type(binding.value) is Result else None
+                if call and call.target == Name("getattr") and [*call.arguments[1:2]] == asked:
+                    wrapped = self.evaluator.evaluate(call.arguments[0], site_point(file, call))
+                    found += [self.members.find(value, name, AS_CALLEE) for value in wrapped]
+                else:
+                    found.append(self.names.value_of(file, binding))
+        return tuple(value for value in union(found) if type(value) is Instance or in_repository([value]))
 
     def wrappers(self, file: File, index: int) -> Values:
         """Return the functions that run when the result of the decorator at a site is called."""

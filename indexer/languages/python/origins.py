@@ -42,6 +42,7 @@ _PASSING_ON = frozenset(
     pickle queue random shelve types typing weakref
     """.split()
 )
+_MAKING_NO_OBJECTS = frozenset({"pytest", "six"})
 _MAKING_BUILT_INS = frozenset({"bytes", "dir", "format", "input", "open", "repr", "str", "vars"})
 _BUILT_IN_ATTRIBUTES = frozenset({"__dict__", "__doc__", "__module__", "__name__", "__qualname__"})
 _STRING_METHODS = frozenset({"lower", "lstrip", "rsplit", "rstrip", "split", "splitlines", "strip", "upper"})
@@ -71,7 +72,8 @@ class Origins(Part):
 
     @memoized
     def uses_third_party(self, file: File) -> bool:
-        packages = filter(_is_third_party, self.modules.listed_under(file, IMPORTED))
+        imported = self.modules.listed_under(file, IMPORTED)
+        packages = (package for package in imported if _is_third_party(package) and package not in _MAKING_NO_OBJECTS)
         return any(self.finder.find(package, folder_of(file.path)) is None for package in packages)
 
     def of(self, written: Expression | None, point: Point, steps: int = _MOST_STEPS) -> Origin:

@@ -14,6 +14,7 @@ from ...linking.mentions import MentionKind
 from ...linking.values import Instance, entity_of, in_repository, is_function
 from ...selection import is_test
 from .extract import REQUIRED
+from .subclasses import Subclasses
 from .usage import UsageInference
 
 # Every class has these, or writes them for its own reasons.
@@ -23,6 +24,7 @@ _NOT_REQUIRED = frozenset({"__init__", "__new__", "__init_subclass__", "__class_
 class Protocols(Part):
     """The structural matching of classes with the project's protocols."""
 
+    subclasses: Subclasses
     usage: UsageInference
 
     def implemented_by(self, cls: Entity) -> list[Entity]:
@@ -45,7 +47,7 @@ class Protocols(Part):
 
     def _heirs(self, cls: Entity, method: Entity) -> Iterator[Entity]:
         yield cls
-        for subclass in self.usage.descendants(cls):
+        for subclass in self.subclasses.descendants(cls):
             if method in map(entity_of, self.members.find(Instance(subclass), method.name, AS_VALUE)):
                 yield subclass
 

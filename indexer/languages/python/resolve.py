@@ -17,12 +17,14 @@ from ...extraction.expressions import (
     Name,
     Special,
     Typed,
+    last_name,
 )
 from ...extraction.facts import (
     CLASS_SCOPE,
     DECLARATION,
     FILE_SCOPE,
     FUNCTION_SCOPE,
+    RETURNED,
     Binding,
     Site,
 )
@@ -67,6 +69,7 @@ from .protocols import Protocols
 from .reading import NONE_VALUE
 from .statements import YIELDED
 from .stores import ITEMS
+from .subclasses import Subclasses
 from .targets import PythonTargets
 from .usage import UsageInference
 from .vocabulary import STANDARD_METHODS
@@ -85,7 +88,9 @@ _RETURN_FOREIGN = frozenset(
 )
 _FOREIGN_MODULES = ("os.", "re.", "datetime.", "time.", "hashlib.", "logging.", "socket.", "base64.", "urllib.", "io.")
 _PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool"})
-_BUILT_IN_TYPES = _PLAIN_TYPES | {"list", "dict", "set", "tuple", "Iterator"}
+_COLLECTIONS = frozenset({"list", "dict", "set", "tuple"})
+_BUILT_IN_TYPES = _PLAIN_TYPES | _COLLECTIONS | {"Iterator"}
+_NOT_IMPLEMENTED = External("NotImplemented")
 _MOST_STORES = 64
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "|": "or", "&": "and", "%": "mod", "@": "matmul"}
 
@@ -245,7 +250,7 @@ class PythonMembers(BaseMembers):
         if (function := entity_of(owner)) and function.definition.value and function.kind in CALLABLE_KINDS:
             return union([self.find(value, name, role) for value in self.indirect.replacements(function)]) or EXTERNAL
         # One answer serves every role.
-        return super().find(owner, name, AS_CALLEE)
+        return super().find(owner, name, AS_CALLEE) or (EXTERNAL if name == "__new__" else ())
 
     def special_result(self, value: Value, *names: str) -> Values:
         """Return the result of a special method. One that is not found is taken to return its receiver's type."""
@@ -259,7 +264,9 @@ class PythonMembers(BaseMembers):
 class PythonEvaluator(BaseEvaluator):
     """Properties, descriptors, operators, and receivers with no written type."""
 
+    indirect: IndirectCalls
     members: PythonMembers
+    subclasses: Subclasses
     usage: UsageInference
     ducks: DuckTyping
 
@@ -268,7 +275,15 @@ class PythonEvaluator(BaseEvaluator):
             return super().member(written, point, role)
         if not (owners := self.evaluate(written.owner, point)):
             return () if role is AS_CALLEE else self.ducks.member(written, point)
-        return self.members_of(owners, written.name, role) or self.usage.member_in_subclasses(written, owners, point)
+        found = self.members_of(owners, written.name, role)
+        if found and (found != EXTERNAL or (written.name in STANDARD_METHODS and type(owners[0]) is not SuperProxy)):
+            return found
+        return union([self._undeclared(owner, written.name) for owner in owners]) or found
+
+    @memoized
+    def _undeclared(self, owner: Value, name: str) -> Values:
+        """Return a member that the owner's class lacks: that of its subclasses, or what its `__getattr__` gives."""
+        return self.subclasses.member(owner, name) or self.indirect.computed_attribute(owner, name)
 
     def held(self, denoted: Value) -> Values:
         entity = entity_of(denoted)
@@ -287,6 +302,11 @@ class PythonEvaluator(BaseEvaluator):
         if cls and cls.kind is SymbolKind.ENUM and field.member.definition.value is not None:
             return (Instance(cls),)
         values = super().held(field)
+        if type(field.receiver) is not SuperProxy and _are_placeholders(values):
+            receiver = field.receiver.of if type(field.receiver) is Instance else field.receiver
+            if type(receiver) is Entity and not receiver.is_library:
+                overrides = self.subclasses.overrides_of(receiver, field.member.name)
+                values = self.subclasses.merged(union([*map(self.held, overrides), values]))
         if not values and cls:  # A base may declare what this class only assigns.
             above = self.members.find(SuperProxy(Instance(cls)), field.member.name, AS_VALUE)
             values = union([self.held(value) for value in above if isinstance(value, Bound) and not is_function(value)])
@@ -334,6 +354,7 @@ class PythonCalls(BaseCalls):
 
     ducks: DuckTyping
     names: PythonNames
+    subclasses: Subclasses
 
     @memoized
     def denoted_at(self, file: File, index: int) -> Values:
@@ -360,9 +381,14 @@ class PythonCalls(BaseCalls):
             values = self.types.builtin("Iterator", (self.names.bound_to(function.file, definition.scope, YIELDED),))
         if function.has(CONTEXT_MANAGER):
             return self.types.builtin("ContextManager", (union(self.types.element(value, -1) for value in values),))
-        # `return self` in a base class gives the receiver, which may be of a subclass.
         cls = function.parent
-        own = self.types.own_instance(cls) if cls and cls.is_type and definition.type is None else ()
+        if cls is None or not cls.is_type or definition.type is not None:
+            return values
+        if not values and not self.project.bindings(function.file, definition.scope, RETURNED):  # It is abstract.
+            overrides = filter(is_function, self.subclasses.overrides_of(cls, function.name))
+            return self.subclasses.merged(union(map(self.returned_by, overrides)))
+        # `return self` in a base class gives the receiver, which may be of a subclass.
+        own = self.types.own_instance(cls)
         return union((TypeVariable(SELF, own),) if value in own else (value,) for value in values)
 
     def callees(self, file: File, index: int) -> Values:
@@ -377,6 +403,9 @@ class PythonCalls(BaseCalls):
     def call(self, callee: Value, file: File, site: Site) -> Values:
         if type(callee) is Foreign and callee.type == "type":
             return argument(callee, 0)
+        if type(callee) is External and site.arguments and last_name(site.target) == "__new__":
+            made = self.evaluator.evaluate(site.arguments[0], site_point(file, site))
+            return union([self.types.instance_of(cls, ()) for cls in made])
         if type(callee) is not External:
             results = super().call(callee, file, site)
             is_library = type(callee) is not Entity or callee.is_library
@@ -389,8 +418,6 @@ class PythonCalls(BaseCalls):
                 return tuple(_classes_of(self.evaluator.evaluate(value, point)))
             case "cast", (written, value):
                 return self.types.resolve(written, point) or self.evaluator.evaluate(value, point)
-            case "object.__new__", (cls, *_):
-                return union([self.types.instance_of(named, ()) for named in self.evaluator.evaluate(cls, point)])
             case "tuple", (items,):
                 return (Foreign("tuple", (self.evaluator.evaluate(Element(items), point),)),)
             case "staticmethod" | "classmethod" | "functools.partial" | "functools.partialmethod", (function, *_):
@@ -439,6 +466,13 @@ def _is_declared(value: Expression) -> bool:
     return isinstance(value, Typed) or (isinstance(value, Special) and value.form == "declared")
 
 
+def _are_placeholders(values: Values) -> bool:
+    """Tell whether a field holds nothing but None, `NotImplemented` and collections of which nothing is known."""
+    return all(
+        value == _NOT_IMPLEMENTED or (type_name(value) in _COLLECTIONS and not argument(value, -1)) for value in values
+    )
+
+
 def _classes_of(values: Values) -> Iterator[Value]:
     for value in values:
         if isinstance(value, Instance):
@@ -464,6 +498,7 @@ PARTS = Parts(
         "ducks": DuckTyping,
         "families": Families,
         "fixtures": FixtureValues,
+        "subclasses": Subclasses,
         "origins": Origins,
         "indirect": IndirectCalls,
         "protocols": Protocols,

@@ -21,7 +21,7 @@ from ...extraction.facts import (
     REFERENCES,
     Site,
 )
-from ...linking.files import Entity, File
+from ...linking.files import Entity, File, site_point
 from ...linking.interfaces import AS_CALLEE, EdgeTarget, SiteTargets
 from ...linking.resolver import BaseTargets
 from ...linking.values import (
@@ -36,6 +36,8 @@ from .extract import GENERIC
 from .indirect import IndirectCalls
 from .protocols import Protocols
 from .usage import UsageInference
+
+_MOST_SIBLINGS = 4
 
 
 class PythonTargets(BaseTargets):
@@ -95,11 +97,20 @@ class PythonTargets(BaseTargets):
         if len({entity.name for entity in reached}) > 1:
             return True
         owners = len(set(map(self._first_owner, reached))) if len(reached) > 1 else 1
+        if 1 < owners <= _MOST_SIBLINGS and self._is_left_to_subclasses(file, site):
+            return False
         if owners != 2:
             return owners > 2
         caller = file.owner(site.scope)
         is_typed = caller and (caller.definition.type or any(given.type for given in caller.definition.parameters))
         return type(site.target) is Member and site.target.owner != Name("self") and not is_typed
+
+    def _is_left_to_subclasses(self, file: File, site: Site) -> bool:
+        """Tell whether the receiver has one known class, which lacks the method. The call then dispatches below it."""
+        if type(site.target) is not Member:
+            return False
+        owners = self.evaluator.evaluate(site.target.owner, site_point(file, site))
+        return len(owners) == 1 and not in_repository(self.members.find(owners[0], site.target.name, AS_CALLEE))
 
     def _first_owner(self, function: Entity) -> Entity | None:
         """Return the topmost class that declares a method, or the definition around any other function."""

@@ -1,7 +1,4 @@
-"""Types for code that writes none, from how the project uses it.
-
-Two kinds of evidence count: what callers pass to a parameter, and what subclasses give a mixin.
-"""
+"""Types for code that writes none, from what callers pass to a parameter and what others assign to a field."""
 
 from __future__ import annotations
 
@@ -30,7 +27,6 @@ _EXAMPLES = re.compile(r"(?:^|/)(?:examples?|demos?|samples?|benchmarks?|docs?)/
 # A name that is mentioned more widely than this says little, and would be slow to follow.
 _MOST_FILES = 12
 _MOST_CALLS = 8
-_MOST_DESCENDANTS = 100
 
 
 class UsageInference(Part):
@@ -43,7 +39,7 @@ class UsageInference(Part):
     def parts_for_callers(self) -> dict[str, Any]:
         """The parts of a second resolver, which does not ask callers in turn: that would make a project one cycle."""
         parts = Resolver(self.project, self.language).parts
-        shared = {name: getattr(self, name) for name in ("families", "finder", "modules", "wildcards")}
+        shared = {name: getattr(self, name) for name in ("families", "finder", "modules", "subclasses", "wildcards")}
         for part in parts.values():  # These work on declarations, so one of each serves both resolvers.
             vars(part).update(shared)
         parts["usage"].asks_callers = False
@@ -52,12 +48,6 @@ class UsageInference(Part):
     @property
     def _in_callers(self) -> UsageInference:
         return self.parts_for_callers["usage"]
-
-    def member_in_subclasses(self, written: Member, owners: Values, point: Point) -> Values:
-        """Return what `self.name` denotes in the subclasses of `owners`, which themselves lack it."""
-        if not self._is_receiver(written.owner, point):
-            return ()
-        return union(self._in_subclasses(owner.of, written.name) for owner in owners if isinstance(owner, Instance))
 
     @memoized
     def passed_to(self, function: Entity, parameter: str) -> Values:
@@ -107,21 +97,6 @@ class UsageInference(Part):
         return (cls, *(base for base in above if not base.is_library))
 
     @memoized
-    def descendants(self, cls: Entity) -> tuple[Entity, ...]:
-        found = list(self._subclasses(cls))
-        for subclass in found:
-            if len(found) < _MOST_DESCENDANTS:
-                found += [below for below in self._subclasses(subclass) if below not in found]
-        return tuple(found)
-
-    @memoized
-    def _subclasses(self, cls: Entity) -> tuple[Entity, ...]:
-        named = (
-            file.entities[index] for file, index in self.mentions(MentionKind.BASE, cls.name, is_aside(cls.file.path))
-        )
-        return tuple(subclass for subclass in named if cls in self.lineage(subclass)[1:])
-
-    @memoized
     def assigned_elsewhere(self, field: Entity) -> Values:
         """Return what `other.field = value` stores, where `other` is of the field's class or of no known one."""
         if not self.asks_callers or (cls := field.parent) is None:
@@ -139,15 +114,6 @@ class UsageInference(Part):
     def _is_related(self, value: Value, cls: Entity) -> bool:
         other = value.of if isinstance(value, Instance) else value
         return type(other) is Entity and other.is_type and (cls in self.lineage(other) or other in self.lineage(cls))
-
-    @memoized
-    def _in_subclasses(self, cls: Entity, name: str) -> Values:
-        """Return the member `name` of the subclasses of `cls`, on which a mixin or a template method relies."""
-        found = []
-        for subclass in self._subclasses(cls):
-            members = self.members.find(Instance(subclass), name, AS_VALUE) or self._in_subclasses(subclass, name)
-            found += (member for member in members if isinstance(member, Bound))
-        return tuple({member.member: member for member in reversed(found)}.values())
 
     def _may_have(self, value: Value, used: tuple[str, ...]) -> bool:
         if is_function(value):

@@ -1,7 +1,10 @@
 """What names say: the words in one, and the method names that the standard library uses too."""
 
 import re
+from collections.abc import AsyncGenerator, Generator
+from contextlib import AsyncExitStack, ExitStack
 from functools import lru_cache
+from pathlib import Path
 
 Words = tuple[str, ...]
 
@@ -77,6 +80,18 @@ STANDARD_METHODS = frozenset(
     write_text writeheader writelines writerow writerows writestr writexml xzopen zfill
     """.split()
 )
+
+
+# The special names that Python itself defines. A project may add its own, such as `__html__`.
+_SPECIAL = frozenset().union(
+    *map(dir, (type, int, list, dict, property, ExitStack, AsyncExitStack, Generator, AsyncGenerator, Path)),
+    ("__copy__", "__deepcopy__", "__getattr__", "__setstate__", "__del__"),
+)
+
+
+def is_special(name: str) -> bool:
+    """Tell whether a name is one of Python's own, such as `__init__`, or one that it mangles."""
+    return name.startswith("__") and (name in _SPECIAL or not name.endswith("__"))
 
 
 @lru_cache(maxsize=20_000)

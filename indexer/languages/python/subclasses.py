@@ -1,0 +1,93 @@
+"""What a class leaves to its subclasses: members that it lacks, and fields and methods that it leaves empty."""
+
+from __future__ import annotations
+
+from ...linking.files import Entity
+from ...linking.interfaces import AS_CALLEE, Part
+from ...linking.memo import memoized
+from ...linking.mentions import MentionKind
+from ...linking.values import Bound, Instance, SuperProxy, Value, Values, union
+from .usage import UsageInference, is_aside
+
+_MOST_FILES = 40
+_MOST_DESCENDANTS = 100
+_MOST_OVERRIDES = 12
+
+
+class Subclasses(Part):
+    """The part that looks down a class tree. Subclasses in tests count only for a class that is in a test too."""
+
+    usage: UsageInference
+
+    def member(self, owner: Value, name: str) -> Values:
+        """Return what `owner.name` denotes if the owner, whose class lacks the name, is of a subclass."""
+        if not self.project.paths_mentioning(MentionKind.MEMBER + name):
+            return ()
+        if type(owner) is SuperProxy:
+            return self._next_in_order(owner.instance.of, name)
+        return self._added(owner.of, name) if type(owner) is Instance and not owner.of.is_library else ()
+
+    @memoized
+    def overrides_of(self, cls: Entity, name: str) -> Values:
+        """Return the first few members of that name that the descendants of a class declare."""
+        found: list[Value] = []
+        for subclass in self.descendants(cls):
+            if own := self.members.own(subclass, name, AS_CALLEE):
+                found += self.members.bind(own, Instance(subclass), Instance(subclass))
+                if len(found) >= _MOST_OVERRIDES:
+                    break
+        return tuple(found)
+
+    def merged(self, values: Values) -> Values:
+        """Replace objects of several classes by one of their nearest common base, since others may exist too."""
+        classes = [value.of for value in values if type(value) is Instance and not value.of.is_library]
+        lineages = [*map(self.usage.lineage, dict.fromkeys(classes))]
+        shared = (base for base in lineages[0] if all(base in other for other in lineages)) if lineages[1:] else ()
+        base = next(iter(shared), None)
+        return values if base is None else (Instance(base),)
+
+    @memoized
+    def descendants(self, cls: Entity) -> tuple[Entity, ...]:
+        found = list(self._direct(cls))
+        for subclass in found:
+            if len(found) < _MOST_DESCENDANTS:
+                found += [below for below in self._direct(subclass) if below not in found]
+        return tuple(found)
+
+    @memoized
+    def _direct(self, cls: Entity) -> tuple[Entity, ...]:
+        mentions = self.usage.mentions(MentionKind.BASE, cls.name, is_aside(cls.file.path), _MOST_FILES)
+        named = (file.entities[index] for file, index in mentions)
+        return tuple(subclass for subclass in named if cls in self.usage.lineage(subclass)[1:])
+
+    @memoized
+    def _added(self, cls: Entity, name: str) -> Values:
+        """Return the nearest members of that name below a class, without those that only override another of them."""
+        found: dict[Entity, Bound] = {}
+        for subclass in self._direct(cls):
+            members = self.members.find(Instance(subclass), name, AS_CALLEE)
+            for member in _bound(members) or _bound(self._added(subclass, name)):
+                found.setdefault(member.member, member)
+        owners = {member.parent for member in found}
+        return tuple(
+            bound for member, bound in found.items() if not (member.parent and owners & self._above(member.parent))
+        )
+
+    def _above(self, cls: Entity) -> set[Entity]:
+        return set(self.usage.lineage(cls)[1:])
+
+    @memoized
+    def _next_in_order(self, mixin: Entity, name: str) -> Values:
+        """Return what `super().name` denotes in a mixin: the member of a base that a subclass lists after it."""
+        found = []
+        for subclass in self.descendants(mixin):
+            if len(subclass.definition.bases) > 1:
+                lineage = self.types.lineage(Instance(subclass))
+                classes = [base.of if type(base) is Instance else None for base in lineage]
+                after = lineage[classes.index(mixin) + 1 :] if mixin in classes else ()
+                found.append(_bound(self.members.inherited(after, Instance(mixin), name, AS_CALLEE)))
+        return union(found)
+
+
+def _bound(members: Values) -> tuple[Bound, ...]:
+    return tuple([member for member in members if type(member) is Bound and not member.member.is_library])
