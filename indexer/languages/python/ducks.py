@@ -19,7 +19,7 @@ from ...linking.interfaces import AS_VALUE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.names import reaching
-from ...linking.values import Bound, Instance, Values, best, is_function, union
+from ...linking.values import Bound, Instance, Value, Values, best, is_function, union
 from .extract import CLASS_CALLED, PROPERTY
 from .families import Families, Family, Holders
 from .likeness import ALIKE, RELATED, SAME, UNLIKE, likeness, singular
@@ -52,6 +52,8 @@ class _Evidence(NamedTuple):
     shared: int
     """How many of them the family surely has, not counting the names of the standard library."""
     likeness: int
+    is_named: bool
+    """Whether the receiver is named after a class that has the family's member, if only by inheritance."""
 
 
 class DuckTyping(Part):
@@ -65,61 +67,17 @@ class DuckTyping(Part):
     def member(self, written: Member, point: Point, call: Site | None = None) -> Values:
         """Return what `owner.name` denotes. `call` is the site that calls it, if one does."""
         name, file = written.name, point.file
-        if is_special(name) or (call is None and name in STANDARD_METHODS):
+        if (call is None and name in STANDARD_METHODS) or is_special(name):
             return ()
         used = self.usage.attributes_used(written.owner, point)
         if call is None and name not in used:
             return ()
-        winners = self._by_evidence(written, point, call, used) or (call and self._by_source(written, point, call))
-        if not winners:
+        winner = self._by_evidence(written, point, call, used) or (call and self._by_source(written, point, call))
+        if not winner:
             return ()
-        is_private = name.startswith("_") and name not in STANDARD_METHODS  # Few use one on a library's object.
-        if not is_private and _rules_out(self.origins.of(written.owner, point), winners[0]):
+        if not self._is_surely_ours(winner, used, file) and _rules_out(self.origins.of(written.owner, point), winner):
             return ()
-        return union([self.members.find(Instance(winner.cls), name, AS_VALUE) for winner in winners])
-
-    def _by_evidence(self, written: Member, point: Point, call: Site | None, used: tuple[str, ...]) -> list[Family]:
-        name, file = written.name, point.file
-        is_plain = name in STANDARD_METHODS and len(words_of(name)) == 1
-        if is_plain and not self._has_a_lead(file, last_name(written.owner), used, name not in _OF_BUILT_INS):
-            return []
-        if not (families := self._candidates(written, point, call)):
-            return []
-        is_telling = (call is not None or name.startswith("_")) and name not in STANDARD_METHODS
-        if len(families) == 1 and is_telling and self._owns_name(families[0], file):
-            return [*families]
-        receiver = self._receiver_names(written.owner, point)
-        return self._winners(families, file, last_name(written.owner), receiver, used, call is not None)
-
-    def _by_source(self, written: Member, point: Point, call: Site) -> list[Family]:
-        """Choose by what all the members hold, or return, that have the name from which the receiver is read."""
-        source, file = written.owner, point.file
-        if type(source) is Name and (scope := self.usage.binding_scope(source.name, point)) != NONE:
-            bindings = reaching(self.project.bindings(file, scope, source.name), point.at)
-            source = bindings[0].value if len(bindings) == 1 else source
-        is_result = type(source) is Result
-        if type(source) is Result:
-            source = file.facts.sites[source.site].target
-        if type(source) is not Member or source.name in STANDARD_METHODS:
-            return []
-        if not self.project.paths_mentioning(MentionKind.MEMBER + written.name):
-            return []
-        if not (classes := self._classes_from(source.name, is_result, is_aside(file.path))):
-            return []
-        families = self.families.seen_from(file, written.name)
-        fitting = [family for family in families if not classes.isdisjoint(family.lineage) or any(family.cls in self.usage.lineage(c) for c in classes)]
-        return fitting if len(fitting) == 1 and _takes(fitting[0], call) else []
-
-    @memoized
-    def _classes_from(self, name: str, is_result: bool, with_tests: bool) -> frozenset[Entity]:
-        found = []
-        for file, index in self.usage.mentions(MentionKind.MEMBER, name, with_tests, _MOST_SOURCES)[:8]:
-            member = file.entities[index]
-            if member.parent:
-                values = self.evaluator.held(Bound(member, Instance(member.parent)))
-                found += union(map(self.calls.returned_by, values)) if is_result else values
-        classes = [value.of for value in found if type(value) is Instance and not value.of.is_library]
-        return frozenset(classes if len(classes) == len(found) else ())
+        return self.members.find(Instance(winner.cls), name, AS_VALUE)
 
     def alias(self, name: str, point: Point, call: Site) -> Values:
         """Return the method that a variable stands for, after `write = out.write`."""
@@ -130,6 +88,60 @@ class DuckTyping(Part):
             return ()
         found = self.member(first.value, Point(point.file, first.written_in, first.start - 1), call)
         return tuple(filter(is_function, found))
+
+    def _is_surely_ours(self, family: Family, used: tuple[str, ...], file: File) -> bool:
+        """Tell whether a receiver's origin need not be traced: it has a private name, or two of the family's own."""
+        if family.name in STANDARD_METHODS:
+            return False
+        if family.name.startswith("_"):
+            return True
+        others = self._holders([name for name in _telling(used) if name != family.name], file).values()
+        return any(holders.reach(family) for holders in others) and not self.origins.uses_third_party(file)
+
+    def _by_evidence(self, written: Member, point: Point, call: Site | None, used: tuple[str, ...]) -> Family | None:
+        name, file = written.name, point.file
+        is_plain = name in STANDARD_METHODS and len(words_of(name)) == 1
+        if is_plain and not self._has_a_lead(file, last_name(written.owner), used, name not in _OF_BUILT_INS):
+            return None
+        if not (families := self._candidates(written, point, call)):
+            return None
+        is_telling = (call is not None or name.startswith("_")) and name not in STANDARD_METHODS
+        if len(families) == 1 and is_telling and self._owns_name(families[0], file):
+            return families[0]
+        receiver = self._receiver_names(written.owner, point)
+        return self._winner(families, file, last_name(written.owner), receiver, used, call is not None)
+
+    def _by_source(self, written: Member, point: Point, call: Site) -> Family | None:
+        """Choose by what the receiver is read from: `x.pool` is a `Pool` if every field called `pool` holds one."""
+        name, source, file = written.name, written.owner, point.file
+        if name in _OF_BUILT_INS or not (families := self.families.seen_from(file, name)):
+            return None
+        if type(source) is Name:
+            source = self._sole_value(source.name, point)
+        member = file.facts.sites[source.site].target if type(source) is Result else source
+        if type(member) is not Member or member.name in STANDARD_METHODS:
+            return None
+        classes = self._classes_in(member.name, member is not source, is_aside(file.path))
+        fitting = [family for family in families if any(self.usage.are_related(cls, family.cls) for cls in classes)]
+        return fitting[0] if len(fitting) == 1 and _takes(fitting[0], call) else None
+
+    @memoized
+    def _classes_in(self, name: str, is_called: bool, with_tests: bool) -> frozenset[Entity]:
+        """Return the classes of what the members of that name hold or return, unless one gives something else."""
+        found: list[Value] = []
+        for file, index in self.usage.mentions(MentionKind.MEMBER + name, with_tests, _MOST_SOURCES)[:_MOST_SOURCES]:
+            if cls := file.entities[index].parent:
+                values = self.evaluator.held(Bound(file.entities[index], Instance(cls)))
+                found += union(map(self.calls.returned_by, values)) if is_called else values
+        classes = [value.of for value in found if type(value) is Instance and not value.of.is_library]
+        return frozenset(classes if len(classes) == len(found) else ())
+
+    def _sole_value(self, name: str, point: Point) -> Expression | None:
+        """Return what a local variable was set to, if only one assignment reaches the point."""
+        if (scope := self.usage.binding_scope(name, point)) == NONE:
+            return None
+        sources = reaching(self.project.bindings(point.file, scope, name), point.at)
+        return sources[0].value if len(sources) == 1 else None
 
     def _candidates(self, written: Member, point: Point, call: Site | None) -> tuple[Family, ...]:
         """Return the families of the member's name that the site can reach."""
@@ -153,7 +165,7 @@ class DuckTyping(Part):
         return any(is_declared(MentionKind.MEMBER + name) for name in telling)
 
     @memoized
-    def _winners(
+    def _winner(
         self,
         families: tuple[Family, ...],
         file: File,
@@ -161,39 +173,49 @@ class DuckTyping(Part):
         receiver_names: tuple[Words, ...],
         used: tuple[str, ...],
         is_call: bool,
-    ) -> list[Family]:
-        """Return the family, or the few sibling ones, that the receiver's names and its `used` attributes point to."""
+    ) -> Family | None:
+        """Return the family that the receiver's names, and the attributes `used` on it, single out."""
         name = families[0].name
         is_standard, is_telling = name in STANDARD_METHODS, is_call or name.startswith("_")
         others = self._holders([other for other in used if other != name][:_MOST_ATTRIBUTES], file)
-        evidence = {family: _evidence(family, receiver_names, others) for family in families}
+        has_rivals = is_call and len(families) > 1 and name not in _OF_BUILT_INS
+        named = self._classes_named(receiver_names, is_aside(file.path)) if has_rivals else ()
+        evidence = {family: _evidence(family, receiver_names, others, family.cls in named) for family in families}
         leaders = best(families, evidence.__getitem__)
-        fitting, shared, alike = evidence[leaders[0]]
+        fitting, shared, alike, _ = evidence[leaders[0]]
         fits = fitting == len(others)
         if alike < ALIKE and any(rival.likeness >= ALIKE and rival.shared >= shared > 0 for rival in evidence.values()):
-            return []  # The name points one way, and the attributes hardly another.
+            return None  # The name points one way, and the attributes hardly another.
         if is_standard:
             is_named = fits and alike >= (SAME if len(words_of(name)) == 1 else RELATED)
             if not is_named and shared < _attributes_needed(name):
-                return self._by_namesakes(leaders, receiver, file) if fits else []
-            return leaders if len(leaders) == 1 else []
+                return self._by_namesakes(leaders, receiver, file) if fits else None
+            return leaders[0] if len(leaders) == 1 else None
         if len(leaders := self._likeliest(leaders)) > 1:
             are_unrelated = all(first.lineage.isdisjoint(second.lineage) for first, second in combinations(leaders, 2))
-            return self._by_namesakes(leaders, receiver, file) if fits and are_unrelated and is_call else []
+            return self._by_namesakes(leaders, receiver, file) if fits and are_unrelated and is_call else None
         is_shown = shared or (fits and alike >= ALIKE)
-        return leaders if is_shown or (is_telling and self._owns_name(leaders[0], file)) else []
+        return leaders[0] if is_shown or (is_telling and self._owns_name(leaders[0], file)) else None
+
+    @memoized
+    def _classes_named(self, names: tuple[Words, ...], with_tests: bool) -> frozenset[Entity]:
+        """Return the classes that have one of these names, with their ancestors."""
+        found = []
+        for words in filter(None, names):
+            for file, index in self.usage.mentions(CLASS_CALLED + "".join(words), with_tests):
+                found += self.usage.lineage(file.entities[index])
+        return frozenset(found)
 
     def _likeliest(self, tied: list[Family]) -> list[Family]:
-        """Break a tie against proxies, and for a family that has nearly all the classes with the name."""
-        if len(tied := [family for family in tied if not family.is_proxy] or tied) == 1:
+        """Break a tie against proxies, and for a family with nearly all the name's methods or classes."""
+        tied = [family for family in tied if not family.is_proxy] or tied
+        if len(tied) == 1:
             return tied
-        for size in (lambda family: len(family.members), lambda family: 1 + len(self.subclasses.descendants(family.cls))):
-            total = sum(map(size, tied))
-            if found := [family for family in tied if size(family) >= total * _DOMINANT_SHARE]:
-                return found
-        return tied
+        by_members = _dominant({family: len(family.members) for family in tied})
+        descendants = self.subclasses.descendants
+        return by_members or _dominant({family: 1 + len(descendants(family.cls)) for family in tied}) or tied
 
-    def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> list[Family]:
+    def _by_namesakes(self, families: list[Family], receiver: str, file: File) -> Family | None:
         """Choose by the attributes that are used on all receivers of this name in the file, or else in the project."""
         name = families[0].name
         for used in self._on_namesakes(receiver, file, name not in _OF_BUILT_INS):
@@ -201,10 +223,10 @@ class DuckTyping(Part):
             counts = {family: sum([holders.reach(family) for holders in telling]) for family in families}
             winners = best(families, counts.__getitem__)
             if counts[winners[0]] * 2 <= len(telling) and telling:
-                return []
+                return None
             if len(winners) == 1 and counts[winners[0]] >= _attributes_needed(name):
-                return winners
-        return []
+                return winners[0]
+        return None
 
     def _on_namesakes(self, receiver: str, file: File, looks_far: bool) -> Iterator[tuple[str, ...]]:
         yield self.usage.used_on_namesakes(receiver, file)
@@ -230,10 +252,8 @@ class DuckTyping(Part):
         name = last_name(written).lstrip("_")
         if name in _RELATIVES:
             return ((name,), *self._relative_names(written, point, steps - 1))
-        if type(written) is Name and (scope := self.usage.binding_scope(written.name, point)) != NONE:
-            sources = reaching(self.project.bindings(point.file, scope, written.name), point.at)
-            if len(sources) == 1:
-                return (words_of(name), *self._receiver_names(sources[0].value, point, steps - 1))
+        if type(written) is Name and (source := self._sole_value(written.name, point)) is not None:
+            return (words_of(name), *self._receiver_names(source, point, steps - 1))
         return (words_of(name),)
 
     def _relative_names(self, written: Expression, point: Point, steps: int) -> tuple[Words, ...]:
@@ -255,13 +275,16 @@ class DuckTyping(Part):
         return len(words_of(name)) > 1 or not self.origins.uses_third_party(user)
 
 
-def _evidence(family: Family, receiver_names: tuple[Words, ...], others: dict[str, Holders]) -> _Evidence:
+def _evidence(
+    family: Family, receiver_names: tuple[Words, ...], others: dict[str, Holders], is_named: bool
+) -> _Evidence:
     fitting = shared = 0
     for name, holders in others.items():
         if holders.may_reach(family):
             fitting += 1
             shared += name not in STANDARD_METHODS and holders.reach(family)
-    return _Evidence(fitting, shared, max([likeness(name, family.class_names) for name in receiver_names] or [UNLIKE]))
+    alike = SAME if is_named else max([likeness(name, family.class_names) for name in receiver_names] or [UNLIKE])
+    return _Evidence(fitting, shared, alike, is_named)
 
 
 def _rules_out(origin: Origin, family: Family) -> bool:
@@ -269,6 +292,11 @@ def _rules_out(origin: Origin, family: Family) -> bool:
     if origin is Origin.STANDARD:
         return family.name in STANDARD_METHODS
     return not family.has_third_party_base if origin is Origin.INHERITED else origin is Origin.OUTSIDE
+
+
+def _dominant(sizes: dict[Family, int]) -> list[Family]:
+    least = sum(sizes.values()) * _DOMINANT_SHARE
+    return [family for family, size in sizes.items() if size >= least]
 
 
 def _telling(attributes: tuple[str, ...]) -> list[str]:

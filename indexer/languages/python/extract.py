@@ -54,7 +54,7 @@ WRAPPER = "wrapper"
 GENERIC = "singledispatch"
 
 CLASS_CALLED = MentionKind.BOUND + "class:"
-"""A prefix for the words of a class's name, which the file's scope binds."""
+"""A prefix for the words of a class's name, which the file's scope binds to the class."""
 REQUIRED = MentionKind.BOUND + "required:"
 """A prefix for a method's name, which the file's scope binds to each method of a protocol."""
 
@@ -166,7 +166,7 @@ class PythonExtractor(Extractor):
             bases=tuple(read_annotation(self.text(base)) for base in written),
         )
         if words := "".join(words_of(self.definitions[index].name)):
-            self.bind(CLASS_CALLED + words, UNKNOWN, scope=FILE_SCOPE)
+            self.bind(CLASS_CALLED + words, Defined(index), scope=FILE_SCOPE)
         self.open_scope(ScopeKind.CLASS, outer, index)
         self.definitions[index].type_parameters = self._bind_type_parameters(node)
 

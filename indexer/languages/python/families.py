@@ -76,7 +76,7 @@ class Families(Part):
 
     @memoized
     def holders(self, name: str, with_tests: bool) -> Holders:
-        mentions = self.usage.mentions(MentionKind.MEMBER, name, with_tests, _MOST_FILES)
+        mentions = self.usage.mentions(MentionKind.MEMBER + name, with_tests, _MOST_FILES)
         members = {cls: member for file, index in mentions if (cls := (member := file.entities[index]).parent)}
         return Holders(members, frozenset().union(*map(self.usage.lineage, members)))
 

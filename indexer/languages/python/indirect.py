@@ -12,7 +12,7 @@ from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.values import Foreign, Instance, Value, Values, argument, entity_of, in_repository, is_function, union
 from .extract import PROPERTY, SETTER, WRAPPER
-from .usage import UsageInference
+from .usage import UsageInference, is_ours
 
 _MOST_FILES = 200
 
@@ -44,7 +44,7 @@ class IndirectCalls(Part):
                     found += [self.members.find(value, name, AS_CALLEE) for value in wrapped]
                 else:
                     found.append(self.names.value_of(file, binding))
-        return tuple(value for value in union(found) if type(value) is Instance or in_repository([value]))
+        return tuple(filter(is_ours, union(found)))
 
     def wrappers(self, file: File, index: int) -> Values:
         """Return the functions that run when the result of the decorator at a site is called."""
@@ -71,7 +71,7 @@ class IndirectCalls(Part):
     @memoized
     def registered(self, generic: Entity) -> tuple[Entity, ...]:
         """Return the implementations that are registered with a `singledispatch` function."""
-        sites = self.usage.mentions(MentionKind.CALL, "register", True, _MOST_FILES)
+        sites = self.usage.mentions(MentionKind.CALL + "register", True, _MOST_FILES)
         return tuple(
             dict.fromkeys(found for file, index in sites for found in self._registered_at(file, index, generic))
         )

@@ -10,11 +10,13 @@ from ...extraction.expressions import (
     SUPER,
     UNKNOWN,
     Applied,
+    Builtin,
     Defined,
     Element,
     Expression,
     Member,
     Name,
+    Result,
     Special,
     Typed,
     last_name,
@@ -71,7 +73,7 @@ from .statements import YIELDED
 from .stores import ITEMS
 from .subclasses import Subclasses
 from .targets import PythonTargets
-from .usage import UsageInference
+from .usage import UsageInference, is_ours
 from .vocabulary import STANDARD_METHODS
 from .wildcards import Wildcards
 
@@ -173,7 +175,7 @@ class PythonNames(BaseNames):
 class PythonTypes(BaseTypes):
     """Annotations, the forms of `typing`, and iteration."""
 
-    members: PythonMembers
+    calls: PythonCalls
     names: PythonNames
 
     def instance_of(self, named: Value, arguments: tuple[Values, ...]) -> Values:
@@ -228,7 +230,7 @@ class PythonTypes(BaseTypes):
             return (Instance(collection),)
         if not isinstance(collection, Instance):
             return ()
-        returned = self.members.special_result(collection, "__iter__", "__aiter__")
+        returned = self.calls.special_result(collection, "__iter__", "__aiter__")
         iterators = [value for value in returned if value != collection] or [collection]
         items = union(union(self.library_arguments(iterator, "Iterable")) for iterator in iterators)
         stepped = (self.members.find(iterator, "__next__", AS_CALLEE) for iterator in iterators)
@@ -236,36 +238,29 @@ class PythonTypes(BaseTypes):
 
 
 class PythonMembers(BaseMembers):
-    """Attributes and special methods."""
+    """The attributes of objects, classes and decorated functions."""
 
     indirect: IndirectCalls
-    names: PythonNames
 
     def find(self, owner: Value, name: str, role: NameRole) -> Values:
+        if type(owner) is Instance:
+            if owner.arguments and owner.of.is_library and self.find(Instance(owner.of), name, role) == EXTERNAL:
+                return EXTERNAL  # Each collection has its own arguments, and few of its methods need them.
+            # One answer serves every role.
+            return (owner.of,) if name == "__class__" else super().find(owner, name, AS_CALLEE)
         if type(owner) is Foreign:
             is_class = owner.type == "type" and len(owner.arguments) == 1
             return union([self.find(value, name, role) for value in owner.arguments[0]]) if is_class else EXTERNAL
-        if name == "__class__" and type(owner) is Instance:
-            return (owner.of,)
         if (function := entity_of(owner)) and function.definition.value and function.kind in CALLABLE_KINDS:
             return union([self.find(value, name, role) for value in self.indirect.replacements(function)]) or EXTERNAL
-        # One answer serves every role.
         return super().find(owner, name, AS_CALLEE) or (EXTERNAL if name == "__new__" else ())
-
-    def special_result(self, value: Value, *names: str) -> Values:
-        """Return the result of a special method. One that is not found is taken to return its receiver's type."""
-        found = union([self.find(value, name, AS_CALLEE) for name in names])
-        if methods := [method for method in found if is_function(method)]:
-            return union_of(self.names.stored, union(map(self.calls.returned_by, methods)))
-        keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
-        return (value,) if keeps_type and isinstance(value, Foreign | Instance) else ()
 
 
 class PythonEvaluator(BaseEvaluator):
     """Properties, descriptors, operators, and receivers with no written type."""
 
+    calls: PythonCalls
     indirect: IndirectCalls
-    members: PythonMembers
     subclasses: Subclasses
     usage: UsageInference
     ducks: DuckTyping
@@ -273,12 +268,22 @@ class PythonEvaluator(BaseEvaluator):
     def member(self, written: Member, point: Point, role: NameRole) -> Values:
         if role is AS_TYPE or not point.file.path:
             return super().member(written, point, role)
-        if not (owners := self.evaluate(written.owner, point)):
+        if not (owners := self._owners(written.owner, point)):
             return () if role is AS_CALLEE else self.ducks.member(written, point)
         found = self.members_of(owners, written.name, role)
         if found and (found != EXTERNAL or (written.name in STANDARD_METHODS and type(owners[0]) is not SuperProxy)):
             return found
         return union([self._undeclared(owner, written.name) for owner in owners]) or found
+
+    def _owners(self, written: Expression, point: Point) -> Values:
+        """Evaluate a receiver, with a shortcut for the commonest one: a method's own `self`."""
+        file, scope = point.file, point.file.scopes[point.scope]
+        if type(written) is Name and written.name == "self" and scope.local_root == point.scope:
+            bindings = self.project.bindings(file, point.scope, "self")
+            is_own = len(bindings) == 1 and bindings[0].value == RECEIVER and bindings[0].start <= point.at
+            if is_own and (cls := file.owner(scope.parent)):
+                return self.types.own_instance(cls)
+        return self.evaluate(written, point)
 
     @memoized
     def _undeclared(self, owner: Value, name: str) -> Values:
@@ -286,8 +291,8 @@ class PythonEvaluator(BaseEvaluator):
         return self.subclasses.member(owner, name) or self.indirect.computed_attribute(owner, name)
 
     def held(self, denoted: Value) -> Values:
-        entity = entity_of(denoted)
-        if entity is None:
+        entity = denoted.member if type(denoted) is Bound else denoted
+        if type(entity) is not Entity:
             return (denoted,)
         if entity.kind in VARIABLE_KINDS:
             return self._field(denoted) if type(denoted) is Bound else super().held(denoted)
@@ -302,7 +307,7 @@ class PythonEvaluator(BaseEvaluator):
         if cls and cls.kind is SymbolKind.ENUM and field.member.definition.value is not None:
             return (Instance(cls),)
         values = super().held(field)
-        if type(field.receiver) is not SuperProxy and _are_placeholders(values):
+        if _are_placeholders(values) and self._starts_empty(field.member):
             receiver = field.receiver.of if type(field.receiver) is Instance else field.receiver
             if type(receiver) is Entity and not receiver.is_library:
                 overrides = self.subclasses.overrides_of(receiver, field.member.name)
@@ -312,6 +317,11 @@ class PythonEvaluator(BaseEvaluator):
             values = union([self.held(value) for value in above if isinstance(value, Bound) and not is_function(value)])
             return values or self.usage.assigned_elsewhere(field.member)
         return union_of(self._through_descriptor, values) if field.member.definition.value else values
+
+    def _starts_empty(self, field: Entity) -> bool:
+        """Tell whether a field is set to None or a literal, rather than to something that is merely not known."""
+        first = field.definition.value or next((bound.value for bound in self.names.assignments(field)), None)
+        return type(first) is Builtin or first == Name("NotImplemented")
 
     def _through_descriptor(self, value: Value) -> Values:
         """Return what reading a class attribute gives. For a descriptor, that is the result of its `__get__`."""
@@ -334,19 +344,26 @@ class PythonEvaluator(BaseEvaluator):
         if form == "items":
             return tuple(StoredItems(at.file, at.scope, expression.text) for at in values if type(at) is Closure)
         if form == "parameter":
-            return union([self.usage.passed_to(value, expression.text) for value in values if type(value) is Entity])
+            return union([self._parameter(value, expression) for value in values if type(value) is Entity])
         if form == "returned":
             return union([self.calls.returned_by(value) for value in values if isinstance(value, Closure)])
         if form == "item":
             return union([self._item(value, int(expression.text or -1)) for value in values])
         if form == "enter":
-            return union([self.members.special_result(value, "__enter__", "__aenter__") for value in values])
-        return union([self.members.special_result(value, f"__{_OPERATORS.get(expression.text)}__") for value in values])
+            return union([self.calls.special_result(value, "__enter__", "__aenter__") for value in values])
+        return union([self.calls.special_result(value, f"__{_OPERATORS.get(expression.text)}__") for value in values])
+
+    def _parameter(self, function: Entity, written: Special) -> Values:
+        """Return what callers pass to a parameter, with its default if that is one of the project's own objects."""
+        passed, default = self.usage.passed_to(function, written.text), written.operands[1]
+        if type(default) not in (Name, Member, Result):
+            return passed
+        return union((passed, tuple(filter(is_ours, self.evaluate(default, function.signature_point)))))
 
     def _item(self, owner: Value, position: int) -> Values:
         if isinstance(owner, Foreign) and owner.type == "tuple":
             return self.types.element(owner, position)
-        return (owner,) if isinstance(owner, Entity) else self.members.special_result(owner, "__getitem__")
+        return (owner,) if isinstance(owner, Entity) else self.calls.special_result(owner, "__getitem__")
 
 
 class PythonCalls(BaseCalls):
@@ -355,6 +372,7 @@ class PythonCalls(BaseCalls):
     ducks: DuckTyping
     names: PythonNames
     subclasses: Subclasses
+    usage: UsageInference
 
     @memoized
     def denoted_at(self, file: File, index: int) -> Values:
@@ -362,16 +380,21 @@ class PythonCalls(BaseCalls):
         point = site_point(file, site)
         found = self.evaluator.denote(site.target, point, AS_CALLEE)
         if type(site.target) is Member:
-            is_known = found and not self._is_misread(found, site.target, point)
+            is_known = found and not self._is_doubtful(found, site.target, point)
             return found if is_known else self.ducks.member(site.target, point, site) or found
         return found or (self.ducks.alias(site.target.name, point, site) if type(site.target) is Name else ())
 
-    def _is_misread(self, found: Values, written: Member, point: Point) -> bool:
-        """Tell whether the receiver was inferred as a built-in type that lacks the method, so it must hold more."""
-        if found != EXTERNAL or written.name in STANDARD_METHODS:
+    def _is_doubtful(self, found: Values, written: Member, point: Point) -> bool:
+        """Tell whether duck typing may know better: the receiver's inferred type lacks the method.
+
+        A built-in type must then be only part of what it holds. For a class, several subclasses may have the method.
+        """
+        if found == EXTERNAL and written.name not in STANDARD_METHODS:
+            return all(type_name(owner) in _BUILT_IN_TYPES for owner in self.evaluator.evaluate(written.owner, point))
+        if len(found) == 1 or self.usage.class_of_receiver(written.owner, point):
             return False
         owners = self.evaluator.evaluate(written.owner, point)
-        return all(type_name(owner) in _BUILT_IN_TYPES for owner in owners)
+        return SuperProxy not in map(type, owners) and not self.evaluator.members_of(owners, written.name, AS_CALLEE)
 
     @memoized
     def returns(self, function: Entity) -> Values:
@@ -394,8 +417,18 @@ class PythonCalls(BaseCalls):
     def callees(self, file: File, index: int) -> Values:
         """Replace a called instance by its `__call__`. This is not memoized: a site is seldom asked about twice."""
         denoted = self.denoted_at(file, index)
-        held = denoted and self.overloads.choose(union_of(self.evaluator.held, denoted), file, file.facts.sites[index])
-        return union_of(self._when_called, held)
+        held = union_of(self.evaluator.held, denoted)
+        if len(held) > 1:
+            held = self.overloads.choose(held, file, file.facts.sites[index])
+        return union_of(self._when_called, held) if Instance in map(type, held) else held
+
+    def special_result(self, value: Value, *names: str) -> Values:
+        """Return the result of a special method. One that is not found is taken to return its receiver's type."""
+        found = union([self.members.find(value, name, AS_CALLEE) for name in names])
+        if methods := [method for method in found if is_function(method)]:
+            return union_of(self.names.stored, union(map(self.returned_by, methods)))
+        keeps_type = "__getitem__" not in names or (isinstance(value, Foreign) and value.type in _PLAIN_TYPES)
+        return (value,) if keeps_type and isinstance(value, Foreign | Instance) else ()
 
     def _when_called(self, value: Value) -> Values:
         return self.members.find(value, "__call__", AS_CALLEE) if type(value) is Instance else (value,)

@@ -7,6 +7,7 @@ from ...linking.interfaces import AS_CALLEE, Part
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.values import Bound, Instance, SuperProxy, Value, Values, union
+from .families import Families
 from .usage import UsageInference, is_aside
 
 _MOST_FILES = 40
@@ -17,6 +18,7 @@ _MOST_OVERRIDES = 12
 class Subclasses(Part):
     """The part that looks down a class tree. Subclasses in tests count only for a class that is in a test too."""
 
+    families: Families
     usage: UsageInference
 
     def member(self, owner: Value, name: str) -> Values:
@@ -30,13 +32,11 @@ class Subclasses(Part):
     @memoized
     def overrides_of(self, cls: Entity, name: str) -> Values:
         """Return the first few members of that name that the descendants of a class declare."""
-        found: list[Value] = []
-        for subclass in self.descendants(cls):
-            if own := self.members.own(subclass, name, AS_CALLEE):
-                found += self.members.bind(own, Instance(subclass), Instance(subclass))
-                if len(found) >= _MOST_OVERRIDES:
-                    break
-        return tuple(found)
+        holders = self.families.holders(name, is_aside(cls.file.path))
+        if cls not in holders.lineages:
+            return ()
+        below = [holder for holder in holders.members if cls in self.usage.lineage(holder)[1:]]
+        return tuple([Bound(holders.members[holder], Instance(holder)) for holder in below[:_MOST_OVERRIDES]])
 
     def merged(self, values: Values) -> Values:
         """Replace objects of several classes by one of their nearest common base, since others may exist too."""
@@ -56,25 +56,22 @@ class Subclasses(Part):
 
     @memoized
     def _direct(self, cls: Entity) -> tuple[Entity, ...]:
-        mentions = self.usage.mentions(MentionKind.BASE, cls.name, is_aside(cls.file.path), _MOST_FILES)
+        mentions = self.usage.mentions(MentionKind.BASE + cls.name, is_aside(cls.file.path), _MOST_FILES)
         named = (file.entities[index] for file, index in mentions)
         return tuple(subclass for subclass in named if cls in self.usage.lineage(subclass)[1:])
 
     @memoized
     def _added(self, cls: Entity, name: str) -> Values:
         """Return the nearest members of that name below a class, without those that only override another of them."""
-        found: dict[Entity, Bound] = {}
-        for subclass in self._direct(cls):
-            members = self.members.find(Instance(subclass), name, AS_CALLEE)
-            for member in _bound(members) or _bound(self._added(subclass, name)):
-                found.setdefault(member.member, member)
-        owners = {member.parent for member in found}
+        holders = self.families.holders(name, is_aside(cls.file.path))
+        heirs = [holder for holder in holders.members if cls in self.usage.lineage(holder)]
+        # For a mixin, the member may come from another base of a subclass.
+        heirs += [subclass for subclass in self._direct(cls) if len(subclass.definition.bases) > 1]
+        members = (member for heir in heirs for member in _bound(self.members.find(Instance(heir), name, AS_CALLEE)))
+        by_class = {holder: member for member in members if (holder := member.member.parent)}
         return tuple(
-            bound for member, bound in found.items() if not (member.parent and owners & self._above(member.parent))
+            member for holder, member in by_class.items() if by_class.keys().isdisjoint(self.usage.lineage(holder)[1:])
         )
-
-    def _above(self, cls: Entity) -> set[Entity]:
-        return set(self.usage.lineage(cls)[1:])
 
     @memoized
     def _next_in_order(self, mixin: Entity, name: str) -> Values:

@@ -21,7 +21,7 @@ from ...extraction.facts import (
     REFERENCES,
     Site,
 )
-from ...linking.files import Entity, File, site_point
+from ...linking.files import Entity, File
 from ...linking.interfaces import AS_CALLEE, EdgeTarget, SiteTargets
 from ...linking.resolver import BaseTargets
 from ...linking.values import (
@@ -35,6 +35,7 @@ from ...linking.values import (
 from .extract import GENERIC
 from .indirect import IndirectCalls
 from .protocols import Protocols
+from .reading import SPREAD
 from .usage import UsageInference
 
 _MOST_SIBLINGS = 4
@@ -48,13 +49,13 @@ class PythonTargets(BaseTargets):
     usage: UsageInference
 
     def for_file(self, file: File) -> SiteTargets:
-        """Share answers between sites: most name `self.x` or a global, which mean the same throughout a class."""
-        answers: dict[tuple[int, Expression, int], list[EdgeTarget]] = {}
+        """Share answers between sites: most repeat a dotted name that means the same in a whole function or class."""
+        answers: dict[tuple[int, Expression, int, tuple[str, ...]], list[EdgeTarget]] = {}
 
         def targets_of(index: int, site: Site) -> list[EdgeTarget]:
             is_call, around = site.kind in CALLING, _shared_scope(file, site)
-            # Of the arguments, only their number tells overloads apart, or an assignment from a read.
-            key = around, site.target, len(site.arguments) if is_call else NONE - len(site.arguments)
+            # Of the arguments, only their number and keywords tell callees apart, or an assignment from a read.
+            key = around, site.target, len(site.arguments) if is_call else NONE - len(site.arguments), site.keywords
             if around == NONE or (found := answers.get(key)) is None:
                 found = [*(self.call_targets(file, index) if is_call else self.use_targets(file, site))]
                 if around != NONE:
@@ -75,8 +76,7 @@ class PythonTargets(BaseTargets):
                 yield REFERENCES, entity.id, True
             elif GENERIC in entity.definition.traits:
                 yield from ((CALLS, body.id, False) for body in self.indirect.registered(entity))
-        callees = self.calls.callees(file, index)
-        if not callees or callees == EXTERNAL:
+        if denoted == EXTERNAL or not (callees := self.calls.callees(file, index)) or callees == EXTERNAL:
             return
         certain = len(callees) == 1 or not self._is_one_of_several(callees, file, site)
         targets = [*self.calls_to(callees)]
@@ -91,26 +91,19 @@ class PythonTargets(BaseTargets):
     def _is_one_of_several(self, callees: Values, file: File, site: Site) -> bool:
         """Tell whether a site may reach functions of different names, as in a table, or of unrelated classes.
 
-        Two classes are taken as they stand where the code may declare them, and for a mixin's `self`.
+        Two classes are taken as they stand where the code may declare them, and a few for the `self` of a base.
         """
         reached = set(in_repository(callees))
         if len({entity.name for entity in reached}) > 1:
             return True
         owners = len(set(map(self._first_owner, reached))) if len(reached) > 1 else 1
-        if 1 < owners <= _MOST_SIBLINGS and self._is_left_to_subclasses(file, site):
-            return False
-        if owners != 2:
+        if type(site.target) is not Member:
             return owners > 2
+        if site.target.owner == Name("self"):
+            return owners > _MOST_SIBLINGS
         caller = file.owner(site.scope)
         is_typed = caller and (caller.definition.type or any(given.type for given in caller.definition.parameters))
-        return type(site.target) is Member and site.target.owner != Name("self") and not is_typed
-
-    def _is_left_to_subclasses(self, file: File, site: Site) -> bool:
-        """Tell whether the receiver has one known class, which lacks the method. The call then dispatches below it."""
-        if type(site.target) is not Member:
-            return False
-        owners = self.evaluator.evaluate(site.target.owner, site_point(file, site))
-        return len(owners) == 1 and not in_repository(self.members.find(owners[0], site.target.name, AS_CALLEE))
+        return owners > (2 if is_typed else 1)
 
     def _first_owner(self, function: Entity) -> Entity | None:
         """Return the topmost class that declares a method, or the definition around any other function."""
@@ -145,15 +138,21 @@ class PythonTargets(BaseTargets):
 
 
 def _shared_scope(file: File, site: Site) -> int:
-    """Return the scope around the site's function if the site means the same anywhere in it, or else `NONE`."""
-    root = site.target.owner if type(site.target) is Member else site.target
+    """Return the widest scope, up to the one around its function, in which a site means the same. It may be `NONE`."""
+    root = target = site.target
+    while type(root) is Member:
+        root = root.owner
     scope = file.scopes[site.scope]
     if type(root) is not Name or scope.local_root != site.scope or scope.owner == NONE:
         return NONE
     function = file.facts.definitions[scope.owner]
-    if function.scope != site.scope or site.start < function.body_start:
+    if function.scope != site.scope or site.start < function.body_start or SPREAD in site.arguments:
         return NONE
-    bindings = scope.names.get(root.name)
-    if root.name == "self":
-        return scope.parent if bindings and len(bindings) == 1 and bindings[0].value == RECEIVER else NONE
-    return NONE if bindings else scope.parent
+    if bindings := scope.names.get(root.name):
+        only = bindings[0]
+        if len(bindings) > 1 or only.temporary or site.start < only.start:
+            return NONE
+        if only.value != RECEIVER:
+            return site.scope
+    # A method that passes a call on to its namesake is not taken to call itself.
+    return site.scope if type(target) is Member and target.name == function.name else scope.parent

@@ -27,6 +27,7 @@ _EXAMPLES = re.compile(r"(?:^|/)(?:examples?|demos?|samples?|benchmarks?|docs?)/
 # A name that is mentioned more widely than this says little, and would be slow to follow.
 _MOST_FILES = 12
 _MOST_CALLS = 8
+_SHARED_PARTS = ("families", "finder", "members", "modules", "subclasses", "wildcards")
 
 
 class UsageInference(Part):
@@ -39,7 +40,7 @@ class UsageInference(Part):
     def parts_for_callers(self) -> dict[str, Any]:
         """The parts of a second resolver, which does not ask callers in turn: that would make a project one cycle."""
         parts = Resolver(self.project, self.language).parts
-        shared = {name: getattr(self, name) for name in ("families", "finder", "modules", "subclasses", "wildcards")}
+        shared = {name: getattr(self, name) for name in _SHARED_PARTS}
         for part in parts.values():  # These work on declarations, so one of each serves both resolvers.
             vars(part).update(shared)
         parts["usage"].asks_callers = False
@@ -55,6 +56,8 @@ class UsageInference(Part):
         if function.definition.harness and (given := self.fixtures.given_to(function, parameter)):
             return given
         used = self._recorded_uses(function.file, function.definition.scope, parameter)
+        if used and not any(self.project.paths_mentioning(MentionKind.MEMBER + name) for name in used):
+            return ()  # No class of the project would do.
         passed = [self._in_callers.evaluator.evaluate(*given) for given in self.arguments_for(function, parameter)]
         values = tuple(value for value in union(passed) if self._may_have(value, used))
         return values if all(passed) or not used else union((self._widened(value, used),) for value in values)
@@ -83,7 +86,7 @@ class UsageInference(Part):
             self.project.bindings(called.file, called.definition.outer_scope, called.name)
             sites = [(called.file, index) for index in called.file.mentions.get(MentionKind.CALL + called.name, ())]
         else:
-            sites = self.mentions(MentionKind.CALL, called.name, is_aside(function.file.path))
+            sites = self.mentions(MentionKind.CALL + called.name, is_aside(function.file.path))
         same = {called, *(entity_of(above) for above in self.overrides.overridden(function) if not is_constructor)}
         return tuple(site for site in sites[:_MOST_CALLS] if same.intersection(self._callees_at(*site)))
 
@@ -113,7 +116,11 @@ class UsageInference(Part):
 
     def _is_related(self, value: Value, cls: Entity) -> bool:
         other = value.of if isinstance(value, Instance) else value
-        return type(other) is Entity and other.is_type and (cls in self.lineage(other) or other in self.lineage(cls))
+        return type(other) is Entity and other.is_type and self.are_related(cls, other)
+
+    def are_related(self, first: Entity, second: Entity) -> bool:
+        """Tell whether two classes are the same, or one derives from the other."""
+        return first in self.lineage(second) or second in self.lineage(first)
 
     def _may_have(self, value: Value, used: tuple[str, ...]) -> bool:
         if is_function(value):
@@ -122,15 +129,13 @@ class UsageInference(Part):
             return not used or any(self.members.find(value, name, AS_VALUE) for name in used)
         return isinstance(value, Foreign)
 
-    def mentions(
-        self, kind: MentionKind, name: str, with_tests: bool, most: int = _MOST_FILES
-    ) -> list[tuple[File, int]]:
+    def mentions(self, mention: str, with_tests: bool, most: int = _MOST_FILES) -> list[tuple[File, int]]:
         """Return the file and index of each mention, or nothing if more than `most` files have one.
 
         Code outside tests leaves tests out, because what a test passes or derives says nothing of that code.
         """
-        files = self._files_with(kind + name, with_tests, most)
-        return [(file, index) for file in files for index in self.project.mentions(file, kind + name)]
+        files = self._files_with(mention, with_tests, most)
+        return [(file, index) for file in files for index in self.project.mentions(file, mention)]
 
     def _files_with(self, mention: str, with_tests: bool, most: int) -> list[File]:
         paths = [path for path in self.project.paths_mentioning(mention) if with_tests or not is_aside(path)]
@@ -179,6 +184,12 @@ class UsageInference(Part):
 def is_aside(path: str) -> bool:
     """Tell whether a file is a test or an example, which use the project's code without being part of it."""
     return is_test(path) or bool(_EXAMPLES.search(path))
+
+
+def is_ours(value: Value) -> bool:
+    """Tell whether a value is a definition of the project, or an object of one of its classes."""
+    entity = value.of if type(value) is Instance else entity_of(value)
+    return entity is not None and not entity.is_library
 
 
 def _needs_receiver(callee: Value) -> bool:
