@@ -43,7 +43,7 @@ class IndirectCalls(Part):
                     wrapped = self.evaluator.evaluate(call.arguments[0], site_point(file, call))
                     found += [self.members.find(value, name, AS_CALLEE) for value in wrapped]
                 else:
-                    found.append(self.names.value_of(file, binding))
+                    found.append(self.names.values_of(file, [binding]))
         return tuple(filter(is_ours, union(found)))
 
     def wrappers(self, file: File, index: int) -> Values:

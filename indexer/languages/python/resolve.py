@@ -394,7 +394,8 @@ class PythonCalls(BaseCalls):
         if len(found) == 1 or self.usage.class_of_receiver(written.owner, point):
             return False
         owners = self.evaluator.evaluate(written.owner, point)
-        return SuperProxy not in map(type, owners) and not self.evaluator.members_of(owners, written.name, AS_CALLEE)
+        declared = (self.members.find(owner, written.name, AS_CALLEE) for owner in owners)
+        return SuperProxy not in map(type, owners) and not any(declared)
 
     @memoized
     def returns(self, function: Entity) -> Values:
