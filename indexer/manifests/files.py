@@ -21,6 +21,11 @@ _LOCK_ENTRY = re.compile(r"^\[\[packages?]]", re.MULTILINE)
 _LOCK_VALUE = re.compile(r"^(name|version|source|git|url|resolved_reference|revision) *= *(\S.*)", re.MULTILINE)
 _COMMIT = re.compile(r"\b[0-9a-f]{40,64}\b")
 _QUOTED = re.compile(r'"([^"]*)"')
+_EXAMPLE = re.compile(
+    r"^(?:playground|examples?[-_]\w+)/|(?:^|/)(?:_?examples?|samples?|demos?|e2e|playgrounds?/[^/]+)/", re.IGNORECASE
+)
+
+ARCHIVES = (".tgz", ".tar.gz", ".whl", ".zip")
 
 
 class ManifestFiles:
@@ -31,7 +36,6 @@ class ManifestFiles:
         self.paths = sorted(manifests)
         self.problems: dict[str, Problem] = {}
         self.broken: set[str] = set()
-        """The files that a parser refused."""
         self.other_inputs: set[str] = set()
         contents = objects.blobs(tree[path].blob for path in self.paths)
         self._texts = {path: self._decode(path, blob) for path, (_, blob) in zip(self.paths, contents, strict=True)}
@@ -63,9 +67,8 @@ class ManifestFiles:
                 self._parsed[path, parse] = parse(text) if text.strip() else None
             except (ValueError, SyntaxError, RecursionError, MemoryError) as error:
                 self._parsed[path, parse] = None
-                self.broken.add(path)
                 cause = "it is nested too deeply" if isinstance(error, RecursionError | MemoryError) else str(error)
-                self.report(path, f"It is not valid {format_name}: {cause.partition(chr(10))[0].rstrip('.')}.")
+                self.refuse(path, f"It is not valid {format_name}: {cause.partition(chr(10))[0].rstrip('.')}.")
         return self._parsed[path, parse]
 
     def toml(self, path: str) -> dict[str, Any]:
@@ -73,6 +76,9 @@ class ManifestFiles:
 
     def json(self, path: str) -> dict[str, Any]:
         return table(self.parsed(path, json.loads, "JSON"))
+
+    def yaml(self, path: str) -> dict[str, Any]:
+        return table(self.parsed(path, _load_yaml, "YAML"))
 
     def toml_lock(self, path: str, normalise: Callable[[str], str] = str) -> dict[str, list[tuple[str, str, str]]]:
         """Return the version, git address and commit of each `[[package]]` of a lock file, by its normal name."""
@@ -83,6 +89,11 @@ class ManifestFiles:
     def report(self, path: str, message: str) -> None:
         self.problems.setdefault(path, Problem(path, message))
 
+    def refuse(self, path: str, message: str) -> None:
+        """Report a file as broken, so that its words are taken as guesses."""
+        self.broken.add(path)
+        self.report(path, message)
+
     def _decode(self, path: str, content: bytes | None) -> str:
         if content is None:
             self.report(path, f"It is larger than {limits.FILE_BYTES // limits.MIB} MiB.")
@@ -91,6 +102,11 @@ class ManifestFiles:
         else:
             return text.decode()
         return ""
+
+
+def is_example(path: str) -> bool:
+    """Tell whether a file belongs to an example or an end-to-end test, which uses packages but publishes none."""
+    return bool(_EXAMPLE.search(path))
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:
@@ -117,6 +133,15 @@ def path_outside(folder: str, path: str) -> str:
     """Return a dependency's path from the repository's root if it leaves the repository, or else an empty string."""
     joined = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
     return joined if joined.startswith(("../", "/")) else ""
+
+
+def _load_yaml(text: str) -> Any:
+    import yaml  # It is slow to load, and few repositories need it.
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(str(error)) from None
 
 
 def _lock_entries(text: str) -> dict[str, list[tuple[str, str, str]]]:

@@ -19,15 +19,16 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
     for path in files.called("go.mod"):
         folder, directives = posixpath.dirname(path), _directives_of(files, path)
         for name, *_ in directives.get("module", ())[:1]:
-            # The go command fetches no module whose path lacks a host.
-            yield Package(GO, name, folder, private="." not in name.partition("/")[0], homes=(name.lower(),))
+            yield Package(GO, name, folder, homes=(name.lower(),))
         replacements: dict[tuple[str, ...], tuple[str, list[str]]] = {}
         for holder in (path, *list(files.above(path, "go.work"))[:1]):
             for words in _directives_of(files, holder).get("replace", ()):
                 if "=>" in words[1:-1]:
                     arrow = words.index("=>")
                     replacements[*words[:arrow]] = posixpath.dirname(holder), words[arrow + 1 :]
-        for name, *rest in directives.get("require", ()):
+        # A module that is replaced by a folder needs only `go mod tidy` to be required.
+        implied = [[words[0]] for words in directives.get("replace", ()) if words[-2:-1] == ["=>"]]
+        for name, *rest in (*directives.get("require", ()), *implied):
             dependency = Dependency(GO, name, path, folder, required=next(iter(rest), ""))
             base, target = replacements.get((name, dependency.required)) or replacements.get((name,)) or ("", [])
             if len(target) > 1:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...core.patterns import regex
-from .files import ManifestFiles, string, table
+from .files import ManifestFiles, is_example, path_outside, string, table
 from .maven import expand
 from .records import MAVEN, Dependency, Package
 
@@ -47,19 +47,32 @@ _DECLARED_LIBRARY = regex(
 _PUBLISHED_AS = regex(rf"\bcoordinates\(\s*(?:\w+ *= *)?({_VALUE}),\s*(?:\w+ *= *)?({_VALUE})")
 _LOCKED = regex(r"^([\w.-]+:[\w.-]+):([^=\s]+)", re.MULTILINE)
 _PROJECT_FOLDER = regex(r"""project\(["']([^"'\n]+)["']\)\.projectDir *=[^"'\n]*["']([^"'\n]+)["']""")
+_ROOT_FOLDER = regex(r"^\$\{?\w+}?/|^\./")
 _PROJECT_NAME = regex(r"""[pP]roject\(["']([^"'\n]+)["']\)\??\.name *= *["']([^"'\n]+)["']""")
+_INCLUDED_BUILD = regex(r"""\bincludeBuild[( ]+["']([^"'\n]+)["']""")
+_BUILD_LOGIC = regex(r"(?:^|/)(?:buildSrc|build-logic)/.*\.(?:kt|groovy|java)$")
+_CONSTANT = regex(
+    r"""\b(?:object|class|interface) +(\w+)|\b(\w++)(?: *: *String)? *= *["']([^"'\n]*)["']|"[^"\n]*"|([{}])"""
+)
+
+
+def is_build_logic(path: str) -> bool:
+    """Tell whether a file is a class of the build itself, which may hold coordinates as constants."""
+    return "build" in path and bool(_BUILD_LOGIC.search(path))
 
 
 def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
     scripts = [path for path in files.paths if path.endswith((".gradle", ".gradle.kts"))]
     scripts = [path for path in scripts if posixpath.basename(path) not in SETTINGS]
-    shared = [path for path in scripts if not _is_project(path)]
+    shared = [path for path in scripts if not (_is_project(path) or is_example(path))]
+    classes = list(filter(is_build_logic, files.paths))
+    constants = {name: value for path in classes for name, value in _constants(_script(files, path))}
     # A convention plugin or an applied script often sets the group of all projects.
     groups = {_assigned(files, path).get("group", "") for path in shared} - {""}
     catalogs: dict[str, dict[str, _Coordinates]] = {}
-    for path in scripts:
+    for path in (*scripts, *classes):
         settings = next(files.above(path, *SETTINGS), "")
-        values = _values(files, path, posixpath.dirname(settings))
+        values = constants | _values(files, path, posixpath.dirname(settings))
         if _is_project(path):
             yield from _package(files, path, settings, {"group": min(groups)} | values if len(groups) == 1 else values)
         if settings not in catalogs:
@@ -72,9 +85,31 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
             wanted = list(_literals(arguments, values))
             for word in _REFERENCE.findall(arguments):
                 wanted += catalogs[settings].get(word.removesuffix(".get"), ())
-                wanted += _literals(f'"{values.get(word, "")}"', values)
+                value = values.get(word) or constants.get(".".join(word.split(".")[-2:]), "")
+                wanted += _literals(f'"{value}"', values)
             for name, version in wanted:
                 yield Dependency(MAVEN, name, path, folder, version, locked.get(name, ""))
+    for path in files.called(*SETTINGS):
+        script, folder = _script(files, path), posixpath.dirname(path)
+        for place in (*dict(_PROJECT_FOLDER.findall(script)).values(), *_INCLUDED_BUILD.findall(script)):
+            if outside := path_outside(folder, _ROOT_FOLDER.sub("", place)):
+                yield Dependency(MAVEN, "", path, folder, source=outside)
+
+
+def _constants(code: str) -> Iterator[tuple[str, str]]:
+    """Yield the string constants of a class's file, each as `Owner.name` with its innermost owner."""
+    owners, declared = [""], ""
+    nearest: dict[str, str] = {}
+    for owner, name, value, brace in _CONSTANT.findall(code):
+        declared = owner or declared
+        if brace == "{":
+            owners.append(declared or owners[-1])
+            declared = ""
+        elif brace and owners[1:]:
+            owners.pop()
+        elif name:
+            nearest[name] = expand(value, nearest) or value
+            yield f"{owners[-1]}.{name}".lstrip("."), nearest[name]
 
 
 def _catalogs(files: ManifestFiles, settings: str) -> dict[str, _Coordinates]:
@@ -111,7 +146,7 @@ def _package(files: ManifestFiles, path: str, settings: str, values: dict[str, s
         group, artifact = expand(_template(published[1]), values) or group, _template(published[2])
     group, version = expand(group, values), expand(values.get("version") or values.get("VERSION_NAME", ""), values)
     artifact = expand(artifact, values) or _project_name(files, folder, settings)
-    if group and artifact and "buildSrc" not in folder.split("/"):
+    if group and (artifact or not folder) and "buildSrc" not in folder.split("/"):
         yield Package(MAVEN, f"{group}:{artifact}", folder, version)
 
 
@@ -120,7 +155,7 @@ def _project_name(files: ManifestFiles, folder: str, settings: str) -> str:
     inner = folder.removeprefix(posixpath.dirname(settings)).lstrip("/")
     if not inner:
         return expand(_assignments(script).get("rootProject.name", ""), {}) or posixpath.basename(folder)
-    moved = {re.sub(r"^\$\{?\w+}?/|^\./", "", place): project for project, place in _PROJECT_FOLDER.findall(script)}
+    moved = {_ROOT_FOLDER.sub("", place): project for project, place in _PROJECT_FOLDER.findall(script)}
     project = moved.get(inner) or f":{inner.replace('/', ':')}"
     return dict(_PROJECT_NAME.findall(script)).get(project) or project.rpartition(":")[2]
 

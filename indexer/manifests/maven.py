@@ -15,6 +15,10 @@ from .records import MAVEN, Dependency, Package
 FILES = ("pom.xml",)
 
 _PROPERTY = re.compile(r"\$\{([\w.-]+)}|\$(\w+(?:\.\w+)*)")
+_COORDINATES = re.compile(
+    r"""(?:<groupId>|group *= *"|")([\w.-]+)(?:</groupId>\s*<artifactId>|", *name *= *"|:)([\w.-]+)"""
+)
+_PARENT = re.compile(r"<parent>.{0,1000}?</parent>", re.DOTALL)
 _EXPANSIONS = 5
 _LONGEST_VALUE = 300
 
@@ -27,6 +31,19 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
         while (parent := by_name.get(_parent_of(lineage[-1]))) is not None and parent not in lineage:
             lineage.append(parent)
         yield from _read_pom(path, lineage)
+
+
+def guess(path: str, text: str) -> Iterator[Package | Dependency]:
+    """Yield the coordinates that a broken pom.xml or version catalog seems to hold."""
+    folder = posixpath.dirname(path)
+    head = text.partition("<dependenc")[0]
+    group, artifact = (
+        re.search(rf"<{tag}>([\w.-]+)<", _PARENT.sub("", head) + head) for tag in ("groupId", "artifactId")
+    )
+    if group and artifact:
+        yield Package(MAVEN, f"{group[1]}:{artifact[1]}", folder)
+    for coordinates in _COORDINATES.findall(text):
+        yield Dependency(MAVEN, ":".join(coordinates), path, folder, guessed=True)
 
 
 def expand(text: str, properties: Mapping[str, str]) -> str:

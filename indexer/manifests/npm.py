@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import yaml
 from msgspec.structs import replace
 
 from ..languages.typescript.manifests import read_object, strings
 from ..linking.layout import folders_above
 from . import versions
-from .files import ManifestFiles, address, path_outside, string, table
+from .files import ARCHIVES, ManifestFiles, address, path_outside, string, table
 from .records import NPM, Dependency, Package
 
 LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
@@ -34,6 +33,8 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
             private = manifest.get("private") in (True, "true")
             yield Package(NPM, name, folder, string(manifest, "version"), private, (home,) if home else ())
         for section in _SECTIONS:
+            if manifest.get(section) and not table(manifest, section):
+                files.refuse(path, f"Its `{section}` is not an object.")
             for key, written in table(manifest, section).items():
                 if isinstance(written, str) and (dependency := _dependency(files, path, key, written.strip())):
                     yield replace(dependency, locked=_locked(files, path, key, written))
@@ -45,18 +46,27 @@ def _dependency(files: ManifestFiles, path: str, key: str, written: str) -> Depe
     if written.startswith("catalog:"):
         written = _from_catalog(files, path, key, written.removeprefix("catalog:"))
     if written.startswith("workspace:"):
-        return None
+        return None if _has_own_workspace(files, path) else replace(dependency, local=True)
     if alias := re.fullmatch(r"npm:(@?[a-zA-Z][^@]*)(?:@(.*))?", written):
         return replace(dependency, name=alias[1], alias=key if key != alias[1] else "", required=alias[2] or "")
     if written.startswith(("file:", "link:", "portal:", "./", "../", "/")):
         outside = path_outside(dependency.folder, re.sub(r"^\w+:(?://)?", "", written))
-        return replace(dependency, source=outside) if outside else None
+        return replace(dependency, source=outside) if outside or written.endswith(ARCHIVES) else None
     url, _, reference = written.partition("#")
-    if url.endswith((".tgz", ".tar.gz")):
+    if url.endswith(ARCHIVES):
         return dependency
     if source := _git_address(url):
         return replace(dependency, source=source, required=re.sub(r"^(?:semver:|commit=|tag=|head=)", "", reference))
     return replace(dependency, required="" if "://" in written else written.removeprefix("npm:"))
+
+
+def _has_own_workspace(files: ManifestFiles, path: str) -> bool:
+    """Tell whether the repository declares a workspace around a manifest, with no member outside itself."""
+    declared = [(found, files.json(found).get("workspaces")) for found in files.above(path, "package.json")]
+    for found in files.above(path, "pnpm-workspace.yaml"):
+        declared.append((found, files.yaml(found).get("packages")))
+    members = [(posixpath.dirname(found), member) for found, listed in declared for member in strings(listed)]
+    return bool(members) and not any(path_outside(*member) for member in members)
 
 
 def _git_address(url: str) -> str:
@@ -67,20 +77,13 @@ def _git_address(url: str) -> str:
 
 
 def _from_catalog(files: ManifestFiles, path: str, key: str, catalog: str) -> str:
-    holders = [files.parsed(found, _load_yaml, "YAML") for found in files.above(path, "pnpm-workspace.yaml")]
+    holders: list[Any] = [files.yaml(found) for found in files.above(path, "pnpm-workspace.yaml")]
     for root in map(files.json, files.above(path, "package.json")):
         holders += [root, root.get("workspaces")]
     catalogs = [table(holder, "catalogs", catalog or "default") for holder in holders]
     if catalog in ("", "default"):
         catalogs += [table(holder, "catalog") for holder in holders]
     return next(filter(None, (string(entries, key) for entries in catalogs)), "")
-
-
-def _load_yaml(text: str) -> Any:
-    try:
-        return yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise ValueError(str(error)) from None
 
 
 def _locked(files: ManifestFiles, path: str, key: str, written: str) -> str:

@@ -18,11 +18,13 @@ from packaging.utils import canonicalize_name
 
 from ..languages.typescript.manifests import strings
 from . import versions
-from .files import ManifestFiles, address, path_outside, string, table
+from .files import ARCHIVES, ManifestFiles, address, path_outside, string, table
 from .records import PYTHON, Dependency, Package
 
 PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
 LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
+CONDA_FILES = ("environment.yml", "environment.yaml")
+OTHER_FILES = (*LOCK_FILES, *CONDA_FILES)
 REQUIREMENTS = re.compile(r"(?:^|/)(?:requirements/[^/]+|(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?)\.(?:txt|in)$")
 
 _OPTION = re.compile(r"(-[rce]|--(?:requirement|constraint|editable))[ =]*(.+)")
@@ -42,6 +44,10 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
     for path in files.called("Pipfile"):
         for section in ("packages", "dev-packages"):
             found += _tabled(path, table(files.toml(path), section))
+    for path in files.called(*CONDA_FILES):
+        entries = files.yaml(path).get("dependencies")
+        for entry in entries if isinstance(entries, list) else ():
+            found += _listed(files, path, strings(table(entry).get("pip")))
     pins: dict[tuple[str, str], str] = {}
     for path in filter(REQUIREMENTS.search, files.paths):
         for dependency, is_constraint in _requirements(files, path):
@@ -74,6 +80,8 @@ def _pyproject(files: ManifestFiles, path: str) -> Iterator[Package | Dependency
     lists += [*table(manifest, "dependency-groups").values(), uv.get("dev-dependencies"), flit.get("requires")]
     lists += table(tools, "pdm", "dev-dependencies").values()
     lists += [table(environment).get("dependencies") for environment in table(tools, "hatch", "envs").values()]
+    if any(listed and not isinstance(listed, list) for listed in lists):
+        files.refuse(path, "Some of its dependencies are not in a list.")
     lines = [line for listed in lists if isinstance(listed, list) for line in listed if isinstance(line, str)]
     sources: dict[str, tuple[str, Any]] = {}
     for holder in reversed(list(files.above(path, "pyproject.toml"))):
@@ -133,6 +141,8 @@ def _setuptools(files: ManifestFiles, path: str) -> Iterator[Package | Dependenc
             version = _module_version(files, folder, _module_of(name))
         homes = _homes([arguments.get("url"), arguments.get("project_urls")])
         yield Package(PYTHON, canonicalize_name(name), folder, version, homes=homes)
+    elif arguments and path.endswith(".py"):
+        yield Package(PYTHON, "", folder)
     written = strings([arguments.get(key) for key in _SETUP_LISTS])
     yield from _listed(files, path, (line for text in written for line in text.splitlines()))
 
@@ -257,7 +267,7 @@ def _from_url(dependency: Dependency, written: str) -> Dependency | None:
         return dependency
     path = re.sub(r"^(?:file:(?://)?)?(?:/?\$\{PROJECT_ROOT}/|\{root:uri}/)?", "", url).partition("[")[0]
     outside = path_outside(dependency.folder, path)
-    return replace(dependency, source=outside) if outside else None
+    return replace(dependency, source=outside) if outside or path.endswith(ARCHIVES) else None
 
 
 def _tabled(path: str, entries: dict[str, Any]) -> Iterator[Dependency]:
@@ -279,8 +289,8 @@ def _with_source(dependency: Dependency, folder: str, entry: Any) -> Dependency 
         return replace(dependency, source=address(url), required=reference, subfolder=string(entry, "subdirectory"))
     if path := string(entry, "path"):
         outside = path_outside(folder, path)
-        return replace(dependency, source=outside) if outside else None
-    return None if entry.get("workspace") else dependency
+        return replace(dependency, source=outside) if outside or path.endswith(ARCHIVES) else None
+    return replace(dependency, local=entry.get("workspace") is True)
 
 
 def _with_lock(files: ManifestFiles, dependency: Dependency, pin: str) -> Dependency:

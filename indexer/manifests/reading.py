@@ -4,35 +4,36 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 from packaging.utils import canonicalize_name
 
 from ...core.code import FileRole
 from ...core.errors import InvalidInput
 from ..git import objects as git
 from ..git.gitmodules import GITMODULES, read_declarations
+from ..languages.typescript.manifests import strings
 from ..selection import SETTINGS_FILE, Selection, printable
 from . import cargo, go, gradle, maven, npm, python
-from .files import ManifestFiles, address
+from .files import ManifestFiles, address, is_example
 from .records import CARGO, GO, MAVEN, NPM, PYTHON, SUBMODULE, Dependency, Manifests, Package
 
 _NAMES = frozenset(
-    (*python.PROJECT_FILES, *python.LOCK_FILES, *npm.FILES, *go.FILES, *cargo.FILES, *maven.FILES, *gradle.FILES)
+    (*python.PROJECT_FILES, *python.OTHER_FILES, *npm.FILES, *go.FILES, *cargo.FILES, *maven.FILES, *gradle.FILES)
 )
 _ECOSYSTEM_OF: dict[str, str] = dict.fromkeys(python.PROJECT_FILES, PYTHON)
 _ECOSYSTEM_OF |= {"package.json": NPM, "go.mod": GO, "Cargo.toml": CARGO, "pom.xml": MAVEN}
 _NAME = re.compile(r"""(?:["']|^[ \t]*(?:require )?)(@?[a-zA-Z][\w./-]*)""", re.MULTILINE)
-_OWN_NAME = re.compile(r"""(?:\bname"? *[=:] *["']|^module +"?)([\w@./-]+)""", re.MULTILINE)
-_COORDINATES = re.compile(r"<groupId>([\w.-]+)</groupId>\s*<artifactId>([\w.-]+)<")
+_OWN_NAME = re.compile(r"""(?:\bname"? *[=:] *["']|^name *= *|^module +"?)([\w@./-]+)""", re.MULTILINE)
+_DEPENDS_ON = re.compile(r"^depends_on *=([^]]*)", re.MULTILINE)
 # A package in `packages/testing` or `packages/template` is real, but not one in a folder below such a one.
-_ASIDE = re.compile(
-    r"(?:^|/)(?:_*(?:test[-_]?)?fixtures?_*|test[-_]?data|_?examples?|samples?|demos?|snippets|stubs?|\.venv|[^/]*\{\{[^/]*"
-    r"|src/(?:it|\w+/resources)|(?:_*tests?_*|examples?[-_]\w+|specs?|e2e|templates?|playgrounds?)/(?!requirements/)[^/]+)/",
+_FIXTURE = re.compile(
+    r"(?:^|/)(?:_*(?:test[-_]?)?fixtures?_*|test[-_]?data|snippets|stubs?|\.venv|[^/]*\{\{[^/]*"
+    r"|src/(?:it|\w+/resources)|(?:_*tests?_*|specs?|templates?)/(?!requirements/|e2e/)[^/]+)/",
     re.IGNORECASE,
 )
-_NEVER_PUBLISHED = re.compile(r"(?:tests?|e2e|docs?|templates?|playground|bench(?:es|marks?)?)(?:/|$)")
+_NEVER_PUBLISHED = re.compile(r"(?:tests?|docs?|templates?|bench(?:es|marks?)?)(?:/|$)")
 
 
 def is_manifest(path: str) -> bool:
@@ -40,12 +41,13 @@ def is_manifest(path: str) -> bool:
         path.rpartition("/")[2] in _NAMES
         or path in (GITMODULES, SETTINGS_FILE)
         or path.endswith(gradle.SUFFIXES)
+        or gradle.is_build_logic(path)
         or ("requirements" in path and bool(python.REQUIREMENTS.search(path)))
     )
 
 
 def read_manifests(objects: git.GitObjects, commit: str) -> Manifests:
-    """Read the commit's manifests, except those of vendored code, fixtures and examples."""
+    """Read the commit's manifests, except those of vendored code and fixtures."""
     tree = objects.tree(commit)
     settings = ManifestFiles(objects, tree, [])
     try:
@@ -57,7 +59,7 @@ def read_manifests(objects: git.GitObjects, commit: str) -> Manifests:
         for path in filter(is_manifest, tree)
         if not _is_left_out(selection, path, tree[path])
         and selection.role(path, False) is not FileRole.VENDORED
-        and not _ASIDE.search(path)
+        and not _FIXTURE.search(path)
     )
     files = ManifestFiles(objects, tree, counted)
     packages: dict[tuple[str, str, str], Package] = {}
@@ -65,22 +67,39 @@ def read_manifests(objects: git.GitObjects, commit: str) -> Manifests:
     for reader in (python.read, npm.read, go.read, cargo.read, maven.read, gradle.read, _submodules, _guesses):
         for entry in filter(_is_printable, reader(files)):
             if isinstance(entry, Package):
-                private = entry.private or bool(_NEVER_PUBLISHED.match(entry.folder))
-                packages.setdefault((entry.ecosystem, entry.name, entry.folder), replace(entry, private=private))
+                packages.setdefault((entry.ecosystem, entry.name, entry.folder), entry)
             else:
                 wanted.setdefault((entry.ecosystem, entry.name or entry.source, entry.alias, entry.folder), entry)
-    own = {(package.ecosystem, package.name) for package in packages.values()}
     return Manifests(
-        packages=tuple(packages.values()),
-        dependencies=tuple(
-            entry
-            for entry in wanted.values()
-            if entry.source or entry.alias or (entry.ecosystem, entry.name) not in own
-        ),
+        packages=_published(packages.values()),
+        dependencies=_from_outside(wanted.values(), packages.values()),
         added=_repositories(files, "depends_on"),
         ignored=_repositories(files, "ignore_dependencies"),
         problems=tuple(files.problems[path] for path in sorted(files.problems)),
         other_inputs=frozenset(filter(str.isprintable, files.other_inputs)),
+    )
+
+
+def _published(packages: Collection[Package]) -> tuple[Package, ...]:
+    """Return the packages that others may use. One without a name yields to another manifest in its folder."""
+    named = {(package.ecosystem, package.folder) for package in packages if package.name}
+    return tuple(
+        package
+        for package in packages
+        if not (is_example(f"{package.folder}/") or _NEVER_PUBLISHED.match(package.folder))
+        and (package.name or not (package.folder or (package.ecosystem, "") in named))
+    )
+
+
+def _from_outside(dependencies: Iterable[Dependency], packages: Collection[Package]) -> tuple[Dependency, ...]:
+    """Return the dependencies that the repository does not provide. An example's package serves only examples."""
+    own = {(package.ecosystem, package.name, is_example(f"{package.folder}/")) for package in packages}
+    return tuple(
+        entry
+        for entry in dependencies
+        if entry.source
+        or entry.alias
+        or own.isdisjoint((entry.ecosystem, entry.name, flag) for flag in (False, is_example(entry.manifest)))
     )
 
 
@@ -95,22 +114,26 @@ def _is_left_out(selection: Selection, path: str, entry: git.TreeEntry) -> bool:
 
 
 def _repositories(files: ManifestFiles, setting: str) -> tuple[str, ...]:
-    listed = files.toml(SETTINGS_FILE).get(setting)
-    names = [name for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
+    """Return the names and normal addresses that a setting lists. A slip elsewhere in the file loses no tie."""
+    names = strings(files.toml(SETTINGS_FILE).get(setting))
+    if setting == "depends_on" and SETTINGS_FILE in files.broken:
+        names = re.findall(r"""["']([\w@:./-]+)["']""", "".join(_DEPENDS_ON.findall(files.text(SETTINGS_FILE))))
     return tuple(address(name) if "/" in name and address(name) else name for name in names)
 
 
 def _guesses(files: ManifestFiles) -> Iterator[Package | Dependency]:
-    """Yield what the broken manifests may publish and ask for, so that no library takes its users for all known."""
+    """Yield what the broken manifests may publish and ask for, so that their ties are uncertain and not lost."""
     for path in sorted(files.broken):
         folder, name = posixpath.split(path)
-        if ecosystem := _ECOSYSTEM_OF.get(name):
-            text = files.text(path)
-            if own := _OWN_NAME.search(text):
-                yield Package(ecosystem, canonicalize_name(own[1]) if ecosystem == PYTHON else own[1], folder)
-            words = map(":".join, _COORDINATES.findall(text)) if ecosystem == MAVEN else _NAME.findall(text)
-            for word in map(canonicalize_name, words) if ecosystem == PYTHON else words:
-                yield Dependency(ecosystem, word, path, folder, guessed=True)
+        ecosystem, text = _ECOSYSTEM_OF.get(name), files.text(path)
+        if ecosystem == MAVEN or name.endswith(".versions.toml"):
+            yield from maven.guess(path, text)
+        elif ecosystem:
+            normal = canonicalize_name if ecosystem == PYTHON else str
+            own = _OWN_NAME.search(text)
+            yield Package(ecosystem, normal(own[1]) if own else "", folder)
+            for word in _NAME.findall(text):
+                yield Dependency(ecosystem, normal(word), path, folder, guessed=True)
 
 
 def _submodules(files: ManifestFiles) -> Iterator[Dependency]:

@@ -16,11 +16,12 @@ class Package(Struct, frozen=True, omit_defaults=True):
 
     ecosystem: str
     name: str
+    """Empty if only code says what it is, or `group:` for a Gradle project that is named after its checkout."""
     folder: str
     version: str = ""
     """Empty if the manifest leaves it to tags or to code."""
     private: bool = False
-    """Whether it is never published, so that others can have it only by a path or a git URL."""
+    """Whether its manifest says that it goes to no registry."""
     homes: tuple[str, ...] = ()
     """The normal addresses at which its manifest says that its source lies."""
 
@@ -42,6 +43,8 @@ class Dependency(Struct, frozen=True, omit_defaults=True):
     """A normal git address, or a path that starts with `../` and is relative to the repository's root."""
     subfolder: str = ""
     """Where in `source` the package lies."""
+    local: bool = False
+    """Whether it comes from a workspace around the repository, and so from no registry."""
     guessed: bool = False
     """Whether it is only a word of a manifest that could not be read."""
 

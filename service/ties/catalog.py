@@ -8,9 +8,11 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...core.caching import cached_property
 from ...indexer.linking.layout import folders_above
-from ...indexer.manifests.records import GO, SUBMODULE, Dependency, Package, package_key
+from ...indexer.manifests.records import CARGO, GO, NPM, PYTHON, SUBMODULE, Dependency, Package, package_key
 from ...memory.db.database import Database, grouped
 from ...memory.repositories import repositories, ties
 from .manifests import IndexedManifests, ManifestCache
@@ -48,6 +50,13 @@ class Catalog:
             self._manifests[tip.repository.id] = self._cache.at(tip)
         return self._manifests[tip.repository.id]
 
+    def packages(self, tip: Tip) -> list[Package]:
+        """Return a repository's packages. One whose manifest gives no name is called after the repository."""
+        return [
+            package if package.name.rpartition(":")[2] else replace(package, name=package.name + _name_of(tip, package))
+            for package in self.manifests(tip).manifests.packages
+        ]
+
     def candidates(self, user: Tip) -> list[Dependency]:
         """Return the user's dependencies that may lead to one of the repositories."""
         indexed = self.manifests(user)
@@ -61,7 +70,7 @@ class Catalog:
         if dependency.source:
             found = self._by_source(user, dependency)
         else:
-            found = self._by_name(user, dependency, may_be_private=False)
+            found = self._by_name(user, dependency, is_local=dependency.local)
             if dependency.ecosystem == GO and dependency.alias and not found:
                 # A fork that replaces a module often keeps the module's name.
                 found = self._at(dependency.name.lower(), dependency, "which is at that address")
@@ -92,7 +101,7 @@ class Catalog:
                 if found := self._at(spelling, dependency, "which is at that path"):
                     return found
         if dependency.name:
-            return self._by_name(user, dependency, may_be_private=True)
+            return self._by_name(user, dependency, is_local=True)
         return []
 
     def _at(self, place: str, dependency: Dependency, why: str) -> list[Provider]:
@@ -104,22 +113,24 @@ class Catalog:
         if dependency.ecosystem == SUBMODULE:
             return [Provider(tip, None, why)] if address == place else []
         folder = dependency.subfolder or place.removeprefix(address).lstrip("/")
-        packages = [
-            found for found in self.manifests(tip).manifests.packages if found.ecosystem == dependency.ecosystem
-        ]
+        packages = [package for package in self.packages(tip) if package.ecosystem == dependency.ecosystem]
         named = [package for package in packages if package.name == dependency.name]
         placed = [package for package in packages if package.folder.lower() == folder.lower()]
         if chosen := [package for package in named if package in placed] or named or placed:
             return [Provider(tip, chosen[0], why)]
-        return [Provider(tip, Package(dependency.ecosystem, dependency.name, ""), why)] if address == place else []
+        whole = Package(dependency.ecosystem, dependency.name or tip.repository.name, folder)
+        return [Provider(tip, whole, why)] if address == place else []
 
-    def _by_name(self, user: Tip, dependency: Dependency, *, may_be_private: bool) -> list[Provider]:
+    def _by_name(self, user: Tip, dependency: Dependency, *, is_local: bool) -> list[Provider]:
+        """Return the publishers of a dependency's name. One that `is_local` comes from a folder, not a registry."""
         publishers = self._publishers.get(package_key(dependency.ecosystem, dependency.name), ())
         rivals = [
             Provider(tip, package, "which publishes it")
             for tip, package in publishers
-            if (may_be_private or not package.private) and tip.repository.id != user.repository.id
+            if tip.repository.id != user.repository.id
         ]
+        if not is_local:
+            rivals = [rival for rival in rivals if rival.package and not rival.package.private] or rivals
         for why, test in self._tie_breakers(user, dependency, rivals) if rivals[1:] else ():
             kept = [rival for rival in rivals if rival.package and test(rival.tip, rival.package)] or rivals
             if len(kept) < len(rivals):
@@ -128,9 +139,23 @@ class Catalog:
         rivals = list({rival.tip.repository.id: rival for rival in reversed(rivals)}.values())
         if rivals[1:]:
             return [rival._replace(why="which is one of several that publish it", certain=False) for rival in rivals]
-        if rivals and not may_be_private and self._is_strangers_copy(user, rivals[0]):
-            return [rivals[0]._replace(why="which seems to be another owner's fork of it", certain=False)]
+        if rivals and not is_local and (doubt := self._doubt_about(user, rivals[0])):
+            return [rivals[0]._replace(why=doubt, certain=False)]
         return rivals
+
+    def _doubt_about(self, user: Tip, provider: Provider) -> str:
+        """Say why the only publisher of a name may not be where the user gets it, or return an empty string."""
+        tip, package = provider.tip, provider.package
+        if not package or tip.repository.id in self.settings(user)[0]:
+            return ""
+        if Package(package.ecosystem, "", package.folder) in self.manifests(tip).manifests.packages:
+            return "which has that name, and does not say what it publishes"
+        # A scope or a group has one owner, but a bare name may also be that of a public package.
+        if package.private and package.ecosystem in (PYTHON, NPM, CARGO) and not package.name.startswith("@"):
+            return "which has a private package of that name"
+        if self._is_strangers_copy(user, tip, package):
+            return "which seems to be another owner's fork of it"
+        return ""
 
     def _tie_breakers(
         self, user: Tip, dependency: Dependency, rivals: list[Provider]
@@ -155,14 +180,14 @@ class Catalog:
             ("has that major version", lambda _, package: package.name == dependency.name),
         ]
 
-    def _is_strangers_copy(self, user: Tip, provider: Provider) -> bool:
+    def _is_strangers_copy(self, user: Tip, tip: Tip, package: Package) -> bool:
         """Tell whether a package says that its source is a repository of its name under another owner on its host."""
-        tip, package, urls = provider.tip, provider.package, self._urls(provider.tip)
-        if not package or _leads_to(package, urls) or self._share_owner(tip, user):
+        urls = self._urls(tip)
+        if _leads_to(package, urls) or self._share_owner(tip, user):
             return False
         own = {(steps[0], steps[-1]) for steps in (url.split("/") for url in urls)}
-        is_copy = any(tuple(home.split("/")[0:3:2]) in own for home in package.homes)
-        return is_copy and tip.repository.id not in self.settings(user)[0]
+        homes = (home.split("/") for home in package.homes)
+        return any((steps[0], steps[2]) in own for steps in homes if len(steps) > 2)
 
     def _share_owner(self, one: Tip, other: Tip) -> bool:
         return not {*map(posixpath.dirname, self._urls(one))}.isdisjoint(map(posixpath.dirname, self._urls(other)))
@@ -185,7 +210,7 @@ class Catalog:
         return grouped(
             (package_key(package.ecosystem, package.name), (tip, package))
             for tip in self.tips.values()
-            for package in sorted(self.manifests(tip).manifests.packages, key=lambda package: len(package.folder))
+            for package in sorted(self.packages(tip), key=lambda package: len(package.folder))
         )
 
     @cached_property
@@ -203,6 +228,11 @@ class Catalog:
     @cached_property
     def _upstreams(self) -> dict[int, list[str]]:
         return ties.upstreams(self._database)
+
+
+def _name_of(tip: Tip, package: Package) -> str:
+    name = tip.repository.name
+    return re.sub(r"[-_.]+", "-", name).lower() if package.ecosystem == PYTHON else name
 
 
 def _leads_to(package: Package, urls: Collection[str]) -> bool:

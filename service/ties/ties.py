@@ -87,7 +87,7 @@ def _needs(catalog: Catalog, user: Tip) -> list[_Need]:
     ]
     for library in sorted(added - {need.provider.tip.repository.id for need in needs}):
         tip = catalog.tips[library]
-        for package in catalog.manifests(tip).manifests.packages or [None]:
+        for package in catalog.packages(tip) or [None]:
             ecosystem, name = (package.ecosystem, package.name) if package else ("", "")
             needs.append(_Need(user, Dependency(ecosystem, name, SETTINGS_FILE, ""), Provider(tip, package, "")))
     return needs
@@ -126,7 +126,7 @@ def _admits(dependency: Dependency, library: Tip, name: str, version: str) -> bo
     ecosystem, pin = dependency.ecosystem, dependency.locked or dependency.required
     if dependency.guessed:
         return None
-    if not pin or (dependency.source.startswith("../") and name):
+    if not pin or dependency.local or (dependency.source.startswith("../") and name):
         return True
     if commit := versions.commit_in(pin):
         return library.head.startswith(commit)

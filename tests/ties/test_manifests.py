@@ -32,6 +32,7 @@ def said(files):
     lines = [
         f"{package.folder}: {'keeps' if package.private else 'publishes'} {package.name} {package.version}"
         for package in found.packages
+        if package.name
     ]
     for need in (need for need in found.dependencies if not need.guessed):
         parts = {"": need.name, "as ": need.alias, "is ": need.required, "locked ": need.locked, "from ": need.source}
@@ -85,6 +86,7 @@ source = {{ git = "ssh://git@git.example/acme/till?branch=main#{COMMIT}" }}
         },
         {
             *("publishes shop-app 1.0", "money-lib is >=2 locked 2.1", "extra", "checks", "tax from ../tax"),
+            "inner",
             *(f"till is main locked {COMMIT} from git.example/acme/till", "deep locked 3"),
             "ui is v1.2.0 from git.example/acme/ui",
         },
@@ -289,7 +291,36 @@ dependencies {
             f"{folder}/package.json": {"name": folder, "dependencies": {"money": "1"}}
             for folder in ("examples/a", "tests/a", "src/__fixtures__", "vendor/a", "node_modules/a", "packages/test")
         },
-        {"packages/test: publishes packages/test", "packages/test: money is 1"},
+        {"packages/test: publishes packages/test", "packages/test: money is 1", "examples/a: money is 1"},
+    ),
+    "an example's package hides no dependency of the product": (
+        {
+            "package.json": {"dependencies": {"money": "1"}},
+            "examples/money/package.json": {"name": "money"},
+            "examples/till/package.json": {"dependencies": {"money": "*"}},
+        },
+        {"money is 1"},
+    ),
+    "archives, conda, and workspaces around the repository": (
+        {
+            "package.json": {"dependencies": {"money": "file:vendor/money-1.tgz", "till": "workspace:*"}},
+            "environment.yml": "dependencies:\n  - python\n  - pip:\n    - tax>=1\n    - ui @ file:wheels/ui.whl",
+            "go.mod": "module shop\nreplace git.example/acme/tax => ../tax",
+        },
+        {"money", "till", "tax is >=1", "ui", "publishes shop", "git.example/acme/tax from ../tax"},
+    ),
+    "gradle, with constants in classes and a project outside": (
+        {
+            "settings.gradle": "include ':m'\nproject(':m').projectDir = new File('../till')",
+            "build.gradle.kts": 'group = "com.acme"\ndependencies { api(Libs.Money.core)\n api(Libs.tax) }',
+            "buildSrc/src/main/kotlin/Libs.kt": """object Versions { const val tax = "3" }
+object Libs {
+    object Money { const val version = "1.5"; const val core = "com.acme:money:$version" }
+    object Unused { const val core = "com.acme:unused:1" }
+    const val tax = "com.acme:tax:${Versions.tax}"
+}""",
+        },
+        {"publishes com.acme:", "com.acme:money is 1.5", "com.acme:tax is 3", "from ../till"},
     ),
 }
 
@@ -313,6 +344,8 @@ def test_manifests_are_read_however_they_are_saved(name):
         ("setup.cfg", "name"),
         ("requirements.txt", "<<<<<<< HEAD"),
         ("package.json", "[" * 100_000),
+        ("package.json", '{"dependencies": ["till"]}'),
+        ("pyproject.toml", "project.dependencies = 'till'"),
         ("go.mod", "require (\n"),
         ("Cargo.toml", b"\0\1"),
         ("pom.xml", '<!DOCTYPE a [<!ENTITY b "c">]><project/>'),
@@ -321,6 +354,15 @@ def test_manifests_are_read_however_they_are_saved(name):
 )
 def test_a_broken_manifest_is_named_and_loses_nothing_else(path, content):
     assert said({path: content, "a/requirements.txt": "money"}) == {f"! {path}", "a: money"}
+
+
+def test_the_names_in_a_broken_pom_or_setting_are_kept():
+    text = f"<project>{artifact('parent', 'com.acme', 'all')}<artifactId>shop</artifactId><dependencies>"
+    files = {"pom.xml": text + artifact("dependency", "com.acme", "money"), ".anchorline.toml": 'depends_on = ["tax"'}
+    found = read_manifests(Tree(files), "")
+    assert [package.name for package in found.packages] == ["com.acme:shop"]
+    assert ("com.acme:money", True) in [(need.name, need.guessed) for need in found.dependencies]
+    assert found.added == ("tax",)
 
 
 @pytest.mark.parametrize(

@@ -77,10 +77,13 @@ def test_publishers_of_one_name_are_told_apart_by_what_the_caller_may_see(known,
     assert ask(ties.dependencies, other) == []
 
 
-def test_a_private_package_is_had_only_by_its_path(known, ask):
-    known("ui", {"package.json": '{"name": "ui", "private": true}'})
-    shop = known("shop", {"package.json": '{"dependencies": {"ui": "^1"}}'})
-    assert ask(ties.dependencies, shop) == []
+def test_a_private_or_unnamed_package_is_certain_only_by_its_path(known, ask):
+    known("ui", {"package.json": '{"name": "ui", "private": true}', "setup.py": "setup(name=about['title'])"})
+    shop = known("shop", {"package.json": '{"dependencies": {"ui": "^1"}}', "requirements.txt": "ui"})
+    assert libraries(ask(ties.dependencies, shop)) == [("ui", False), ("ui", False)]
+    shop.write({"package.json": '{"dependencies": {"ui": "workspace:*"}}', "requirements.txt": "-e ../ui"})
+    assert libraries(ask(ties.dependencies, shop)) == [("ui", True), ("ui", True)]
+    shop.write({"requirements.txt": None})
     shop.write({"package.json": '{"dependencies": {"kit": "file:../ui"}}'})
     assert [(tie.package, tie.imported_as, tie.admits) for tie in ask(ties.dependencies, shop)] == [("ui", "kit", True)]
 
