@@ -152,7 +152,7 @@ def add_anchor(database: Database, note: int, repository: int) -> int:
     with database.write() as connection:
         query = "INSERT INTO anchors (note, repository) VALUES (?, ?) RETURNING id"
         ((anchor,),) = connection.execute(query, (note, repository))
-        _settle_repository(connection, anchor)
+        settle_repository(connection, anchor)
         return anchor
 
 
@@ -160,7 +160,7 @@ def hand_over(database: Database, anchor: int, note: int) -> None:
     """Give an anchor to another note."""
     with database.write() as connection:
         connection.execute("UPDATE anchors SET note = ? WHERE id = ?", (note, anchor))
-        _settle_repository(connection, anchor)
+        settle_repository(connection, anchor)
 
 
 def detach(database: Database, anchor: int, at: float | None = None) -> None:
@@ -169,7 +169,7 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
         connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (at or time.time(), anchor))
         for table in _POSITION_COLUMNS:
             connection.execute(f"DELETE FROM {table} WHERE anchor = ?", (anchor,))
-        _settle_repository(connection, anchor)
+        settle_repository(connection, anchor)
 
 
 def insert_vouch(database: Database, anchor: int, vouch: Vouch, dependencies: Sequence[Dependency]) -> int:
@@ -535,7 +535,7 @@ def _reviews(database: Database, repositories: Iterable[int]) -> dict[tuple[int,
     return {(repository, branch, commit): vouch for repository, branch, commit, vouch in rows}
 
 
-def _settle_repository(connection: sqlite3.Connection, anchor: int) -> None:
+def settle_repository(connection: sqlite3.Connection, anchor: int) -> None:
     """Give the anchor's note the repository of its first attached anchor, if it has one."""
     first = "SELECT repository FROM anchors WHERE note = notes.id AND detached_at IS NULL ORDER BY id LIMIT 1"
     of_anchor = "id = (SELECT note FROM anchors WHERE id = ?)"

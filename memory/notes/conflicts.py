@@ -164,11 +164,12 @@ def contradicting(database: Database, note: Note, beside: Iterable[int] = ()) ->
         return {}
     values = {"namespace": namespace, "note": note.id, "topic": topic, "key": note.key, "beside": listed(beside)}
     values |= {"repository": note.repository, "most": limits.NOTE_CONFLICTS}
-    about = f"id IN ({_ON_SAME_CODE})" if anchored else f"NOT {_ANCHORED('notes.id')}"
+    unanchored = f"NOT {_ANCHORED('notes.id')} AND coalesce(repository = :repository, 1)"
+    about = f"id IN ({_ON_SAME_CODE})" if anchored else unanchored
     query = (
         f"SELECT id, text, created_at FROM notes WHERE namespace = :namespace AND id != :note"
         f" AND {notes.holding('notes')} AND {'+' if anchored else ''}topic = :topic AND {about}"
-        " AND (key IS NULL OR :key IS NULL) AND coalesce(repository = :repository, 1) ORDER BY id DESC LIMIT :most"
+        " AND (key IS NULL OR :key IS NULL) ORDER BY id DESC LIMIT :most"
     )
     found = {
         other: contradiction(*((text, note.text) if at <= note.created_at else (note.text, text)))

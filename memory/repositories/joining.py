@@ -8,9 +8,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..anchors import anchor_store
 from ..db.database import EACH, Database, listed
 from . import histories, repositories, watches
 from .repositories import Repository
+
+_NOTES_ABOUT = "SELECT id FROM notes WHERE repository = ?1 UNION SELECT note FROM anchors WHERE repository = ?1"
 
 
 class FormerRepository(NamedTuple):
@@ -31,15 +34,13 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
     values = {"other": other.id, "into": into.id, "name": other.name, "source": other.source, "fork": fork}
     values["base"] = repositories.branch_commit(database, into, into.default_branch) or ""
     with database.write() as connection:
-        moved = database.column("SELECT id FROM notes WHERE repository = ?", other.id)
+        moved = database.column(_NOTES_ABOUT, other.id)
         connection.execute("INSERT INTO former_repositories VALUES (:name, :source, :into)", values)
-        query = "INSERT OR IGNORE INTO former_notes SELECT id, :name FROM notes WHERE repository = :other"
-        connection.execute(query, values)
+        connection.executemany("INSERT OR IGNORE INTO former_notes VALUES (?, ?)", ((n, other.name) for n in moved))
         if not fork and not watches.find(database, into):
             _take_branches(connection, values)
             _take_watch(database, other, into)
-        anchored = database.column("SELECT note FROM anchors WHERE repository = ?", other.id)
-        move_notes(database, {*moved, *anchored}, other, into)
+        move_notes(database, moved, other, into)
         connection.execute(
             "UPDATE repository_addresses SET repository = :into, fork = fork OR :fork,"
             " former_name = iif(former_name = '', :name, former_name), base = :base WHERE repository = :other",
@@ -57,8 +58,8 @@ def absorb(database: Database, other: Repository, into: Repository, *, fork: boo
 def revive(database: Database, gone: FormerRepository) -> tuple[Repository, list[int]]:
     """Add a former repository again, with its name and addresses. Also return the notes that it had."""
     with database.write() as connection:
-        query = "SELECT note FROM former_notes JOIN notes ON id = note WHERE name = ? AND repository = ?"
-        owned = database.column(query, gone.name, gone.repository)
+        query = f"SELECT note FROM former_notes WHERE name = ?2 AND note IN ({_NOTES_ABOUT})"
+        owned = database.column(query, gone.repository, gone.name)
         connection.execute("DELETE FROM former_repositories WHERE name = ?", (gone.name,))
         revived = repositories.add(database, gone.name, gone.source)
         query = "UPDATE repository_addresses SET repository = ?, fork = 0, base = '', former_name = ''"
@@ -66,14 +67,19 @@ def revive(database: Database, gone: FormerRepository) -> tuple[Repository, list
     return revived, owned
 
 
-def move_notes(database: Database, moved: Collection[int], source: Repository, to: Repository) -> None:
-    """Give what the notes have in `source` to another repository, whose branches then place those anchors afresh."""
+def move_notes(
+    database: Database, moved: Collection[int], source: Repository, to: Repository, staying: Collection[int] = ()
+) -> None:
+    """Give the notes' anchors in `source`, but for `staying`, to another repository, which places them afresh."""
     notes = listed(moved)
     with database.write() as connection:
         query = f"UPDATE notes SET repository = ? WHERE repository = ? AND id IN {EACH}"
         connection.execute(query, (to.id, source.id, notes))
-        query = f"UPDATE anchors SET repository = ? WHERE repository = ? AND note IN {EACH} RETURNING id"
-        anchors = listed(anchor for (anchor,) in connection.execute(query, (to.id, source.id, notes)))
+        query = f"SELECT id FROM anchors WHERE repository = ? AND note IN {EACH} AND id NOT IN {EACH}"
+        anchors = listed(database.column(query, source.id, notes, listed(staying)))
+        connection.execute(f"UPDATE anchors SET repository = ? WHERE id IN {EACH}", (to.id, anchors))
+        for anchor in staying:
+            anchor_store.settle_repository(connection, anchor)
         connection.execute(f"UPDATE anchor_paths SET repository = ? WHERE anchor IN {EACH}", (to.id, anchors))
         for table in ("absences", "sent_flags"):
             connection.execute(f"DELETE FROM {table} WHERE repository != ? AND anchor IN {EACH}", (to.id, anchors))
@@ -86,12 +92,12 @@ def move_notes(database: Database, moved: Collection[int], source: Repository, t
         )
 
 
-def first_commits(database: Database, repository: Repository) -> dict[int, set[str]]:
-    """Return, for each anchored note, the commits at which its anchors were made."""
-    query = "SELECT note, commit_id, min(vouches.id) FROM anchors JOIN vouches ON anchor = anchors.id"
-    found: dict[int, set[str]] = defaultdict(set)
-    for note, commit, _ in database.rows(f"{query} WHERE repository = ? GROUP BY anchor", repository.id):
-        found[note].add(commit)
+def first_commits(database: Database, repository: Repository) -> dict[int, dict[int, str]]:
+    """Return, for each anchored note, the commit at which each of its anchors in the repository was made."""
+    query = "SELECT note, anchor, commit_id, min(vouches.id) FROM anchors JOIN vouches ON anchor = anchors.id"
+    found: dict[int, dict[int, str]] = defaultdict(dict)
+    for note, anchor, commit, _ in database.rows(f"{query} WHERE repository = ? GROUP BY anchor", repository.id):
+        found[note][anchor] = commit
     return found
 
 

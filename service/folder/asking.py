@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
@@ -61,25 +61,27 @@ class Asker:
 
     def each(self, changes: Mapping[Member, Mapping[str, Any]], *, may_lack: bool = False) -> dict[Member, Any]:
         """Answer in each of some checkouts. With `may_lack`, it is no problem if one lacks what the request names."""
-        return self.gather(changes, lambda member: self.one(member, **changes[member]), may_lack=may_lack)
+        return self.gather(changes, lambda member: self.one(member, **changes[member]), [NotFound] if may_lack else [])
 
     def gather(
-        self, members: Iterable[Member], ask: Callable[[Member], T], *, may_lack: bool = False
+        self, members: Iterable[Member], ask: Callable[[Member], T], harmless: Collection[type] = ()
     ) -> dict[Member, T]:
-        """Return what `ask` gives for each checkout. One that fails is left out, unless all do."""
+        """Return what `ask` gives for each checkout. One that fails is named as left out, unless it is `harmless`."""
         answers: dict[Member, T] = {}
-        failures: list[AnchorlineError] = []
+        failures: dict[Member, AnchorlineError] = {}
         for member in members:
             try:
                 answers[member] = ask(member)
             except (MissingCommits, Unavailable):
                 raise
             except AnchorlineError as error:
-                failures.append(error)
-                if not (may_lack and type(error) is NotFound):
-                    member.problem = error.message
+                failures[member] = error
+        # Marked last, since a checkout that fails here may still count in the others' `elsewhere`.
+        for member, error in failures.items():
+            if type(error) not in harmless:
+                member.problem = error.message
         if not answers:
-            raise failures[0] if failures else self.folder.has_no_code()
+            raise next(iter(failures.values())) if failures else self.folder.has_no_code()
         return answers
 
     def call(self, member: Member, use_case: UseCase, changes: Mapping[str, Any] | None = None) -> Any:
@@ -122,7 +124,9 @@ class Asker:
         """Return what a spelling may mean in each checkout that has it, and the near names in the others."""
         found: dict[Member, list[str]] = {}
         near: dict[Member, list[str]] = {}
-        for member, revision in self.gather(among or self.folder.usable, self.revision).items():
+        # A branch or a commit is usually one repository's.
+        harmless = [NotFound, NoBranch] if self._request.at or self._request.branch else []
+        for member, revision in self.gather(among or self.folder.usable, self.revision, harmless).items():
             try:
                 found[member] = [find(revision, spelling)]
             except Ambiguous as error:

@@ -212,7 +212,8 @@ def _checkouts(asker: Asker, note: str) -> list[Member]:
     """Return the checkouts of the first of a note's repositories that the folder has."""
     database = asker.context.database
     named = notes.named(database, note)
-    own = sorted(anchor_store.repositories_of(database, named), key=lambda repository: repository != named.repository)
+    anchors = anchor_store.anchors_of(database, [named.id])[named.id]
+    own = anchor_store.by_repository(database, anchors) or filter(None, [named.repository])
     return next(filter(None, map(asker.folder.checkouts_of, own)), [])
 
 

@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from ...anchors.model import State, Step, Target, Trail, Verdict
 from ...core import limits
 from ...core.caching import cached_property
-from ...core.errors import AnchorlineError, Conflict, InvalidInput
+from ...core.errors import Ambiguous, AnchorlineError, Conflict, InvalidInput, NotFound
+from ...graph.queries.symbols import spell
 from ...memory.access.accounts import UNKNOWN_AUTHOR
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
@@ -32,7 +33,8 @@ from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.targets import AFTER_REPOSITORY, find_target, qualified
 from ..staleness.verdicts import judge_sightings
-from .views import AnchorView, NoteView, add_evidence, anchor_views, note_views, revision_elsewhere
+from .elsewhere import revision_elsewhere
+from .views import AnchorView, NoteView, add_evidence, anchor_views, note_views
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]
@@ -166,10 +168,12 @@ class NoteContext:
         return note
 
     def revision_in(self, repository: int) -> Revision:
+        """Return the code by which the anchors in a repository are judged."""
         if self.is_here(repository):
             return self.revision
         if repository not in self._elsewhere:
-            self._elsewhere[repository] = revision_elsewhere(self.context, repository)
+            is_local = bool(self.resolved and self.resolved.checkout)
+            self._elsewhere[repository] = revision_elsewhere(self.context, repository, catch_up=is_local)
         return self._elsewhere[repository]
 
     def states(self, repository: int) -> AnchorStates:
@@ -180,8 +184,35 @@ class NoteContext:
         name, mark, rest = spelling.strip().partition(AFTER_REPOSITORY)
         if mark and (repository := repositories.with_name(self.database, name)):
             revision = self.revision_in(repository.id)
-            return revision, find_target(dataclasses.replace(revision, folder=""), rest)
-        return self.revision, find_target(self.revision, spelling)
+            try:
+                return revision, find_target(dataclasses.replace(revision, folder=""), rest)
+            except (NotFound, Ambiguous) as error:
+                candidates = [qualified(repository.name, candidate) for candidate in error.candidates]
+                raise type(error)(f"In {repository.name}: {error.message}", error.hint, candidates) from None
+        revision = self.revision
+        try:
+            return revision, find_target(revision, spelling)
+        except NotFound as error:
+            if in_libraries := self.in_libraries(spelling):
+                raise NotFound(error.message, "A dependency has it.", [*in_libraries, *error.candidates]) from None
+            if mark:
+                raise NotFound(error.message, f"No repository is called {name!r}.", error.candidates) from None
+            raise
+
+    def in_libraries(self, name: str) -> list[str]:
+        """Return the symbols that a name means in the repositories that the caller's depends on, as `on` takes them."""
+        from ..code.elsewhere.libraries import Libraries  # Slow to load.
+
+        try:
+            found = Libraries(self.context, self._where, self.revision).find(name.strip())
+        except Ambiguous as error:
+            return [qualified(*candidate.split(":", 1)) for candidate in error.candidates]
+        except AnchorlineError:
+            return []
+        if found is None:
+            return []
+        library, graph, symbol = found[0]
+        return [qualified(library.repository.name, spell(graph, symbol))]
 
     def spellings(self, found: Mapping[int, Position]) -> dict[int, str]:
         """Return where each anchor is or was, as `target` takes it."""
@@ -234,15 +265,12 @@ class NoteContext:
     def views(self, ids: Sequence[int], *, evidence: bool = False) -> list[NoteView]:
         """Return the notes as stored now, with their anchors' states. `evidence` adds diffs and commits.
 
-        A note is shown as the caller's repository's if it has an anchor there, and otherwise as its first anchor's.
+        A note on several repositories is shown from the caller's, or else from one in their folder, or else the first.
         """
         by_id, anchors = notes.get(self.database, ids), anchor_store.anchors_of(self.database, ids)
         by_repository = anchor_store.by_repository(self.database, chain(*anchors.values()))
         repository_of = {anchor: repository for repository, own in by_repository.items() for anchor in own}
-        seen_from = {}
-        for note, own in anchors.items():
-            among = [repository_of[anchor] for anchor in own]
-            seen_from[note] = next(filter(self.is_here, among), among[0])
+        seen_from = {note: self._nearest([repository_of[anchor] for anchor in own]) for note, own in anchors.items()}
         outside = {
             anchor for note, own in anchors.items() for anchor in own if repository_of[anchor] != seen_from[note]
         }
@@ -287,6 +315,10 @@ class NoteContext:
         fallback = UNKNOWN_AUTHOR if self._where.sent else _login()
         actor = Actor(author.strip() or fallback, self.context.client, source, self.context.caller.is_token)
         return cleaned_actor(self.database, actor)
+
+    def _nearest(self, among: Sequence[int]) -> int:
+        folder = self.context.folder
+        return next(chain(filter(self.is_here, among), filter(folder.checkout_of, among) if folder else (), among))
 
     def _anchor_views(
         self, repository: int, anchors: list[int], outside: set[int], evidence: bool

@@ -190,7 +190,7 @@ def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
         similar=_similar(context, saved),
         masked=list(saved.masked),
         unclear=mentioned.unclear,
-        unknown=[UnknownName(*name) for name in mentioned.unknown.items()] if saved.note else [],
+        unknown=_unknown_names(note_context, mentioned) if saved.note else [],
     )
 
 
@@ -245,6 +245,11 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
         story[1:] = sorted([*entries, *story[1:]], key=lambda entry: entry.at)
     versions = [view_of(VersionView, version) for version in notes.versions(database, note.id)]
     return NoteDetail(**asdict(view), versions=versions, story=story)
+
+
+def _unknown_names(note_context: NoteContext, mentioned: Mentioned) -> list[UnknownName]:
+    """Return the names that the repository lacks, each with what it means in a dependency, or else with near names."""
+    return [UnknownName(name, note_context.in_libraries(name) or near) for name, near in mentioned.unknown.items()]
 
 
 def _save(

@@ -67,9 +67,7 @@ class NoteEditRequest(NoteDecision, kw_only=True):
 
 class NoteMoveRequest(NoteDecision, kw_only=True):
     id: NoteId
-    to: Annotated[str, text_field("The code to anchor to, as `on` spells it. Leave it out to only untie `anchor`.")] = (
-        ""
-    )
+    to: Annotated[str, text_field("The code to anchor to, as for `on`. Leave it out to only untie `anchor`.")] = ""
     anchor: Annotated[str, text_field("Which anchor: its number from 1, or the end of its `on`.")] = ""
     add: Annotated[bool, Meta(description="Keep every anchor, and add one.")] = False
     override: Override = False

@@ -28,6 +28,7 @@ from ..staleness.evidence import causes, diffs
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
 from ..staleness.targets import qualified
+from .elsewhere import revision_elsewhere
 
 View = TypeVar("View", bound=Struct)
 
@@ -287,11 +288,6 @@ def with_graver_elsewhere(
         anchor: min(view, gravest.get(note_of.get(anchor, 0), view), key=AnchorView.urgency)
         for anchor, view in views.items()
     }
-
-
-def revision_elsewhere(context: RequestContext, repository: int) -> Revision:
-    """Return the code by which anchors are judged in a repository that is not the request's."""
-    return context.revision(context.where_of(repositories.get(context.database, repository)))
 
 
 def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Mapping[int, AnchorView]) -> None:

@@ -22,6 +22,7 @@ from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Review
 from ...memory.db import pruning
 from ...memory.db.database import Database
+from ...memory.notes.notes import spanning
 from ...memory.repositories import addresses, histories, joining, repositories, watches
 from ...memory.repositories.addresses import Address, ObservedRepository
 from ...memory.repositories.joining import FormerRepository
@@ -259,8 +260,14 @@ def _hand_over(
     database: Database, kept: Repository, parted: Repository, theirs: set[str], notes: Collection[int]
 ) -> JoinedRepositories:
     """Move `notes` and those on the commits `theirs`, and leave `kept` no branch or source of the other project."""
-    moved = {*notes, *(note for note, commits in joining.first_commits(database, kept).items() if commits <= theirs)}
-    joining.move_notes(database, moved, kept, parted)
+    moved, staying, on_several = set(notes), list[int](), spanning(database)
+    for note, made_at in joining.first_commits(database, kept).items():
+        own = [anchor for anchor, commit in made_at.items() if commit not in theirs]
+        # A note that was on both before they were joined is on both again.
+        if not own or (note in on_several and len(own) < len(made_at)):
+            moved.add(note)
+            staying += own
+    joining.move_notes(database, moved, kept, parted, staying)
     joining.forget_commits(database, kept, theirs)
     own = [known.address for known in addresses.of(database, kept.id) if not known.fork]
     with suppress(InvalidInput):  # An import may have left a source that is no URL.
@@ -299,7 +306,7 @@ def _without_commits_of(
     with _locked(home, kept):
         public = mirror.public_tips() if mirror.exists() else set()
         branches = repositories.branches(database, kept)
-        noted = {commit for commits in joining.first_commits(database, kept).values() for commit in commits}
+        noted = {commit for made_at in joining.first_commits(database, kept).values() for commit in made_at.values()}
         candidates = {*public, *branches.values(), *noted, *pruning.reviewed_commits(database, kept)}
         # An address that was never stored, like a fork's, has moved no branch.
         follows_own = known is None or known.fork or watches.find(database, kept)

@@ -19,8 +19,8 @@ class Pair:
         self.id = self.shop.add("refund", "post//send", text=STAMPS)
 
     def change_post(self, code):
+        """Nothing indexes the commit: a question in `shop` must notice it."""
         self.post.repo.commit(mail(code))
-        self.post("index")
 
     def anchors(self, side, **fields):
         return {anchor["on"]: anchor["state"] for anchor in side("note_show", id=self.id, **fields)["anchors"]}
@@ -86,6 +86,7 @@ def test_a_change_in_the_other_repository_is_not_confirmed_unseen(pair):
 def test_a_repository_that_may_not_be_read_leaves_no_trace(pair, make_caller):
     pair.shop("note_confirm", ids=[pair.id])
     pair.change_post(SEND_FOR["contradicted"])
+    pair.post("index")
     for readable, hidden, path in (("shop", "post", "mail.py"), ("post", "shop", "orders.py")):
         asked = {"repo": readable, "by": make_caller(read=["*"], write=["*"], repos=[readable])}
         symbol = "refund" if readable == "shop" else "send"
@@ -97,8 +98,9 @@ def test_a_repository_that_may_not_be_read_leaves_no_trace(pair, make_caller):
         assert len(answers[0]["anchors"]) == len(answers[2][0]["anchors"]) == 1
         assert hidden not in str(answers)
         assert path not in str(answers)
-        with pytest.raises(NotFound, match="The repository has no file"):
+        with pytest.raises(NotFound) as refusal:
             pair.shop.call("note_add", text="Worth knowing", on=[f"{hidden}//{path}"], **asked)
+        assert refusal.value.hint == f"No repository is called {hidden!r}."
 
 
 def test_a_note_only_on_another_repository_belongs_to_it(pair):
@@ -106,6 +108,37 @@ def test_a_note_only_on_another_repository_belongs_to_it(pair):
     assert (added["repo"], added["namespace"], added["anchors"][0]["on"]) == ("post", "post", "mail.py:check")
     assert [note["id"] for note in pair.shop("note_list", on="post//check")["notes"]] == [added["id"]]
     assert pair.post("note_add", text=STAMPS, on=["send", "shop//refund"], namespace="shop")["outcome"] == "duplicate"
+    rival = pair.post("note_add", text=STAMPS.replace("3", "4"), on=["send"], namespace="shop")
+    assert [other["id"] for other in rival["conflicts"]] == [pair.id]
+
+
+def test_a_name_of_a_dependency_is_answered_with_its_spelling(pair):
+    pair.post.repo.commit({"pyproject.toml": '[project]\nname = "post"\nversion = "1"\n'})
+    pair.shop.repo.commit({"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\ndependencies = ["post"]\n'})
+    pair.post("index")
+    for spelling in ("check", "post:check", "post//chekc"):
+        with pytest.raises(NotFound) as missing:
+            pair.shop.add(spelling)
+        assert missing.value.candidates == ["post//mail.py:check"]
+    added = pair.shop("note_add", text="Never skip `check`")
+    assert added["unknown"] == [{"name": "check", "near": ["post//mail.py:check"]}]
+
+
+def test_a_lagging_checkout_does_not_move_the_other_repository_back(pair):
+    first = pair.post.repo.head
+    pair.change_post(SEND_FOR["affected"])
+    assert pair.shop("callers", symbol="refund")["notes"][0]["note"]["state"] == "changed"
+    pair.post.repo.git("reset", "--quiet", "--hard", first)
+    assert stale(pair.shop) == [pair.id]
+
+
+@pytest.mark.parametrize(("other", "kept"), [("post", "shop"), ("shop", "post")])
+def test_undoing_a_join_gives_each_repository_its_own_anchors(pair, call, other, kept):
+    call("join_repositories", kept, other=other)
+    assert call("join_repositories", kept, other=other, apart=True)["notes"] == 1
+    getattr(pair, other)("index")
+    assert pair.anchors(pair.shop) == {"orders.py:refund": "fresh", "post//mail.py:send": "fresh"}
+    assert call("note_show", id=pair.id)["repo"] == "shop"
 
 
 def test_sync_carries_each_anchor_to_its_own_repository(pair, service, tmp_path):

@@ -95,6 +95,10 @@ def test_calls_between_checkouts_are_seen_with_the_edits_of_both(ask, work):
     (callee,) = ask("callees", symbol="app:tick")["elsewhere"]
     assert (places([callee]), callee["called_at"]) == (["lib/src/dates.py:9"], "team/app/clock.py:5")
     assert "team/app/clock.py:5" in places(ask("impact", diff="HEAD")["elsewhere"])
+    work.lib.commit({})
+    work.lib.git("branch", "next")
+    on_branch = ask("callers", symbol="today", branch="next")
+    assert (places(on_branch["elsewhere"]), on_branch["exact"]) == (["team/app/clock.py:5"], True)
 
 
 def test_a_note_goes_to_the_repository_of_the_code_that_it_names(ask, call):
@@ -197,6 +201,15 @@ def test_a_note_on_two_checkouts_is_one_note_that_either_raises(ask, work):
     assert ask("note_confirm", ids=[given["id"]])["notes"][0]["state"] == "fresh"
     moved = ask("note_move", id=named["id"], anchor="lib/src/dates.py:parse_date", to="lib/src/dates.py:main")
     assert anchors(moved) == ["team/app/views.py:render", "lib/src/dates.py:main"]
+
+
+def test_a_note_is_shown_and_settled_from_the_repository_that_the_folder_has(ask, call, work, make_repo):
+    far = make_repo("far", files={"far.py": "def away():\n    pass\n"})
+    call("index", work.lib)
+    note = call("note_add", far, text="They agree", on=["away", "lib//parse_date"])["id"]
+    shown = anchors(ask("note_show", id=note))
+    assert shown == ["far//far.py:away", "lib/src/dates.py:parse_date"]
+    assert anchors(ask("note_confirm", ids=[note], seen={"versions": {note: 1}, "anchors": shown})["notes"][0]) == shown
 
 
 def test_recall_and_ask_draw_on_the_code_and_documents_of_every_checkout(ask):

@@ -639,7 +639,7 @@ export interface NoteMoveFields extends Where {
   seen?: Seen | null;
   /** A note's id. */
   id: string;
-  /** The code to anchor to, as `on` spells it. Leave it out to only untie `anchor`. */
+  /** The code to anchor to, as for `on`. Leave it out to only untie `anchor`. */
   to?: string;
   /** Which anchor: its number from 1, or the end of its `on`. */
   anchor?: string;
