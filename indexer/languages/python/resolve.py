@@ -385,17 +385,21 @@ class PythonCalls(BaseCalls):
         return found or (self.ducks.alias(site.target.name, point, site) if type(site.target) is Name else ())
 
     def _is_doubtful(self, found: Values, written: Member, point: Point) -> bool:
-        """Tell whether duck typing may know better: the receiver's inferred type lacks the method.
+        """Tell whether duck typing may know better, because no inferred type of the receiver has the method.
 
-        A built-in type must then be only part of what it holds. For a class, several subclasses may have the method.
+        Those types may be only part of what it holds. What a proxy gives, or several subclasses, is a last resort.
         """
-        if found == EXTERNAL and written.name not in STANDARD_METHODS:
-            return all(type_name(owner) in _BUILT_IN_TYPES for owner in self.evaluator.evaluate(written.owner, point))
-        if len(found) == 1 or self.usage.class_of_receiver(written.owner, point):
+        name, first = written.name, found[0]
+        if type(first) is External:
+            is_settled = bool(first.name) or name in STANDARD_METHODS
+        else:
+            is_sole = len(found) == 1 and (entity := entity_of(first)) and entity.name == name
+            is_settled = is_sole or self.usage.class_of_receiver(written.owner, point)
+        if is_settled:
             return False
         owners = self.evaluator.evaluate(written.owner, point)
-        declared = (self.members.find(owner, written.name, AS_CALLEE) for owner in owners)
-        return SuperProxy not in map(type, owners) and not any(declared)
+        classes = (owner for owner in owners if type_name(owner) not in _BUILT_IN_TYPES)
+        return not any(self.members.find(owner, name, AS_CALLEE) for owner in classes)
 
     @memoized
     def returns(self, function: Entity) -> Values:
