@@ -26,6 +26,7 @@ from ..documents.summary import DocumentSummary, first_summary
 from ..repositories.twins import ensure_sampled
 from ..repositories.watching import WatchView, watch_of
 from ..requests import Basis, Request, SentCheckout, Where, text_field
+from ..ties import ties
 from . import branches, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
@@ -51,6 +52,12 @@ class Counts(Struct):
     languages: Annotated[dict[str, int], Meta(description="How many files are in each.")]
 
 
+class Problem(Struct):
+    path: str
+    reason: Annotated[SkipReason | None, Meta(description="Null for a file that is indexed in part.")]
+    detail: str
+
+
 class IndexAnswer(Struct):
     repo: str
     branch: str
@@ -64,12 +71,7 @@ class IndexAnswer(Struct):
     documents: Annotated[
         DocumentSummary | None, Meta(description="Null unless this is the first index of a repository with documents.")
     ]
-
-
-class Problem(Struct):
-    path: str
-    reason: Annotated[SkipReason | None, Meta(description="Null for a file that is indexed in part.")]
-    detail: str
+    manifest_problems: Annotated[list[Problem], Meta(description="The manifests that could not be read in full.")] = []
 
 
 class StatusAnswer(Struct):
@@ -150,6 +152,7 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         seconds=round(time.monotonic() - started, 3),
         private=resolved.private,
         documents=first_summary(resolved, progress),
+        manifest_problems=_manifest_problems(context, revision),
     )
 
 
@@ -260,6 +263,13 @@ def _input_file(context: RequestContext, name: str) -> str:
     if name and not os.path.exists(name):
         raise InvalidInput(f"There is no file {name}.")
     return name
+
+
+def _manifest_problems(context: RequestContext, revision: Revision) -> list[Problem]:
+    """Return the manifests that could not be read in full. Those of a lone repository tie nothing, and are not read."""
+    if len(repositories.every(context.database)) < 2:
+        return []
+    return [Problem(found.path, None, found.message) for found in ties.manifests(context.home, revision).problems]
 
 
 def _counts(graph: GraphView) -> Counts:

@@ -7,6 +7,7 @@ from anchorline.service.jobs import enqueue
 from team_harness import drain
 
 BEFORE = """\
+from .taxes import tax
 LIMIT = 3
 def halve(cents): ...
 def double(cents): ...
@@ -22,11 +23,14 @@ def keep(
     cents,
 ): return 1
 """
-USER = "import money\n\n" + "".join(f"money.{name}(money.LIMIT)\n" for name in ("halve", "double", "triple", "keep"))
+USER = "import money\n\n" + "".join(
+    f"money.{name}(money.LIMIT)\n" for name in ("halve", "double", "triple", "keep", "tax")
+)
 
 
 def test_only_opened_repositories_are_named_as_users(gitea, make_repo, call, service, make_caller):
-    money = make_repo("money", {"setup.py": "setup(name='money')", "money/__init__.py": BEFORE})
+    files = {"setup.py": "setup(name='money')", "money/__init__.py": BEFORE, "money/taxes.py": "def tax(cents): ..."}
+    money = make_repo("money", files)
     project = gitea.publish(money)
     call("add_repository", url=gitea.clone_url(project), name="money", forge="gitea", token=gitea.token, poll_seconds=0)
     for name in ("shop", "secret"):
@@ -55,6 +59,8 @@ def test_only_opened_repositories_are_named_as_users(gitea, make_repo, call, ser
         f"- In `shop` at `{commit}`: `shop.py:4`",
         "**New signature**: [`halve`",
         f"- In `shop` at `{commit}`: `shop.py:3`",
+        "**Removed**: [`tax`",
+        f"- In `shop` at `{commit}`: `shop.py:7`",
     ]
     assert "secret" not in body
     (status,) = gitea.api("GET", f"repos/{project}/commits/{head}/status")["statuses"]

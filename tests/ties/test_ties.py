@@ -88,6 +88,13 @@ def test_a_private_or_unnamed_package_is_certain_only_by_its_path(known, ask):
     assert [(tie.package, tie.imported_as, tie.admits) for tie in ask(ties.dependencies, shop)] == [("ui", "kit", True)]
 
 
+def test_a_setting_leads_calls_into_a_library_without_a_manifest(known, call):
+    money = known("money", {"money.py": "def halve(): ..."})
+    known("shop", {".anchorline.toml": 'depends_on = ["money"]', "shop.py": "import money\nmoney.halve()"})
+    (site,) = call("callers", money, symbol="halve")["elsewhere"]
+    assert (site["repo"], site["line"], site["certain"]) == ("shop", 2, True)
+
+
 def test_go_modules_and_submodules_are_pinned_by_tags_and_commits(known, ask, call):
     money = known("money", {"go.mod": "module git.example/acme/money"}, "acme/money")
     money.git("tag", "v1.0.0")
@@ -145,6 +152,7 @@ def test_the_listing_says_why_and_what_could_not_be_read(known, call):
         ("setup.py cannot be read in full, and mentions money, which money publishes.", False)
     ]
     assert [problem["path"] for problem in listed["problems"]] == ["setup.py", ".anchorline.toml"]
+    assert [problem["path"] for problem in call("index", shop)["manifest_problems"]] == ["setup.py"]
     assert call("list_ties")["ties"] == call("list_ties", "money")["ties"] == listed["ties"]
 
 

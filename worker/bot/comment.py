@@ -100,7 +100,7 @@ class Break:
     url: str
     old: str
     new: str | None
-    """Its signature afterwards, or None if it is removed."""
+    """Its signature afterwards, or None if it is removed, or is no longer where its users take it from."""
     uses: Sequence[UseElsewhere]
 
 

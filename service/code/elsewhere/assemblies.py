@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from ....core import ids
 from ....indexer.crossing import Assembly, Tree
-from ....indexer.manifests.records import SUBMODULE
+from ....indexer.manifests.records import NPM, PYTHON, SUBMODULE
+from ....indexer.selection import SETTINGS_FILE
 from ....memory.db.database import Database, grouped
 from ....memory.repositories import ties as stored
 from ...home import Home
@@ -78,6 +79,7 @@ def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
     mounts: dict[str, Tip] = {"": user}
     families: dict[str, set[str]] = {"": {""}}
     packages: dict[tuple[str, str], str] = {}
+    unpublished: dict[tuple[str, str], str] = {}
     ties: list[Tie] = []
     certain = {own}
     waiting: deque[tuple[str, tuple[str, ...]]] = deque([("", (own,))])
@@ -92,12 +94,15 @@ def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
             prefix = f"{around}{tie.user_folder}/" if tie.ecosystem == SUBMODULE else ids.mount_of(name)
             if tie.imported_as:
                 packages.setdefault((tie.ecosystem, tie.imported_as), (prefix + tie.folder).rstrip("/"))
-            families.setdefault(prefix, set()).add(_FAMILIES.get(tie.ecosystem, ""))
+            is_setting = tie.manifest == SETTINGS_FILE
+            for ecosystem in (PYTHON, NPM) if is_setting else ():  # Their code can be imported without a manifest.
+                unpublished.setdefault((ecosystem, name), prefix.rstrip("/"))
+            families.setdefault(prefix, set()).add("" if is_setting else _FAMILIES.get(tie.ecosystem, ""))
             if prefix not in mounts:
                 mounts[prefix] = tie.library
                 waiting.append((prefix, (*way, name)))
     trees = tuple(_tree(home, tip, prefix, families[prefix]) for prefix, tip in mounts.items())
-    assembly = Assembly(trees, tuple((*package, folder) for package, folder in packages.items()))
+    assembly = Assembly(trees, tuple((*package, folder) for package, folder in (unpublished | packages).items()))
     return Plan(user, assembly, ties, {tree.repository for tree in trees} - certain, _mismatches(user, ties))
 
 
