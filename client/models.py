@@ -732,6 +732,8 @@ class IndexAnswer(TypedDict):
     """True if only this checkout sees the commit, and no branch moved."""
     documents: DocumentSummary | None
     """Null unless this is the first index of a repository with documents."""
+    manifest_problems: list[IndexingProblem]
+    """The manifests that could not be read in full."""
 
 
 class IndexingProblem(TypedDict):

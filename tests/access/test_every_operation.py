@@ -209,7 +209,7 @@ def test_what_is_hidden_looks_like_what_does_not_exist(worlds, make_repo, tmp_pa
         "author": ["insider"],
         "name": ["opens", "shops", "insider/seed"],
         "to": ["opens"],
-        "symbol": ["taxes.rate", "shops//rate"],
+        "symbol": ["taxes.rate", "shops:rate", "shops//rate"],
         "open_users": ["shopper"],
         "close_users": ["shopper"],
         "on": ["total", "shops//rate"],

@@ -55,10 +55,10 @@ def test_only_opened_repositories_are_named_as_users(gitea, make_repo, call, ser
     commit = call("status", "shop")["commit"][:8]
     assert [line.partition("](")[0] for line in body.splitlines() if line.startswith(("**", "- ", "#"))] == [
         "### This change alters code that is used in 1 other repository",
-        "**Removed**: [`double`",
-        f"- In `shop` at `{commit}`: `shop.py:4`",
         "**New signature**: [`halve`",
         f"- In `shop` at `{commit}`: `shop.py:3`",
+        "**Removed**: [`double`",
+        f"- In `shop` at `{commit}`: `shop.py:4`",
         "**Removed**: [`tax`",
         f"- In `shop` at `{commit}`: `shop.py:7`",
     ]

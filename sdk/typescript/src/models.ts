@@ -1926,6 +1926,8 @@ export interface IndexAnswer {
   private: boolean;
   /** Null unless this is the first index of a repository with documents. */
   documents: DocumentSummary | null;
+  /** The manifests that could not be read in full. */
+  manifest_problems: IndexingProblem[];
 }
 
 export interface IndexingProblem {
