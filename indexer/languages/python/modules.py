@@ -74,11 +74,14 @@ class ModuleFinder(Part):
         own_root = self._root_of(importer)
         if name.partition(".")[0] in sys.stdlib_module_names:
             return self._file_at(join(own_root, relative) or "")
+        # A file that is named after the library which it wraps often lies in a folder without `__init__.py`.
+        if (library := self._in_namesake(relative)) and not self._is_root(own_root, f"{own_root}/{relative}.py"):
+            return library
         near = [own_root, *(join(up, usual) or "" for up in folders_above(f"{own_root}/") for usual in _USUAL_ROOTS)]
         bases = [join(root, relative) or "" for root in near if root == own_root or not self._is_package(root)]
         return (
             next(filter(None, map(self._file_at, bases)), None)
-            or self._in_namesake(relative)
+            or library
             or self._anywhere(relative, importer)
             or self._in_dependencies(relative)
             or next(filter(self._is_namespace, (*bases, *self._dependency_bases(relative))), None)

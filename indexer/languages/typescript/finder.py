@@ -28,7 +28,12 @@ _SOURCES_OF = {
 _ENTRY_FIELDS = ("source", "module", "main", "types", "typings")
 _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
 _BUILD_FOLDERS = frozenset({"dist", "build", "lib", "out", "esm", "es", "cjs", "types", "modern", "legacy"})
+_SOURCE_FOLDERS = ("src", "source", "lib")
+_USUAL_ENTRIES = ("src/index", "src/main", "src/public-api", "src/public_api", "source/index", "lib/index", "lib/main")
+_BUILD_SCRIPTS = ("build", "prepare", "prepack", "prepublishOnly")
+_BUILD_CONFIGS = ("vite.config", "rollup.config", "tsup.config", "tsdown.config", "webpack.config")
 
+_SOURCE_FILE = regex(r"\b(?:src|source|lib)/[\w./-]{1,200}\.[cm]?[jt]sx?\b")
 _LISTED_FOLDER = regex(r"""^[ \t]*-[ \t]*["']?([^"'#\s]+)|["']([^"'\s]+)["'][ \t]*[,\]]""", re.MULTILINE)
 
 
@@ -91,14 +96,16 @@ class ModuleFinder(Part):
         """Yield the paths that the file `built` may have been compiled from, the likeliest first."""
         output, _ = self._option(inside(package, "tsconfig.json"), "outDir") or ("", "")
         if isinstance(output, str) and (output := join("", output)) and built.startswith(f"{output}/"):
-            root, _ = self._option(inside(package, "tsconfig.json"), "rootDir") or ("src", "")
-            yield join("", f"{root}/{built.removeprefix(output)}") or built
+            configured = self._option(inside(package, "tsconfig.json"), "rootDir")
+            for root in configured[:1] if configured else _SOURCE_FOLDERS:
+                yield join("", f"{root}/{built.removeprefix(output)}") or built
         rest = built.split("/")
         while len(rest) > 1 and rest[0] in _BUILD_FOLDERS:
             del rest[0]
             yield "/".join(("src", *rest))
         yield built
         yield "/".join(rest)
+        yield from ("/".join((root, *rest)) for root in _SOURCE_FOLDERS[1:] if "/".join(rest) != built)
 
     @memoized
     def _manifest(self, path: str) -> dict[str, Any]:
@@ -163,7 +170,20 @@ class ModuleFinder(Part):
         by_subpath = table(exports) if any(key.startswith(".") for key in table(exports)) else {".": exports}
         found = self._source_of(package, mapped(by_subpath, f"./{subpath}" if subpath else "."))
         plain = inside(package, subpath) if subpath else package
-        return found or self._at(plain) or self._source_of(package, (subpath, f"src/{subpath or 'index'}"))
+        found = found or self._at(plain)
+        if subpath:
+            return found or self._source_of(package, (subpath, f"src/{subpath}"))
+        is_bundle = found and found.startswith((inside(package, "dist/"), inside(package, "build/")))
+        return (self._bundled_source(package) or found) if is_bundle or not found else found
+
+    def _bundled_source(self, package: str) -> str | None:
+        """Return the file that a package's bundle is built from: a usual one, or the first that its build names."""
+        scripts = table(self._manifest(inside(package, PACKAGE)).get("scripts"))
+        configs = filter(None, (self._file(inside(package, name)) for name in _BUILD_CONFIGS))
+        texts = (*strings([scripts.get(name) for name in _BUILD_SCRIPTS]), *map(self.project.text, configs))
+        named = (path for text in texts for path in _SOURCE_FILE.findall(text or ""))
+        entries = (_USUAL_ENTRIES[0], *named, *_USUAL_ENTRIES[1:])
+        return next(filter(None, (self._file(inside(package, entry)) for entry in entries)), None)
 
     def _package(self, name: str, above: list[str]) -> str | None:
         """Find a package's folder: the importer's own, a linked one, one of its workspace, or another repository's."""

@@ -1,0 +1,45 @@
+"""Imports reach a library's source however the library and its user are laid out."""
+
+import json
+
+HEAT = "export function heat() {}\n"
+# By the package's name: what its manifest adds, and its files, of which the first has the function.
+PACKAGES = {
+    "script": ({"scripts": {"prepare": "bundle src/oven.ts"}}, {"src/oven.ts": HEAT, "src/main.ts": HEAT}),
+    "vite": ({}, {"lib/oven.ts": HEAT, "vite.config.ts": 'export default { lib: { entry: "lib/oven.ts" } };\n'}),
+    "angular": ({"main": None}, {"src/public-api.ts": HEAT}),
+    "source": (
+        {"main": "made/hot.js"},
+        {"source/hot.ts": HEAT, "tsconfig.json": '{"compilerOptions": {"outDir": "made"}}'},
+    ),
+    "lib": ({"main": "dist/hot.js"}, {"lib/hot.ts": HEAT}),
+    "tracked": ({"main": "dist/bundle.js"}, {"src/index.ts": HEAT, "dist/bundle.js": HEAT}),
+}
+
+
+def callees(call, user, symbol):
+    return sorted(row["path"] for row in call("callees", user, symbol=symbol)["elsewhere"] if row["certain"])
+
+
+def test_an_npm_import_leads_to_the_source_of_what_the_manifest_names(call, make_repo):
+    files, imports = {}, ""
+    for name, (fields, sources) in PACKAGES.items():
+        files[f"{name}/package.json"] = json.dumps({"name": name, "main": "dist/index.js"} | fields)
+        files |= {f"{name}/{path}": text for path, text in sources.items()}
+        imports += f'import * as {name} from "{name}";\n'
+    call("index", make_repo("ovens", files))
+    manifest = json.dumps({"dependencies": dict.fromkeys(PACKAGES, "1")})
+    body = "".join(f"  {name}.heat();\n" for name in PACKAGES)
+    shop = make_repo("shop", {"package.json": manifest, "a.ts": f"{imports}function warm() {{\n{body}}}\n"})
+    call("index", shop)
+    assert callees(call, shop, "warm") == sorted(f"{name}/{next(iter(files))}" for name, (_, files) in PACKAGES.items())
+
+
+def test_a_python_module_that_is_named_after_a_library_hides_it_only_in_a_source_root(call, make_repo):
+    heat, warm = "def heat(): ...\n", "from ovens import heat\ndef warm(): heat()\n"
+    call("index", make_repo("ovens", {"pyproject.toml": '[project]\nname = "ovens"\n', "ovens/__init__.py": heat}))
+    files = {"shop/plugins/ovens.py": warm, "tool/src/ovens.py": heat, "tool/src/a.py": warm}
+    shop = make_repo("shop", files | {"requirements.txt": "ovens\n"})
+    call("index", shop)
+    assert callees(call, shop, "shop/plugins/ovens.py:2") == ["ovens/__init__.py"]
+    assert callees(call, shop, "tool/src/a.py:2") == []
