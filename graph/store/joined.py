@@ -12,13 +12,11 @@ from ...core import ids
 from ...core.caching import LruCache
 from ...core.code import Doubt, Edge, EdgeKind, Symbol, Unexplained
 from ...indexer.crossing import renamed_edges, renamed_symbols
-from .links import NAMED, SKIPPED, Links, LinkStore, Sites
+from .links import NAMED, SKIPPED, Links, LinkStore
 from .view import FileEdges, FileInfo, FileSymbols, GraphView, IncomingEdge
 
 _CACHED_RECORDS = 50_000
 _CACHED_FILES = 5_000
-# More targets than this are a step of a long walk, which would only flush the cache.
-_CACHED_TARGETS = 8
 
 
 class JoinedView(GraphView):
@@ -66,11 +64,13 @@ class JoinedView(GraphView):
         return self._file_edges.get(symbol.path, self._read_edges).by_origin.get(symbol.id, [])
 
     def edges_to(self, targets: Collection[str], kind: EdgeKind | None = None) -> list[IncomingEdge]:
-        linked = [edge for edge in self._store.unpacked(self._sites_to(targets)) if kind in (None, edge.kind)]
+        linked = self._store.edges_to(self._links, targets, [kind] if kind else ())
         return linked + self._in_graphs(targets, lambda graph, inside: graph.edges_to(inside, kind))
 
-    def first_edges_to(self, targets: Collection[str], first: int) -> list[IncomingEdge]:
-        linked = self._store.unpacked(self._sites_to(targets), first)
+    def first_edges_to(
+        self, targets: Collection[str], first: int, kinds: Collection[EdgeKind] = ()
+    ) -> list[IncomingEdge]:
+        linked = self._store.edges_to(self._links, targets, kinds, first)
         return linked + self._in_graphs(targets, lambda graph, inside: graph.first_edges_to(inside, first))
 
     def doubting(self, doubts: Collection[tuple[Doubt, str]]) -> set[str]:
@@ -78,11 +78,6 @@ class JoinedView(GraphView):
 
     def unexplained(self, path: str) -> Unexplained:
         return self._doubts.get(path, self._read_unexplained)
-
-    def _sites_to(self, targets: Collection[str]) -> list[Sites]:
-        if len(targets) > _CACHED_TARGETS:
-            return self._store.sites_to(self._links, targets)
-        return self.answers.get(("sites", *targets), lambda _: self._store.sites_to(self._links, targets))
 
     def _in_graphs(
         self, targets: Collection[str], edges_to: Callable[[GraphView, list[str]], list[IncomingEdge]]

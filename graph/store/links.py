@@ -2,6 +2,7 @@
 
 A row of `files` is written once. A link is the set of rows that an assembly gave, so links that differ in a few files
 share the rest. `edges` and `keys` lead to rows of any link, and a reader keeps those of the links that it asks about.
+A row of `edges` holds those of one sort: a kind, and a digit each for whether they are certain and pinned.
 """
 
 from __future__ import annotations
@@ -75,8 +76,6 @@ class Link:
         return index < len(self.files) and self.files[index] == file
 
 
-Sites = tuple[str, str, str, int, bytes]
-"""The edges of one sort from a path to a target: the path, the target, the sort, their number and their places."""
 Links = Mapping[str, Link]
 """One link for each of some repositories, by its name."""
 
@@ -153,17 +152,21 @@ class LinkStore:
         rows = self._rows(query, _listed(_hash(*key) for key in keys))
         return {path for name, file, path in rows if file in links.get(name, ())}
 
-    def sites_to(self, links: Links, targets: Collection[str]) -> list[Sites]:
-        """Return the edges that end at the targets, still packed, in the order of their paths."""
-        query = f"SELECT repository, file, path, target, sort, copies, sites FROM edges WHERE target {_AMONG}"
-        return sorted(row[2:] for row in self._rows(query, _listed(targets)) if row[1] in links.get(row[0], ()))
+    def edges_to(
+        self, links: Links, targets: Collection[str], kinds: Collection[EdgeKind] = (), first: int = 0
+    ) -> list[IncomingEdge]:
+        """Return the edges that end at the targets, of some kinds or else of all.
 
-    def unpacked(self, rows: Sequence[Sites], first: int = 0) -> list[IncomingEdge]:
-        """Unpack edges. If `first` is given, one edge may stand for all that come after so many of their sort."""
+        If `first` is given, one edge may stand for all that come after so many of their sort.
+        """
+        query = "SELECT repository, file, path, target, sort, copies, sites FROM edges"
+        query += f" WHERE target {_AMONG} AND rtrim(sort, '01') {_AMONG}"
+        found = self._rows(query, _listed(targets), _listed(kinds or EdgeKind))
+        rows = sorted(row[2:] for row in found if row[1] in links.get(row[0], ()))
         # A site may have edges to two targets and count once, and whether a name counts depends on its file.
-        targets = {row[1] for row in rows}
-        thinned = {target for target in targets if first and ids.open_call_name(target) is None}
-        shared = Counter(path for path, _ in {row[:2] for row in rows}) if len(targets) > 1 else Counter[str]()
+        reached = {row[1] for row in rows}
+        thinned = {target for target in reached if first and ids.open_call_name(target) is None}
+        shared = Counter(path for path, _ in {row[:2] for row in rows}) if len(reached) > 1 else Counter[str]()
         edges: list[IncomingEdge] = []
         counts: dict[tuple[str, str], int] = {}
         rest: dict[tuple[str, str], IncomingEdge] = {}

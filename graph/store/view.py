@@ -261,8 +261,13 @@ class GraphView:
         targets = set(targets)
         return self._with_overlays(self.snapshot.edges_to(targets, kind), targets, kind)
 
-    def first_edges_to(self, targets: Collection[str], first: int) -> list[IncomingEdge]:
-        """Return enough incoming edges for the `first` sites of any listing. Their `copies` count the other sites."""
+    def first_edges_to(
+        self, targets: Collection[str], first: int, kinds: Collection[EdgeKind] = ()
+    ) -> list[IncomingEdge]:
+        """Return enough incoming edges for the `first` sites of any listing. Their `copies` count the other sites.
+
+        If `kinds` are given, edges of other kinds may be left out.
+        """
         return self._with_overlays(self.snapshot.first_edges_to(targets, first, self.changed), set(targets), None)
 
     def origin(self, edge: IncomingEdge) -> Symbol:

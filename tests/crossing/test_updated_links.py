@@ -55,7 +55,7 @@ def contents(store, link):
     files = [
         [read(link, path) for read in (store.info, store.symbols, store.edges, store.unexplained)] for path in paths
     ]
-    incoming = store.sites_to({"top": link}, {edge.target for _, _, edges, _ in files for edge in edges})
+    incoming = store.edges_to({"top": link}, {edge.target for _, _, edges, _ in files for edge in edges})
     return files, len(link.files), incoming
 
 
