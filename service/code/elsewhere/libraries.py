@@ -81,8 +81,11 @@ class Libraries:
         )
 
     def find(self, spelling: str) -> tuple[SymbolQuestion, str] | None:
-        """Return the one library's symbol that a spelling means, with any mismatch of versions. `repo:` may lead it."""
-        named, _, rest = spelling.partition(":")
+        """Return the one library's symbol that a spelling means, with any mismatch of versions.
+
+        `repo:` may lead it, or `repo//`, as notes spell their anchors.
+        """
+        named, _, rest = spelling.replace("//", ":", 1).partition(":")
         is_named = named in self._tips and rest and not rest.startswith(":")
         found: list[SymbolQuestion] = []
         candidates: list[str] = []
