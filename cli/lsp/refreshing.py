@@ -82,7 +82,7 @@ class Refresher(threading.Thread):
         checkout: Checkout,
         deliver: Callable[[Snapshot], object],
         complain: Callable[[str], object],
-        announce_change: Callable[[], object] = lambda: None,
+        announce_change: Callable[[], object],
     ) -> None:
         super().__init__(daemon=True)
         self.checkout = checkout

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...core.errors import AnchorlineError, MissingCommits, Unavailable
 from ..context import RequestContext
 from ..requests import Basis, Where
-from . import code, notes, recalling
+from . import adding, code, notes, recalling
 from .asking import Asker, Runner, UseCase
 from .members import Folder
 
@@ -30,7 +30,7 @@ _ROUTES: dict[str, Route] = {
     "drift": code.drift,
     **dict.fromkeys(_BY_NOTE, notes.by_note),
     "recall": recalling.recall,
-    "note_add": notes.note_add,
+    "note_add": adding.note_add,
     "note_list": notes.note_list,
     "note_confirm": notes.note_confirm,
     "note_move": notes.note_move,

@@ -76,6 +76,11 @@ def test_what_is_about_everything_covers_all_checkouts_page_by_page(ask, work):
     assert places(paged) == places(whole["results"])
     assert {result["path"] for result in paged} == {"lib/src/dates.py", "team/app/views.py"}
 
+    note = ask("note_add", text="The bank insists", on=["render"])["id"]
+    assert [found["id"] for found in ask("recall", query="`render`")["results"] if not found["weak"]] == [note]
+    assert places(ask("recall", query="read a calendar day")["documents"]) == ["lib/README.md:1"]
+    assert "team/app/views.py:1-2" in [item["source"] for item in ask("ask", query="render page")["evidence"]]
+
     work.lib.write({"src/dates.py": DATES.replace("parse_date", "read_date")})
     work.app.write({"views.py": VIEWS.replace("* 2", "* 3")})
     impact = ask("impact", diff="HEAD", tests=True)
@@ -109,6 +114,8 @@ def test_a_note_goes_to_the_repository_of_the_code_that_it_names(ask, call):
         ("`db.pool` fits the host", {}, "app", ["team/app/cfg.yaml:db.pool"]),
         ("Nothing in lib/src/ may print", {}, "lib", ["lib/src/"]),
         ("Ask Ada about `parse_date`", {"auto_anchor": False}, "lib", []),
+        ("In app, `main` prints nothing", {}, "app", ["team/app/views.py:main"]),
+        ("`main` of team/app/views.py is a demo", {}, "app", ["team/app/views.py:main", "team/app/views.py"]),
         ("Releases leave on Tuesdays", {}, None, []),
         ("Every `main` exits quietly", {}, None, []),
     ]
@@ -210,10 +217,3 @@ def test_a_note_is_shown_and_settled_from_the_repository_that_the_folder_has(ask
     shown = anchors(ask("note_show", id=note))
     assert shown == ["far//far.py:away", "lib/src/dates.py:parse_date"]
     assert anchors(ask("note_confirm", ids=[note], seen={"versions": {note: 1}, "anchors": shown})["notes"][0]) == shown
-
-
-def test_recall_and_ask_draw_on_the_code_and_documents_of_every_checkout(ask):
-    note = ask("note_add", text="The bank insists", on=["render"])["id"]
-    assert [found["id"] for found in ask("recall", query="`render`")["results"] if not found["weak"]] == [note]
-    assert places(ask("recall", query="read a calendar day")["documents"]) == ["lib/README.md:1"]
-    assert "team/app/views.py:1-2" in [item["source"] for item in ask("ask", query="render page")["evidence"]]
