@@ -145,6 +145,9 @@ def _print_indexed(answer: Json, drift: str) -> None:
         echo(f"  Only this checkout sees that commit: the branches of {answer['repo']} follow its own remote.")
     if counts["skipped"]:
         echo(f"  {count(counts['skipped'], 'file')} skipped; `anchorline status` says why.")
+    if broken := [problem["path"] for problem in answer.get("manifest_problems", ())]:
+        others = f" and {count(len(broken) - 1, 'other manifest')}" if broken[1:] else ""
+        echo(f"  {broken[0]}{others} cannot be read in full; `anchorline repo ties` says why.")
     if (precise := answer["precise"])["state"] == "done":
         echo("  Precise pass:", precise["detail"])
         if precise["problems"]:

@@ -82,7 +82,7 @@ class Refresher(threading.Thread):
         checkout: Checkout,
         deliver: Callable[[Snapshot], object],
         complain: Callable[[str], object],
-        announce_change: Callable[[], object],
+        announce_change: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__(daemon=True)
         self.checkout = checkout

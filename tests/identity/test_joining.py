@@ -68,7 +68,7 @@ def test_joining_knows_every_table_that_names_a_repository(service):
         WHERE t.type = 'table' AND c.name = 'repository' """
     moved = """notes anchors anchor_paths proposals repository_addresses repository_upstreams landmarks branches
         repositories_apart former_repositories watches bots pull_requests sent_flags reviews"""
-    dropped = "absences context_reviews context_verdicts jobs bot_news default_namespaces"
+    dropped = "absences context_reviews context_verdicts jobs bot_news default_namespaces manifests"
     with service.database.read() as connection:
         assert {name for (name,) in connection.execute(query)} == set(f"{moved} {dropped}".split())
 
