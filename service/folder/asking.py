@@ -112,6 +112,8 @@ class Asker:
         holders, near = self.holders(spelling, find)
         if len(holders) == 1:
             return next(iter(holders)), spelling
+        if not holders and (whole := self.split(f"{spelling.strip()}/")):  # The bare name of a checkout.
+            return whole
         if not holders:
             hint = "Write a path from this folder. `anchorline grep` looks for any text."
             raise NotFound(f"No checkout here has {spelling!r}.", " ".join([hint, *self.folder.left_out()]), near)

@@ -7,6 +7,7 @@ import posixpath
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +53,7 @@ def call_path(asker: Asker, request: PathRequest) -> Any:
     is_beside = not asker.split(request.end) and member in asker.holders(request.end, _symbol_in)[0]
     other, end = (member, request.end) if is_beside else asker.locate(request.end, _symbol_in)
     if other.where != member.where:
-        hint = "`callers` and `callees` cross from one repository to another."
+        hint = "`callers` and `callees` follow calls from one repository into another."
         raise InvalidInput("A chain of calls is looked for in one checkout, and these are in two.", hint)
     return asker.about(member, start=start, end=end)
 
@@ -152,16 +153,16 @@ def _symbol_in(revision: Revision, spelling: str) -> str:
 def _by_paths(asker: Asker, patterns: Sequence[str], **changes: Any) -> dict[Member, dict[str, Any]]:
     """Return the checkouts that the patterns reach, each with its own `paths` and with `changes`.
 
-    A pattern that starts with a checkout is for that one. Any other, such as `*.py`, is for all.
+    A pattern whose start matches the paths of checkouts is for those. Any other, such as `*.py`, is for all.
     """
     usable = asker.folder.usable
     own: dict[Member, list[str]] = {member: [] for member in (() if patterns else usable)}
     for pattern in patterns:
-        above = posixpath.normpath(pattern.removeprefix(f"{asker.folder.path}/"))
+        relative = posixpath.normpath(pattern.removeprefix(f"{asker.folder.path}/"))
         if found := asker.folder.split(pattern):
             reached = {found[0]: f"./{found[1]}"}
         else:
-            reached = {member: "." for member in usable if f"./{member.path}/".startswith((f"./{above}/", f"{above}/"))}
+            reached = {member: rest for member in usable if (rest := _within(member, relative))}
         if not (reached or pattern.startswith(("./", "../"))):
             reached = dict.fromkeys(usable, pattern)
         for member, path in reached.items():
@@ -169,6 +170,19 @@ def _by_paths(asker: Asker, patterns: Sequence[str], **changes: Any) -> dict[Mem
     if patterns and not own:
         raise NotFound(f"No checkout here has {' '.join(patterns)}.")
     return {member: {"paths": tuple(own[member]), **changes} for member in asker.folder.members if member in own}
+
+
+def _within(member: Member, pattern: str) -> str:
+    """Return what is left of a pattern after the checkout's path, or nothing if it does not start with that."""
+    if pattern == "." or f"{member.path}/".startswith(f"{pattern}/"):
+        return "."
+    parts = pattern.split("/")
+    for depth, name in enumerate(member.path.split("/")):
+        if parts[0] == "**":
+            return "/".join(parts) if depth else ""
+        if not (parts[1:] and fnmatchcase(name, parts.pop(0))):
+            return ""
+    return "/".join([".", *parts])
 
 
 def _ranked(query: str, results: dict[Member, list[FoundCode]]) -> list[Member]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...memory.anchors import anchor_store
 from ...memory.notes import notes
+from ..requests import Where
 from .asking import Asker
 from .members import Member
 from .merging import merged
@@ -37,14 +38,15 @@ def by_note(asker: Asker, request: Any) -> Any:
 
 
 def note_confirm(asker: Asker, request: NoteConfirmRequest) -> ConfirmedNotes:
-    groups: dict[Member, list[str]] = {}
+    groups, outside = dict[Member, list[str]](), Member("", Where())
     for given in request.ids:
-        if (member := _only_checkout(asker, given)) is None:
-            return asker.outside()
-        groups.setdefault(member, []).append(given)
+        groups.setdefault(_only_checkout(asker, given) or outside, []).append(given)
     changes = {member: {"ids": own, **_seen_from(asker, member, request)} for member, own in groups.items()}
     if request.commit or request.concern:
         changes = changes or {member: {} for member in _each_repository_once(asker)}
+        if changes.keys() == {outside}:
+            return asker.outside()
+        changes.pop(outside, None)  # A note that no checkout has is not among those of a change here.
         whole = merged(list(asker.each(changes, may_lack=bool(request.commit)).values()))
         # A note with anchors in several checkouts is in the answer of each.
         confirmed = {note.id: note for note in whole.notes}

@@ -4,6 +4,8 @@ from contextlib import closing
 from hashlib import sha256
 
 import pytest
+from anchorline.api.dashboard import pages
+from anchorline.api.operations.dispatch import dispatch
 from anchorline.core.errors import Conflict, InvalidInput, NotFound
 from note_harness import SEND_FOR, STAMPS, Notes, mail, refund, send
 from sync_harness import InProcess
@@ -62,6 +64,15 @@ def test_a_change_in_either_repository_raises_the_note_in_both(pair):
     assert pair.shop("note_list")["notes"] == []
     with pytest.raises(InvalidInput, match="about the code of post"):
         pair.shop("note_confirm", ids=[pair.id])
+
+
+def test_the_dashboard_lists_the_note_once_and_confirms_what_it_showed(pair, call, service):
+    pair.shop.repo.commit({"orders.py": refund(days=30)})
+    pair.change_post(SEND_FOR["affected"])
+    pair.shop("note_list")
+    (listed,) = dispatch(service, "note_list", b'{"stale": true}').notes
+    seen = pages.seen(listed, {"shop": pair.shop.repo.head})
+    assert call("note_confirm", listed.repo, ids=[pair.id], seen=seen)["notes"][0]["state"] == "fresh"
 
 
 def test_a_change_in_the_other_repository_is_not_confirmed_unseen(pair):

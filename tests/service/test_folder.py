@@ -65,7 +65,8 @@ def test_what_is_about_everything_covers_all_checkouts_page_by_page(ask, work):
     every = ["lib/src/dates.py:2", "lib/src/dates.py:6", "team/app/views.py:2", "team/app/views.py:6"]
     pages = [ask("grep", pattern="return", limit=3, offset=offset) for offset in (0, 3)]
     assert [(places(page["matches"]), page["next_offset"]) for page in pages] == [(every[:3], 3), (every[3:], None)]
-    for paths, expected in {"lib": every[:2], "team/": every[2:], "views.py": every[2:], ".": every}.items():
+    in_app = dict.fromkeys(["team/", "views.py", "team/**/v*.py"], every[2:])
+    for paths, expected in {"lib": every[:2], "*/src/*.py": every[:2], ".": every, **in_app}.items():
         assert places(ask("grep", pattern="return", paths=[paths])["matches"]) == expected
     with pytest.raises(NotFound):
         ask("grep", pattern="return", paths=["*.rs"])
@@ -113,6 +114,7 @@ def test_a_note_goes_to_the_repository_of_the_code_that_it_names(ask, call):
         ("Keep lib/src/dates.py:main short", {}, "lib", ["lib/src/dates.py:main"]),
         ("`db.pool` fits the host", {}, "app", ["team/app/cfg.yaml:db.pool"]),
         ("Nothing in lib/src/ may print", {}, "lib", ["lib/src/"]),
+        ("All of it is ours", {"on": ["lib"]}, "lib", ["lib/"]),
         ("Ask Ada about `parse_date`", {"auto_anchor": False}, "lib", []),
         ("In app, `main` prints nothing", {}, "app", ["team/app/views.py:main"]),
         ("`main` of team/app/views.py is a demo", {}, "app", ["team/app/views.py:main", "team/app/views.py"]),
@@ -146,7 +148,8 @@ def test_notes_are_judged_and_settled_with_each_checkouts_edits(ask, work):
     assert states() == ["changed", "gone"]
     seen = {"versions": {ids[1]: 1}, "anchors": anchors(ask("note_show", id=ids[1]))}
     assert anchors(ask("note_move", id=ids[1], to="main", seen=seen)) == ["team/app/views.py:main"]
-    assert [note["state"] for note in ask("note_confirm", ids=ids)["notes"]] == ["fresh", "fresh"]
+    ids.append(ask("note_add", text="Releases leave on Tuesdays")["id"])
+    assert [note["state"] for note in ask("note_confirm", ids=ids)["notes"]] == ["fresh", "fresh", None]
 
 
 def test_a_broken_or_empty_checkout_stops_no_other_and_a_new_one_is_seen(ask, work):
