@@ -35,6 +35,8 @@ class Truth:
         written = json.loads(path.read_text("utf-8"))
         self.functions: list[dict[str, Any]] = written["functions"]
         self.targets = {(call["caller"], call["name"]): set(call["targets"]) for call in written["calls"]}
+        self.wanted = [question for question, targets in self.targets.items() if targets]
+        """The questions that count for recall."""
         self._in_file = defaultdict(list)
         for number, function in enumerate(self.functions):
             self._in_file[function["path"]].append(number)
@@ -48,13 +50,12 @@ class Truth:
                 place = call.callee_path, call.callee_line
                 named = {number for number in self._around(*place) if self.functions[number]["name"] == question[1]}
                 answers[question][place] = bool(self.targets[question] & (named or self._around(*place, _SLACK_LINES)))
-        wanted = [question for question, targets in self.targets.items() if targets]
-        missed = [question for question in wanted if not any(answers.get(question, {}).values())]
+        missed = [question for question in self.wanted if not any(answers.get(question, {}).values())]
         if show:
             self._show("missed", missed)
             self._show("wrong", [question for question, places in answers.items() if not all(places.values())])
         precision = sum(sum(places.values()) / len(places) for places in answers.values()) / max(len(answers), 1)
-        return f"{precision:.3f} / {1 - len(missed) / len(wanted):.3f}"
+        return f"{precision:.3f} / {1 - len(missed) / len(self.wanted):.3f}"
 
     def function_at(self, path: str, line: int) -> int:
         """The innermost one, or -1."""

@@ -2,6 +2,7 @@
 
     python -m bench.oracles.rust_calls REPOSITORY --library SYSROOT/lib/rustlib/src/rust/library > truth.json
 
+REPOSITORY may also be a folder of repositories, whose crates then depend on each other.
 No dependency is downloaded, and no build script or procedural macro runs. Every feature is on. A call that
 rust-analyzer cannot resolve that way is left out, as are calls through variables and of tuple constructors.
 """
@@ -69,9 +70,11 @@ class LanguageServer:
 
 
 def crates_of(root: Path) -> list[dict[str, Any]]:
-    """The workspace in the form of rust-project.json, with only the dependencies that lie inside it."""
-    command = ["cargo", "metadata", "--no-deps", "--offline", "--format-version=1"]
-    packages = json.loads(subprocess.run(command, cwd=root, check=True, stdout=subprocess.PIPE).stdout)["packages"]
+    """Return the crates in the form of rust-project.json, with only the dependencies that lie inside `root`."""
+    command = ["cargo", "metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]
+    manifests = [*root.glob("Cargo.toml")] or sorted(root.glob("*/Cargo.toml"))
+    workspaces = [json.loads(subprocess.check_output([*command, manifest])) for manifest in manifests]
+    packages = [package for workspace in workspaces for package in workspace["packages"]]
     targets = [(package, target) for package in packages for target in package["targets"]]
     libraries = {package["name"]: number for number, (package, target) in enumerate(targets) if _is_library(target)}
     crates = []
