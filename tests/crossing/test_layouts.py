@@ -43,3 +43,13 @@ def test_a_python_module_that_is_named_after_a_library_hides_it_only_in_a_source
     call("index", shop)
     assert callees(call, shop, "shop/plugins/ovens.py:2") == ["ovens/__init__.py"]
     assert callees(call, shop, "tool/src/a.py:2") == []
+
+
+def test_a_user_never_calls_the_variant_that_a_crate_has_for_its_own_tests(call, make_repo):
+    conditions = ("not(all(loom, test))", "all(loom, test)", "test", "any(test, fuzzing)")
+    variants = "".join(f"#[cfg({condition})] pub fn heat() {{}}\n" for condition in conditions)
+    call("index", make_repo("ovens", {"Cargo.toml": '[package]\nname = "ovens"\n', "src/lib.rs": variants}))
+    manifest = '[package]\nname = "shop"\n[dependencies]\novens = "1"\n'
+    shop = make_repo("shop", {"Cargo.toml": manifest, "src/lib.rs": "fn warm() { ovens::heat(); }\n"})
+    call("index", shop)
+    assert sorted(row["line"] for row in call("callees", shop, symbol="warm")["elsewhere"]) == [1, 4]

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeGuard
 
+from ....core import ids
 from ....core.code import EdgeKind, SymbolKind
+from ....core.patterns import regex
 from ...extraction.expressions import Applied, Expression, Lambda, Member, Name, Special
 from ...extraction.facts import CALLS, CONSTRUCTS, NONE, RETURNED, Site
 from ...linking.calls import BaseCalls, BaseGenerics, BaseOverloads
@@ -47,6 +49,7 @@ _MOST_DEREFERENCES = 8
 _LITERAL_TYPES: dict[object, tuple[str, ...]] = {"{integer}": ("i", "u"), "{float}": ("f",)}
 
 _FEW_BLOCKS = 32
+_NEEDS_TEST = regex(r"#\[cfg\((?:all\((?:[^(),]*+,)*)?test[,)]")
 
 
 class TypePath(LanguageValue, frozen=True):
@@ -429,6 +432,8 @@ class RustOverloads(BaseOverloads):
                 candidates = tuple(callee for callee in blocks if "Debug" in self.impls.trait_names(blocks[callee]))
             else:
                 candidates = super().choose(candidates, file, site)
+        if len(candidates) > 1:
+            candidates = tuple(callee for callee in candidates if not _is_for_library_tests(callee))
         # Code under a `#[cfg]` calls the alternative under the same one.
         own = len(candidates) > 1 and _conditions(file.owner(site.scope))
         return tuple(callee for callee in candidates if own and own & _conditions(callee)) or candidates or EXTERNAL
@@ -719,6 +724,12 @@ def _conditions(item: Value | None) -> set[str]:
     entity = entity_of(item) if item else None
     holders = filter(None, (entity, entity.parent) if entity and entity.kind is SymbolKind.METHOD else (entity,))
     return {trait for holder in holders for trait in holder.definition.traits if trait.startswith(Modifier.CFG)}
+
+
+def _is_for_library_tests(item: Value) -> bool:
+    """Tell whether an item of another repository needs `cfg(test)`, which is off in every dependency."""
+    entity = entity_of(item)
+    return bool(entity and entity.file.path.startswith(ids.MOUNT)) and any(map(_NEEDS_TEST.match, _conditions(item)))
 
 
 def _may_be(value: Value, pattern: Value) -> bool:
