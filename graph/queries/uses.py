@@ -168,7 +168,7 @@ def _uses(
     doubtful = {symbol.id for symbol, via in level.items() if via is Via.BASE}
     direct, base, tie, name = Via.DIRECT, Via.BASE, Via.TIE, Via.NAME
     best: dict[tuple[str, int, int, EdgeKind, str], Use] = {}
-    for edge in view.first_edges_to(routes, first) if first else view.edges_to(routes):
+    for edge in view.first_edges_to(routes, first, kinds) if first else view.edges_to(routes):
         if edge.kind not in kinds:
             continue
         for used, via, through in routes[edge.target]:
