@@ -30,7 +30,7 @@ SKIPPED_BECAUSE = {
     SkipReason.SYMLINK: "Symbolic links are not followed.",
     SkipReason.SUBMODULE: (
         "It is a submodule that cannot be had. In a checkout, run `git submodule update --init --recursive`; "
-        "on a server, see ANCHORLINE_SUBMODULE_SOURCES."
+        "on a server, add its repository and open it to this one's readers, or see ANCHORLINE_SUBMODULE_SOURCES."
     ),
     SkipReason.EXCLUDED: "The include and exclude patterns leave it out.",
     SkipReason.UNREADABLE_PATH: "Its path holds control characters, or is not UTF-8.",

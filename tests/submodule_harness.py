@@ -15,7 +15,7 @@ def caller_of_tally(name):
     return {f"{name}.py": f"from .sums import tally\n\ndef {name}(rows):\n    return tally(rows)\n"}
 
 
-def pin(host, commit, folder="lib", url="../library"):
+def pin(host, commit, folder="lib", url="../libs/library"):
     """Commit a submodule without checking it out."""
     host.git("config", "--file", ".gitmodules", f"submodule.{folder}.path", folder)
     host.git("config", "--file", ".gitmodules", f"submodule.{folder}.url", url)

@@ -66,9 +66,9 @@ def git_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES} | FIXED_VARIABLES
 
 
-def config_environment(config: Mapping[str, str]) -> dict[str, str]:
+def config_environment(config: Mapping[str, str], *, inherits: bool = True) -> dict[str, str]:
     """Return variables that give git `config`. Unlike `-c`, they stay out of the process list and take any text."""
-    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0) if inherits else 0
     environment = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
     for number, (key, value) in enumerate(config.items(), inherited):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

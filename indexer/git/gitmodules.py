@@ -51,11 +51,10 @@ def resolve_url(parent: str, declared: str) -> RemoteUrl | None:
     return None if not url.is_folder and _AMBIGUOUS.search(url.normal) else parse_url(url.shown)
 
 
-def owner_of(url: RemoteUrl) -> str:
-    """Return the host and the account that a repository belongs to. All folders have one owner."""
-    if url.is_folder:
-        return "/"
-    return "/".join([url.parts.hostname or "", *url.normal.split("/")[1:-1][:1]])
+def have_other_owners(first: RemoteUrl, second: RemoteUrl) -> bool:
+    """Return whether two repositories are on other servers or in other accounts. A folder's owner is not known."""
+    owners = {(url.parts.hostname, *url.normal.split("/")[1:-1][:1]) for url in (first, second) if not url.is_folder}
+    return len(owners) > 1
 
 
 def with_path(url: RemoteUrl, path: str) -> str:

@@ -33,6 +33,11 @@ from .urls import SCHEMES, RemoteUrl
 _POLL_SECONDS = 0.1
 # Git redraws a line of progress after a carriage return.
 _LINE = re.compile(rb"[^\r\n]*[\r\n]")
+# Credentials can come from a helper, a header or a rewritten URL in git's settings, and from `~/.netrc`.
+_WITHOUT_SETTINGS = {
+    **dict.fromkeys(("HOME", "NETRC", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"), os.devnull),
+    **dict.fromkeys(("XDG_CONFIG_HOME", "GIT_CONFIG_PARAMETERS", "GIT_ASKPASS", "SSH_ASKPASS"), ""),
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,9 @@ class Remote:
         config = {} if url.follows_redirects else {f"http.{url.shown}.followRedirects": "false"}
         if url.authorization:
             config[f"http.{url.shown}.extraHeader"] = f"Authorization: {url.authorization}"
-        if config:
+        if url.is_anonymous:
+            environment |= _WITHOUT_SETTINGS | config_environment(config, inherits=False)
+        elif config:
             environment |= config_environment(config)
         return cls(url.shown, folder, progress, environment)
 

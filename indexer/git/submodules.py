@@ -24,8 +24,9 @@ from msgspec import DecodeError, Struct, json
 from ...core import limits
 from ...core.errors import GitError, GitStalled
 from .checkout import COMMIT_ID, Checkout, checkout_at, file_stamp, read_text
+from .checkout_remotes import read_remotes
 from .command import run_git
-from .gitmodules import GITMODULES, Declaration, owner_of, read_declarations, resolve_url
+from .gitmodules import GITMODULES, Declaration, have_other_owners, read_declarations, resolve_url
 from .objects import SUBMODULE, GitObjects, Submodule, as_lines, is_memory_commit, parents_in
 
 SUBMODULE_REFS = "refs/anchorline/submodules"
@@ -96,15 +97,15 @@ class Expansions:
             return commit
         expansion = self._make(commit)
         refs = [f"{_MADE}/{expansion}"] if expansion != commit else []
-        for ref in (*refs, f"{_EXPANSIONS}/{commit}"):  # Another process may be first, and then its word holds.
+        for ref in (*refs, f"{_EXPANSIONS}/{commit}"):  # Another process may be first, and then its expansion stays.
             run_git(self.folder, ["update-ref", ref, expansion, ""], accept=(0, 1, 128))
         return self._recorded(commit) or expansion
 
     def outdated(self, commit: str) -> list[str]:
         """Look again for the submodules that `commit` lacks. Return all commits whose expansions would now gain."""
-        if self._make(commit) == self.of(commit):
-            return []
         objects = MirrorObjects(self.folder)
+        if list(objects.submodules(commit)) == self._walk(commit).submodules:
+            return []
         others = (ref.name for ref in self._refs(_EXPANSIONS) if self._recorded(ref.name) != ref.name)
         gaining = [
             other
@@ -165,14 +166,15 @@ class Expansions:
         return [ref for ref in self.folder.glob(f"{pattern}/*") if not ref.suffix]
 
     def _make(self, commit: str) -> str:
+        walk = self._walk(commit)
+        return commit_of_tree(walk.objects, walk.trees, json.encode(walk.submodules)) if walk.submodules else commit
+
+    def _walk(self, commit: str) -> _Walk:
         sources = self.sources() or Sources()
         checkouts = list(filter(None, map(checkout_at, sources.checkouts)))
         walk = _Walk(GitObjects(self.folder), sources)
         walk.visit(_Host(commit, is_commit=True, folder="", url=sources.origin, checkouts=checkouts), depth=0)
-        if not walk.submodules:
-            return commit
-        trees = {"": GitObjects(self.folder).run("rev-parse", f"{commit}^{{tree}}").decode().strip(), **walk.trees}
-        return commit_of_tree(GitObjects(self.folder), trees, json.encode(walk.submodules))
+        return walk
 
 
 def commit_of_tree(mirror: GitObjects, trees: Mapping[str, str], message: bytes) -> str:
@@ -236,18 +238,23 @@ class _Walk:
     sources: Sources
     submodules: list[Submodule] = field(default_factory=list)
     trees: dict[str, str] = field(default_factory=dict)
-    """The tree of each available submodule, by folder, the outer ones first."""
+    """The tree of the host and of each available submodule, by folder, the outer ones first."""
 
     def visit(self, host: _Host, depth: int) -> None:
         pins, declarations = links_in(self.objects, host.tree)
-        # A commit of uncommitted edits brings its edited submodules along, as further parents.
-        carried = parents_in(self.objects.run("cat-file", "commit", host.tree))[1:] if pins and host.is_commit else []
+        own, carried = host.tree, []
+        if host.is_commit and (pins or depth):
+            commit = self.objects.run("cat-file", "commit", host.tree)
+            # A commit of uncommitted edits brings its edited submodules along, as further parents.
+            own, carried = commit.split(maxsplit=2)[1].decode(), parents_in(commit)[1:]
+        self.trees[host.folder.removesuffix("/")] = own
         for path, pin in pins.items():
             if len(self.submodules) >= limits.SUBMODULES and depth:
                 return  # The host's own are all listed, and those past the limit show that the list is cut.
             declared = declarations.get(path, Declaration())
             submodule = self._described(host, path, pin, declared)
             checkouts = [found for outer in host.checkouts for found in _checkouts_of(outer, path, declared.name)]
+            checkouts = [checkout for checkout in checkouts if not self._is_withheld(checkout)]
             is_within_limits = depth < limits.SUBMODULE_DEPTH and len(self.submodules) < limits.SUBMODULES - 1
             tree = ""
             if is_within_limits and submodule.address not in self.sources.withheld:
@@ -255,13 +262,21 @@ class _Walk:
             submodule.available = bool(tree)
             self.submodules.append(submodule)
             if tree:
-                self.trees[submodule.folder] = self._peeled(tree) if pin in carried else tree
                 place = (f"{submodule.folder}/", submodule.url, checkouts, submodule.third_party)
                 self.visit(_Host(tree, pin in carried, *place), depth + 1)
 
+    def _is_withheld(self, checkout: Checkout) -> bool:
+        """Return whether a checkout is a clone of a withheld address, whatever a commit's `.gitmodules` calls it."""
+        if not (withheld := self.sources.withheld):
+            return False
+        try:
+            return any(withheld.intersection(remote.addresses) for remote in read_remotes(checkout))
+        except GitError:
+            return True
+
     def _described(self, host: _Host, path: str, pin: str, declared: Declaration) -> Submodule:
         url, origin = resolve_url(host.url, declared.url), resolve_url("", self.sources.origin)
-        is_foreign = bool(url and (not origin or owner_of(url) != owner_of(origin)))
+        is_foreign = bool(url and origin and have_other_owners(url, origin))
         return Submodule(
             folder=host.folder + path,
             pin=pin,
@@ -269,9 +284,6 @@ class _Walk:
             url=url.shown if url else "",
             third_party=host.is_third_party or is_foreign,
         )
-
-    def _peeled(self, commit: str) -> str:
-        return self.objects.run("rev-parse", f"{commit}^{{tree}}").decode().strip()
 
     def _tree_of(self, submodule: Submodule, checkouts: Sequence[Checkout]) -> str:
         """Return the tree of the submodule's commit, copying it if need be, or nothing if it cannot be had."""

@@ -27,6 +27,8 @@ class RemoteUrl:
     authorization: str = field(default="", repr=False)
     ssh_command: str = ""
     follows_redirects: bool = True
+    is_anonymous: bool = False
+    """Whether the machine's own credentials are kept from it too."""
 
     @property
     def name(self) -> str:

@@ -124,11 +124,12 @@ def index(context: RequestContext, request: IndexRequest) -> IndexAnswer:
         raise InvalidInput("A compile database or a SCIP index is of no use without the precise pass.")
     context.home.pool.start()
     resolved = _resolve_newest(context, request)
-    if not resolved.checkout:
-        fetch_submodules(context.home, resolved.repository, resolved.head, at_once=True)
+    precise = True if any(given) else request.precise
+    if precise or not resolved.checkout:
+        is_local = bool(resolved.checkout)
+        fetch_submodules(context.home, resolved.repository, resolved.head, at_once=True, is_checked_out=is_local)
     if isinstance(resolved.edits, LocalEdits):
         context.home.background.submit(("look", resolved.checkout), resolved.edits.known.refresh_status)
-    precise = True if any(given) else request.precise
     if precise != resolved.repository.precise and context.caller.is_at_least(Role.MAINTAINER):
         repository = repositories.set_precise(context.database, resolved.repository, precise)
         resolved = replace(resolved, repository=repository)

@@ -56,12 +56,15 @@ class _Attempts:
     def record(self, key: Hashable, stamp: object = None) -> None:
         self._last.put(key, (stamp, time.monotonic()))
 
+    def clear(self) -> None:
+        self._last.clear()
+
 
 _attempts: WeakKeyDictionary[Home, dict[int, _Attempts]] = WeakKeyDictionary()
 
 
 def prepare_question(home: Home, repository: Repository, commit: str, checkout: Checkout | None) -> None:
-    """Bring the submodules up to date before a question. One about a local checkout never waits for the network."""
+    """Bring the submodules up to date before a question. A question about a local checkout fetches nothing."""
     if not (has_submodules(home, repository) or (checkout and os.access(f"{checkout.root}/{GITMODULES}", os.F_OK))):
         return
     missing = update_submodules(home, repository, commit, checkout)
@@ -111,10 +114,13 @@ def update_submodules(
             _forget(home, repository, expansions.outdated(commit))
 
 
-def fetch_submodules(home: Home, repository: Repository, commit: str, *, at_once: bool = False) -> None:
+def fetch_submodules(
+    home: Home, repository: Repository, commit: str, *, at_once: bool = False, is_checked_out: bool = False
+) -> None:
     """Fetch the commit's missing submodules, as far as that is allowed. One that fails is tried again later.
 
-    With `at_once`, a recent failure is no reason to wait.
+    With `at_once`, a recent failure is no reason to wait. `is_checked_out` says that an admin has the commit in a
+    checkout on this machine, so it counts as pushed.
     """
     mirror = home.mirror(repository)
     discover_submodules(home, repository, commit)
@@ -127,11 +133,11 @@ def fetch_submodules(home: Home, repository: Repository, commit: str, *, at_once
         if submodule.pin not in tried and (at_once or attempts.is_due(submodule.pin))
     ]:
         # Only those who may push choose what the server contacts, not the author of a pull request or of an upload.
-        is_pushed = mirror.is_on_branch(commit)
+        is_pushed = is_checked_out or mirror.is_on_branch(commit)
         for submodule in due:
             tried.add(submodule.pin)
             attempts.record(submodule.pin)
-            copy = access.fetched_copy(submodule.address)
+            copy = access.copy_to_fetch(submodule.address)
             if not submodule.url or not (is_pushed or copy.exists()):
                 continue
             try:
@@ -150,7 +156,8 @@ def collect_submodules(home: Home, repository: Repository) -> None:
         return
     named, access = expansions.addresses(), SubmoduleAccess(home, repository)
     for address in {*sources.mirrors, *sources.withheld} - named:
-        shutil.rmtree(access.fetched_copy(address).folder, ignore_errors=True)
+        for copy in access.copies(address):
+            shutil.rmtree(copy.folder, ignore_errors=True)
     mirrors = {address: folders for address, folders in sources.mirrors.items() if address in named}
     expansions.set_sources(replace(sources, mirrors=mirrors, withheld=sources.withheld & named))
 
@@ -194,19 +201,20 @@ def _set_sources(
         before = expansions.sources()
         after = current(before or Sources())
         # Without sources, the mirror was made again, and has lost the files that the graphs were built from.
-        is_void = _is_narrowed(before, after) if before else has_submodules(home, repository)
-        if is_void:
+        must_drop = _is_narrowed(before, after) if before else has_submodules(home, repository)
+        if must_drop:
             expansions.set_sources(after)
             _forget(home, repository, None)
+            _attempts_of(home, repository).clear()
         (home.folder(repository) / "submodules").mkdir(exist_ok=True)
         expansions.set_sources(after)
-    return is_void
+    return must_drop
 
 
 def _is_narrowed(before: Sources, after: Sources) -> bool:
     """Return whether something may have been read that may be read no longer."""
-    folders = (address for address, mirrors in before.mirrors.items() if mirrors and os.path.isdir(address))
-    return bool(after.withheld - before.withheld) or not all(map(after.mirrors.get, folders))
+    lost = (set(folders).difference(after.mirrors.get(address, ())) for address, folders in before.mirrors.items())
+    return bool(after.withheld - before.withheld) or any(lost)
 
 
 def _forget(home: Home, repository: Repository, commits: Collection[str] | None) -> None:

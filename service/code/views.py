@@ -23,6 +23,7 @@ from ..quoting import count, quoted
 from ..requests import Basis, Where, text_field
 from .exactness import Exactness, UnexplainedPlace, exactness, place_lines
 from .resolving import Revision
+from .submodule_notes import submodule_notes
 
 T = TypeVar("T")
 
@@ -267,6 +268,8 @@ def placed_notes(context: RequestContext, revision: Revision, symbols: Sequence[
     for symbol in by_id.values() if notes else ():
         for note in notes.get(symbol.id, ()):
             placed.setdefault((note.id, note.state, note.concern), PlacedNote(brief(symbol), note))
+    for symbol, note, library in submodule_notes(context, revision, by_id.values()):
+        placed.setdefault((note.id, note.state, note.concern), PlacedNote(brief(symbol), note, library))
     return list(placed.values())
 
 

@@ -5,7 +5,8 @@ from submodule_harness import HOST, LIBRARY, pin
 
 @pytest.fixture
 def library(make_repo):
-    return make_repo("team/library", LIBRARY)
+    """It is not beside the host, where it would be read without being checked out."""
+    return make_repo("team/libs/library", LIBRARY)
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_a_moved_pin_costs_its_diff_and_equals_a_new_index(call, service_home, h
 
 
 def test_edits_and_other_commits_in_a_submodule_are_uncommitted(call, tmp_path):
-    library, host = (Repo.create(tmp_path / name, "--object-format=sha256") for name in ("library", "shop"))
+    library, host = (Repo.create(tmp_path / name, "--object-format=sha256") for name in ("libs/library", "shop"))
     host.commit(HOST)
     pin(host, library.commit(LIBRARY))
     inside = check_out(host)
@@ -84,6 +84,10 @@ def test_a_known_repository_gives_what_it_shares_and_all_readers_may_read(call, 
     call("token_create", name="guest", repos=["shop"])
     assert callers(call, "shop", "close_day") == (set(), False)
     assert call("grep", "shop", pattern="checked")["matches"] == []
+    assert "lib/sums.py" not in str(call("search", "shop", query="checked rows"))
+    pin(host, library.head, url="https://git.example/disguised")
+    assert callers(call, host, "close_day") == (set(), False)
+    host.git("reset", "--quiet", "--hard", "HEAD~1")
     call("token_revoke", name="guest")
     assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, True)
 
@@ -96,6 +100,7 @@ def test_a_third_party_is_vendored_and_can_be_excluded(call, service_home, host,
     inside = check_out(host)
     inside.commit({"old.py": "def former_total():\n    pass\n", "README.md": "Call `former_total()` in `old.py`.\n"})
     inside.commit({"old.py": None})
+    host.git("remote", "add", "origin", "https://git.example/team/shop")
     host.commit({"README.md": "See `lib/sums.py` and `close_day()`.\n"})
     assert call("drift", inside)["findings"] and not call("drift", host)["findings"]
 
@@ -106,5 +111,6 @@ def test_a_third_party_is_vendored_and_can_be_excluded(call, service_home, host,
     assert roles() == {"lib/sums.py": "source", "lib/hooks.py": "source"}
     pin(host, inside.head, url="https://git.example/others/library")
     assert roles() == {"lib/sums.py": "vendored", "lib/hooks.py": "vendored"}
+    assert callers(call, host, "close_day") == ({"lib/hooks.py"}, True)
     host.commit({".anchorline.toml": 'exclude = ["lib/hooks.py"]\n'})
     assert roles() == {"lib/sums.py": "vendored", "lib/hooks.py": "excluded"}

@@ -35,18 +35,18 @@ def test_nested_submodules_are_fetched_and_a_late_one_is_waited_for(call, watch,
     pin(host, pin(library, inner.head, "inner", "../inner"))
     watch()
     assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, False)
-    inner.path.rename(tmp_path / "team/inner")
+    inner.path.rename(tmp_path / "team/libs/inner")
     call("index", "shop")
     assert callers(call, "shop", "close_day") == ({"lib/hooks.py", "lib/inner/night.py"}, True)
 
 
 def test_only_the_hosts_own_server_is_contacted(call, service_home, watch, server, host, library, tmp_path):
     with serving(tmp_path) as other:
-        pin(host, library.head, "remote", f"{other.url}/team/library")
+        pin(host, library.head, "remote", f"{other.url}/team/libs/library")
         pin(host, library.head, "disk", str(library.path))
         pin(host, library.head, "file", library.path.as_uri())
         pin(host, library.head, "moved", "../moved")
-        server.redirects["/team/moved"] = f"{other.url}/team/library"
+        server.redirects["/team/moved"] = f"{other.url}/team/libs/library"
         watch(token="secret")
         assert [file["path"] for file in call("status", "shop")["skipped"]] == ["disk", "file", "moved", "remote"]
         assert len(server.logins) == 1 and None not in server.logins and not other.logins
@@ -57,10 +57,29 @@ def test_only_the_hosts_own_server_is_contacted(call, service_home, watch, serve
         assert other.logins == {None}
 
 
-def test_a_folder_beside_a_watched_one_is_read_only_among_admins(call, service_home, host):
-    call("add_repository", url=str(host.path), name="shop", poll_seconds=0)
-    drain(service_home)
-    assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, True)
+def test_credentials_reach_an_unknown_repository_only_among_admins(
+    call, watch, server, host, make_repo, tmp_path, monkeypatch
+):
+    pin(host, make_repo("team/closed", {"closed.py": "SECRET = 1\n"}).head, "closed", "../closed")
+    server.private.add("/team/closed")
+    watch(token="secret")
+    assert len(call("grep", "shop", pattern="SECRET")["matches"]) == 1
+
+    # The machine's own credentials are not used either.
+    (tmp_path / ".netrc").write_text("default login ada password secret\n")
+    (tmp_path / "gitconfig").write_text("[http]\n\textraHeader = Authorization: Bearer secret\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    call("token_create", name="guest", repos=["shop"])
+    call("index", "shop")
+    assert call("grep", "shop", pattern="SECRET")["matches"] == []
+    assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, False)
+
+
+def test_a_folder_beside_the_host_is_read_only_among_admins(call, host, library, tmp_path):
+    pin(host, library.head, url="../library")
+    library.path.rename(tmp_path / "team/library")
+    assert callers(call, host, "close_day") == ({"lib/hooks.py"}, True)
     call("token_create", name="guest", repos=["shop"])
     assert callers(call, "shop", "close_day") == (set(), False)
 
@@ -78,10 +97,12 @@ def test_a_bot_is_lent_no_repository_that_was_not_opened_to_it(call, service_hom
     assert callers(call, "shop", "close_day") == ({"lib/hooks.py"}, True)
 
 
-def test_a_local_checkout_contacts_no_server(call, server, host, library):
+def test_a_local_checkout_fetches_only_for_the_precise_pass(call, server, host, library):
     host.git("remote", "add", "origin", f"{server.url}/team/shop")
     call("index", host)
     assert callers(call, host, "close_day") == (set(), False) and not server.logins
+    call("index", host, precise=True)
+    assert callers(call, host, "close_day") == ({"lib/hooks.py"}, True)
 
 
 def test_a_worker_is_sent_a_submodule_and_a_removed_one_is_collected(call, watch, service_home, host, tmp_path):

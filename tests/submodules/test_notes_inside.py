@@ -95,7 +95,7 @@ def test_a_folder_that_becomes_a_submodule_keeps_its_notes(call, make_repo, libr
 
 
 def test_a_note_moves_with_its_submodule_and_sees_edits_in_a_nested_one(notes, host, library, make_repo):
-    inner = make_repo("team/inner", {"deep.py": "def deep():\n    return 1\n"})
+    inner = make_repo("team/libs/inner", {"deep.py": "def deep():\n    return 1\n"})
     pin(host, pin(library, inner.head, "inner", "../inner"))
     check_out(host)
     note, deep = notes.add("tally"), notes.add("deep")
@@ -103,3 +103,18 @@ def test_a_note_moves_with_its_submodule_and_sees_edits_in_a_nested_one(notes, h
     assert (notes.state(deep), notes("status")["uncommitted"]) == ("changed", ["lib/inner/deep.py"])
     host.git("mv", "lib", "libs")
     assert notes.at(note) == ("moved", "libs/sums.py:tally")
+
+
+def test_a_host_shows_the_notes_of_the_submodules_own_repository(call, notes, host, library, make_caller):
+    library.commit({"later.py": ""})
+    note = Notes(call, library).add("tally", text=TRIPLES)
+    inside = check_out(host)
+
+    def shown(operation, symbol, where=host, **fields):
+        placed = call(operation, where, symbol=symbol, **fields)["notes"]
+        return [(row["note"]["id"], row["note"]["state"], row["repo"], row["on"]["path"]) for row in placed]
+
+    assert shown("show", "tally") == shown("callees", "close_day") == [(note, "fresh", "library", "lib/sums.py")]
+    assert shown("show", "tally", "shop", by=make_caller(read=["shop", "library"], repos=["shop"])) == []
+    inside.write({"sums.py": SUMS.replace("3", "4")})
+    assert shown("show", "tally") == [(note, "unsure", "library", "lib/sums.py")]
