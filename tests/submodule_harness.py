@@ -22,7 +22,7 @@ def pin(host, commit, folder="lib", url="../libs/library"):
     (host.path / folder).mkdir(parents=True, exist_ok=True)
     host.git("add", ".gitmodules")
     host.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{folder}")
-    host.git("commit", "--quiet", "--allow-empty", "--message", f"Pin {folder}")
+    host.git("-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--message", f"Pin {folder}")
     return host.head
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 
 from ...core import ids, limits
-from ...core.code import TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, Symbol, SymbolKind
+from ...core.code import TITLED_KINDS, TYPE_KINDS, EdgeKind, Part, SkipReason, Symbol, SymbolKind
 from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
 from ...core.limits import LISTED_CANDIDATES
 from ...indexer.languages import all_languages
@@ -253,7 +253,10 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
     names = _closest(name, view.names(size * 2 // 3, size * 3 // 2 + 1, name))
     groups = islice((symbols for name in names if (symbols := view.named(name))), _NEAR_NAMES)
     near = _near(view, spelling, [symbol for symbols in groups for symbol in symbols])
-    return NotFound(f"No symbol is called {spelling!r}.", "" if near else "`anchorline grep` looks for any text.", near)
+    hint = "" if near else "`anchorline grep` looks for any text."
+    if any(file.skipped is SkipReason.SUBMODULE for file in view.problem_files):
+        hint = "It may be in a submodule that could not be read; `anchorline status` says what to do."
+    return NotFound(f"No symbol is called {spelling!r}.", hint, near)
 
 
 def _unknown_in_file(view: GraphView, path: str, rest: str) -> NotFound:

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+from anchorline.core.errors import NotFound
 from anchorline.memory.repositories import repositories
 from harness import Repo
 from submodule_harness import HOST, LIBRARY, SUMS, caller_of_tally, callers, check_out, pin
@@ -16,6 +18,9 @@ def test_a_submodule_that_arrives_makes_every_answer_whole(call, host):
     assert callers(call, host, "close_day") == (set(), False)
     assert "lib" in call("callees", host, symbol="close_day")["caveats"][-1]
     assert call("grep", host, pattern="checked")["unsearched"] == 1
+    with pytest.raises(NotFound) as unknown:
+        callers(call, host)
+    assert "submodule" in unknown.value.hint
     assert "lib/sums.py" not in str(call("search", host, query="checked rows"))
 
     check_out(host)
