@@ -95,7 +95,7 @@ def list_ties(answer: Json) -> None:
     for tie in answer["ties"]:
         pin = tie["locked"] or tie["required"]
         remarks = tie["reason"] if tie["certain"] else styled(tie["reason"], "yellow")
-        wanted = pin[:_COMMIT_CHARS] if len(pin) >= 40 and pin.isalnum() else pin
+        wanted = pin[:_COMMIT_CHARS] if len(pin) >= 40 and pin.isalnum() else pin or "any"
         rows.append((tie["user"], styled(tie["library"], "cyan"), wanted, tie["version"], remarks))
     whose = f"{answer['repo']} is tied to no other repository" if answer["repo"] else "No two repositories are tied"
     empty = f"{whose}. Index the others, or name them in `depends_on` in .anchorline.toml."

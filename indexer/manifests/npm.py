@@ -66,7 +66,7 @@ def _has_own_workspace(files: ManifestFiles, path: str) -> bool:
     for found in files.above(path, "pnpm-workspace.yaml"):
         declared.append((found, files.yaml(found).get("packages")))
     members = [(posixpath.dirname(found), member) for found, listed in declared for member in strings(listed)]
-    return bool(members) and not any(path_outside(*member) for member in members)
+    return bool(members) and not any(".." in member and path_outside(folder, member) for folder, member in members)
 
 
 def _git_address(url: str) -> str:

@@ -25,6 +25,10 @@ class Package(Struct, frozen=True, omit_defaults=True):
     homes: tuple[str, ...] = ()
     """The normal addresses at which its manifest says that its source lies."""
 
+    @property
+    def is_unnamed(self) -> bool:
+        return not self.name or self.name.endswith(":")
+
 
 class Dependency(Struct, frozen=True, omit_defaults=True):
     """A package or a repository that a manifest asks for."""

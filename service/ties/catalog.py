@@ -52,10 +52,11 @@ class Catalog:
 
     def packages(self, tip: Tip) -> list[Package]:
         """Return a repository's packages. One whose manifest gives no name is called after the repository."""
-        return [
-            package if package.name.rpartition(":")[2] else replace(package, name=package.name + _name_of(tip, package))
-            for package in self.manifests(tip).manifests.packages
-        ]
+        packages = self.manifests(tip).manifests.packages
+        named = [package for package in packages if not package.is_unnamed]
+        taken = {(package.ecosystem, package.name) for package in named}
+        others = (_named_after(tip.repository.name, package) for package in packages if package.is_unnamed)
+        return named + [package for package in others if (package.ecosystem, package.name) not in taken]
 
     def candidates(self, user: Tip) -> list[Dependency]:
         """Return the user's dependencies that may lead to one of the repositories."""
@@ -230,9 +231,9 @@ class Catalog:
         return ties.upstreams(self._database)
 
 
-def _name_of(tip: Tip, package: Package) -> str:
-    name = tip.repository.name
-    return re.sub(r"[-_.]+", "-", name).lower() if package.ecosystem == PYTHON else name
+def _named_after(repository: str, package: Package) -> Package:
+    name = re.sub(r"[-_.]+", "-", repository).lower() if package.ecosystem == PYTHON else repository
+    return replace(package, name=package.name + name)
 
 
 def _leads_to(package: Package, urls: Collection[str]) -> bool:
