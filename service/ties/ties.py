@@ -29,18 +29,16 @@ class Ties:
 
     def users(self, library: AnyRevision) -> list[Tie]:
         """Return the ties that lead to the repository of `library`, by their users' names."""
-        return [_tie(self._home, *need) for need in self._by_library.get(library.repository.id, ())]
+        return [_tie(self._home, need) for need in self._by_library.get(library.repository.id, ())]
 
     def dependencies(self, user: AnyRevision) -> list[Tie]:
         """Return the ties that start at the repository of `user`, by their libraries' names."""
-        return [_tie(self._home, *need) for need in self._by_user.get(user.repository.id, ())]
+        return [_tie(self._home, need) for need in self._by_user.get(user.repository.id, ())]
 
     def libraries(self, user: AnyRevision) -> list[Tip]:
         """Return the repositories that `user` surely depends on, without finding out their versions."""
         needs = self._by_user.get(user.repository.id, ())
-        return list(
-            dict.fromkeys(need.provider.tip for need in needs if need.provider.certain and not need.dependency.guessed)
-        )
+        return list(dict.fromkeys(need.provider.tip for need in needs if need.is_certain))
 
 
 class _Need(NamedTuple):
@@ -48,18 +46,14 @@ class _Need(NamedTuple):
     dependency: Dependency
     provider: Provider
 
+    @property
+    def is_certain(self) -> bool:
+        return self.provider.certain and not self.dependency.guessed
+
 
 def among(home: Home, database: Database, checkouts: Iterable[AnyRevision] = ()) -> Ties:
     """Return all ties. Each repository is at its default branch, or at its last revision in `checkouts`."""
     return Ties(home, Catalog(home.manifests, database, checkouts))
-
-
-def users(home: Home, database: Database, library: AnyRevision, checkouts: Iterable[AnyRevision] = ()) -> list[Tie]:
-    return among(home, database, [*checkouts, library]).users(library)
-
-
-def dependencies(home: Home, database: Database, user: AnyRevision, checkouts: Iterable[AnyRevision] = ()) -> list[Tie]:
-    return among(home, database, [*checkouts, user]).dependencies(user)
 
 
 def manifests(home: Home, revision: AnyRevision) -> Manifests:
@@ -80,6 +74,7 @@ def _needs(catalog: Catalog, user: Tip) -> list[_Need]:
         for provider in catalog.providers(user, dependency)
         if provider.tip.repository.id not in ignored
     ]
+    needs = [need for need in needs if need.is_certain or need.provider.tip.repository.id not in added]
     # The host's code uses its submodule, whatever else its manifests say of that repository.
     held = {need.provider.tip.repository.id for need in needs if need.dependency.ecosystem == SUBMODULE}
     needs = [
@@ -93,7 +88,8 @@ def _needs(catalog: Catalog, user: Tip) -> list[_Need]:
     return needs
 
 
-def _tie(home: Home, user: Tip, dependency: Dependency, provider: Provider) -> Tie:
+def _tie(home: Home, need: _Need) -> Tie:
+    user, dependency, provider = need
     library, package = provider.tip, provider.package
     version = home.manifests.version(library, package)
     repo, name = library.repository.name, package.name if package else ""
@@ -117,7 +113,7 @@ def _tie(home: Home, user: Tip, dependency: Dependency, provider: Provider) -> T
         locked=dependency.locked,
         version=version,
         admits=_admits(dependency, library, name, version),
-        certain=provider.certain and not dependency.guessed,
+        certain=need.is_certain,
         reason=reason,
     )
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from anchorline.indexer.manifests import reading
 from anchorline.service.requests import Where
-from anchorline.service.ties import ties
+from anchorline.service.ties.ties import Ties, among
 from harness import until
 
 
@@ -29,7 +29,8 @@ def known(make_repo, call):
 def ask(service):
     def run(question, repo, by=None):
         database = service.database.seen_by(by) if by else service.database
-        return question(service.home, database, service.revision(Where(checkout=str(repo.path))))
+        revision = service.revision(Where(checkout=str(repo.path)))
+        return question(among(service.home, database, [revision]), revision)
 
     return run
 
@@ -42,24 +43,24 @@ def test_a_tie_follows_edits_versions_and_settings(known, ask, make_caller):
     money = known("money", project("Acme_Money", version="2.0"))
     known("namesake", {"package.json": '{"name": "acme-money"}', "examples/a/setup.py": "setup(name='acme-money')"})
     shop = known("shop", project("shop", "acme.money>=2"))
-    (tie,) = ask(ties.users, money)
+    (tie,) = ask(Ties.users, money)
     assert (tie.user.repository.name, tie.user.commit, tie.package, tie.admits) == (
         "shop",
         shop.head,
         "acme-money",
         True,
     )
-    assert ask(ties.dependencies, shop) == [tie]
-    assert ask(ties.users, money, by=make_caller(repos=["money"])) == []
-    assert ask(ties.dependencies, shop, by=make_caller(repos=["shop", "namesake"])) == []
+    assert ask(Ties.dependencies, shop) == [tie]
+    assert ask(Ties.users, money, by=make_caller(repos=["money"])) == []
+    assert ask(Ties.dependencies, shop, by=make_caller(repos=["shop", "namesake"])) == []
 
     money.write({"pyproject.toml": '[project]\nname = "Acme_Money"\nversion ='})
-    assert [tie.user for tie in ask(ties.users, money)] == [tie.user]
+    assert [tie.user for tie in ask(Ties.users, money)] == [tie.user]
 
     shop.write(project("shop", "acme.money==1.5"))
-    assert [tie.mismatch for tie in ask(ties.dependencies, shop)] == ["shop pins acme-money ==1.5, and this is 2.0."]
+    assert [tie.mismatch for tie in ask(Ties.dependencies, shop)] == ["shop pins acme-money ==1.5, and this is 2.0."]
     shop.write({".anchorline.toml": 'depends_on = ["namesake"]\nignore_dependencies = ["money"]'})
-    assert libraries(ask(ties.dependencies, shop)) == [("namesake", True)]
+    assert libraries(ask(Ties.dependencies, shop)) == [("namesake", True)]
 
 
 def test_publishers_of_one_name_are_told_apart_by_what_the_caller_may_see(known, ask, make_caller):
@@ -67,25 +68,25 @@ def test_publishers_of_one_name_are_told_apart_by_what_the_caller_may_see(known,
     known("claim", project("money", more='urls.Source = "https://git.example/stranger/claim"'), "stranger/claim")
     known("copy", project("money", more='urls.Source = "https://git.example/acme/money"'), "bob/money")
     shop, other = known("shop", project("shop", "money"), "acme/shop"), known("other", project("other", "money"))
-    assert libraries(ask(ties.dependencies, shop)) == [("money", True)]
-    assert libraries(ask(ties.dependencies, other)) == [("claim", False), ("money", False)]
-    assert libraries(ask(ties.dependencies, other, by=make_caller(repos=["other", "money"]))) == [("money", True)]
-    assert libraries(ask(ties.dependencies, other, by=make_caller(repos=["other", "money-2"]))) == [("money-2", False)]
+    assert libraries(ask(Ties.dependencies, shop)) == [("money", True)]
+    assert libraries(ask(Ties.dependencies, other)) == [("claim", False), ("money", False)]
+    assert libraries(ask(Ties.dependencies, other, by=make_caller(repos=["other", "money"]))) == [("money", True)]
+    assert libraries(ask(Ties.dependencies, other, by=make_caller(repos=["other", "money-2"]))) == [("money-2", False)]
     other.write(project("other", "money @ git+ssh://git@git.example:2222/stranger/claim"))
-    assert libraries(ask(ties.dependencies, other)) == [("claim", True)]
+    assert libraries(ask(Ties.dependencies, other)) == [("claim", True)]
     other.write(project("other", "money @ git+https://git.example/third/money"))
-    assert ask(ties.dependencies, other) == []
+    assert ask(Ties.dependencies, other) == []
 
 
 def test_a_private_or_unnamed_package_is_certain_only_by_its_path(known, ask):
     known("ui", {"package.json": '{"name": "ui", "private": true}', "setup.py": "setup(name=about['title'])"})
     shop = known("shop", {"package.json": '{"dependencies": {"ui": "^1"}}', "requirements.txt": "ui"})
-    assert libraries(ask(ties.dependencies, shop)) == [("ui", False), ("ui", False)]
+    assert libraries(ask(Ties.dependencies, shop)) == [("ui", False), ("ui", False)]
     shop.write({"package.json": '{"dependencies": {"ui": "workspace:*"}}', "requirements.txt": "-e ../ui"})
-    assert libraries(ask(ties.dependencies, shop)) == [("ui", True), ("ui", True)]
+    assert libraries(ask(Ties.dependencies, shop)) == [("ui", True), ("ui", True)]
     shop.write({"requirements.txt": None})
     shop.write({"package.json": '{"dependencies": {"kit": "file:../ui"}}'})
-    assert [(tie.package, tie.imported_as, tie.admits) for tie in ask(ties.dependencies, shop)] == [("ui", "kit", True)]
+    assert [(tie.package, tie.imported_as, tie.admits) for tie in ask(Ties.dependencies, shop)] == [("ui", "kit", True)]
 
 
 def test_a_setting_leads_calls_into_a_library_without_a_manifest(known, call):
@@ -104,9 +105,9 @@ def test_go_modules_and_submodules_are_pinned_by_tags_and_commits(known, ask, ca
     host.git("update-index", "--add", "--cacheinfo", f"160000,{money.head},lib")
     host.commit()
     call("index", host)
-    assert [(tie.ecosystem, tie.admits) for tie in ask(ties.users, money)] == [("submodule", True), ("go", True)]
+    assert [(tie.ecosystem, tie.admits) for tie in ask(Ties.users, money)] == [("submodule", True), ("go", True)]
     pinned, head = money.head, money.commit({"a": ""})
-    assert [tie.mismatch for tie in ask(ties.users, money)] == [
+    assert [tie.mismatch for tie in ask(Ties.users, money)] == [
         f"host pins money at {pinned[:10]}, and this is {head[:10]}.",
         "shop pins git.example/acme/money v1.0.0, and this is v1.0.0+1.",
     ]
@@ -154,6 +155,8 @@ def test_the_listing_says_why_and_what_could_not_be_read(known, call):
     assert [problem["path"] for problem in listed["problems"]] == ["setup.py", ".anchorline.toml"]
     assert [problem["path"] for problem in call("index", shop)["manifest_problems"]] == ["setup.py"]
     assert call("list_ties")["ties"] == call("list_ties", "money")["ties"] == listed["ties"]
+    shop.write({".anchorline.toml": 'depends_on = ["money"]'})
+    assert [tie["certain"] for tie in call("list_ties", shop)["ties"]] == [True]
 
 
 def test_manifests_are_read_once_and_outlive_the_mirror(known, ask, service, call, monkeypatch):
@@ -166,13 +169,13 @@ def test_manifests_are_read_once_and_outlive_the_mirror(known, ask, service, cal
 
     restart()
     home.database.execute("DELETE FROM manifests")  # As in a home of an earlier release.
-    assert len(ask(ties.users, money)) == 1
+    assert len(ask(Ties.users, money)) == 1
     restart()
     monkeypatch.setattr(reading, "read_manifests", None)
     shop.commit({"shop.py": "x = 1"})
     call("index", shop)
-    (tie,) = ask(ties.users, money)
+    (tie,) = ask(Ties.users, money)
     assert tie.user.commit == shop.head
     restart()
     shutil.rmtree(home.folder(tie.user.repository))
-    assert ask(ties.users, money) == [tie]
+    assert ask(Ties.users, money) == [tie]

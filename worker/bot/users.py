@@ -37,7 +37,8 @@ def effect_on_users(home: Home, bot: Bot, forge: ForgeClient, pull: PullRequest,
 
 
 def _breaks(context: RequestContext, bot: Bot, forge: ForgeClient, pull: PullRequest, base: str) -> Iterator[Break]:
-    tied = ties.users(context.home, context.database, Tip(bot.repository, pull.base_branch, base))
+    library = Tip(bot.repository, pull.base_branch, base)
+    tied = ties.among(context.home, context.database, [library]).users(library)
     if not tied:
         return
     mismatches = {tie.user.repository.name: tie.mismatch for tie in tied if tie.mismatch}
