@@ -425,6 +425,7 @@ class RustOverloads(BaseOverloads):
         point = site_point(file, site)
         if not _is_path_call(site):
             candidates = tuple(callee for callee in candidates if self._is_in_scope(callee, point))
+            candidates = self._of_imported_traits(candidates, point) if len(candidates) > 1 else candidates
         blocks = {callee: block for callee in candidates if type(callee) is Bound and (block := _impl_around(callee))}
         if any(block.definition.bases for block in blocks.values()):
             # `Debug` is mostly derived, so the only `fmt` in sight may well be the wrong one.
@@ -465,6 +466,21 @@ class RustOverloads(BaseOverloads):
     def _traits_around(self, point: Point) -> set[str]:
         around = self.names.class_around(point)
         return self.impls.trait_names(around) if around and around.has(Modifier.IMPL) else set()
+
+    def _of_imported_traits(self, methods: Values, point: Point) -> Values:
+        """Of the methods that several traits give one concrete type, drop those whose trait is not imported."""
+        traits = {
+            method: trait
+            for method in methods
+            if isinstance(method, Bound) and isinstance(method.receiver, Instance) and not _is_trait(method.receiver)
+            if (block := _impl_around(method))
+            for trait in self.impls.own_traits(block)
+        }
+        unnamed = self.names.lookup("_", point, AS_TYPE)
+        imported = {
+            trait for trait in traits.values() if trait in (*unnamed, *self.names.lookup(trait.name, point, AS_TYPE))
+        }
+        return tuple(method for method in methods if not imported or method not in traits or traits[method] in imported)
 
     def _is_in_scope(self, method: Value, point: Point) -> bool:
         """Tell whether a method can be called here. Foreign types have a trait's methods only where it is in scope."""
