@@ -53,3 +53,15 @@ def test_a_user_never_calls_the_variant_that_a_crate_has_for_its_own_tests(call,
     shop = make_repo("shop", {"Cargo.toml": manifest, "src/lib.rs": "fn warm() { ovens::heat(); }\n"})
     call("index", shop)
     assert sorted(row["line"] for row in call("callees", shop, symbol="warm")["elsewhere"]) == [1, 4]
+
+
+def test_an_npm_import_reaches_the_variant_for_each_platform(call, make_repo):
+    formats = {"import": "./web.mjs", "require": "./web.cjs"}
+    exports = {"./hot": {"types": "./node.d.ts", "node": "./node.js", "browser": formats, "default": "./any.js"}}
+    files = dict.fromkeys(("node.js", "web.mjs", "web.cjs", "any.js"), HEAT)
+    call("index", make_repo("ovens", files | {"package.json": json.dumps({"name": "ovens", "exports": exports})}))
+    code = 'import * as hot from "ovens/hot";\nimport { heat } from "ovens/hot";\n'
+    code += "function warm() { hot.heat(); }\nfunction bake() { heat(); }\n"
+    shop = make_repo("shop", {"package.json": '{"dependencies": {"ovens": "1"}}', "a.js": code})
+    call("index", shop)
+    assert callees(call, shop, "warm") == callees(call, shop, "bake") == ["any.js", "node.js", "web.mjs"]

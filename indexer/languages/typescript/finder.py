@@ -12,7 +12,7 @@ from ...linking.interfaces import Part
 from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import memoized
 from .bundlers import Bundlers
-from .manifests import PACKAGE, inside, mapped, read_object, strings, table
+from .manifests import PACKAGE, for_platform, inside, mapped, platforms_in, read_object, strings, table
 
 # Code comes before its declarations, because calls should lead to bodies.
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts", ".vue", ".svelte", ".astro")
@@ -62,6 +62,25 @@ class ModuleFinder(Part):
             return found
         found = self._in_imports(specifier, above) if specifier.startswith("#") else self._in_package(specifier, above)
         return found or next(filter(None, map(self._at, self.bundlers.by_convention(specifier, folder))), None)
+
+    @memoized
+    def variants(self, specifier: str, folder: str) -> tuple[str, ...]:
+        """Return the file that `specifier` names, and then those that its package exports for other platforms."""
+        if (found := self.find(specifier, folder)) is None:
+            return ()
+        name, subpath = _split_package(specifier)
+        above = list(folders_above(f"{folder}/" if folder else "/"))
+        if specifier.startswith(".") or (package := self._package(name, above)) is None:
+            return (found,)
+        others = (self._exported(package, exports, subpath) for exports in self._platform_exports(package))
+        return tuple(dict.fromkeys((found, *(path for path in others if path and not _is_bundle(package, path)))))
+
+    @memoized
+    def _platform_exports(self, package: str) -> list[Any]:
+        """Return a package's exports for each platform that they name, and for any other."""
+        exports = self._manifest(inside(package, PACKAGE)).get("exports")
+        named = sorted(platforms_in(exports))
+        return [for_platform(exports, platform) for platform in (*named, "")] if named else []
 
     def _at(self, path: str) -> str | None:
         return self._file(path) or self._in_folder(path)
@@ -166,15 +185,16 @@ class ModuleFinder(Part):
         package = self._package(name, above)
         if package is None:
             return None
-        exports = self._manifest(inside(package, PACKAGE)).get("exports")
-        by_subpath = table(exports) if any(key.startswith(".") for key in table(exports)) else {".": exports}
-        found = self._source_of(package, mapped(by_subpath, f"./{subpath}" if subpath else "."))
+        found = self._exported(package, self._manifest(inside(package, PACKAGE)).get("exports"), subpath)
         plain = inside(package, subpath) if subpath else package
         found = found or self._at(plain)
         if subpath:
             return found or self._source_of(package, (subpath, f"src/{subpath}"))
-        is_bundle = found and found.startswith((inside(package, "dist/"), inside(package, "build/")))
-        return (self._bundled_source(package) or found) if is_bundle or not found else found
+        return found if found and not _is_bundle(package, found) else self._bundled_source(package) or found
+
+    def _exported(self, package: str, exports: Any, subpath: str) -> str | None:
+        by_subpath = table(exports) if any(key.startswith(".") for key in table(exports)) else {".": exports}
+        return self._source_of(package, mapped(by_subpath, f"./{subpath}" if subpath else "."))
 
     def _bundled_source(self, package: str) -> str | None:
         """Return the file that a package's bundle is built from: a usual one, or the first that its build names."""
@@ -224,6 +244,10 @@ def declarations_of(path: str) -> str:
     """Return the path at which the type declarations of a JavaScript file may stand, or else `path` itself."""
     stem, _, suffix = path.rpartition(".")
     return f"{stem}.d.{suffix.replace('js', 'ts')}" if suffix in ("js", "mjs", "cjs") else path
+
+
+def _is_bundle(package: str, path: str) -> bool:
+    return path.startswith((inside(package, "dist/"), inside(package, "build/")))
 
 
 def _matches(folder: str, patterns: list[str]) -> bool:

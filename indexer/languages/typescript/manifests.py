@@ -15,6 +15,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = regex(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = regex(rf"({_STRING})|,(?=\s*+[\]}}])")
 _DEEPEST_CONDITION = 8
+_PLATFORMS = frozenset({"browser", "bun", "deno", "edge-light", "node", "react-native", "worker", "workerd"})
 
 
 def inside(folder: str, name: str) -> str:
@@ -41,6 +42,20 @@ def strings(value: Any, depth: int = _DEEPEST_CONDITION) -> Iterator[str]:
     elif isinstance(value, dict | list) and depth:
         for inner in value.values() if isinstance(value, dict) else value:
             yield from strings(inner, depth - 1)
+
+
+def platforms_in(exports: Any, depth: int = _DEEPEST_CONDITION) -> set[str]:
+    """Return the platforms that conditional exports tell apart."""
+    inner = (platforms_in(value, depth - 1) for value in table(exports).values() if depth)
+    return set(_PLATFORMS.intersection(table(exports))).union(*inner)
+
+
+def for_platform(exports: Any, platform: str, depth: int = _DEEPEST_CONDITION) -> Any:
+    """Return conditional exports without the branches of other platforms, and without types, which all share."""
+    if not (isinstance(exports, dict) and depth):
+        return exports
+    kept = (key for key in exports if key == platform or (key not in _PLATFORMS and key != "types"))
+    return {key: for_platform(exports[key], platform, depth - 1) for key in kept}
 
 
 def mapped(patterns: Mapping[str, Any], specifier: str) -> list[str]:

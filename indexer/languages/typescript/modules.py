@@ -115,17 +115,20 @@ class TypeScriptModules(BaseModules):
         return (not is_own and self.auto_imports.find(name, file)) or self._global(name, file, role) or known
 
     def imported(self, module: str, name: str, file: File) -> Values:
-        path = self.finder.find(module, folder_of(file.path))
+        paths = self.finder.variants(module, folder_of(file.path))
         if module in ("#imports", "#components") and (found := self.auto_imports.find(name, file)):
             return found
-        if path is None or (name and _AS_ASSET.search(module)):
+        if not paths or (name and _AS_ASSET.search(module)):
             return self._external(module, name)
+        return union(self._imported_from(path, name) for path in paths)
+
+    def _imported_from(self, path: str, name: str) -> Values:
         if not name:
             return (Module(path),)
         if name == Marker.REQUIRED:
             return union((self._module_value(path), (Module(path),)))
         found = self._exported(path, name)
-        return self.imported(module, Marker.REQUIRED, file) if not found and name == "default" else found
+        return self._imported_from(path, Marker.REQUIRED) if not found and name == "default" else found
 
     def in_module(self, module: Module, name: str, role: NameRole) -> Values | None:
         return self._exported(module.path, name)
