@@ -51,15 +51,16 @@ def measure(users: int, options: argparse.Namespace, scratch: Path) -> list[str]
         first_cpu = (before - start) / len(_CALLED[1:])
         again = statistics.median(_seconds(partial(ask, _CALLED[0])) for _ in range(options.questions))
         again_cpu = (_settled_cpu(tool) - before) / options.questions
-        pushes, cpu, after = [], [], []
+        pushes, cpu, after, after_cpu = [], [], [], []
         for version in range(1, options.pushes + 1):
             _commit(library, _library_files(version))
             before = _settled_cpu(tool)
             pushes.append(_seconds(lambda: client.call("index", checkout=str(library))))
-            cpu.append(_settled_cpu(tool) - before)
+            cpu.append((pushed := _settled_cpu(tool)) - before)
             after.append(_seconds(partial(ask, _CALLED[0])))
+            after_cpu.append(_settled_cpu(tool) - pushed)
         memory = sum(process.memory_full_info().pss for process in _processes(tool))
-    times = (first, first_cpu, again, again_cpu, *map(statistics.median, (pushes, cpu, after)))
+    times = (first, first_cpu, again, again_cpu, *map(statistics.median, (pushes, cpu, after)), statistics.mean(after_cpu))
     return [str(users), *(f"{1000 * seconds:.1f}" for seconds in times), f"{memory / _MIB:.0f}"]
 
 
@@ -136,7 +137,7 @@ def main() -> None:
     for users in options.users:
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(measure(users, options, Path(scratch).resolve()))
-    columns = ("First callers", "First, CPU", "Again", "Again, CPU", "Push", "Push, CPU", "Callers after a push")
+    columns = ("First callers", "First, CPU", "Again", "Again, CPU", "Push", "Push, CPU", "After a push", "After, CPU")
     print_table(("Users", *(f"{column} (ms)" for column in columns), "Memory (MiB)"), rows)
 
 

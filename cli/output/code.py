@@ -114,7 +114,7 @@ def print_unexplained(answer: Json) -> None:
 
 
 def _located(place: Json) -> str:
-    return f"{place['repo']}:{location(place)}" if place.get("repo") else location(place)
+    return f"{place['repo']}//{location(place)}" if place.get("repo") else location(place)
 
 
 def print_next_page(answer: Json) -> None:

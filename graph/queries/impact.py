@@ -54,8 +54,10 @@ def impact_of_symbol(view: GraphView, symbol: Symbol, depth: int) -> tuple[list[
     return roots, Impact(_each_once(view, _users(view, uses), roots), cut)
 
 
-def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[SymbolChange], depth: int) -> Impact:
-    """Return the impact of the changes between two commits."""
+def impact_of_changes(
+    before: GraphView, after: GraphView, changes: Sequence[SymbolChange], depth: int, lost: Sequence[Use] = ()
+) -> Impact:
+    """Return the impact of the changes between two commits, and of the `lost` uses that only `before` has."""
     present = [change.symbol for change in changes if change.kind is not ChangeKind.REMOVED]
     removed = [change.symbol for change in changes if change.kind is ChangeKind.REMOVED]
     uses, cut = walk_uses(after, present, ANY_USE, depth)
@@ -63,7 +65,7 @@ def impact_of_changes(before: GraphView, after: GraphView, changes: Sequence[Sym
     changed = {symbol.id for symbol in present}
     stranded = [
         Affected(current, user.use, user.line + current.line - user.symbol.line)
-        for user in _users(before, walk_uses(before, removed, ANY_USE).uses)
+        for user in _users(before, [*walk_uses(before, removed, ANY_USE).uses, *lost])
         if (current := after.symbol(user.symbol.id)) and current.id not in changed
     ]
     onward = [

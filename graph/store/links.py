@@ -13,7 +13,7 @@ import weakref
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -65,11 +65,12 @@ _SITES = msgpack.Decoder(list[_Site])
 class Link:
     """The files of one repository, as one assembly links them."""
 
-    __slots__ = ("assembly", "files")
+    __slots__ = ("__weakref__", "assembly", "files")
 
-    def __init__(self, assembly: Assembly, files: Iterable[int]) -> None:
+    def __init__(self, assembly: Assembly, files: array[int]) -> None:
         self.assembly = assembly
-        self.files = array("Q", sorted(files))
+        self.files = files
+        """The numbers of its rows, in ascending order."""
 
     def __contains__(self, file: int) -> bool:
         index = bisect_left(self.files, file)
@@ -81,7 +82,7 @@ Links = Mapping[str, Link]
 
 
 class LinkStore:
-    """A store that threads may share, if only one at a time adds links of one repository."""
+    """A store that threads may share, if only one at a time writes and adds the files of one repository."""
 
     def __init__(self, path: Path, version: str) -> None:
         """Open the store, emptying it first if it is damaged or was filled by another version."""
@@ -101,6 +102,8 @@ class LinkStore:
             weakref.finalize(self, database.close)
         self._lock, self._writing = threading.RLock(), threading.Lock()
         self._links: dict[str, dict[Assembly, Link]] = {}
+        self._in_use: defaultdict[str, weakref.WeakSet[Link]] = defaultdict(weakref.WeakSet)
+        """Each repository's links, with those that were pushed out while a question still reads them."""
 
     def find(self, assembly: Assembly) -> Link | None:
         """Return the link of an assembly, if there is one, and count that as a use."""
@@ -114,32 +117,44 @@ class LinkStore:
         """Return the link that differs from an assembly only in commits, and in the fewest. The last used wins."""
         with self._lock:
             links = list(self._links_of(assembly.repository).values())
-        alike = [link for link in reversed(links) if link.assembly.without_commits() == assembly.without_commits()]
-        return min(alike, key=lambda link: len(set(link.assembly.trees) - set(assembly.trees)), default=None)
+        shape, trees = assembly.without_commits(), set(assembly.trees)
+        by_likeness = sorted(links, key=lambda link: len(trees.intersection(link.assembly.trees)))
+        return next((link for link in reversed(by_likeness) if link.assembly.without_commits() == shape), None)
 
-    def add(self, link: Link) -> None:
-        """Store a link whose files are written, in place of the least recently used one if there are enough."""
-        with self._lock:
-            others = list(self._links_of(link.assembly.repository).values())
-        self.keep_only(link.assembly.repository, [*others, link][-LINKS_KEPT:])
-
-    def keep_only(self, name: str, links: Sequence[Link]) -> None:
-        """Make these a repository's links, and delete the files that none of them has."""
-        with self._lock:
-            before, after = self._links_of(name), {link.assembly: link for link in links}
-            self._links[name] = after
-        dropped = [(name, msgpack.encode(assembly)) for assembly in before.keys() - after.keys()]
-        added = [(name, msgpack.encode(link.assembly), link.files) for link in links if link.assembly not in before]
+    def add(self, assembly: Assembly, files: Iterable[int]) -> Link:
+        """Store a link whose files are written, and delete those files of its repository that no link needs."""
+        link = Link(assembly, array("Q", sorted(files)))
         with self._writing, self._noting_damage(), self._writer as database:
-            database.executemany("DELETE FROM links WHERE repository = ? AND assembly = ?", dropped)
-            database.executemany("REPLACE INTO links VALUES (?, ?, ?)", added)
-            stored = {file for (file,) in database.execute("SELECT id FROM files WHERE repository = ?", (name,))}
-            for file in stored.difference(*(link.files for link in links)):
-                _delete_file(database, name, file)
+            self._keep(database, link)
+            with self._lock:
+                needed = [other.files for other in self._in_use[assembly.repository]]
+            _delete_files(database, assembly.repository, needed)
+        return link
+
+    def add_alike(self, bases: Mapping[Assembly, Link]) -> list[Link]:
+        """Store for each assembly a link with the very files of another. Any thread may do so at any time."""
+        links = [Link(assembly, base.files) for assembly, base in bases.items()]
+        with self._writing, self._noting_damage(), self._writer as database:
+            for link in links:
+                self._keep(database, link)
+        return links
+
+    def forget(self, name: str) -> None:
+        """Delete a repository's links and files."""
+        with self._writing, self._noting_damage(), self._writer as database:
+            with self._lock:
+                self._links[name] = {}
+            database.execute("DELETE FROM links WHERE repository = ?", (name,))
+            _delete_files(database, name, [])
 
     def files_at(self, link: Link, paths: Collection[str]) -> list[int]:
         query = f"SELECT id FROM files WHERE repository = ? AND path {_AMONG}"
         return [file for (file,) in self._rows(query, link.assembly.repository, _listed(paths)) if file in link]
+
+    def relinked_paths(self, before: Link, after: Link) -> list[str]:
+        """Return the paths of the files that one link has and a later one has not kept."""
+        files = set(before.files).difference(after.files) if before.files != after.files else ()
+        return [path for (path,) in self._rows(f"SELECT path FROM files WHERE id {_AMONG}", _listed(files))]
 
     def readers(self, link: Link, keys: Collection[int]) -> set[str]:
         """Return the paths whose linking read any of the dependency keys."""
@@ -205,6 +220,18 @@ class LinkStore:
             self.is_damaged = True
             raise
 
+    def _keep(self, database: sqlite3.Connection, link: Link) -> None:
+        """Make a link the last used of its repository, in place of the least recently used if there are enough."""
+        name = link.assembly.repository
+        with self._lock:
+            links = self._links_of(name)
+            links.pop(link.assembly, None)
+            links[link.assembly] = link
+            self._in_use[name].add(link)
+            dropped = [(name, msgpack.encode(links.pop(assembly).assembly)) for assembly in list(links)[:-LINKS_KEPT]]
+        database.executemany("DELETE FROM links WHERE repository = ? AND assembly = ?", dropped)
+        database.execute("REPLACE INTO links VALUES (?, ?, ?)", (name, msgpack.encode(link.assembly), link.files))
+
     def _column(self, link: Link, path: str, column: str, shape: type[T]) -> T | None:
         query = f"SELECT id, {column} FROM files WHERE repository = ? AND path = ?"
         rows = self._rows(query, link.assembly.repository, path)
@@ -218,6 +245,7 @@ class LinkStore:
             with self._noting_damage():
                 links = [Link(msgpack.decode(assembly, type=Assembly), array("Q", files)) for assembly, files in rows]
             self._links[name] = {link.assembly: link for link in links}
+            self._in_use[name].update(links)
         return self._links[name]
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
@@ -262,6 +290,12 @@ def _write_file(database: sqlite3.Connection, file: FileGraph) -> int:
     ]
     database.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     return number
+
+
+def _delete_files(database: sqlite3.Connection, name: str, needed: Iterable[Iterable[int]]) -> None:
+    stored = {file for (file,) in database.execute("SELECT id FROM files WHERE repository = ?", (name,))}
+    for file in stored.difference(*needed):
+        _delete_file(database, name, file)
 
 
 def _delete_file(database: sqlite3.Connection, name: str, file: int) -> None:

@@ -18,7 +18,8 @@ from ..context import RequestContext, basis_of
 from ..quoting import count
 from ..requests import Where
 from .elsewhere.answers import CrossingAnswer
-from .elsewhere.libraries import Libraries, ask_here_or_in_libraries
+from .elsewhere.libraries import Libraries
+from .elsewhere.locating import locate
 from .elsewhere.users import Users
 from .exactness import exactness
 from .views import (
@@ -54,7 +55,6 @@ class Callers(CrossingAnswer, kw_only=True):
 class Callees(CrossingAnswer, kw_only=True):
     symbol: SymbolBrief
     callees: list[Site]
-    notices: Annotated[list[str], Meta(description="Which library holds the symbol, if this repository does not.")]
 
     def as_text(self) -> str:
         calls: dict[str, list[str]] = {}
@@ -103,7 +103,8 @@ class ExportedCall(Struct, gc=False, omit_defaults=True):
 
 def callers(context: RequestContext, request: CallsRequest) -> Callers:
     """List who calls a function or constructs a class. Resolved by type, with uncertain calls marked, and notes."""
-    _, graph, symbol = question = ask_about(context, request, request.symbol)
+    question, notices, asked_in = locate(context, request, request.symbol)
+    revision, graph, symbol = question
     uses, cut = uses_of(graph, symbol, CALLING, request.depth, request.page_end())
     reasons = caveats.doubtful_calls(count_by_via(uses)) + caveats.not_callable(symbol)
     if cut:
@@ -113,15 +114,15 @@ def callers(context: RequestContext, request: CallsRequest) -> Callers:
     if request.certain:
         uses = [use for use in uses if DOUBT[use.via] == SURE]
     sites, fields = question.page_of(context, request, uses, trust)
-    answer = Callers(symbol=brief(symbol), callers=sites, **fields)
-    if users := Users.of(context, request, question.revision):
+    answer = Callers(symbol=brief(symbol), callers=sites, notices=notices, **fields)
+    if users := Users.of(context, request, revision, asked_in):
         users.uses(request, symbol, CALLING, Asked.CALLS, request.depth, request.certain).add_to(answer, request)
     return answer
 
 
 def callees(context: RequestContext, request: CallsRequest) -> Callees:
     """List what a symbol calls and constructs, within the repository and in its libraries."""
-    question, notices = ask_here_or_in_libraries(context, request, request.symbol)
+    question, notices, _ = locate(context, request, request.symbol)
     revision, graph, symbol = question
     calls, cut = walk_calls(graph, symbol, request.depth)
     callers = {symbol, *(call.callee for call in calls if call.callee and call.depth < request.depth)}
@@ -140,9 +141,8 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
         **question.answer_fields(context, request, len(calls), trust, (call.callee for call in page if call.callee)),
         notices=notices,
     )
-    Libraries(context, request, revision).callees(request, symbol, request.depth, request.certain).add_to(
-        answer, request
-    )
+    libraries = Libraries(context, request, revision)
+    libraries.callees(request, symbol, request.depth, request.certain).add_to(answer, request)
     return answer
 
 

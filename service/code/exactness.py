@@ -87,7 +87,7 @@ def search_gaps(
 
 def place_lines(places: Sequence[UnexplainedPlace], more: int) -> list[str]:
     """Return the places as the text form of an answer shows them."""
-    lines = [f"{at.repo and at.repo + ':'}{at.path}:{at.line} ({at.reason}) {at.text}" for at in places]
+    lines = [f"{at.repo and at.repo + '//'}{at.path}:{at.line} ({at.reason}) {at.text}" for at in places]
     return [*lines, f"At least {more:,} more: limit=0."] if more else lines
 
 

@@ -35,6 +35,7 @@ from ..quoting import count
 from ..requests import text_field
 from ..staleness.ancestry import merge_base
 from .elsewhere.answers import CrossingAnswer
+from .elsewhere.locating import Located, locate
 from .elsewhere.users import Users
 from .exactness import exactness
 from .resolving import Revision
@@ -90,7 +91,6 @@ class ImpactAnswer(CrossingAnswer, kw_only=True):
     totals: Annotated[dict[str, int], Meta(description="The full length of each list.")]
     documents: Annotated[list[Paragraph], Meta(description="Paragraphs that speak of what changes, wrong ones first.")]
     more_documents: Annotated[int, Meta(description="How many more there are. A `limit` of 0 lists all.")]
-    notices: list[str]
 
     def as_text(self) -> str:
         if self.runs is not None:
@@ -111,10 +111,10 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     if bool(request.symbol) == bool(request.diff):
         hint = "For example: impact Cache.evict, or impact --diff main..HEAD."
         raise InvalidInput("Give either a symbol or a diff.", hint)
-    symbol, notes = None, []
+    symbol, notes, notices = None, [], []
     changes: list[SymbolChange] = []
     if request.symbol:
-        revision, graph, symbol = ask_about(context, request, request.symbol)
+        (revision, graph, symbol), notices, asked_in = _locate(context, request)
         roots, (affected, cut) = impact_of_symbol(graph, symbol, request.depth)
         before, spoken_of = revision, [(graph, symbol)]
         selection = _select_tests(request, revision, roots)
@@ -122,7 +122,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
             selection.add_file(symbol.path, _is_code(graph, symbol.path))
     else:
         before, revision = _both_ends(context, request)
-        graph = revision.graph
+        graph, asked_in = revision.graph, revision
         paths = changed_paths(revision.objects, before.graph, graph)
         changes = changed_symbols(revision.objects, before.graph, graph, paths)
         affected, cut = impact_of_changes(before.graph, graph, changes, request.depth)
@@ -159,6 +159,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         documents = DocumentFields(documents=[], more_documents=0, notices=planner.notices + _file_notices(selection))
     else:
         runs, documents = None, paragraphs_on(context.home, revision, spoken_of, everything=not request.limit)
+    documents["notices"] = notices + documents["notices"]
     asked, on_the_way = (_with_users(selection.index, symbols) for symbols in (roots, reached))
     answer = ImpactAnswer(
         symbol=brief(symbol) if symbol else None,
@@ -175,15 +176,22 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
         **exactness(revision, reasons, asked, on_the_way=on_the_way, everything=not request.limit),
         **documents,
     )
-    if not request.tests and (others := Users.of(context, request, revision)):
-        if symbol:
-            found = others.impact_of_symbol(request, symbol, request.depth)
-        else:
-            has_removed = any(change.kind is ChangeKind.REMOVED for change in changes)
-            earlier = Users.of(context, request, before) if has_removed else None
-            found = others.impact_of_changes(request, earlier or others, changes, request.depth)
-        found.add_to(answer, request)
+    if request.tests:
+        return answer
+    if symbol and (others := Users.of(context, request, revision, asked_in)):
+        others.impact_of_symbol(request, symbol, request.depth).add_to(answer, request)
+    elif not symbol and (ends := Users.at_both_ends(context, request, before, revision)):
+        earlier, later = ends
+        later.impact_of_changes(request, earlier, changes, request.depth).add_to(answer, request)
     return answer
+
+
+def _locate(context: RequestContext, request: ImpactRequest) -> Located:
+    """Find the symbol. The commands that run tests are for this checkout, so with those it must be here."""
+    if not request.tests:
+        return locate(context, request, request.symbol)
+    question = ask_about(context, request, request.symbol)
+    return Located(question, [], question.revision)
 
 
 def _select_tests(request: ImpactRequest, revision: Revision, roots: Sequence[Symbol]) -> TestSelection:

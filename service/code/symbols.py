@@ -12,7 +12,7 @@ from ...core.code import EdgeKind, FileRole, SymbolKind
 from ...core.errors import NotFound
 from ...graph.queries import caveats, hierarchy
 from ...graph.queries.gaps import Asked
-from ...graph.queries.symbols import all_forms, find_path, find_symbol
+from ...graph.queries.symbols import all_forms, find_path
 from ...graph.queries.text import lines_of
 from ...graph.queries.uses import ANY_USE, count_by_via, uses_of
 from ..context import RequestContext, basis_of
@@ -20,7 +20,7 @@ from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..quoting import count
 from ..requests import text_field
 from .elsewhere.answers import CrossingAnswer
-from .elsewhere.libraries import ask_here_or_in_libraries
+from .elsewhere.locating import locate, locate_form
 from .elsewhere.users import Users
 from .views import (
     CodeAnswer,
@@ -28,9 +28,7 @@ from .views import (
     Paged,
     Site,
     SymbolBrief,
-    SymbolQuestion,
     SymbolRequest,
-    ask_about,
     brief,
     placed_notes,
     site_lines,
@@ -121,7 +119,7 @@ class Implementations(CrossingAnswer, kw_only=True):
 
 def show(context: RequestContext, request: ShowRequest) -> Shown:
     """Show a symbol's source and place, with the notes and paragraphs on it and whether each still holds."""
-    (revision, graph, symbol), notices = ask_here_or_in_libraries(context, request, request.symbol)
+    (revision, graph, symbol), notices, _ = locate(context, request, request.symbol)
     file = graph.file(symbol.path)
     assert file is not None
     lines = dict(lines_of(revision.objects, [file])).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
@@ -184,22 +182,22 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
 
 def references(context: RequestContext, request: ReferencesRequest) -> References:
     """List every use of a symbol: calls, imports, subclasses, overrides, and uses as a value."""
-    _, graph, symbol = question = ask_about(context, request, request.symbol)
+    question, notices, asked_in = locate(context, request, request.symbol)
+    revision, graph, symbol = question
     kinds = frozenset(request.kinds) or ANY_USE
     uses, _ = uses_of(graph, symbol, kinds, first=request.page_end())
     trust = question.exactness(request, Asked.USES, caveats.doubtful_calls(count_by_via(uses)))
     sites, fields = question.page_of(context, request, uses, trust)
-    answer = References(symbol=brief(symbol), references=sites, **fields)
-    if users := Users.of(context, request, question.revision):
+    answer = References(symbol=brief(symbol), references=sites, notices=notices, **fields)
+    if users := Users.of(context, request, revision, asked_in):
         users.uses(request, symbol, kinds, Asked.USES).add_to(answer, request)
     return answer
 
 
 def implementations(context: RequestContext, request: SymbolRequest) -> Implementations:
     """List the subtypes of a type, the overrides of a method, or the bodies of a declaration."""
-    revision = context.revision(request)
-    graph, symbol = revision.graph, find_symbol(revision.graph, request.symbol, revision.folder)
-    question = SymbolQuestion(revision, graph, symbol)
+    question, notices, asked_in = locate_form(context, request, request.symbol)
+    revision, graph, symbol = question
     found = hierarchy.implementations(graph, symbol)
     trust = question.exactness(request, Asked.IMPLEMENTATIONS, [])
     page = request.page(found)
@@ -207,7 +205,8 @@ def implementations(context: RequestContext, request: SymbolRequest) -> Implemen
         symbol=brief(symbol),
         implementations=[Implementation(brief(row.symbol), row.kind, brief(row.of), row.depth) for row in page],
         **question.answer_fields(context, request, len(found), trust, (row.symbol for row in page)),
+        notices=notices,
     )
-    if users := Users.of(context, request, revision):
+    if users := Users.of(context, request, revision, asked_in):
         users.implementations(request, symbol).add_to(answer, request)
     return answer

@@ -10,9 +10,11 @@ import pytest
 from anchorline.core import limits
 from anchorline.core.errors import NotFound
 from anchorline.core.settings import Settings
+from anchorline.graph.store import links
 from anchorline.memory.repositories import repositories
 from anchorline.service.code import calls
 from anchorline.service.code.elsewhere import linking
+from anchorline.service.code.elsewhere.users import Users
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
 from anchorline.service.requests import Where
@@ -101,6 +103,50 @@ def test_a_librarys_answers_list_its_users_apart(call, service, library, shop, i
     assert rows(call("callers", library, symbol="heat", committed=True)) == rows(answer)
 
 
+def test_a_diff_affects_the_users_that_can_no_longer_reach_a_symbol(call, indexed):
+    library = indexed("ovens", project("ovens") | {"ovens/__init__.py": "from .core import *\n", "ovens/core.py": OVEN})
+    direct = "from ovens.core import heat\ndef direct():\n    heat(1)\n"
+    indexed("shop", project("shop", "ovens") | {"shop.py": SHOP, "direct.py": direct})
+
+    def affected(files):
+        library.git("checkout", ".")
+        library.write(files)
+        return {row["name"] for row in call("impact", library, diff="HEAD", depth=1)["elsewhere"]}
+
+    assert affected({"ovens/__init__.py": "from .core import Oven\n"}) == {"bake", "warm"}
+    assert affected(project("stoves") | {"ovens/core.py": OVEN.replace("heat", "fire")}) >= {"direct", "warm"}
+
+
+def test_a_walk_that_may_come_back_round_a_cycle_is_a_lower_bound(call, indexed):
+    calling_back = "import two\ndef inner(): ...\ndef outer():\n    two.middle()\n"
+    one = indexed("one", project("one", "two") | {"one.py": calling_back})
+    indexed("two", project("two", "one") | {"two.py": "import one\ndef middle():\n    one.inner()\n"})
+    for operation, symbol in (("callers", "inner"), ("callees", "outer")):
+        near, far = (call(operation, one, symbol=symbol, depth=depth) for depth in (1, 2))
+        assert ([row["name"] for row in far["elsewhere"]], near["exact"], far["exact"]) == (["middle"], True, False)
+
+
+def test_a_user_asks_about_a_librarys_symbol_with_its_own_edits(call, library, shop):
+    shop.write({"shop.py": SHOP + "    heat(1)\n"})
+    for operation in ("callers", "references", "impact"):
+        answer = call(operation, shop, symbol="heat")
+        assert (answer["basis"]["repo"], answer["notices"][0][:14]) == ("ovens", "It is in ovens")
+        assert ("shop", "open_shop", "shop.py", 15, True) in rows(answer)
+    assert [row["name"] for row in call("implementations", shop, symbol="ovens//Oven.bake")["elsewhere"]] == ["bake"]
+    assert call("show", library, symbol="shop//shop.py:11")["symbol"]["name"] == "warm"
+    assert call("show", shop, symbol="shop//warm")["notices"] == []
+
+
+def test_a_link_that_is_pushed_out_can_still_be_read(call, service, library, shop, monkeypatch):
+    monkeypatch.setattr(links, "LINKS_KEPT", 1)
+    revision = service.revision(where := Where(repo="ovens"))
+    slow_question = Users.of(service, where, revision, revision)
+    shop.commit({"shop.py": ""})
+    call("index", shop)
+    assert rows(call("callers", library, symbol="heat")) == []
+    assert {site.name for site in slow_question.direct_uses(revision.graph.named("heat"))} >= {"bake", "warm"}
+
+
 def test_pages_add_up_to_the_whole_list(call, library, indexed):
     typed = "from ovens import Oven\ndef run(oven: Oven):\n    oven.bake()\n    oven.bake()\n"
     mixed = typed + "def guess(thing):\n    thing.bake()\n"
@@ -119,7 +165,7 @@ def test_a_user_leads_into_the_library_and_its_notes(call, library, shop):
     assert [(placed["repo"], placed["note"]["text"]) for placed in answer["notes"]] == [
         ("ovens", "Degrees are Celsius.")
     ]
-    for spelling in ("heat", "ovens:src/ovens/__init__.py:1"):
+    for spelling in ("heat", "ovens//src/ovens/__init__.py:1"):
         shown = call("show", shop, symbol=spelling)
         assert (shown["basis"]["repo"], shown["source"][:8], len(shown["notes"])) == ("ovens", "def heat", 1)
     exported = call("export_calls", shop, elsewhere=True)
@@ -171,6 +217,11 @@ def test_a_hidden_repository_leaves_no_trace(call, library, indexed, make_caller
     with pytest.raises(NotFound) as refusal:
         call("show", "cafe", by=caller, symbol="spare")
     assert "secret" not in str(vars(refusal.value))
+    with pytest.raises(NotFound) as hidden:
+        call("callers", "cafe", by=caller, symbol="secret//spare")
+    with pytest.raises(NotFound) as unknown:
+        call("callers", "cafe", by=caller, symbol="absent//spare")
+    assert str(vars(hidden.value)).replace("secret", "absent") == str(vars(unknown.value))
 
 
 def test_damaged_or_deleted_data_is_made_again(call, service_home, library, shop):

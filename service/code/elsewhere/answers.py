@@ -15,11 +15,12 @@ from ....core import ids, limits
 from ....core.code import Symbol
 from ....graph.store.joined import unmounted
 from ...quoting import count
+from ...staleness.targets import qualified
 from ...ties.records import Tip
 from ..exactness import UnexplainedPlace
 from ..views import GraphAnswer, Paged, PlacedNote, Site, SymbolBrief, brief, site_lines
 
-_SHORT_COMMIT = 10
+SHORT_COMMIT = 10
 _NAMED = 5
 _MOUNT = re.compile(f"{ids.MOUNT}([^/]*)/")
 
@@ -31,7 +32,7 @@ class SiteElsewhere(Site, kw_only=True):
     commit: str
     used: Annotated[SymbolBrief | None, Meta(description="What `previous` names, if this repository has it.")] = None
     test: Annotated[bool, Meta(description="Whether it is in test code.")] = False
-    called_at: Annotated[str, Meta(description="In `callees`, the call as path:line, or repo:path:line.")] = ""
+    called_at: Annotated[str, Meta(description="In `callees`, the call as path:line, or repo//path:line.")] = ""
 
 
 class OtherRepository(Struct):
@@ -48,13 +49,14 @@ class CrossingAnswer(GraphAnswer, kw_only=True):
     elsewhere: Annotated[Sequence[SiteElsewhere], Meta(description="Results in other repositories, paged alike.")] = ()
     total_elsewhere: Annotated[int, Meta(description="How many of those all pages hold.")] = 0
     repositories: Annotated[Sequence[OtherRepository], Meta(description="The others that were searched.")] = ()
+    notices: Annotated[Sequence[str], Meta(description="Such as which other repository holds the symbol.")] = ()
 
     def closing_lines(self) -> list[str]:
         lines = [f"Elsewhere ({self.total_elsewhere}):"] if self.total_elsewhere else []
         edited = {other.repo for other in self.repositories if other.edited}
         for repo, group in groupby(sorted(self.elsewhere, key=lambda site: site.repo), lambda site: site.repo):
             sites = list(group)
-            lines.append(f"In {repo} at {sites[0].commit[:_SHORT_COMMIT]}{', with edits' if repo in edited else ''}:")
+            lines.append(f"In {repo} at {sites[0].commit[:SHORT_COMMIT]}{', with edits' if repo in edited else ''}:")
             lines += map(_callee_line, sites) if sites[0].called_at else site_lines(sites)
         return [*lines, *mismatch_lines(self.repositories, self.elsewhere), *super().closing_lines()]
 
@@ -103,8 +105,8 @@ def site_elsewhere(site: Site, symbol: Symbol, tip: Tip) -> SiteElsewhere:
 
 
 def caveats_elsewhere(reasons: Iterable[str]) -> list[str]:
-    """Mark the caveats of a joined view as such, and spell its paths as `repo:path`."""
-    return ["In other repositories: " + _MOUNT.sub(r"\1:", reason) for reason in reasons]
+    """Mark the caveats of a joined view as such, and spell its paths as `repo//path`."""
+    return ["In other repositories: " + _MOUNT.sub(qualified(r"\1", ""), reason) for reason in reasons]
 
 
 def not_linked(names: Sequence[str]) -> list[str]:

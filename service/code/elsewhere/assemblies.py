@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 
 from ....core import ids
 from ....indexer.crossing import Assembly, Tree
@@ -35,6 +36,8 @@ class Plan:
     """Its own ties first, then those of its libraries."""
     doubtful: set[str]
     """The libraries that it reaches only by way of a tie that is not certain."""
+    needed_by: set[str]
+    """The libraries that depend on the repository in turn."""
     mismatches: dict[str, str]
     """By library: which other version of it the repository pins or, if it asks for none itself, its libraries do."""
 
@@ -54,7 +57,8 @@ def plans_of_users(
     key = (library.repository.id, time.monotonic() // _PLAN_SECONDS, *known)
     if (plans := home.crossing.plans.find(key)) is None:
         web = Ties(home, catalog)
-        plans = [plan_for(home, web, user, library.repository.name) for user in all_users(web, Tip.of(library))]
+        expanded = cache(partial(_expanded, home))
+        plans = [_plan(web, user, expanded, library.repository.name) for user in all_users(web, Tip.of(library))]
         # A tree with submodules changes when one of them arrives, though its commit does not.
         if all(tree.commit == plan.tips()[tree.repository].commit for plan in plans for tree in plan.assembly.trees):
             home.crossing.plans.put(key, plans)
@@ -73,7 +77,11 @@ def all_users(web: Ties, library: Tip) -> list[Tip]:
     return sorted(waiting[1:], key=lambda user: user.repository.name)
 
 
-def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
+def plan_for(home: Home, web: Ties, user: Tip) -> Plan:
+    return _plan(web, user, partial(_expanded, home), "")
+
+
+def _plan(web: Ties, user: Tip, expanded: Callable[[Tip], str], preferred: str) -> Plan:
     """Mount a repository's libraries, and theirs. Of several that publish one name, the `preferred` one is taken."""
     own = user.repository.name
     mounts: dict[str, Tip] = {"": user}
@@ -81,12 +89,13 @@ def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
     packages: dict[tuple[str, str], str] = {}
     unpublished: dict[tuple[str, str], str] = {}
     ties: list[Tie] = []
-    certain = {own}
+    certain, needed_by = {own}, set[str]()
     waiting: deque[tuple[str, tuple[str, ...]]] = deque([("", (own,))])
     while waiting:
         around, way = waiting.popleft()
         for tie in _one_for_each_name(web.dependencies(mounts[around]), preferred):
             if (name := tie.library.repository.name) in way:
+                needed_by.update(way[1:] if name == own else ())
                 continue
             ties.append(tie)
             if tie.certain and way[-1] in certain:
@@ -101,9 +110,11 @@ def plan_for(home: Home, web: Ties, user: Tip, preferred: str = "") -> Plan:
             if prefix not in mounts:
                 mounts[prefix] = tie.library
                 waiting.append((prefix, (*way, name)))
-    trees = tuple(_tree(home, tip, prefix, families[prefix]) for prefix, tip in mounts.items())
+    taken = {prefix: () if "" in offered else tuple(sorted(offered)) for prefix, offered in families.items()}
+    trees = tuple(Tree(tip.repository.name, expanded(tip), prefix, taken[prefix]) for prefix, tip in mounts.items())
     assembly = Assembly(trees, tuple((*package, folder) for package, folder in (unpublished | packages).items()))
-    return Plan(user, assembly, ties, {tree.repository for tree in trees} - certain, _mismatches(user, ties))
+    doubtful = {tree.repository for tree in trees} - certain
+    return Plan(user, assembly, ties, doubtful, needed_by, _mismatches(user, ties))
 
 
 def _mismatches(user: Tip, ties: Iterable[Tie]) -> dict[str, str]:
@@ -114,11 +125,11 @@ def _mismatches(user: Tip, ties: Iterable[Tie]) -> dict[str, str]:
     return found
 
 
-def _tree(home: Home, tip: Tip, prefix: str, families: set[str]) -> Tree:
+def _expanded(home: Home, tip: Tip) -> str:
+    """Return the commit that has a tip's submodules in place."""
     if has_submodules(home, tip.repository):  # One may have arrived, or have been closed to a reader.
         update_submodules(home, tip.repository, tip.commit)
-    commit = home.mirror(tip.repository).objects.expanded(tip.commit)
-    return Tree(tip.repository.name, commit, prefix, () if "" in families else tuple(sorted(families)))
+    return home.mirror(tip.repository).objects.expanded(tip.commit)
 
 
 def _one_for_each_name(ties: Iterable[Tie], preferred: str) -> list[Tie]:

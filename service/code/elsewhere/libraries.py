@@ -11,17 +11,26 @@ from ....core.code import Edge, Symbol
 from ....core.errors import Ambiguous, AnchorlineError, Busy, NotFound
 from ....graph.queries import caveats
 from ....graph.queries.calls import OutgoingCall, calls_in, walk_calls
-from ....graph.queries.symbols import canonical, find_symbol, spell
+from ....graph.queries.symbols import find_symbol, spell
 from ....graph.queries.uses import DOUBT, GUESSED, SURE, Via
 from ....graph.store.joined import JoinedView, mounted, unmounted
 from ...context import RequestContext
 from ...requests import Where
+from ...staleness.targets import qualified
 from ...ties import ties
 from ...ties.records import Tip
 from ..graphs import graph_of
 from ..resolving import Revision, restore_mirror
 from ..views import Paged, PlacedNote, SymbolQuestion, callee_site, placed_notes
-from .answers import Elsewhere, SiteElsewhere, caveats_elsewhere, not_linked, other_repository, site_elsewhere
+from .answers import (
+    SHORT_COMMIT,
+    Elsewhere,
+    SiteElsewhere,
+    caveats_elsewhere,
+    not_linked,
+    other_repository,
+    site_elsewhere,
+)
 from .assemblies import plan_for
 from .linking import links_for
 
@@ -48,6 +57,10 @@ class Libraries:
         found, cut = walk_calls(view, mounted(self._name, [symbol])[0], depth)
         calls = [self._with_doubt(call) for call in found if call.callee and _repository(call.callee) in self._tips]
         reasons = caveats.doubtful_calls(call.via for call in calls) + ([caveats.CUT] if cut else [])
+        for call in found:
+            if call.callee and _repository(call.callee) == self._name and _repository(call.caller) in self._tips:
+                reasons.append(f"{call.caller.qualified} may call back into {self._name}, which is not listed.")
+                break
         entered = {call.callee for call in calls if call.callee and call.depth < depth}
         reasons += caveats.unseen_callees(view, entered) + caveats.partly_read(view, {at.path for at in entered})
         if sure:
@@ -80,30 +93,31 @@ class Libraries:
             if _repository(callee) in certain
         )
 
-    def find(self, spelling: str) -> tuple[SymbolQuestion, str] | None:
-        """Return the one library's symbol that a spelling means, with any mismatch of versions.
-
-        `repo:` may lead it, or `repo//`, as notes spell their anchors.
-        """
-        named, _, rest = spelling.replace("//", ":", 1).partition(":")
-        is_named = named in self._tips and rest and not rest.startswith(":")
+    def find(self, spelling: str, only: str = "") -> SymbolQuestion | None:
+        """Return the one symbol that a spelling means in the libraries, or in the one that `only` names."""
         found: list[SymbolQuestion] = []
         candidates: list[str] = []
-        for name in [named] if is_named else self._tips:
+        for name in self._tips.keys() & {only} if only else self._tips:
             if not (revision := self._revision(name)):
                 continue
             try:
-                symbol = canonical(revision.graph, find_symbol(revision.graph, rest if is_named else spelling))
+                symbol = find_symbol(revision.graph, spelling)
                 found.append(SymbolQuestion(revision, revision.graph, symbol))
-                candidates.append(f"{name}:{spell(revision.graph, symbol)}")
+                candidates.append(qualified(name, spell(revision.graph, symbol)))
             except Ambiguous as error:
-                candidates += [f"{name}:{candidate}" for candidate in error.candidates]
+                candidates += [qualified(name, candidate) for candidate in error.candidates]
             except NotFound:
                 continue
         if len(candidates) > 1:
             message = f"{spelling!r} could mean several symbols in the libraries of {self._name}."
             raise Ambiguous(message, "Use one of these.", candidates[: limits.LISTED_CANDIDATES])
-        return (found[0], self._plan.mismatches[found[0].revision.repository.name]) if found else None
+        return found[0] if found else None
+
+    def notices(self, library: Revision) -> list[str]:
+        """Say that an answer is about a library, and which other version of it is pinned."""
+        name = library.repository.name
+        place = f"It is in {name} at {library.head[:SHORT_COMMIT]}, which {self._name} depends on."
+        return [place, mismatch] if (mismatch := self._plan.mismatches[name]) else [place]
 
     def _joined(self, is_deep: bool) -> tuple[JoinedView, list[str]]:
         """Return the view, and the repositories whose links are not ready. Only a deep walk needs the libraries'."""
@@ -137,7 +151,7 @@ class Libraries:
     def _site(self, call: OutgoingCall, callee: Symbol) -> SiteElsewhere:
         site = site_elsewhere(callee_site(call), callee, self._tips[_repository(callee)])
         repository, path = ids.unmounted(call.caller.path)
-        called_at = f"{path}:{call.edge.line}" if repository == self._name else f"{repository}:{path}:{call.edge.line}"
+        called_at = f"{path if repository == self._name else qualified(repository, path)}:{call.edge.line}"
         return replace(site, line=callee.line, column=1, called_at=called_at)
 
     def _notes(self, symbols: list[Symbol]) -> list[PlacedNote]:
@@ -147,21 +161,6 @@ class Libraries:
             if revision := self._revision(name):
                 notes += [replace(note, repo=name) for note in placed_notes(self._context, revision, own)]
         return notes
-
-
-def ask_here_or_in_libraries(context: RequestContext, where: Where, spelling: str) -> tuple[SymbolQuestion, list[str]]:
-    """Find a symbol as `ask_about` does or else in a library, and then return notices that say so."""
-    revision = context.revision(where)
-    graph = revision.graph
-    try:
-        return SymbolQuestion(revision, graph, canonical(graph, find_symbol(graph, spelling, revision.folder))), []
-    except NotFound:
-        if not (found := Libraries(context, where, revision).find(spelling.strip())):
-            raise
-    question, mismatch = found
-    library = question.revision
-    place = f"It is in {library.repository.name} at {library.head[:10]}, which {revision.repository.name} depends on."
-    return question, [place, mismatch] if mismatch else [place]
 
 
 def _repository(symbol: Symbol) -> str:

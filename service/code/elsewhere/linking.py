@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from functools import partial
+from typing import TypeVar
 from zlib import crc32
 
 from ....core import ids, limits
@@ -12,13 +14,16 @@ from ....core.progress import Progress, silent
 from ....graph.store.files import DamagedGraph
 from ....graph.store.links import Link, LinkStore, write_files
 from ....indexer.cache import delete_database
-from ....indexer.crossing import Assembly, DamagedFacts, Tree, TreeChange, link_assembly, tree_change
+from ....indexer.crossing import DamagedFacts, Tree, TreeChange, link_assembly, tree_change
 from ....indexer.pipeline import cache_facts
+from ....indexer.source import IndexSource
 from ....memory.repositories.repositories import Repository
 from ...home import Home
 from ...ties import ties
 from ..resolving import restore_mirror
 from .assemblies import Plan, all_users, plan_for
+
+T = TypeVar("T")
 
 # A repository's tasks all take the same lane, and so run in turn. Few lanes leave the other threads to other work.
 _LANES = 2
@@ -28,15 +33,23 @@ def links_for(
     home: Home, store: LinkStore, plans: Sequence[Plan], progress: Progress, seconds: float | None = None
 ) -> dict[str, Link]:
     """Return the plans' links by repository. Those that are not made in time are left out."""
-    found = {plan.assembly.repository: store.find(plan.assembly) for plan in plans}
-    tasks = {
-        plan.assembly.repository: _start(home, store, plan) for plan in plans if not found[plan.assembly.repository]
-    }
-    if tasks:
+    deadline = time.monotonic() + (seconds or limits.ELSEWHERE_SECONDS)
+    found = {plan.assembly: store.find(plan.assembly) for plan in plans}
+
+    def missing() -> list[Plan]:
+        return [plan for plan in plans if not found[plan.assembly]]
+
+    def finished(tasks: list[Future[T]]) -> list[T]:
+        done = wait(tasks, max(deadline - time.monotonic(), 0)).done
+        return [task.result() for task in done if not task.cancelled() and task.exception() is None]
+
+    if waiting := missing():
         progress("Linking across repositories", 0, 0)
-        done = wait(tasks.values(), seconds or limits.ELSEWHERE_SECONDS).done
-        found |= {name: task.result() for name, task in tasks.items() if task in done and _has_succeeded(task)}
-    return {name: link for name, link in found.items() if link}
+        key = ("link alike", _lane(waiting[0].assembly.repository), *found, store.path)
+        task = home.background.submit(key, _link_alike, home, store, waiting)
+        found |= {link.assembly: link for links in finished([task]) for link in links}
+        found |= {link.assembly: link for link in finished([_start(home, store, plan) for plan in missing()])}
+    return {assembly.repository: link for assembly, link in found.items() if link}
 
 
 def link_ahead(home: Home, repository: Repository, branch: str, *, is_first: bool) -> None:
@@ -55,7 +68,7 @@ def link_ahead(home: Home, repository: Repository, branch: str, *, is_first: boo
 def forget_links(home: Home, repository: Repository) -> None:
     """Delete a repository's links, in the background."""
     name = repository.name
-    home.background.submit(("link", _lane(name), name), lambda: home.crossing.links().keep_only(name, ()))
+    home.background.submit(("link", _lane(name), name), lambda: home.crossing.links().forget(name))
 
 
 def _start(home: Home, store: LinkStore, plan: Plan) -> Future[Link]:
@@ -67,8 +80,14 @@ def _lane(name: str) -> int:
     return crc32(name.encode()) % _LANES
 
 
-def _has_succeeded(task: Future[Link]) -> bool:
-    return not task.cancelled() and task.exception() is None
+def _link_alike(home: Home, store: LinkStore, plans: Sequence[Plan]) -> list[Link]:
+    """Store at once the links in which no file differs from the nearest one: most, after a push to a library."""
+    bases = {}
+    for plan in plans:
+        base = store.nearest(plan.assembly)
+        if base and base.assembly.trees[0] == plan.assembly.trees[0] and _stale_paths(home, store, base, plan) == set():
+            bases[plan.assembly] = base
+    return store.add_alike(bases) if bases else []
 
 
 def _link(home: Home, store: LinkStore, plan: Plan) -> Link:
@@ -87,43 +106,40 @@ def _link(home: Home, store: LinkStore, plan: Plan) -> Link:
 
 def _new_link(home: Home, store: LinkStore, plan: Plan) -> Link:
     """Make and store a link, from the nearest one by linking only the files that may differ."""
-    assembly, tips = plan.assembly, plan.tips()
-    sources = {name: home.source(tip.repository) for name, tip in tips.items()}
+    assembly, base = plan.assembly, store.nearest(plan.assembly)
+    stale = _stale_paths(home, store, base, plan) if base else None
+    files: set[int] = set()
+    if base and stale is not None:
+        mount = ids.mount_of(assembly.repository)
+        files = set(base.files).difference(store.files_at(base, [mount + path for path in stale]))
+    if stale is None or stale:
+        sources = {tree.repository: _source_with_facts(home, plan, tree) for tree in assembly.trees}
+        files.update(*link_assembly(home.pool, assembly, sources, stale, partial(write_files, store.path)))
+    return store.add(assembly, files)
 
-    def prepare(trees: Iterable[Tree]) -> None:
-        for tree in trees:
-            repository = tips[tree.repository].repository
-            restore_mirror(home, repository, silent)
-            with home.lock(repository):
-                cache_facts(home.pool, sources[tree.repository], tree.commit)
+
+def _stale_paths(home: Home, store: LinkStore, base: Link, plan: Plan) -> set[str] | None:
+    """Return the repository's paths that changed or read a key that did, or None if that cannot be told."""
 
     def compare(trees: tuple[Tree, Tree]) -> TreeChange | None:
-        prepare(trees[1:])
-        return home.pool.submit(tree_change, sources[trees[1].repository], *trees).result()
+        return home.pool.submit(tree_change, _source_with_facts(home, plan, trees[1]), *trees).result()
 
-    files: set[int] = set()
-    stale: set[str] | None = None
-    if base := store.nearest(assembly):
-        pairs = zip(base.assembly.trees, assembly.trees, strict=True)
-        changes = {new: home.crossing.changes.get((old, new), compare) for old, new in pairs if old != new}
-        if (stale := _stale_paths(store, base, assembly, changes)) is not None:
-            mount = ids.mount_of(assembly.repository)
-            files = set(base.files).difference(store.files_at(base, [mount + path for path in stale]))
-    if stale is None or stale:
-        prepare(assembly.trees)
-        files.update(*link_assembly(home.pool, assembly, sources, stale, partial(write_files, store.path)))
-    store.add(link := Link(assembly, files))
-    return link
-
-
-def _stale_paths(
-    store: LinkStore, base: Link, assembly: Assembly, changes: Mapping[Tree, TreeChange | None]
-) -> set[str] | None:
-    """Return the repository's paths that changed or read a key that did, or None if that cannot be told."""
     stale: set[str] = set()
-    for tree, change in changes.items():
-        if change is None:
+    for old, new in zip(base.assembly.trees, plan.assembly.trees, strict=True):
+        if old == new:
+            continue
+        if (change := home.crossing.changes.get((old, new), compare)) is None:
             return None
-        stale.update(change.paths if tree == assembly.trees[0] else ())
+        stale.update(() if new.prefix else change.paths)
         stale.update(ids.unmounted(path)[1] for path in store.readers(base, change.keys))
     return stale
+
+
+def _source_with_facts(home: Home, plan: Plan, tree: Tree) -> IndexSource:
+    """Return the source of one of a plan's trees, after parsing what its cache of facts lacks."""
+    repository = plan.tips()[tree.repository].repository
+    source = home.source(repository)
+    restore_mirror(home, repository, silent)
+    with home.lock(repository):
+        cache_facts(home.pool, source, tree.commit)
+    return source

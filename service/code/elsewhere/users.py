@@ -8,7 +8,7 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from ....core import ids, limits
-from ....core.code import EdgeKind, Pass, Symbol
+from ....core.code import Edge, EdgeKind, Pass, Symbol
 from ....core.errors import Unavailable
 from ....graph.queries import caveats, hierarchy
 from ....graph.queries.gaps import Asked, Gap
@@ -39,14 +39,14 @@ class Users:
     """The repositories that use one revision of a library, as far as the caller may read them."""
 
     def __init__(
-        self, context: RequestContext, library: Revision, plans: Sequence[Plan], seconds: float | None
+        self, context: RequestContext, library: Revision, plans: Sequence[Plan], seconds: float | None = None
     ) -> None:
         home = self._home = context.home
         self._library, self._name = library, library.repository.name
         self._plans = {plan.assembly.repository: plan for plan in plans}
         self._doubtful = frozenset(name for name, plan in self._plans.items() if self._name in plan.doubtful)
-        store = home.crossing.links()
-        links = links_for(home, store, plans, context.progress, seconds)
+        store = self._store = home.crossing.links()
+        links = self._links = links_for(home, store, plans, context.progress, seconds)
         self._pending = [name for name in self._plans if name not in links]
         self._view = home.crossing.views.get(
             (library.graph, self._name, *links.values()),
@@ -54,13 +54,20 @@ class Users:
         )
 
     @classmethod
-    def of(cls, context: RequestContext, where: Where, library: Revision, seconds: float | None = None) -> Users | None:
-        """Return a library's users, linked with that revision of it, or None if it has none.
+    def of(cls, context: RequestContext, where: Where, library: Revision, asked_in: Revision) -> Users | None:
+        """Return a library's users, linked with that revision of it, or None if it has none."""
+        plans = plans_of_users(context.home, context.database, [*context.checkouts_beside(where), asked_in], library)
+        return cls(context, library, plans) if plans else None
 
-        It waits for their links for `seconds`, or else as long as a question does.
-        """
-        plans = plans_of_users(context.home, context.database, context.checkouts_beside(where), library)
-        return cls(context, library, plans, seconds) if plans else None
+    @classmethod
+    def at_both_ends(
+        cls, context: RequestContext, where: Where, before: Revision, after: Revision
+    ) -> tuple[Users, Users] | None:
+        """Return the users at both ends of a diff. One whose package the diff stops publishing stays as it was."""
+        beside = context.checkouts_beside(where)
+        earlier, later = (plans_of_users(context.home, context.database, beside, end) for end in (before, after))
+        every = {plan.assembly.repository: plan for plan in (*earlier, *later)}
+        return (cls(context, before, earlier), cls(context, after, list(every.values()))) if every else None
 
     def uses(
         self,
@@ -101,7 +108,8 @@ class Users:
         symbols = mounted(self._name, [change.symbol for change in changes])
         changes = [change._replace(symbol=symbol) for change, symbol in zip(changes, symbols, strict=True)]
         self._pending = sorted({*self._pending, *before._pending})
-        return self._impact(request, symbols, impact_of_changes(before._view, self._view, changes, depth), depth)
+        impact = impact_of_changes(before._view, self._view, changes, depth, self._lost_since(before))
+        return self._impact(request, symbols, impact, depth)
 
     def direct_uses(self, symbols: Collection[Symbol]) -> list[SiteElsewhere]:
         """List all direct uses of the symbols, or raise `Unavailable` if a user is not linked."""
@@ -109,6 +117,22 @@ class Users:
             raise Unavailable(not_linked(self._pending)[0])
         uses, _ = walk_uses(self._view, mounted(self._name, symbols), ANY_USE)
         return [self._site(use) for use in self._in_others(uses)]
+
+    def _lost_since(self, before: Users) -> list[Use]:
+        """Return the uses of the library that no longer lead where they did, as after it drops an export."""
+        lost: dict[tuple[str, int, int, str], Symbol] = {}
+        for name in before._links.keys() & self._links.keys():
+            for path in self._store.relinked_paths(before._links[name], self._links[name]):
+                kept = {(edge.line, edge.column, used.path, used.qualified) for edge, used in self._into_library(path)}
+                for edge, used in before._into_library(path):
+                    if (edge.line, edge.column, used.path, used.qualified) not in kept:
+                        lost[path, edge.line, edge.column, edge.target] = used
+        uses, _ = walk_uses(before._view, list(dict.fromkeys(lost.values())), ANY_USE)
+        return [use for use in uses if (use.edge.path, use.edge.line, use.edge.column, use.edge.target) in lost]
+
+    def _into_library(self, path: str) -> list[tuple[Edge, Symbol]]:
+        edges = (edge for edge in self._view.edges(path) if not self._is_in_other(edge.target))
+        return [(edge, used) for edge in edges if (used := self._view.symbol(edge.target))]
 
     def _impact(self, request: Paged, roots: Sequence[Symbol], impact: Impact, depth: int) -> Elsewhere:
         affected = [user for user in impact.affected if self._is_in_other(user.symbol.path)]
@@ -138,6 +162,9 @@ class Users:
         reasons, gaps = search_gaps(
             self._view, reasons, set(roots), searched, asked, most, lambda gap: self._is_in_other(gap.path)
         )
+        in_others = {ids.unmounted(symbol.path)[0] for symbol in searched} - {self._name}
+        if circle := sorted(name for name in in_others if self._name in self._plans[name].needed_by):
+            reasons.append(f"{self._name} also depends on {circle[0]}, and its own uses of that are not followed.")
         if doubtful := sorted(self._doubtful):
             reasons.append(f"It is not certain that {doubtful[0]} uses {self._name}; `anchorline repo ties` says why.")
         return Elsewhere(
@@ -201,5 +228,5 @@ class Users:
 
 def users_of(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> list[SiteElsewhere]:
     """Return the direct uses of a revision's symbols in the other repositories that the caller may read."""
-    users = Users.of(context, Where(), revision, limits.INDEX_WAIT_SECONDS) if symbols else None
-    return users.direct_uses(symbols) if users else []
+    plans = plans_of_users(context.home, context.database, (), revision) if symbols else []
+    return Users(context, revision, plans, limits.INDEX_WAIT_SECONDS).direct_uses(symbols) if plans else []
