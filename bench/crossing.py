@@ -60,7 +60,14 @@ def measure(users: int, options: argparse.Namespace, scratch: Path) -> list[str]
             after.append(_seconds(partial(ask, _CALLED[0])))
             after_cpu.append(_settled_cpu(tool) - pushed)
         memory = sum(process.memory_full_info().pss for process in _processes(tool))
-    times = (first, first_cpu, again, again_cpu, *map(statistics.median, (pushes, cpu, after)), statistics.mean(after_cpu))
+    times = (
+        first,
+        first_cpu,
+        again,
+        again_cpu,
+        *map(statistics.median, (pushes, cpu, after)),
+        statistics.mean(after_cpu),
+    )
     return [str(users), *(f"{1000 * seconds:.1f}" for seconds in times), f"{memory / _MIB:.0f}"]
 
 

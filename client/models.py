@@ -1815,7 +1815,7 @@ class SiteElsewhere(Site):
     test: bool
     """Whether it is in test code."""
     called_at: str
-    """In `callees`, the call as path:line, or repo:path:line."""
+    """In `callees`, the call as path:line, or repo//path:line."""
 
 
 class TestSite(Site):
@@ -1830,6 +1830,8 @@ class _CrossingAnswer(_GraphAnswer):
     """How many of those all pages hold."""
     repositories: list[OtherRepository]
     """The others that were searched."""
+    notices: list[str]
+    """Such as which other repository holds the symbol."""
 
 
 class CallPath(_GraphAnswer):
@@ -1852,8 +1854,6 @@ class NewToken(AccountView):
 class Callees(_CrossingAnswer):
     symbol: SymbolBrief
     callees: list[Site]
-    notices: list[str]
-    """Which library holds the symbol, if this repository does not."""
 
 
 class Callers(_CrossingAnswer):
@@ -1879,7 +1879,6 @@ class ImpactAnswer(_CrossingAnswer):
     """Paragraphs that speak of what changes, wrong ones first."""
     more_documents: int
     """How many more there are. A `limit` of 0 lists all."""
-    notices: list[str]
 
 
 class Implementations(_CrossingAnswer):

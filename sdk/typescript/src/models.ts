@@ -1366,10 +1366,10 @@ export interface Callees {
   total_elsewhere: number;
   /** The others that were searched. */
   repositories: OtherRepository[];
+  /** Such as which other repository holds the symbol. */
+  notices: string[];
   symbol: SymbolBrief;
   callees: Site[];
-  /** Which library holds the symbol, if this repository does not. */
-  notices: string[];
 }
 
 export interface Callers {
@@ -1394,6 +1394,8 @@ export interface Callers {
   total_elsewhere: number;
   /** The others that were searched. */
   repositories: OtherRepository[];
+  /** Such as which other repository holds the symbol. */
+  notices: string[];
   symbol: SymbolBrief;
   callers: Site[];
 }
@@ -1825,6 +1827,8 @@ export interface ImpactAnswer {
   total_elsewhere: number;
   /** The others that were searched. */
   repositories: OtherRepository[];
+  /** Such as which other repository holds the symbol. */
+  notices: string[];
   symbol: SymbolBrief | null;
   /** What the diff touches. */
   changed: Changed[];
@@ -1842,7 +1846,6 @@ export interface ImpactAnswer {
   documents: Paragraph[];
   /** How many more there are. A `limit` of 0 lists all. */
   more_documents: number;
-  notices: string[];
 }
 
 export interface Implementation {
@@ -1875,6 +1878,8 @@ export interface Implementations {
   total_elsewhere: number;
   /** The others that were searched. */
   repositories: OtherRepository[];
+  /** Such as which other repository holds the symbol. */
+  notices: string[];
   symbol: SymbolBrief;
   implementations: Implementation[];
 }
@@ -2530,6 +2535,8 @@ export interface References {
   total_elsewhere: number;
   /** The others that were searched. */
   repositories: OtherRepository[];
+  /** Such as which other repository holds the symbol. */
+  notices: string[];
   symbol: SymbolBrief;
   references: Site[];
 }
@@ -2808,7 +2815,7 @@ export interface SiteElsewhere {
   used: SymbolBrief | null;
   /** Whether it is in test code. */
   test: boolean;
-  /** In `callees`, the call as path:line, or repo:path:line. */
+  /** In `callees`, the call as path:line, or repo//path:line. */
   called_at: string;
 }
 
