@@ -104,6 +104,7 @@ class _GapSearch:
             yield from self._as_property()
         elif not symbol.parent:
             yield from self._stored([(Doubt.PASSED, symbol.path)])
+            yield from self._in_other_modules()
         if symbol.kind in (SymbolKind.METHOD, SymbolKind.FUNCTION):
             for path, line in computed_calls(self._view, symbol, self._types, self._conventions):
                 yield Gap(symbol, Doubt.BUILT, path, line, ANY_RECEIVER)
@@ -163,6 +164,23 @@ class _GapSearch:
         for namesake in view.named(self._symbol.name) if others else ():
             if namesake.parent in others:
                 yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
+                yield from self._handed_on(namesake) if self._conventions.duck_typed else ()
+
+    def _in_other_modules(self) -> Iterator[Gap]:
+        """Yield the uses of a top-level namesake through a variable, which may hold the symbol's module instead."""
+        view, symbol = self._view, self._symbol
+        gaps = [*self._stored([(Doubt.RECEIVER, symbol.name)])] if self._conventions.duck_typed else []
+        namesakes = [other.id for other in view.named(symbol.name) if not other.parent] if gaps else []
+        lines = {(edge.path, edge.line) for edge in view.edges_to(namesakes)} if len(namesakes) > 1 else ()
+        return (gap for gap in gaps if (gap.path, gap.line) in lines)
+
+    def _handed_on(self, namesake: Symbol) -> Iterator[Gap]:
+        """Yield a namesake's calls of `super`, which the order of a subtype's bases may lead to the symbol."""
+        symbol = self._symbol
+        edges = (edge for edge in self._view.edges_from(namesake) if edge.kind is EdgeKind.CALLS)
+        lines = (edge.line for edge in edges if edge.pinned and ids.own_name(edge.target) == symbol.name)
+        gaps = (Gap(symbol, Doubt.RECEIVER, namesake.path, line, symbol.name) for line in lines)
+        return (gap for gap in gaps if not self._is_linked(gap))
 
     def _interfaces(self) -> list[Symbol]:
         """Return the interfaces as which a value of the symbol's types may be handed on."""

@@ -108,7 +108,7 @@ class Accounting(Part):
             return bool(self._standard.match(target.module))
         if type(target) is not Member:
             name = site_name(site)
-            scope, bindings = _bindings_of(name, file, site.scope)
+            scope, bindings = bindings_of(name, file, site.scope)
             if not bindings:
                 return bool(self._standard.match(name))
             is_local = file.scopes[scope].kind >= FUNCTION_SCOPE
@@ -181,7 +181,7 @@ class Accounting(Part):
         root = target = site.target.type if type(site.target) is Typed else site.target
         while type(root) is Member:
             root = root.owner
-        bindings = _bindings_of(root.name, file, site.scope)[1] if type(root) is Name else ()
+        bindings = bindings_of(root.name, file, site.scope)[1] if type(root) is Name else ()
         if type(root) is Imported or (bindings and type(bindings[0].value) is Imported):
             return Doubt.MEMBER if type(target) is Member and target.owner is not root else Doubt.IMPORT
         if type(target) is not Member:
@@ -206,12 +206,15 @@ class Accounting(Part):
         if type(written) in _EVIDENT:
             return True
         if type(written) is Result:
-            if point.file.facts.sites[written.site].target == _SUPER_CALL:
+            callee = point.file.facts.sites[written.site].target
+            if callee == _SUPER_CALL:
                 return True
+            if type(callee) is Name and _is_parameter(callee.name, point):
+                return False  # Other callers may pass other classes.
             made = self.calls.denoted_at(point.file, written.site)
             return bool(made) and all(type(cls) is Entity and cls.is_type for cls in made)
         if type(written) is Name:
-            scope, bindings = _bindings_of(written.name, point.file, point.scope)
+            scope, bindings = bindings_of(written.name, point.file, point.scope)
             if bindings and point.file.scopes[scope].kind >= FUNCTION_SCOPE:
                 if len(bindings) == 1 and type(bindings[0].value) in _EVIDENT:  # Most are `self`.
                     return follows_names
@@ -319,13 +322,18 @@ def _imports(name: str, targets: Iterable[str]) -> bool:
     return any(ids.own_name(target) or name in re.split(r"[/.]", target) for target in targets)
 
 
-def _bindings_of(name: str, file: File, scope: int) -> tuple[int, Sequence[Binding]]:
+def bindings_of(name: str, file: File, scope: int) -> tuple[int, Sequence[Binding]]:
     """Return the innermost scope that binds a name, with those bindings. They are empty if none does."""
     while scope != NONE:
         if bindings := file.scopes[scope].names.get(name):
             return scope, bindings
         scope = file.scopes[scope].parent
     return FILE_SCOPE, ()
+
+
+def _is_parameter(name: str, point: Point) -> bool:
+    function = point.file.owner(bindings_of(name, point.file, point.scope)[0])
+    return function is not None and any(parameter.name == name for parameter in function.definition.parameters)
 
 
 def _aliases(facts: Facts) -> dict[str, str]:

@@ -8,9 +8,16 @@ from msgspec.structs import replace
 
 from ...core.code import ANY_RECEIVER, ComputedCall, Doubt
 from ..selection import is_test
-from .files import File
+from .files import Entity, File
+from .values import Instance, Values
 
 _UNCONSTRAINED = ComputedCall()
+
+
+def class_ids(values: Values) -> list[str]:
+    """Return the ids of the repository's classes that `values` are, or are objects of."""
+    classes = (value.of if isinstance(value, Instance) else value for value in values)
+    return [cls.id for cls in classes if type(cls) is Entity and cls.is_type and not cls.is_library]
 
 
 def computed_call_doubts(

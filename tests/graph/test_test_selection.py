@@ -173,6 +173,16 @@ def test_guesses_are_limited_on_request_and_few_are_printed(call, cli, make_repo
     assert cli(repo, "impact", "A.near", "--limit", "0").out.count(" distance ") == 60
 
 
+def test_computed_names_are_followed_and_more_guesses_are_taken_if_no_test_is_likely(call, make_repo):
+    source = "class A:\n    def near(self): ...\n    def far(self, x): x.near()\n"
+    shell = "class Shell:\n    def halt(self): ...\n    def run(self, name): getattr(self, name)()\n"
+    tests = "from a import Shell\ndef test_far(x): x.far(x)\n"
+    tests += "def test_halt(): Shell().halt()\ndef test_run(line): Shell().run(line)\n"
+    repo = make_repo(files={"a.py": source + source.replace("A", "B") + shell, "test_a.py": tests})
+    assert listed(call("impact", repo, symbol="A.near")) == ["?test_far"]
+    assert set(listed(call("impact", repo, symbol="Shell.halt"))) == {"test_halt", "?test_run"}
+
+
 def test_assigned_tests_and_those_of_a_django_site(call, make_repo):
     case = "import lib\nclass Views(TestCase):\n    def test_a(self): lib.view()\n    def test_b(self): ...\n"
     files = {

@@ -12,7 +12,7 @@ from functools import cache
 from operator import attrgetter
 
 from ....core import ids
-from ....core.code import TYPE_KINDS, Doubt, Edge, EdgeKind, Symbol, SymbolKind
+from ....core.code import TYPE_KINDS, ComputedCall, Doubt, Edge, EdgeKind, Symbol, SymbolKind
 from ..gaps import built_patterns
 from ..symbols import ancestors
 from ..uses import DOUBT, GUESSED, Use, family_of
@@ -28,6 +28,7 @@ class Guesser:
     def __init__(self, index: CaseIndex) -> None:
         self._index, self._view = index, index.view
         self._unexplained = cache(index.view.unexplained)
+        self._computed_keys = cache(self._keys_of_computed_calls)
         self._searched: set[tuple[Doubt, str, str]] = set()
 
     def mentions(self, symbols: Sequence[Symbol]) -> Iterator[tuple[Symbol, Symbol]]:
@@ -57,7 +58,14 @@ class Guesser:
             return []
         doubts = _OF_MEMBERS if symbol.kind in _MEMBER_KINDS else _OF_OTHERS
         built = ((Doubt.BUILT, pattern) for pattern in built_patterns(symbol.name))
-        return [*((doubt, symbol.name) for doubt in doubts), *built]
+        computed = self._computed_keys(parent) if parent and symbol.kind is SymbolKind.METHOD else ()
+        return [*((doubt, symbol.name) for doubt in doubts), *built, *computed]
+
+    def _keys_of_computed_calls(self, cls: Symbol) -> list[tuple[Doubt, str]]:
+        """Return the keys of the calls of a wholly computed name on an object of a class, or of one of its bases."""
+        receivers = (cls.id, *(base.id for base in ancestors(self._view, cls)))
+        calls = (ComputedCall(receiver, sees_hidden) for receiver in receivers for sees_hidden in (False, True))
+        return [(Doubt.BUILT, call.pattern()) for call in calls]
 
     def carriers(self, symbol: Symbol, uses: Sequence[Use]) -> list[Symbol]:
         """Return what a test must use for the language or a framework to call a symbol: mostly, its class."""

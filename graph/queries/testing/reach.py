@@ -5,6 +5,7 @@ than one too many. All sure steps are taken first, so a case counts as guessed o
 
 By default it takes only likely ways: those with one guess, or with a second from a method to the users of its class,
 which is how a language or a framework enters a library. Other second guesses add much of a suite and few true cases.
+If no likely way reaches any case, it takes up to three guesses.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from .guesses import Guesser
 
 _RUNS_WHAT_IT_HOLDS = CALLABLE_KINDS | TITLED_KINDS
 _SYMBOLS_AT_ONCE = 500
+_GUESSES_AS_LAST_RESORT = 3
 
 
 class _Rank(NamedTuple):
@@ -81,12 +83,10 @@ def reach_tests(index: CaseIndex, roots: Sequence[Symbol], guesses: int | None, 
 
     def walk(key: object) -> list[Any]:
         reached = _Walk(index, guesses).run(roots if roots and index.may_have_cases else (), most_edges)
-        return [
-            reached.groups,
-            reached.cut,
-            reached.guessed,
-            *reached.cases.items(),
-        ]  # The cache weighs an entry by its length.
+        if guesses is None and reached.guessed and not (reached.cases or reached.cut):
+            reached = _Walk(index, _GUESSES_AS_LAST_RESORT).run(roots, most_edges)
+        # The cache weighs an entry by its length.
+        return [reached.groups, reached.cut, reached.guessed, *reached.cases.items()]
 
     groups, cut, guessed, *cases = index.view.answers.get(
         ("tests", guesses, most_edges, *(root.id for root in roots)), walk

@@ -17,6 +17,7 @@ from .conversions import MAYBE
 from .frameworks import FrameworkCalls
 from .names import CSharpModules, namespace_scope
 from .projects import Projects
+from .reflection import Reflection
 from .rivals import RivalSearch
 from .targets import CSharpTargets
 from .values import Path
@@ -29,10 +30,12 @@ class CSharpAccounting(Accounting):
     targets: CSharpTargets
     frameworks: FrameworkCalls
     projects: Projects
+    reflection: Reflection
     rivals: RivalSearch
 
     def more_doubts(self, file: File) -> Iterable[tuple[int, Doubt, str]]:
-        return [*self.frameworks.entry_points(file), *self._contested(file), *self._replaceable(file)]
+        unwritten = [*self.frameworks.entry_points(file), *self.reflection.doubts(file)]
+        return [*unwritten, *self._contested(file), *self._replaceable(file)]
 
     def _replaceable(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
         """Yield the methods of a project that compiles another's files, where those were linked to their own."""

@@ -11,6 +11,5 @@ CONVENTIONS = Conventions(
     r"Deconstruct|GetAwaiter|GetResult|(?:Unsafe)?OnCompleted|GetPinnableReference|Slice|Append(?:Literal|Formatted)|"
     r"Select|SelectMany|Where|Cast|(?:Group)?Join|GroupBy|(?:Order|Then)By(?:Descending)?|PrintMembers|ShouldSerialize\w+|"
     r"Configure(?:Services)?|Invoke(?:Async)?|~Finalize|operator.*",
-    reflection=r"GetType(\(\))\.GetMethod(?:s\(|\(\w+[,)])",
     sealed_methods=r"(?!.*\b(?:public|override)\b)|[^(]*\bstatic\b",
 )

@@ -134,6 +134,8 @@ class CSharpEvaluator(BaseEvaluator):
                 return (Function(point.file, scope, parameters, expression.text),)
             case forms.SCOPED, (Lambda(scope),):
                 return self.names.bound_to(point.file, scope, RETURNED)
+            case forms.TYPE_OBJECT, _:
+                return self.evaluate(Builtin("Type"), point)
             case forms.TYPE_NAME, (written,):
                 return tuple(map(TypeName, self.types.resolve(written, point)))
             case forms.INHERITED_BOUND, (Defined(method),):

@@ -35,7 +35,6 @@ _FIXED: dict[str, Expression] = {
     "is_expression": BOOLEAN,
     "is_pattern_expression": BOOLEAN,
     "sizeof_expression": INTEGER,
-    "typeof_expression": Builtin("Type"),
     "range_expression": Builtin("Range"),
     "null_literal": forms.NULL,
     "throw_expression": forms.DEFAULT,
@@ -151,6 +150,8 @@ class ExpressionReader(ExtractorPart):
                 return Special(forms.NULLABLE, (Special(forms.TYPE_OF, (self.expression(last_operand(node)),)),))
             case "conditional_expression":
                 return self._common((field("consequence"), field("alternative")))
+            case "typeof_expression":
+                return Special(forms.TYPE_OBJECT, (self.type(field("type")),))
             case "as_expression":
                 return Typed(self.type(field("right")))
             case "await_expression":

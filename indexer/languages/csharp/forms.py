@@ -65,6 +65,8 @@ ROOT = Special(GLOBAL)
 TYPE_NAME = "type name"
 TYPE_OF = "type of"
 """The type of the operand, which a `new()` constructs."""
+TYPE_OBJECT = "type object"
+"""What `typeof` gives for the operand."""
 NOT_NULL = "not null"
 COALESCE = "coalesce"
 COMMON = "common"

@@ -11,6 +11,7 @@ from .inference import TypeInference
 from .names import CSharpModules, CSharpNames
 from .overloads import OverloadResolution
 from .projects import Projects
+from .reflection import Reflection
 from .rivals import RivalSearch
 from .targets import CSharpTargets
 from .types import CSharpMembers, CSharpOverrides, CSharpTypes
@@ -32,6 +33,7 @@ PARTS = Parts(
         "conversions": Conversions,
         "inference": TypeInference,
         "resolution": OverloadResolution,
+        "reflection": Reflection,
         "rivals": RivalSearch,
         "frameworks": FrameworkCalls,
     },

@@ -14,8 +14,13 @@ from ...linking.memo import TooDeep
 from ...linking.values import Instance, in_repository
 
 _LOOKUPS = frozenset({"getMethod", "getDeclaredMethod"})
-_LISTINGS = frozenset({"getMethods", "getDeclaredMethods", "declaredMethods"})
-_ANNOTATION_TESTS = frozenset({"getAnnotation", "getDeclaredAnnotation", "isAnnotationPresent"})
+_LISTINGS = frozenset(
+    {"getMethods", "getDeclaredMethods", "declaredMethods", "memberFunctions", "declaredMemberFunctions"}
+)
+_KOTLIN_LISTINGS = frozenset({"members", "declaredMembers", "functions", "declaredFunctions"})
+"""Names that list methods only after `::class`."""
+_INVOCATIONS = frozenset({"invoke", "call", "callBy", "callSuspend"})
+_ANNOTATION_TESTS = frozenset({"getAnnotation", "getDeclaredAnnotation", "isAnnotationPresent", "findAnnotation"})
 _STRING = Builtin("String")
 
 
@@ -26,7 +31,8 @@ class Reflection(Part):
         sites = file.facts.sites
         names = set(map(site_name, sites))
         # Methods that are picked from a list by an annotation are in doubt because of that annotation.
-        wanted = _LOOKUPS | _LISTINGS if "invoke" in names and names.isdisjoint(_ANNOTATION_TESTS) else _LOOKUPS
+        runs_any = not names.isdisjoint(_INVOCATIONS) and names.isdisjoint(_ANNOTATION_TESTS)
+        wanted = _LOOKUPS | _LISTINGS | _KOTLIN_LISTINGS if runs_any else _LOOKUPS
         for index, site in enumerate(sites if names & wanted else ()):
             if (name := site_name(site)) in wanted and _is_computed(site):
                 try:
@@ -44,6 +50,8 @@ class Reflection(Part):
             owner = file.facts.sites[owner.site].target
         if type(owner) is Builtin and owner.type == "Class" and owner.arguments:
             instance, is_literal = owner.arguments[0], True
+        elif type(owner) is Builtin and owner.type == "KClass" and owner.arguments:
+            instance, is_literal = owner.arguments[0], False  # It is written alike for a class and for a value.
         elif type(owner) in (Member, Name) and last_name(owner) in ("getClass", "javaClass"):
             instance, is_literal = owner.owner if type(owner) is Member else RECEIVER, False
         else:
@@ -55,6 +63,8 @@ class Reflection(Part):
 
 def _is_computed(site: Site) -> bool:
     """Tell whether a site lists all methods, or asks for one by a name that is neither a literal nor a constant."""
+    if site_name(site) in _KOTLIN_LISTINGS:
+        return type(site.target) is Member and type(site.target.owner) is Builtin and site.target.owner.type == "KClass"
     if site_name(site) in _LISTINGS:
         return not site.arguments
     return bool(site.arguments) and site.arguments[0] != _STRING and not last_name(site.arguments[0]).isupper()

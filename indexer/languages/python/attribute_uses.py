@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from ...extraction.expressions import RECEIVER, Member, Name, last_name
 from ...extraction.facts import CALLS, FILE_SCOPE, FUNCTION_SCOPE, NONE, Binding, Scope, Site
 from ...linking.mentions import MentionKind
@@ -19,6 +21,7 @@ In the file's scope, it stands for all variables and fields of that name.
 CALLED_ON = MentionKind.BOUND + "called on:"
 """A prefix for a receiver's name, under which other files find the methods that are called on it."""
 
+_GETATTR = Name("getattr")
 _SHORT_NAME = 3
 _MOST_ATTRIBUTES = 64
 
@@ -30,7 +33,16 @@ def record_attribute_uses(scopes: Sequence[Scope], sites: Sequence[Site]) -> set
     names = {(site.scope, site.target.name) for site in sites if type(site.target) is Name and site.kind is CALLS}
     called = {(binding_scope(scopes, scope, name), name) for scope, name in names if name not in top_level}
     _record_by_name(scopes, accesses)
-    return called | _record_by_variable(scopes, accesses)
+    return called | _record_by_variable(scopes, [*accesses, *map(_as_method_call, filter(_is_lookup, sites))])
+
+
+def _is_lookup(site: Site) -> bool:
+    """Tell whether a site is `getattr(obj, name)` with a variable for the name."""
+    return len(site.arguments) > 1 and site.target == _GETATTR and type(site.arguments[1]) is Name
+
+
+def _as_method_call(lookup: Site) -> Site:
+    return replace(lookup, target=Member(lookup.arguments[0], "__getattribute__"))
 
 
 def binding_scope(scopes: Sequence[Scope], index: int, name: str) -> int:

@@ -60,6 +60,7 @@ from ...linking.values import (
     union,
     union_of,
 )
+from .accounting import PythonAccounting
 from .ducks import DuckTyping
 from .extract import ACCESSOR, CONTEXT_MANAGER, PROPERTY
 from .families import Families
@@ -530,6 +531,7 @@ PARTS = Parts(
     generics=PythonGenerics,
     evaluator=PythonEvaluator,
     targets=PythonTargets,
+    accounting=PythonAccounting,
     extra={
         "finder": ModuleFinder,
         "usage": UsageInference,

@@ -5,11 +5,12 @@ from __future__ import annotations
 from tree_sitter import Node
 
 from ....core.code import CALLABLE_KINDS, EdgeKind, SymbolKind
-from ...extraction.expressions import RECEIVER, SUPER, UNKNOWN, Expression, Imported, Member, Name
+from ...extraction.expressions import RECEIVER, SUPER, UNKNOWN, Expression, Imported, Member, Name, Special
 from ...extraction.facts import FILE_SCOPE, NONE, ScopeKind
 from ..scoped.extract import CONSTRUCTOR, STATIC, QueryMatch, ScopedExtractor
 
 RELATIVE = "./"
+COMPUTED_METHOD = "computed method"
 
 
 class RubyExtractor(ScopedExtractor):
@@ -39,6 +40,9 @@ class RubyExtractor(ScopedExtractor):
     def on_function(self, matched: QueryMatch, node: Node) -> None:
         matched.traits.update(self._singleton_traits(node))
         super().on_function(matched, node)
+
+    def on_computed_method(self, matched: QueryMatch, node: Node) -> None:
+        self.add_site(EdgeKind.REFERENCES, node, node, Special(COMPUTED_METHOD, (self.expression(matched["owner"]),)))
 
     def on_attribute(self, matched: QueryMatch, node: Node) -> None:
         if self.current.kind is ScopeKind.CLASS:

@@ -29,6 +29,7 @@
 
 (call method: (_) @name) @call
 (call receiver: (_) @owner method: (_)) @call
+((call receiver: (_) @owner method: (_) @_method arguments: (argument_list . [(identifier) (call) (instance_variable) (element_reference) (splat_argument)]) @computed_method) (#any-of? @_method "send" "public_send" "__send__" "method" "public_method" "instance_method"))
 ((assignment left: (call) @call) (#set! trait "setter"))
 (scope_resolution scope: (_) @owner name: (constant) @name) @member
 (parenthesized_statements . (_) @value .) @same

@@ -23,6 +23,7 @@ from ..scoped.resolve import (
     first,
     scopes_around,
 )
+from .accounting import RubyAccounting
 from .extract import RELATIVE
 
 
@@ -118,4 +119,5 @@ PARTS = replace(
     calls=RubyCalls,
     evaluator=RubyEvaluator,
     targets=RubyTargets,
+    accounting=RubyAccounting,
 )
