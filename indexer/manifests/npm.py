@@ -30,7 +30,8 @@ def read(files: ManifestFiles) -> Iterator[Package | Dependency]:
         manifest, folder = files.json(path), posixpath.dirname(path)
         if name := string(manifest, "name"):
             home = _git_address(string(manifest, "repository") or string(manifest.get("repository"), "url"))
-            private = manifest.get("private") in (True, "true")
+            # A package that is published from a built copy is often marked private, against publishing the source.
+            private = manifest.get("private") in (True, "true") and "publishConfig" not in manifest
             yield Package(NPM, name, folder, string(manifest, "version"), private, (home,) if home else ())
         for section in _SECTIONS:
             if manifest.get(section) and not table(manifest, section):

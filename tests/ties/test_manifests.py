@@ -135,6 +135,7 @@ resolved_reference = "{COMMIT}"
         {
             "package.json": {"name": "root", "private": True, "workspaces": ["packages/*"]},
             "packages/ui/package.json": {"name": "@acme/ui", "version": "1.0.0"},
+            "packages/built/package.json": {"name": "built", "private": True, "publishConfig": {"tag": "latest"}},
             "packages/app/package.json": {
                 "dependencies": {"@acme/ui": "*", "cash": "npm:@acme/money@^2", "till": "acme/till#v1.0.0"},
                 "devDependencies": {"tax": "file:../../../tax", "near": "file:../near", "own": "workspace:*"},
@@ -149,6 +150,7 @@ resolved_reference = "{COMMIT}"
         },
         {
             *("keeps root", "packages/ui: publishes @acme/ui 1.0.0", "packages/app: tax from ../tax"),
+            "packages/built: publishes built",
             "packages/app: @acme/money as cash is ^2 locked 2.3.0",
             f"packages/app: till is v1.0.0 locked {COMMIT} from github.com/acme/till",
         },
