@@ -157,9 +157,10 @@ def print_paragraphs(answer: Json) -> None:
 
 
 def with_elsewhere(answer: Json, summary: str) -> str:
-    """Add the number of results in other repositories to a sentence that counts those in this one."""
-    elsewhere = answer.get("total_elsewhere")
-    return f"{summary.removesuffix('.')} here, and {elsewhere:,} in other repositories." if elsewhere else summary
+    """Add the number of results in other repositories to a sentence that counts those in the symbol's."""
+    if not (elsewhere := answer.get("total_elsewhere")):
+        return summary
+    return f"{summary.removesuffix('.')} in {answer['basis']['repo']}, and {elsewhere:,} in other repositories."
 
 
 def count_sites(answer: Json, sites: list[Json], noun: str) -> str:
