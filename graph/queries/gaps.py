@@ -164,7 +164,7 @@ class _GapSearch:
         for namesake in view.named(self._symbol.name) if others else ():
             if namesake.parent in others:
                 yield from self._unlisted(Doubt.RECEIVER, uses_of(view, namesake, RUNNING).uses)
-                yield from self._handed_on(namesake) if self._conventions.duck_typed else ()
+        yield from self._handed_on(others) if self._conventions.duck_typed else ()
 
     def _in_other_modules(self) -> Iterator[Gap]:
         """Yield the uses of a top-level namesake through a variable, which may hold the symbol's module instead."""
@@ -174,13 +174,15 @@ class _GapSearch:
         lines = {(edge.path, edge.line) for edge in view.edges_to(namesakes)} if len(namesakes) > 1 else ()
         return (gap for gap in gaps if (gap.path, gap.line) in lines)
 
-    def _handed_on(self, namesake: Symbol) -> Iterator[Gap]:
-        """Yield a namesake's calls of `super`, which the order of a subtype's bases may lead to the symbol."""
-        symbol = self._symbol
-        edges = (edge for edge in self._view.edges_from(namesake) if edge.kind is EdgeKind.CALLS)
-        lines = (edge.line for edge in edges if edge.pinned and ids.own_name(edge.target) == symbol.name)
-        gaps = (Gap(symbol, Doubt.RECEIVER, namesake.path, line, symbol.name) for line in lines)
-        return (gap for gap in gaps if not self._is_linked(gap))
+    def _handed_on(self, others: Collection[str]) -> Iterator[Gap]:
+        """Yield the calls of `super` in other bases, which the order of a subtype's bases may lead to the symbol."""
+        view, symbol = self._view, self._symbol
+        for path in sorted({cls.path for cls in map(view.symbol, others) if cls}):
+            for edge in view.edges(path):
+                if edge.pinned and ids.own_name(edge.target) == symbol.name:
+                    caller, gap = view.symbol(edge.origin), Gap(symbol, Doubt.RECEIVER, path, edge.line, symbol.name)
+                    if caller and caller.parent in others and not self._is_linked(gap):
+                        yield gap
 
     def _interfaces(self) -> list[Symbol]:
         """Return the interfaces as which a value of the symbol's types may be handed on."""
@@ -231,9 +233,14 @@ class _GapSearch:
         return [self._owner, *(below.symbol for below in descendants(self._view, self._owner))] if self._owner else []
 
     def _by_computed_name(self) -> Iterator[Gap]:
-        """Yield the places at which an object that has the method looks one of its own up by a computed name."""
+        """Yield the places at which an object that has the method looks one of its own up by a computed name.
+
+        There, a built name may also be joined within a word, as in `"on" + "click"`.
+        """
+        name = self._symbol.name
+        patterns = [ANY_METHOD, *(f"{name[:cut]}*" for cut in range(2, min(len(name), LONGEST_PIECE)))]
         for cls in (*self._types, *ancestors(self._view, self._types).values()):
-            gaps = self._stored([(Doubt.BUILT, ANY_METHOD)], [cls.path])
+            gaps = self._stored([(Doubt.BUILT, pattern) for pattern in patterns], [cls.path])
             yield from (gap for gap in gaps if cls.start_line <= gap.line <= cls.end_line)
 
     def _through_macros(self) -> Iterator[Gap]:

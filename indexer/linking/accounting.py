@@ -209,8 +209,8 @@ class Accounting(Part):
             callee = point.file.facts.sites[written.site].target
             if callee == _SUPER_CALL:
                 return True
-            if type(callee) is Name and _is_parameter(callee.name, point):
-                return False  # Other callers may pass other classes.
+            if type(callee) is Name and _is_local_variable(callee.name, point):
+                return False  # It may hold other classes than those that were inferred.
             made = self.calls.denoted_at(point.file, written.site)
             return bool(made) and all(type(cls) is Entity and cls.is_type for cls in made)
         if type(written) is Name:
@@ -331,9 +331,11 @@ def bindings_of(name: str, file: File, scope: int) -> tuple[int, Sequence[Bindin
     return FILE_SCOPE, ()
 
 
-def _is_parameter(name: str, point: Point) -> bool:
-    function = point.file.owner(bindings_of(name, point.file, point.scope)[0])
-    return function is not None and any(parameter.name == name for parameter in function.definition.parameters)
+def _is_local_variable(name: str, point: Point) -> bool:
+    """Tell whether a name is a function's parameter or variable, rather than `cls`, an import or a definition."""
+    scope, bindings = bindings_of(name, point.file, point.scope)
+    is_local = point.file.scopes[scope].kind >= FUNCTION_SCOPE
+    return is_local and any(type(bound.value) not in _EVIDENT for bound in bindings[:_MOST_BINDINGS])
 
 
 def _aliases(facts: Facts) -> dict[str, str]:

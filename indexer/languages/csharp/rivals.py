@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...extraction.expressions import Member, Name
+from ...extraction.expressions import Expression, Result, Special
 from ...linking.files import Entity, File
 from ...linking.interfaces import Part
-from ...linking.values import Foreign, Instance, Values, entity_of, in_repository
+from ...linking.values import EXTERNAL, FOREIGN, Foreign, Instance, Values, entity_of, in_repository
 from . import forms
 from .calls import CSharpCalls
 from .candidates import CandidateSearch
@@ -52,7 +52,14 @@ class RivalSearch(Part):
                 return False
             if not is_open and (own := self.conversions.rate(passed.values, ours)) != IDENTITY:
                 is_open = own == MAYBE or self.conversions.rate(passed.values, theirs) <= MAYBE
+            is_open = is_open or self._may_return_nothing(passed)
         return is_open
+
+    def _may_return_nothing(self, passed: Argument) -> bool:
+        """Tell whether an argument is a lambda such as `() => Run()`, where the call's result is not known."""
+        if passed.function is None or forms.MAY_BE_VOID not in passed.function.flags:
+            return False
+        return any(result in ((), FOREIGN, EXTERNAL) for result in self.conversions.results_of(passed.function))
 
 
 def _may_convert(passed: Argument, wanted: Values) -> bool:
@@ -61,12 +68,16 @@ def _may_convert(passed: Argument, wanted: Values) -> bool:
         return False
     value, target = passed.values[0], wanted[0]
     if library_name(value) == "Int32" and library_name(target) in WIDER:
-        return isinstance(passed.written, Name | Member)
+        return not (type(passed.written) is Result or _is_literal(passed.written))
     if type(value) is Typeless or is_interface(value) or is_interface(target):
         return False
     if type(value) is Foreign:
         return type(target) is Instance and (library_name(target) == "String" or library_name(target) in WIDER)
     return bool(library_name(value)) and type(target) is Foreign
+
+
+def _is_literal(written: Expression) -> bool:
+    return type(written) is Special and written.form == forms.LITERAL
 
 
 def _branch(function: Entity) -> tuple[str, str] | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ....core.code import Doubt
 from ...extraction.expressions import Builtin, Either, Element, Expression, Member, Name, Result, Special
-from ...extraction.facts import CALLS, RETURNED
+from ...extraction.facts import CALLS, CLASS_SCOPE, RETURNED
 from ...linking.accounting import Accounting, bindings_of
 from ...linking.computed import class_ids, computed_call_doubts
 from ...linking.files import File, site_point
@@ -32,11 +32,14 @@ class PythonAccounting(Accounting):
 
 
 def _called_or_returned(file: File) -> set[int]:
-    """Return the sites whose result is called or returned, at once or by way of a variable. The rest read data."""
+    """Return the sites whose result is called or returned, at once or by way of a variable or a field."""
     used = [(site.target, site.scope) for site in file.facts.sites if site.kind is CALLS]
     for index, scope in enumerate(file.scopes):
         used += [(binding.value, index) for binding in scope.names.get(RETURNED, ())]
     variables = {(bindings_of(value.name, file, scope)[0], value.name) for value, scope in used if type(value) is Name}
+    fields = {site.target.name for site in file.facts.sites if site.kind is CALLS and type(site.target) is Member}
+    for index, scope in enumerate(file.scopes):
+        variables.update((index, name) for name in scope.names if scope.kind is CLASS_SCOPE and name in fields)
     values = [bound.value for scope, name in variables for bound in file.scopes[scope].names.get(name, ())]
     values += [value for value, _ in used]
     values += [option for value in values if type(value) is Either for option in value.options]

@@ -15,7 +15,7 @@ CONVENTIONS = Conventions(
     "contextmanager|asynccontextmanager|dataclass|total_ordering|runtime_checkable|unique|deprecated|no_type_check",
     entry_functions="main|__getattr__|__dir__|pytest_\\w+|load_tests|(?:setUp|tearDown)Module|(?:lambda_)?handler",
     implicit_methods=r"(?!__init__$)__\w+__|_\w+_|read|readline|readinto|write|flush|close|fileno|seek|tell|keys",
-    reflection=r"getattr\((self|cls), *(?!f[\"']\w)\w+[^()\n]*\)"
+    reflection=r"getattr\((self|cls), *(?:(?!f[\"']_*[^\W_])\w|[\"']_+[\"'%{])[^()\n]*\)"
     r"(?:\(|(?=(?s:.{0,300}?)\b(?:f|fn|func\w*|\w*meth\w*|handler)\())|"
     r"getattr\(sys\.modules\[__name__\]|(?:globals|locals|vars)\(\)(?:\[|\.get\()(?!f?[\"'])",
     known_bases=(

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from ....core.code import Doubt
 from ....core.patterns import regex
-from ...extraction.expressions import Imported, Name
+from ...extraction.expressions import Imported, Name, Special
 from ...extraction.facts import CALLS, FILE_SCOPE, Site, site_name
 from ...linking.accounting import Accounting
+from ...linking.computed import class_ids, computed_call_doubts
 from ...linking.files import Entity, File, site_point
 from ...linking.layout import folder_of, join
-from ...linking.memo import memoized
+from ...linking.memo import TooDeep, memoized
 from ...linking.names import BaseModules
 from ..components import component_name
 from .bundlers import Bundlers
 from .finder import ModuleFinder
 from .frameworks import VueInstances, endings_of
-from .vocabulary import EXPORT, Marker, Modifier
+from .vocabulary import EXPORT, Form, Marker, Modifier
 
+_SUBSCRIPTS = (Form.KEYED, Form.INDEXED)
 _COMPONENT_PATH = regex(r"\.(?:vue|svelte|astro)$|/(?:[A-Z]\w*|\w+-[\w-]+)$")
 _QUOTED_COMPONENT = regex(r"""["'`]([^"'`\s]+\.(?:vue|svelte|astro))["'`]""")
 # The components that a framework renders because of where they are, or finds by any string.
@@ -52,6 +55,15 @@ class TypeScriptAccounting(Accounting):
         yield from self._unfound_components(file)
         yield from self._configured_components(file)
         yield from self._prefixed_tags(file)
+        yield from self._computed_calls(file)
+
+    def _computed_calls(self, file: File) -> Iterator[tuple[int, Doubt, str]]:
+        """Yield each `object[name]()` on a known class. Its edges leave out the methods that subclasses add."""
+        for site in file.facts.sites:
+            if type(target := site.target) is Special and site.kind is CALLS and target.form in _SUBSCRIPTS:
+                with suppress(TooDeep):
+                    owners = self.evaluator.evaluate(target.operands[0], site_point(file, site))
+                    yield from computed_call_doubts(file, site.line, class_ids(owners))
 
     def _loaded_unnamed(self, file: File) -> Iterator[Entity]:
         """Yield the definitions that may be loaded although no import names their file."""

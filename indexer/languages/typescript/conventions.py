@@ -10,6 +10,6 @@ CONVENTIONS = Conventions(
     entry_functions="main|handler|loader|action|load|middleware|GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|"
     "get(?:Static|ServerSide)(?:Props|Paths)|generate(?:Metadata|StaticParams)|activate|deactivate",
     entry_header=r"\bexport\s+default\b|\bmodule\.exports\s*=(?!\s*\{)|\b[gs]et\s+$",
-    reflection=r"this(\[)\w+\]\(|(?:window|globalThis|exports)\[\w+\]\(|eval\(\w",
+    reflection=r"this(\[)\w+\]\(|(?:window|globalThis|exports)\[\w[^\]\n]{0,80}\]\(|eval\(\w",
     destructures=True,
 )
