@@ -154,8 +154,6 @@ class Catalog:
         # A scope or a group has one owner, but a bare name may also be that of a public package.
         if package.private and package.ecosystem in (PYTHON, NPM, CARGO) and not package.name.startswith("@"):
             return "which has a private package of that name"
-        if self._is_strangers_copy(user, tip, package):
-            return "which seems to be another owner's fork of it"
         return ""
 
     def _tie_breakers(
@@ -180,15 +178,6 @@ class Catalog:
             ("has the same owner", lambda tip, _: self._share_owner(tip, user)),
             ("has that major version", lambda _, package: package.name == dependency.name),
         ]
-
-    def _is_strangers_copy(self, user: Tip, tip: Tip, package: Package) -> bool:
-        """Tell whether a package says that its source is a repository of its name under another owner on its host."""
-        urls = self._urls(tip)
-        if _leads_to(package, urls) or self._share_owner(tip, user):
-            return False
-        own = {(steps[0], steps[-1]) for steps in (url.split("/") for url in urls)}
-        homes = (home.split("/") for home in package.homes)
-        return any((steps[0], steps[2]) in own for steps in homes if len(steps) > 2)
 
     def _share_owner(self, one: Tip, other: Tip) -> bool:
         return not {*map(posixpath.dirname, self._urls(one))}.isdisjoint(map(posixpath.dirname, self._urls(other)))

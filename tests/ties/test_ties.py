@@ -71,7 +71,7 @@ def test_publishers_of_one_name_are_told_apart_by_what_the_caller_may_see(known,
     assert libraries(ask(Ties.dependencies, shop)) == [("money", True)]
     assert libraries(ask(Ties.dependencies, other)) == [("claim", False), ("money", False)]
     assert libraries(ask(Ties.dependencies, other, by=make_caller(repos=["other", "money"]))) == [("money", True)]
-    assert libraries(ask(Ties.dependencies, other, by=make_caller(repos=["other", "money-2"]))) == [("money-2", False)]
+    assert libraries(ask(Ties.dependencies, other, by=make_caller(repos=["other", "money-2"]))) == [("money-2", True)]
     other.write(project("other", "money @ git+ssh://git@git.example:2222/stranger/claim"))
     assert libraries(ask(Ties.dependencies, other)) == [("claim", True)]
     other.write(project("other", "money @ git+https://git.example/third/money"))
