@@ -28,7 +28,7 @@ Finder = Callable[[Revision, str], str]
 """What returns the full spelling of the thing that a name means in a revision, or raises."""
 
 _NEAR_NAMES = 5
-_IN_REPOSITORY = re.compile(rf"([^:]+?)(?:{AFTER_REPOSITORY}|:(?![:0-9]))(.+)")
+_IN_REPOSITORY = re.compile(rf"([^:]+?){AFTER_REPOSITORY}(.+)")
 
 
 class Asker:
@@ -97,7 +97,7 @@ class Asker:
         return revision
 
     def split(self, spelling: str) -> tuple[Member, str] | None:
-        """Return the checkout that a spelling names, by its path, `REPO//` or `REPO:`, and the spelling within it."""
+        """Return the checkout that a spelling names, by its path or `REPO//`, and the spelling within it."""
         named = _IN_REPOSITORY.fullmatch(spelling.strip())
         if named and (repository := repositories.with_name(self.context.database, named[1])):
             by_name = Member("", Where(repo=repository.name), repository=repository)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...memory.repositories import repositories
+from ..code.exactness import UnexplainedPlace
 from ..context import RequestContext
 from ..staleness.targets import AFTER_REPOSITORY
 
@@ -49,19 +50,14 @@ class _Rewriter:
             value = getattr(struct, field)
             if field in _PATH_FIELDS:
                 changes[field] = self._paths(value, prefix)
-            elif field == "called_at" and value:
-                changes[field] = self._call_site(value, outer)
+            elif field == "called_at":
+                changes[field] = self._paths(value, outer)
             elif isinstance(value, _NESTING):
                 # What a row in another repository has `used` is in the one that was asked.
                 changes[field] = self.value(value, outer if field == "used" else prefix)
+        if prefix and isinstance(struct, UnexplainedPlace):  # Its text would start with `REPO//` as well.
+            changes["repo"] = ""
         return replace(struct, **changes)
-
-    def _call_site(self, site: str, prefix: str) -> str:
-        """Rewrite `path:line` in the repository that was asked, or `repo:path:line` in another."""
-        name, _, rest = site.partition(":")
-        if ":" not in rest:
-            return posixpath.join(prefix, site)
-        return posixpath.join(own, rest) if (own := self._prefix_of(name)) else site
 
     def _paths(self, value: Any, prefix: str) -> Any:
         if isinstance(value, list):

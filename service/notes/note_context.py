@@ -206,13 +206,10 @@ class NoteContext:
         try:
             found = Libraries(self.context, self._where, self.revision).find(name.strip())
         except Ambiguous as error:
-            return [qualified(*candidate.split(":", 1)) for candidate in error.candidates]
+            return error.candidates
         except AnchorlineError:
             return []
-        if found is None:
-            return []
-        library, graph, symbol = found[0]
-        return [qualified(library.repository.name, spell(graph, symbol))]
+        return [qualified(found.revision.repository.name, spell(found.graph, found.symbol))] if found else []
 
     def spellings(self, found: Mapping[int, Position]) -> dict[int, str]:
         """Return where each anchor is or was, as `target` takes it."""

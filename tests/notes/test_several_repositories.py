@@ -127,7 +127,7 @@ def test_a_name_of_a_dependency_is_answered_with_its_spelling(pair):
     pair.post.repo.commit({"pyproject.toml": '[project]\nname = "post"\nversion = "1"\n'})
     pair.shop.repo.commit({"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\ndependencies = ["post"]\n'})
     pair.post("index")
-    for spelling in ("check", "post:check", "post//chekc"):
+    for spelling in ("check", "post//chekc"):
         with pytest.raises(NotFound) as missing:
             pair.shop.add(spelling)
         assert missing.value.candidates == ["post//mail.py:check"]

@@ -98,9 +98,13 @@ def test_calls_between_checkouts_are_seen_with_the_edits_of_both(ask, work):
     work.app.write({"clock.py": "from dates import today\n\n\ndef tick():\n    today()\n"})
     (caller,) = ask("callers", symbol="lib/src/dates.py:today")["elsewhere"]
     assert (places([caller]), caller["used"]["path"]) == (["team/app/clock.py:5"], "lib/src/dates.py")
-    (callee,) = ask("callees", symbol="app:tick")["elsewhere"]
+    (callee,) = ask("callees", symbol="app//tick")["elsewhere"]
     assert (places([callee]), callee["called_at"]) == (["lib/src/dates.py:9"], "team/app/clock.py:5")
     assert "team/app/clock.py:5" in places(ask("impact", diff="HEAD")["elsewhere"])
+    work.app.write({"jobs.py": 'JOBS = ["today"]\n'})
+    (place,) = ask("callers", symbol="today")["unexplained"]
+    assert (place["path"], place["repo"]) == ("team/app/jobs.py", "")
+    (work.app.path / "jobs.py").unlink()
     work.lib.commit({})
     work.lib.git("branch", "next")
     on_branch = ask("callers", symbol="today", branch="next")
