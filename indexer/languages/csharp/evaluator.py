@@ -221,6 +221,8 @@ class CSharpEvaluator(BaseEvaluator):
         names = [library_name(values[0]) if values else "" for values in operands]
         if operator == "+" and "String" in names:
             return self.types.builtin("String")
+        if operator == "-" and names == ["UInt32"]:
+            return self.types.builtin("Int64")
         if all(name in WIDER for name in names):
             promoted = (name for name in names if name in _PROMOTED)
             return self.types.builtin(max(promoted, key=_PROMOTED.index, default="Int32"))

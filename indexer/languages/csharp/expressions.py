@@ -141,7 +141,10 @@ class ExpressionReader(ExtractorPart):
             case "binary_expression":
                 return self._binary(node)
             case "prefix_unary_expression":
-                return self._prefixed(self.text(node.child(0)), self.expression(last_operand(node)))
+                operator, operand = self.text(node.child(0)), last_operand(node)
+                is_negative = operator == "-" and operand is not None and operand.type == "integer_literal"
+                least = _least_integer(self.text(operand)) if is_negative else None
+                return least or self._prefixed(operator, self.expression(operand))
             case "parenthesized_expression" | "postfix_unary_expression" | "checked_expression" | "ref_expression":
                 return self.expression(last_operand(node))
             case "with_expression" | "assignment_expression":
@@ -231,7 +234,7 @@ class ExpressionReader(ExtractorPart):
             case "&":
                 return Builtin("Pointer", (operand,))
             case "-" if (number := forms.integer_value(operand)) is not None:
-                return forms.integer(-number) if number <= 2**31 else Builtin("Int64")
+                return forms.integer(-number)
             case "-" | "+" | "~":
                 return Special(forms.OPERATOR, (operand,), operator)
         return operand
@@ -266,12 +269,24 @@ class ExpressionReader(ExtractorPart):
         return [self.text(child) for child in node.named_children if child.type == "modifier"]
 
 
+def _value_and_suffix(written: str) -> tuple[int, str] | None:
+    found = _INTEGER.fullmatch(written.lower().replace("_", ""))
+    return (int(found[1], 10 if found[1].isdigit() else 0), found[2]) if found else None
+
+
+def _least_integer(written: str) -> Expression | None:
+    """Read the literal after a minus if the two make the least `int` or `long`. Alone, it would be unsigned."""
+    literal = _value_and_suffix(written)
+    if literal == (2**31, ""):
+        return forms.integer(-(2**31))
+    return Builtin("Int64") if literal in ((2**63, ""), (2**63, "l")) else None
+
+
 def _integer(written: str) -> Expression:
     """Read an integer literal, whose type is the first that its suffix allows and its value fits."""
-    if not (found := _INTEGER.fullmatch(written.lower().replace("_", ""))):
+    if not (literal := _value_and_suffix(written)):
         return UNKNOWN
-    digits, suffix = found.groups()
-    value = int(digits, 10 if digits.isdigit() else 0)
+    value, suffix = literal
     for name, bits, allowed in _INTEGER_TYPES:
         if value.bit_length() <= bits and set(suffix) <= set(allowed):
             return forms.integer(value) if name == "Int32" else Builtin(name)
