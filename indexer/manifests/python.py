@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import ast
-import configparser
 import json
 import posixpath
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import parse_qs
@@ -16,6 +13,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from ..languages.python.manifests import setup_arguments, setup_options
 from ..languages.typescript.manifests import strings
 from . import versions
 from .files import ARCHIVES, ManifestFiles, address, path_outside, string, table
@@ -129,7 +127,7 @@ def _file_version(files: ManifestFiles, folder: str, file: str) -> str:
 
 def _setuptools(files: ManifestFiles, path: str) -> Iterator[Package | Dependency]:
     folder = posixpath.dirname(path)
-    parse, format_name = (_setup_arguments, "Python") if path.endswith(".py") else (_setup_options, "INI")
+    parse, format_name = (setup_arguments, "Python") if path.endswith(".py") else (setup_options, "INI")
     arguments = table(files.parsed(path, parse, format_name))
     if name := string(arguments, "name"):
         kind, _, place = (version := string(arguments, "version")).partition(":")
@@ -145,66 +143,6 @@ def _setuptools(files: ManifestFiles, path: str) -> Iterator[Package | Dependenc
         yield Package(PYTHON, "", folder)
     written = strings([arguments.get(key) for key in _SETUP_LISTS])
     yield from _listed(files, path, (line for text in written for line in text.splitlines()))
-
-
-def _setup_options(text: str) -> dict[str, Any]:
-    """Return setup.cfg as the arguments of `setup`."""
-    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=("#",))
-    try:
-        parser.read_string(text)
-    except configparser.Error as error:
-        raise ValueError(str(error)) from None
-    sections = {name: {key.replace("-", "_"): value for key, value in parser[name].items()} for name in parser}
-    options = sections.get("metadata", {}) | sections.get("options", {})
-    options = {key: value for key, value in options.items() if key == "version" or not value.startswith("file:")}
-    options |= {key: options[key].strip("\"'") for key in ("name", "version") if key in options}
-    urls = options.get("project_urls", "").replace("=", " ").split()
-    return options | {"extras_require": sections.get("options.extras_require"), "project_urls": urls}
-
-
-def _setup_arguments(text: str) -> dict[str, Any]:
-    """Return the arguments of the call of `setup`, as far as literals and the names of literals give them."""
-    with warnings.catch_warnings(action="ignore"):
-        module = ast.parse(text, "setup.py")
-    known: dict[str, Any] = {}
-
-    def value(node: ast.expr | None) -> Any:
-        if isinstance(node, ast.Constant):
-            return node.value
-        if isinstance(node, ast.Name):
-            return known.get(node.id)
-        if isinstance(node, ast.List | ast.Tuple | ast.Set):
-            return flattened(node.elts)
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-            return flattened(side for side in (node.left, node.right) if not isinstance(side, ast.Constant))
-        if isinstance(node, ast.Dict):
-            return {str(value(key)): plain(inner) for key, inner in zip(node.keys, node.values, strict=True)}
-        if isinstance(node, ast.Call) and called(node) == "dict":
-            return {keyword.arg: plain(keyword.value) for keyword in node.keywords}
-        return value(node.value) if isinstance(node, ast.Starred) else None
-
-    def plain(node: ast.expr) -> Any:
-        found = value(node)
-        return flattened([node]) if isinstance(found, dict) else found
-
-    def flattened(nodes: Iterable[ast.expr]) -> list[str]:
-        # Without repeats, lists that are built of each other cannot double at each step.
-        return list(dict.fromkeys(text for node in nodes for text in strings(value(node))))
-
-    def called(call: ast.Call) -> str:
-        return getattr(call.func, "id", "") or getattr(call.func, "attr", "")
-
-    nodes = list(ast.walk(module))
-    for node in nodes:
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            known |= {target.id: value(node.value) for target in targets if isinstance(target, ast.Name)}
-    arguments: dict[str, Any] = {}
-    for node in nodes:
-        if isinstance(node, ast.Call) and called(node) == "setup":
-            for keyword in node.keywords:
-                arguments |= {keyword.arg: value(keyword.value)} if keyword.arg else table(value(keyword.value))
-    return arguments
 
 
 def _requirements(files: ManifestFiles, path: str) -> Iterator[tuple[Dependency, bool]]:

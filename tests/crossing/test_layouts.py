@@ -65,3 +65,28 @@ def test_an_npm_import_reaches_the_variant_for_each_platform(call, make_repo):
     shop = make_repo("shop", {"package.json": '{"dependencies": {"ovens": "1"}}', "a.js": code})
     call("index", shop)
     assert callees(call, shop, "warm") == callees(call, shop, "bake") == ["any.js", "node.js", "web.mjs"]
+
+
+def test_a_python_import_follows_the_folders_that_a_manifest_names(call, make_repo):
+    # By the module's name: the manifest, what it adds, and the module's file.
+    layouts = {
+        "a": ("pyproject.toml", '[tool.setuptools]\npackage-dir = {"" = "code"}', "code/a.py"),
+        "b": ("pyproject.toml", '[tool.setuptools.package-dir]\nb = "code"', "code/__init__.py"),
+        "c": ("pyproject.toml", '[tool.setuptools.packages.find]\nwhere = ["code"]', "code/c/__init__.py"),
+        "d": ("pyproject.toml", '[tool.poetry]\npackages = [{include = "d", from = "code"}]', "code/d/__init__.py"),
+        "e": ("pyproject.toml", '[tool.hatch.build.targets.wheel]\npackages = ["code/e"]', "code/e/__init__.py"),
+        "f": ("setup.cfg", "[options]\npackage_dir =\n    = code\n", "code/f.py"),
+        "g": ("setup.py", 'setup(package_dir={"": "code"})', "code/g.py"),
+    }
+    files = {}
+    for name, (manifest, text, module) in layouts.items():
+        files |= {
+            f"{name}-x/pyproject.toml": f'[project]\nname = "{name}-x"\n',
+            f"{name}-x/{module}": "def heat(): ...",
+        }
+        files[f"{name}-x/{manifest}"] = files.get(f"{name}-x/{manifest}", "") + text
+    call("index", make_repo("ovens", files))
+    code = f"import {', '.join(layouts)}\ndef warm():\n" + "".join(f"    {name}.heat()\n" for name in layouts)
+    shop = make_repo("shop", {"requirements.txt": "".join(f"{name}-x\n" for name in layouts), "shop.py": code})
+    call("index", shop)
+    assert callees(call, shop, "warm") == [f"{name}-x/{module}" for name, (_, _, module) in layouts.items()]

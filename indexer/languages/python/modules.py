@@ -13,6 +13,7 @@ from ...linking.layout import folder_of, folders_above, join, shared_folders
 from ...linking.memo import memoized
 from ...linking.names import BaseModules
 from ...linking.values import External, Module, Values, best, union_of
+from .manifests import MANIFESTS, package_folders, read_manifest
 from .wildcards import Wildcards
 
 _MODULE_ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
@@ -103,7 +104,7 @@ class ModuleFinder(Part):
         folder = self.project.dependencies("python").get(relative.partition("/")[0].lower().replace("_", "-"))
         if folder is None:
             return None
-        return next(filter(None, map(self._file_at, _bases([folder], relative))), None) or self._anywhere(
+        return next(filter(None, map(self._file_at, self._bases([folder], relative))), None) or self._anywhere(
             relative, folder
         )
 
@@ -111,7 +112,23 @@ class ModuleFinder(Part):
         return next(filter(None, map(self._file_at, self._dependency_bases(relative))), None)
 
     def _dependency_bases(self, relative: str) -> list[str]:
-        return _bases(self.project.dependencies("python").values(), relative)
+        return self._bases(self.project.dependencies("python").values(), relative)
+
+    def _bases(self, distributions: Iterable[str], relative: str) -> list[str]:
+        """Return the paths, less their endings, that a module may have in the folders of some distributions."""
+        return [
+            join(distribution, f"{folder}/{relative.removeprefix(package)}") or ""
+            for distribution in distributions
+            for package, folder in self._package_folders(distribution)
+            if not package or f"{relative}/".startswith(f"{package}/")
+        ]
+
+    @memoized
+    def _package_folders(self, distribution: str) -> list[tuple[str, str]]:
+        """Return where a distribution's manifests place its packages, and then the usual source roots."""
+        manifests = (read_manifest(name, self.project.text(join(distribution, name) or name)) for name in MANIFESTS)
+        placed = (found for manifest in manifests for found in package_folders(manifest))
+        return list(dict.fromkeys((*placed, *(("", usual) for usual in _USUAL_ROOTS))))
 
     def _anywhere(self, relative: str, importer: str) -> str | None:
         """Find a module in another source root of a monorepo. The nearest wins, and a tie gives None."""
@@ -158,8 +175,3 @@ class ModuleFinder(Part):
     def _file_at(self, base: str) -> str | None:
         paths = (f"{base}{ending}".lstrip("/") for ending in _MODULE_ENDINGS)
         return next((path for path in paths if self.project.has_file(path)), None)
-
-
-def _bases(folders: Iterable[str], relative: str) -> list[str]:
-    """Return the paths, less their endings, that a module has under the usual source roots of some folders."""
-    return [join(folder, f"{usual}/{relative}") or "" for folder in folders for usual in _USUAL_ROOTS]

@@ -8,11 +8,13 @@ from collections.abc import Mapping, Sequence
 from ...extraction.facts import FILE_SCOPE, WILDCARD
 from ...linking.files import File, Point
 from ...linking.interfaces import AS_VALUE, Part
-from ...linking.keys import ANY_CODE_FILE, BASENAME, TOP_LEVEL
+from ...linking.keys import ANY_CODE_FILE, BASENAME, CONTENT, TOP_LEVEL
+from ...linking.layout import join
 from ...linking.memo import memoized
 from ...linking.mentions import MentionKind
 from ...linking.reach import Reach
 from ...linking.values import Module, Values
+from .manifests import MANIFESTS
 from .statements import EXPORTED
 
 # With more modules in reach than this, a table of the whole project is quicker than asking each module.
@@ -67,7 +69,9 @@ class Wildcards(Part):
     @memoized
     def _graph(self) -> _ImportGraph:
         """Build the graph of all wildcard imports. A few wide keys stand for its reads, or each file would hold all."""
-        with self.project.reading_only(_GRAPH_KEYS):
+        libraries = self.project.dependencies("python").values()
+        manifests = [(CONTENT, join(folder, name) or name) for folder in libraries for name in MANIFESTS]
+        with self.project.reading_only((*_GRAPH_KEYS, *manifests)):
             files = filter(None, map(self.project.file, self.project.paths_mentioning(MentionKind.WILDCARD)))
             sources = {file: self._sources(file) for file in files}
             imported = dict.fromkeys(source for found in sources.values() for source in found)
