@@ -1,5 +1,6 @@
 """Questions about a library list its users in other repositories, and those about a user lead into the library."""
 
+import json
 import shutil
 import sqlite3
 import threading
@@ -115,6 +116,25 @@ def test_a_diff_affects_the_users_that_can_no_longer_reach_a_symbol(call, indexe
 
     assert affected({"ovens/__init__.py": "from .core import Oven\n"}) == {"bake", "warm"}
     assert affected(project("stoves") | {"ovens/core.py": OVEN.replace("heat", "fire")}) >= {"direct", "warm"}
+
+
+def test_a_diff_of_a_manifest_that_may_cut_users_off_is_a_lower_bound(call, indexed):
+    manifest = {"name": "ovens", "exports": {".": "./index.js", "./hot": "./hot.js"}}
+    files = {"package.json": json.dumps(manifest), "index.js": "", "hot.js": "export function heat() {}\n"}
+    library = indexed("ovens", files)
+    code = 'import { heat } from "ovens/hot";\nfunction warm() { heat(); }\n'
+    indexed("shop", {"package.json": '{"dependencies": {"ovens": "*"}}', "a.js": code})
+
+    def caveats(**fields):
+        library.write({"package.json": json.dumps(manifest | fields)})
+        answer = call("impact", library, diff="HEAD")
+        assert answer["exact"] == (not answer["caveats"])
+        return " ".join(answer["caveats"])
+
+    assert "package.json changes `exports`" in caveats(exports={".": "./index.js"})
+    assert "package.json changes `files`" in caveats(files=["index.js"])
+    assert "ovens no longer publishes it" in caveats(name="stoves")
+    assert not caveats(version="2.0.0", exports=manifest["exports"] | {"./cold": "./index.js"})
 
 
 def test_a_walk_that_may_come_back_round_a_cycle_is_a_lower_bound(call, indexed):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace as with_fields
 
@@ -13,10 +14,12 @@ from ....core.errors import Unavailable
 from ....graph.queries import caveats, hierarchy
 from ....graph.queries.gaps import Asked, Gap
 from ....graph.queries.impact import Impact, SymbolChange, impact_of_changes, impact_of_symbol, is_test
+from ....graph.queries.text import read_sources
 from ....graph.queries.unread import unread_files
 from ....graph.queries.uses import ANY_USE, DOUBT, GUESSED, SURE, Use, Via, count_by_via, uses_of, walk_uses
 from ....graph.store.joined import JoinedView, mounted, unmounted
 from ....graph.store.view import FileInfo, IncomingEdge
+from ....indexer.manifests.importable import SETTINGS, narrowed_settings
 from ...context import RequestContext
 from ...requests import Where
 from ..exactness import UnexplainedPlace, places_of, search_gaps
@@ -109,7 +112,9 @@ class Users:
         changes = [change._replace(symbol=symbol) for change, symbol in zip(changes, symbols, strict=True)]
         self._pending = sorted({*self._pending, *before._pending})
         impact = impact_of_changes(before._view, self._view, changes, depth, self._lost_since(before))
-        return self._impact(request, symbols, impact, depth)
+        found = self._impact(request, symbols, impact, depth)
+        found.caveats += caveats_elsewhere(self._manifest_caveats(before))
+        return found
 
     def direct_uses(self, symbols: Collection[Symbol]) -> list[SiteElsewhere]:
         """List all direct uses of the symbols, or raise `Unavailable` if a user is not linked."""
@@ -129,6 +134,21 @@ class Users:
                         lost[path, edge.line, edge.column, edge.target] = used
         uses, _ = walk_uses(before._view, list(dict.fromkeys(lost.values())), ANY_USE)
         return [use for use in uses if (use.edge.path, use.edge.line, use.edge.column, use.edge.target) in lost]
+
+    def _manifest_caveats(self, before: Users) -> list[str]:
+        """Say which changed manifests may cut users off. Links cannot show all of that, as they look past `exports`."""
+        was, now = before._packages_used(), self._packages_used()
+        gone = sorted({package for _, package in was.keys() - now.keys()})
+        reasons = [f"Imports of {gone[0]} may break, since {self._name} no longer publishes it."] if gone else []
+        for path in sorted({posixpath.join(folder, name) for folder in was.values() for name in SETTINGS}):
+            if keys := narrowed_settings(path, _text(before._library, path), _text(self._library, path)):
+                reasons.append(f"Imports that are not listed may break, since {path} changes `{'`, `'.join(keys)}`.")
+        return reasons
+
+    def _packages_used(self) -> dict[tuple[str, str], str]:
+        """Return the folders of the packages that users take from this revision, by ecosystem and name."""
+        ties = (tie for plan in self._plans.values() for tie in plan.ties if tie.library.repository.name == self._name)
+        return {(tie.ecosystem, tie.package): tie.folder for tie in ties if tie.library.commit == self._library.commit}
 
     def _into_library(self, path: str) -> list[tuple[Edge, Symbol]]:
         edges = (edge for edge in self._view.edges(path) if not self._is_in_other(edge.target))
@@ -224,6 +244,12 @@ class Users:
         site.used = None if self._is_in_other(use.used.path) else brief(unmounted(use.used))
         site.test = is_test(self._view, user)
         return site
+
+
+def _text(revision: Revision, path: str) -> str:
+    file = revision.graph.file(path)
+    sources = read_sources(revision.objects, [file] if file else [])
+    return "".join(source.decode(errors="replace") for _, source in sources)
 
 
 def users_of(context: RequestContext, revision: Revision, symbols: Sequence[Symbol]) -> list[SiteElsewhere]:
