@@ -88,6 +88,15 @@ class Runner(NamedTuple):
     """A runner whose tests it takes over, in a project that has tests for both."""
 
 
+class Program(NamedTuple):
+    """Code that a process starts in."""
+
+    path: str
+    """The end of a file's path or, with an `entry`, a part of it."""
+    entry: str = ""
+    """The qualified name of what is called. It is empty for the file's top level."""
+
+
 class Workspace(Protocol):
     """The tracked files of a commit."""
 
@@ -96,6 +105,10 @@ class Workspace(Protocol):
 
     def text(self, path: str) -> str:
         """Return a file's text, which is empty if there is no such file."""
+        ...
+
+    def load(self, paths: Iterable[str]) -> None:
+        """Read many files at once, ahead of `text`."""
         ...
 
     def matching(self, pattern: re.Pattern[str], folder: str = "") -> Sequence[str]:
@@ -135,6 +148,12 @@ class Testing:
     """Whether a method that is a case runs only when another case hands its type to the framework."""
     symbol_name: Callable[[str], str] | None = None
     """The function that returns the name of the symbol that a runner knows by another name."""
+    launcher: re.Pattern[str] | None = None
+    """What stands in code that starts another process."""
+    commands: Callable[[Workspace], Iterable[tuple[str, Program]]] = lambda workspace: ()
+    """The function that returns the commands that a project's manifests install, with what they run."""
+    named_programs: Callable[[str], Iterable[tuple[int, Program]]] = lambda text: ()
+    """The function that returns the programs that a text names other than by a path or a command, by offset."""
 
     def serves(self, path: str, other: str) -> bool:
         """Tell whether the top-level set-up code and fixtures at `path` apply to the tests at `other`."""

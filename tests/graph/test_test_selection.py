@@ -352,3 +352,30 @@ def test_the_command_prints_arguments_or_else_a_command_for_each_runner(cli, mak
     assert both == ["go test ./sum -run '^$|^TestA$|^$'", "python -m unittest tests.test_sums.Sums.test_b"]
     chosen = cli(repo, "impact", "--diff", "HEAD~2", "--tests", "--runner", "pytest")
     assert chosen.out == "tests/test_sums.py::Sums::test_b\n"
+
+
+def test_a_test_that_runs_the_code_in_another_process_is_guessed(call, make_repo):
+    files = {
+        "pyproject.toml": '[project.scripts]\ntill = "shop.cli:main"\n',
+        "shop/__init__.py": "",
+        "shop/core.py": "def serve(): ...\ndef ring(): ...\ndef seed(): ...\ndef idle(): ...\n",
+        "shop/__main__.py": "from .core import serve\nserve()\n",
+        "shop/cli.py": "from .core import ring\ndef main(): ring()\n",
+        "tools/fill.py": "from shop.core import seed\nseed()\n",
+        "tests/helpers.py": "import subprocess\ndef shell(line): subprocess.run(line, shell=True)\n",
+        "tests/test_shell.py": 'from helpers import shell\ndef test_line(): shell("python -m shop --help")\n',
+        "tests/test_text.py": 'def test_words(): assert "till" != "tools/fill.py"\n',
+        "tests/test_run.py": """import subprocess, sys
+def test_module(): subprocess.run([sys.executable, "-m", "shop"])
+def test_script(): subprocess.run([sys.executable, ROOT / "tools" / "fill.py"])
+def test_command(): subprocess.run(["till", "--help"])
+def test_other(): subprocess.run(["git", "other/fill.py"])
+""",
+        "web/cli.js": "function greet() {}\ngreet();\n",
+        "web/cli.test.js": 'import { execSync } from "child_process";\nit("greets", () => execSync("node cli.js"));\n',
+    }
+    repo = make_repo(files=files)
+    expected = {"serve": "?test_line ?test_module", "seed": "?test_script", "ring": "?test_command", "greet": "?greets"}
+    for name, tests in (expected | {"idle": ""}).items():
+        answer = call("impact", repo, symbol=name)
+        assert (" ".join(listed(answer)), answer["exact"]) == (tests, not tests)

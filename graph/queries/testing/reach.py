@@ -4,8 +4,8 @@ Unlike the walk that lists users, it has no limit on depth and it goes on from g
 than one too many. All sure steps are taken first, so a case counts as guessed only if nothing else reaches it.
 
 By default it takes only likely ways: those with one guess, or with a second from a method to the users of its class,
-which is how a language or a framework enters a library. Other second guesses add much of a suite and few true cases.
-If no likely way reaches any case, it takes up to three guesses.
+which is how a language or a framework enters a library, or from a program to the tests that start it. Other second
+guesses add much of a suite and few true cases. If no likely way reaches any case, it takes up to three guesses.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from ..uses import ANY_USE, DOUBT, GUESSED, POSSIBLE, RUNNING, Use, Via, walk_us
 from .cases import CaseIndex, plays
 from .fixtures import FixtureIndex
 from .guesses import Guesser
+from .launches import LaunchIndex
 
 _RUNS_WHAT_IT_HOLDS = CALLABLE_KINDS | TITLED_KINDS
 _SYMBOLS_AT_ONCE = 500
@@ -51,9 +52,9 @@ class Step(NamedTuple):
     """How many of the steps on the way are guesses."""
     is_likely: bool = True
 
-    def onward(self, previous: Symbol, via: Via = Via.DIRECT, *, to_class: bool = False) -> Step:
+    def onward(self, previous: Symbol, via: Via = Via.DIRECT, *, enters: bool = False) -> Step:
         weakest, is_guess = via if DOUBT[via] > DOUBT[self.via] else self.via, DOUBT[via] == GUESSED
-        is_likely = self.is_likely and (not is_guess or self.guesses < (2 if to_class else 1))
+        is_likely = self.is_likely and (not is_guess or self.guesses < (2 if enters else 1))
         return Step(weakest, self.depth + 1, previous, guesses=self.guesses + is_guess, is_likely=is_likely)
 
     def is_within(self, guesses: int | None) -> bool:
@@ -104,6 +105,7 @@ class _Walk:
         self._cases: dict[Lineage, Step] = {}
         self._groups: set[Symbol] = set()
         self._guesser = Guesser(index)
+        self._launches = LaunchIndex(index)
 
     def run(self, roots: Sequence[Symbol], most_edges: int) -> ReachedTests:
         self._visit(roots, CHANGED)
@@ -123,6 +125,7 @@ class _Walk:
                 self._guess_mentions(usable)
             if may_guess or (self._guesses is None and rank.guesses == 1):
                 self._guess_carriers(usable, uses)
+                self._guess_launchers(usable)
             if cut or (edges > most_edges and self._ranks):
                 return ReachedTests(self._cases, self._groups, True, guessed)
         self._record_imported()
@@ -307,8 +310,12 @@ class _Walk:
                 running[use.used.id].append(use)
         for symbol in self._guessable(level):
             for carrier in self._guesser.carriers(symbol, running[symbol.id]):
-                onward = self._best[symbol].onward(symbol, Via.IMPLICIT, to_class=carrier.kind in TYPE_KINDS)
+                onward = self._best[symbol].onward(symbol, Via.IMPLICIT, enters=carrier.kind in TYPE_KINDS)
                 self._visit([carrier], onward)
+
+    def _guess_launchers(self, level: Sequence[Symbol]) -> None:
+        for symbol in level:
+            self._visit(self._launches.launchers(symbol), self._best[symbol].onward(symbol, Via.IMPLICIT, enters=True))
 
 
 def _only_registers(use: Use, user: Symbol) -> bool:

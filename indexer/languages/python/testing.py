@@ -14,6 +14,7 @@ from ..testing import (
     GROUP,
     ChosenFile,
     Lineage,
+    Program,
     Recorder,
     Runner,
     Testing,
@@ -23,6 +24,7 @@ from ..testing import (
     header_of,
     parent_of,
 )
+from .manifests import console_scripts, read_manifest
 
 _SIGNS = (b"Test", b"test", b"fixture", b"setUp", b"setup", b"tearDown", b"teardown")
 _SETUP_METHOD = re.compile(
@@ -47,6 +49,11 @@ _FROM_IMPORT = re.compile(r"^[ \t]*from[ \t]+\S+[ \t]+import[ \t]*(\([^()]*\)|(?
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt")
 _PLAIN_CLASS = re.compile(r"\nclass Test\w*:")
 _FILES_SAMPLED = 20
+_MANIFEST = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.cfg|setup\.py)$")
+_LAUNCHER = re.compile(
+    r"subprocess|\b(?:Popen|check_output|check_call|pexpect|runpy|script_runner|sys\.executable|os\.(?:system|popen))\b"
+)
+_RUN_MODULE = re.compile(r"""(?:["' ]-[A-Za-z]{0,4}m["',\s]{1,200}|run_module\(\s{0,200}["'])(\w[\w.]*)""")
 
 _UNITTEST = "unittest"
 """The harness name of a class that extends a `TestCase`, and so is collected whatever it is called."""
@@ -122,6 +129,22 @@ def _configured_files(workspace: Workspace) -> Iterator[str]:
             for path in workspace.matching(_PYTHON_FILE, posixpath.dirname(settings)):
                 if not _TEST_FILE.search(path) and (is_name(posixpath.basename(path)) or is_path(f"/{path}")):
                     yield path
+
+
+def _commands(workspace: Workspace) -> Iterator[tuple[str, Program]]:
+    workspace.load(manifests := workspace.matching(_MANIFEST))
+    for path in manifests:
+        for name, module, entry in console_scripts(read_manifest(path, workspace.text(path))):
+            stem = module.replace(".", "/")
+            programs = Program(stem, entry), Program(f"{stem}.py"), Program(f"{stem}/__init__.py")
+            yield from ((name, program) for program in programs)
+
+
+def _run_modules(text: str) -> Iterator[tuple[int, Program]]:
+    """Yield the files that `python -m` may run."""
+    for found in _RUN_MODULE.finditer(text):
+        stem = found[1].replace(".", "/")
+        yield from ((found.start(1), Program(stem + end)) for end in (".py", "/__main__.py", "/__init__.py"))
 
 
 def _imported_as(text: str, name: str) -> list[str]:
@@ -207,4 +230,7 @@ TESTING = Testing(
     shares_below=True,
     runs_imported=True,
     is_program=_makes_its_tests,
+    launcher=_LAUNCHER,
+    commands=_commands,
+    named_programs=_run_modules,
 )

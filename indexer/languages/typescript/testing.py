@@ -164,4 +164,5 @@ TESTING = Testing(
     shares_below=True,
     collects=lambda path: is_test(path) or bool(_TEST_NAME.search(path)),
     is_program=lambda path, names: bool(_TEST_NAME.search(path)),
+    launcher=re.compile(r"child_process|\b(?:execa\w*|(?:spawn|execFile)(?:Sync)?|execSync|fork)\b"),
 )
