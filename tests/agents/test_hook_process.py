@@ -44,11 +44,17 @@ def test_no_input_and_no_setting_makes_it_fail(tmp_path):
 
 def test_it_ends_by_itself_when_the_server_hangs(tmp_path_factory):
     cli = Cli(tmp_path_factory.mktemp("hung"))
+    log = cli.home / "hooks.log"
+
+    def logged():
+        assert hook(cli, event("/"), "claude") == ""
+        return log.exists()
+
     with socket.socket(socket.AF_UNIX) as silent:
         silent.bind(str(cli.home / "server.sock"))
         silent.listen()
-        assert hook(cli, event("/"), "claude") == ""
-    assert "No answer within" in (cli.home / "hooks.log").read_text()
+        until(logged)  # On a busy machine it may end without writing its log.
+    assert "No answer within" in log.read_text()
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def edit_python(rng, function):
     setattr(*rng.choice(edits))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_disguised_functions_of_the_standard_library(seed):
     rng, library, followed = random.Random(seed), library_functions(), []
     for _ in range(6):

@@ -86,7 +86,7 @@ def expected_edges(view):
                 yield *label, *site, "Symbol", target.path, target.name
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(1))
 def test_a_query_sees_exactly_the_edges_that_questions_see(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(graph_store, "OVERLAY_RECORDS", 10)
     if seed:

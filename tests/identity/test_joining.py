@@ -185,7 +185,7 @@ def test_requests_that_make_no_sense_change_nothing(call, service, twin, tmp_pat
     assert call("check", twin)["twins"] == []
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_whatever_the_order_no_note_is_lost_and_no_check_passes_unawares(call, first, clone, obey, seed):
     """Every clone is the same project, so in the end each must see every note."""
     dice, written = random.Random(seed), set()

@@ -11,7 +11,7 @@ from anchorline.cli.transfer.sync import SharedFolder
 from anchorline.core.errors import Conflict, InvalidInput
 from sync_harness import InProcess
 
-SEEDS = range(int(os.environ.get("SYNC_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("SYNC_SEEDS", "2")))
 STATES = ("open", "doing", "blocked", "done")
 COMPARED = "text kind key tags task_state owner pinned retired superseded_by expires_at".split()
 

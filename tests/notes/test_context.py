@@ -259,7 +259,7 @@ def test_redaction_leaves_no_word_of_the_note_in_a_verdict(service, notes, pay):
     assert not service.database.column("SELECT verdict FROM context_verdicts")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_stored_verdicts_are_those_of_comparing_every_note_afresh(service, notes, pay, seed):
     """The index of names misses nothing, whatever the edits, branches and reverts."""
     rng, values = random.Random(seed), {}

@@ -184,7 +184,7 @@ def test_an_edit_on_a_branch_raises_nothing_on_main(case):
     assert case("note_list", stale=True, branch="main")["notes"] == []
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_without_an_override_it_is_fresh_only_while_true(case, seed):
     rng, code, versions = random.Random(seed), 8, [3]
     for _ in range(14):

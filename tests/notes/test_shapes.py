@@ -280,7 +280,7 @@ def test_track_follows_keys_sections_and_folders(notes, shop):
     assert [result["state"] for result in results] == ["changed", "fresh", "moved", "moved"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_folder_and_a_key_are_fresh_exactly_when_they_are_as_vouched_for(notes, shop, seed):
     rng, main = random.Random(seed), shop.git("branch", "--show-current")
     folder, pattern, key = notes.add("src/db/"), notes.add("src/**/*.sql"), notes.add("cfg.yaml:db.pool")

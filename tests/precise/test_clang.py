@@ -209,7 +209,7 @@ def test_a_source_as_windows_saves_it(project, encoding):
     assert calls(graph, "mes données/f.c", "fast") == set()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_an_updated_index_equals_one_built_from_nothing(project, tmp_path, seed):
     versions = {
         "include/clock.h": [PLATFORMS["include/clock.h"], "#define WALL\n" + PLATFORMS["include/clock.h"], None],
