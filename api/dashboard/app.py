@@ -72,8 +72,8 @@ def _templates() -> jinja2.Environment:
     environment.filters.update(filters.FILTERS)
     shared = {
         "address": address,
-        "symbol_address": pages.symbol_address,
-        "seen": pages.seen,
+        "symbol_address": pages.code.symbol_address,
+        "seen": pages.inbox.seen,
         "source_lines": highlighting.source_lines,
         "diff_files": highlighting.diff_files,
         "assets_version": sha256(b"".join(_assets().values())).hexdigest()[:12],

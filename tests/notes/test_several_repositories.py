@@ -71,7 +71,7 @@ def test_the_dashboard_lists_the_note_once_and_confirms_what_it_showed(pair, cal
     pair.change_post(SEND_FOR["affected"])
     pair.shop("note_list")
     (listed,) = dispatch(service, "note_list", b'{"stale": true}').notes
-    seen = pages.seen(listed, {"shop": pair.shop.repo.head})
+    seen = pages.inbox.seen(listed, {"shop": pair.shop.repo.head})
     assert call("note_confirm", listed.repo, ids=[pair.id], seen=seen)["notes"][0]["state"] == "fresh"
 
 

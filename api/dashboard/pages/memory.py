@@ -1,0 +1,85 @@
+"""The pages of notes, recall, files, entities, transcripts and tasks."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from posixpath import dirname
+
+from msgspec.structs import asdict
+
+from ....memory.notes.notes import TaskState
+from ..drawing import Link, Node, draw
+from ..request import PAGE_ROWS, PageRequest
+from .registry import Page, page, view
+
+_FILTERS = ("containing", "state", "kind", "namespace", "author", "tag", "task_state")
+_RELATIONS_DRAWN = 40
+_TASKS_IN_A_COLUMN = 20
+
+
+@view("/memory")
+def browse(request: PageRequest) -> Page:
+    wanted = {**request.given(*_FILTERS), "retired": bool(request["retired"])}
+    found = request.call_on_code("note_list", **wanted, **request.paging)
+    return page("memory", found=found, filtered=request.given(*_FILTERS, "retired"), namespaces=_namespaces(request))
+
+
+@view("/memory/recall")
+def recall(request: PageRequest) -> Page:
+    query, filters = request["q"].strip(), request.given("namespace", "kind", "as_of")
+    found = request.call_on_code("recall", query=query, **filters) if query else None
+    scores = [asdict(result.scores) for result in found.results] if found else []
+    return page("recall", found=found, scores=scores, namespaces=_namespaces(request))
+
+
+@view("/memory/files")
+def files(request: PageRequest) -> Page:
+    namespaces = _namespaces(request)
+    namespace = request["namespace"] or next(iter(namespaces), "")
+    if not namespace:
+        return page("files", namespaces=namespaces, file=None)
+    tree = request.call("file_list", namespace=namespace, **request.paging)
+    folders = [(folder, list(group)) for folder, group in groupby(tree.files, lambda file: dirname(file.path))]
+    file = request.call("file_read", namespace=namespace, path=request["path"] or tree.files[0].path)
+    return page("files", namespaces=namespaces, namespace=namespace, folders=folders, total=tree.total, file=file)
+
+
+@view("/memory/entities")
+def entities(request: PageRequest) -> Page:
+    listed = request.call("entity_list", **request.given("containing"), limit=PAGE_ROWS).entities
+    name = request["name"] or (listed[0].name if listed else "")
+    if not name:
+        return page("entities", listed=listed, entity=None)
+    entity = request.call_on_code("entity_show", name=name, limit=PAGE_ROWS)
+
+    def node(label: str) -> Node:
+        label = entity.name if label.casefold() == entity.name.casefold() else label
+        return Node(label, "", request.link(name=label))
+
+    links = [
+        Link(node(relation.subject), node(relation.object), "guess" if relation.until else "fast", relation.predicate)
+        for relation in entity.relations[:_RELATIONS_DRAWN]
+    ]
+    return page("entities", listed=listed, entity=entity, drawing=draw(node(entity.name), links, gap=120))
+
+
+@view("/memory/transcripts")
+def transcripts(request: PageRequest) -> Page:
+    if not request["name"]:
+        return page("transcripts", found=request.call("conversation_list", **request.paging))
+    asked = {"id": request["name"], "namespace": request["namespace"], "offset": request.number("offset")}
+    return page("transcript", found=request.call("get", **asked))
+
+
+@view("/memory/tasks")
+def tasks(request: PageRequest) -> Page:
+    columns = {
+        state: request.call("note_list", kind="task", task_state=state, limit=_TASKS_IN_A_COLUMN)
+        for state in TaskState
+        if state is not TaskState.DROPPED
+    }
+    return page("tasks", columns=columns, namespaces=_namespaces(request))
+
+
+def _namespaces(request: PageRequest) -> list[str]:
+    return [namespace.name for namespace in request.call("namespace_list").namespaces]
