@@ -1,15 +1,24 @@
-"""Real Chromium on a real server. A test fails if any page that it opened logged an error."""
+"""Real Chromium on a real server. A test fails if any page that it opened logged an error.
 
+Each test has a server of its own, unless it asks for `shared_site`, which costs much less. A whole module does so with
+`pytestmark = pytest.mark.usefixtures("shared_site")`. Its tests then need repositories and namespaces of their own.
+"""
+
+import html
 import json
 import os
 import shutil
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
+from anchorline.api.dashboard.app import answer
 from anchorline.client import Client
+from anchorline.service.context import RequestContext
 from axe_playwright_python.base import AXE_SCRIPT
 from harness import Cli
 from playwright.sync_api import expect, sync_playwright
+from starlette.requests import Request
 
 expect.set_options(timeout=60_000)
 
@@ -25,7 +34,11 @@ _SERIOUS_FINDINGS = """async () => {
 class Site:
     cli: Cli
     url: str
-    sign_in: str
+
+    @property
+    def sign_in(self):
+        """A new link that signs the home's owner in."""
+        return f"{self.url}/sign-in#ticket={self.call('browser_ticket')['ticket']}"
 
     def call(self, operation, /, **fields):
         """As the home's owner."""
@@ -36,21 +49,54 @@ class Site:
             return Client(home=self.cli.home).call(operation, **fields)
 
 
-@pytest.fixture
-def site(tmp_path):
-    cli = Cli(tmp_path / "home", ANCHORLINE_EMBEDDING_MODEL="none")
-    opened = cli("/", "open", "--port", 0, "--no-browser", "--json").json
-    yield Site(cli, opened["url"], opened["sign_in"])
+@contextmanager
+def serving(home):
+    cli = Cli(home, ANCHORLINE_EMBEDDING_MODEL="none")
+    yield Site(cli, cli("/", "open", "--port", 0, "--no-browser", "--json").json["url"])
     cli.stop()
 
 
 @pytest.fixture(scope="module")
-def browser():
+def shared_site(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("site")) as site:
+        yield site
+
+
+@pytest.fixture
+def site(request, tmp_path):
+    if "shared_site" in request.fixturenames:
+        yield request.getfixturevalue("shared_site")
+    else:
+        with serving(tmp_path / "home") as site:
+            yield site
+
+
+@pytest.fixture
+def get(service):
+    """Renders a page in this process, with no server or browser. Gives its status and its text."""
+
+    def get(address, by=None):
+        path, _, query = address.partition("?")
+        request = Request({"type": "http", "path": path, "query_string": query.encode(), "headers": []})
+        response = answer(RequestContext(service.home, caller=by) if by else service, request)
+        return response.status_code, html.unescape(response.body.decode())
+
+    return get
+
+
+# Not for the whole session: while Playwright runs, no other test in this thread can start an event loop.
+@pytest.fixture(scope="package")
+def playwright():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
     # The headless shell is the same engine, at half the cost.
     program = next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser"))), None)
     assert program, "These tests need chromium on PATH. scripts/test installs it."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -109,6 +109,7 @@ def test_a_search_leads_to_callers_and_to_a_note_on_lines(page, site, shop):
     expect(page.get_by_role("heading", level=1)).to_have_text("checkout")
 
 
+@pytest.mark.usefixtures("shared_site")
 def test_an_added_repository_shows_its_secret_once_and_gets_indexed(page, site, make_repo):
     repo = make_repo("till", {"pay.py": CODE.format(3)})
     page.goto("/repositories")
@@ -255,6 +256,7 @@ def test_a_note_on_lines_is_anchored_to_what_was_shown(page, site, shop):
     assert now[code["start_line"] - 1 : code["end_line"]] == shown[:2]
 
 
+@pytest.mark.usefixtures("shared_site")
 def test_a_conflict_is_not_settled_for_text_that_nobody_saw(page, site, refusals):
     first, second = (site.call("note_add", text=f"The pool size is {size}")["id"] for size in (16, 32))
     page.goto(f"/notes/{first}")
@@ -269,6 +271,7 @@ def test_a_conflict_is_not_settled_for_text_that_nobody_saw(page, site, refusals
     press(page, "Control+Enter", "Left out the private section at line 1, column 20")
 
 
+@pytest.mark.usefixtures("shared_site")
 def test_inviting_a_name_again_changes_no_role_and_revives_only_when_asked(page, site, refusals):
     def invite(name):
         page.goto("/team/people")
@@ -293,6 +296,7 @@ def test_inviting_a_name_again_changes_no_role_and_revives_only_when_asked(page,
     }
 
 
+@pytest.mark.usefixtures("shared_site")
 def test_the_check_of_accessibility_finds_a_fault(page, serious_findings):
     page.evaluate("document.body.append(document.createElement('button'))")
     assert "button-name" in [rule for _, rule, _ in serious_findings()]

@@ -5,31 +5,17 @@ import threading
 from difflib import unified_diff
 
 import pytest
-from anchorline.api.dashboard.app import answer
 from anchorline.api.dashboard.highlighting import diff_lines, source_lines
 from anchorline.api.dashboard.pages import VIEWS
 from anchorline.core import limits
-from anchorline.service.context import RequestContext
 from anchorline.service.documents import inbox
 from harness import until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from note_harness import mail, refund, send
-from starlette.requests import Request
 from team_harness import drain
 
 LINES = st.lists(st.text("ab \t\"'<>&#/*\\é\f", max_size=12).map("x{}".format), min_size=1, max_size=8)
-
-
-@pytest.fixture
-def get(service):
-    def get(address, by=None):
-        path, _, query = address.partition("?")
-        request = Request({"type": "http", "path": path, "query_string": query.encode(), "headers": []})
-        response = answer(RequestContext(service.home, caller=by) if by else service, request)
-        return response.status_code, html.unescape(response.body.decode())
-
-    return get
 
 
 def text_of(markup):
