@@ -10,9 +10,11 @@ import msgspec
 
 from ...core.errors import InvalidInput
 from ...memory.access.caller import Role
+from ...memory.notes import notes
 from ...service.context import RequestContext
 from ...service.requests import Where
 from ..operations.dispatch import dispatch
+from ..operations.table import ROLE_FOR, operations
 
 PAGE_ROWS = 50
 _NUMBER_DIGITS = 9
@@ -67,6 +69,17 @@ class PageRequest:
     def link(self, **changes: Any) -> str:
         """Return this page's address, with some of its query changed."""
         return address(self.path, **self.query | changes)
+
+    def can(self, operation: str, namespace: str = "") -> bool:
+        """Return whether the caller may run `operation`, and change the notes of `namespace` if one is given.
+
+        This only hides controls; the operations enforce rights.
+        """
+        if not self.caller.is_at_least(ROLE_FOR[operations()[operation].permission]):
+            return False
+        if not namespace:
+            return True
+        return namespace in self.caller.writes and not notes.write_refusal(self._context.database, namespace)
 
     def may(self, role: str) -> bool:
         """Return whether the caller has `role`. This only hides controls; the operations enforce rights."""
