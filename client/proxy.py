@@ -10,8 +10,10 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Any
 from urllib import request
 from urllib.error import URLError
+from urllib.parse import urlsplit
 
 from ..core import limits
+from ..core.certificates import context_for
 from ..core.errors import Unavailable
 from .wire import BLOCK_BYTES, Response
 
@@ -72,4 +74,4 @@ class _Handler(request.HTTPHandler):
         return self.do_open(_Connection, req)
 
     def https_open(self, req: request.Request) -> HTTPResponse:
-        return self.do_open(_SecureConnection, req)
+        return self.do_open(_SecureConnection, req, context=context_for(f"https://{urlsplit(req.full_url).netloc}"))

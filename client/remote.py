@@ -18,11 +18,12 @@ def post(url: str, route: str, headers: Mapping[str, str], body: bytes | str, se
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
             raise ValueError
+        origin = f"{parts.scheme}://{parts.netloc}"
         port = parts.port or (443 if parts.scheme == "https" else 80)
         path = f"{quote(parts.path.rstrip('/'), '/%')}/{route}"
         proxied = any(name.lower() == f"{parts.scheme}_proxy" and os.environ[name] for name in os.environ)
         direct = not proxied or _is_loopback(parts.hostname)
-        connection = _connect(parts.hostname, port, secure=parts.scheme == "https") if direct else None
+        connection = _connect(origin, parts.hostname, port) if direct else None
     except OSError as error:
         hint = "Check ANCHORLINE_URL, or unset it to work on this machine alone."
         raise Unavailable(f"Cannot reach the server at {url}: {error.strerror or error}.", hint) from None
@@ -31,18 +32,18 @@ def post(url: str, route: str, headers: Mapping[str, str], body: bytes | str, se
     if connection is None:
         from . import proxy  # Slow to load.
 
-        return proxy.post(f"{parts.scheme}://{parts.netloc}", path, headers, body, seconds)
+        return proxy.post(origin, path, headers, body, seconds)
     connection.settimeout(seconds)
     return wire.post(connection, path, {"Host": parts.netloc, **headers}, body)
 
 
-def _connect(host: str, port: int, *, secure: bool) -> socket.socket:
+def _connect(origin: str, host: str, port: int) -> socket.socket:
     connection = socket.create_connection((host, port), limits.CONNECT_SECONDS)
-    if not secure:
+    if origin.startswith("http:"):
         return connection
-    import ssl
+    from ..core.certificates import context_for  # Slow to load.
 
-    return ssl.create_default_context().wrap_socket(connection, server_hostname=host)
+    return context_for(origin).wrap_socket(connection, server_hostname=host)
 
 
 def _is_loopback(host: str) -> bool:

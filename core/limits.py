@@ -392,5 +392,11 @@ GUIDANCE_CHARS = 4_000
 """Length of the guidance for dreams | Refused."""
 MODEL_SECONDS = 120
 """Time for a model's answer | The next provider is tried."""
+MODEL_REPLY_TOKENS = 8_192
+"""Tokens of a model's reply, its thoughts included | The reply is discarded, and the next provider is tried."""
+MODEL_RETRIES = 3
+"""Retries of a call to a provider that is busy | The next provider is tried."""
+MODEL_WAIT_SECONDS = 60
+"""Waiting between those retries, in all | The next provider is tried at once."""
 MODEL_ANSWER_BYTES = 1 * MIB
 """Size of a model's answer | The next provider is tried."""

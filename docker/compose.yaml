@@ -2,7 +2,6 @@
 name: anchorline
 
 x-anchorline: &anchorline
-  image: anchorline
   pull_policy: build
   build:
     context: ..
@@ -15,6 +14,7 @@ x-anchorline: &anchorline
 services:
   server:
     <<: *anchorline
+    image: anchorline
     command: [serve, --host, 0.0.0.0, --port, "7777"]
     environment:
       ANCHORLINE_REDIS_URL: redis://redis:6379/0
@@ -39,6 +39,8 @@ services:
 
   worker:
     <<: *anchorline
+    # Two builds of one tag would race. The images share their layers.
+    image: anchorline-worker
     command: [worker]
     environment:
       ANCHORLINE_REDIS_URL: redis://redis:6379/0

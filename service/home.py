@@ -36,9 +36,8 @@ from .rates import Rates
 from .staleness.states import AnchorStates
 
 if TYPE_CHECKING:
-    import httpx
-
     from .code.elsewhere.stores import CrossingStores
+    from .http_clients import HttpClients
     from .metrics import Metrics
     from .recall.index import RecallIndex
     from .recall.traces import Traces
@@ -116,6 +115,8 @@ class Home:
         self.workers_heard_at: dict[str, float] = {}
         self.forges_paused_until: dict[tuple[str, str], float] = {}
         """When a forge's rate limit ends, by API address and login."""
+        self.pull_request_marks: dict[int, dict[int, Hashable]] = {}
+        """What the last poll saw around each pull request, by repository and number."""
         self.app_tokens: dict[Hashable, tuple[str, float]] = {}
         """The token that each GitHub App was given, and when to replace it."""
         self.app_token_locks: dict[Hashable, threading.Lock] = {}
@@ -181,12 +182,11 @@ class Home:
         return Metrics()
 
     @_made_on_first_use
-    def http(self) -> httpx.Client:
-        """The client for forges and outgoing webhooks."""
-        import httpx
+    def http(self) -> HttpClients:
+        """The clients for forges and outgoing webhooks."""
+        from .http_clients import HttpClients
 
-        client = httpx.Client(timeout=limits.REMOTE_SECONDS, headers={"User-Agent": "Anchorline"})
-        return self._closing.enter_context(client)
+        return self._closing.enter_context(closing(HttpClients()))
 
     @_made_on_first_use
     def key_folder(self) -> Path:

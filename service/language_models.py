@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import time
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
-import msgspec
 from msgspec import Meta, Struct
 
 from ..core import limits
@@ -20,12 +17,13 @@ from .context import RequestContext
 from .notes.views import view_of
 from .requests import Request, text_field
 
+if TYPE_CHECKING:
+    from .model_apis import Reply
+
 T = TypeVar("T")
 
-_REPLY_TOKENS = 1_024
-_CONNECT_SECONDS = 5
-# Ollama cuts a prompt to its default window silently.
-_OLLAMA_WINDOW = 8_192
+# A server with a small window refuses a call that asks for more than fits.
+_USUAL_REPLY_TOKENS = 1_024
 _SPENDING = ("calls", "failures", "input_tokens", "output_tokens", "cost")
 
 ProviderName = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARS)]
@@ -102,74 +100,44 @@ class ModelChain:
         """The provider and model of the last usable reply."""
         self.cost = 0.0
         self.problems: list[str] = []
+        self._needing_room: set[Provider] = set()
 
     def ask(self, instructions: str, prompt: str, parse: Callable[[str], T | None]) -> T | None:
-        """Return the first reply that `parse` does not turn into None. Secrets in the prompt are masked."""
+        """Return the first whole reply that `parse` does not turn into None. Secrets in the prompt are masked."""
         prompt = masking.mask(self._database, masking.without_private(prompt))
         for provider in list(self.providers):
             try:
-                key = provider.sealed_key and vault.unseal(self._database, provider.sealed_key)
-                reply, *tokens = _complete(provider, key, instructions, prompt)
+                reply = self._reply(provider, instructions, prompt)
             except Unavailable as error:
                 providers.record_call(self._database, provider, self._purpose, True, 0, 0)
                 self.problems.append(f"{provider.name}: {error.message}")
                 self.providers.remove(provider)
                 continue
-            result = parse(reply.rpartition("</think>")[2].strip())
-            self.cost += providers.record_call(self._database, provider, self._purpose, result is None, *tokens)
+            result = None if reply.problem else parse(reply.answer)
+            self._record(provider, reply, failed=result is None)
             if result is not None:
                 self.used = f"{provider.name} ({provider.model})"
                 return result
-            self.problems.append(f"{provider.name}: Its reply lacked the form or the citations that were asked for.")
+            problem = reply.problem or "Its reply lacked the form or the citations that were asked for."
+            self.problems.append(f"{provider.name}: {problem}")
         return None
 
+    def _reply(self, provider: Provider, instructions: str, prompt: str) -> Reply:
+        """Call the provider, and once more with room to think if it runs out of tokens."""
+        from .model_apis import complete  # Slow to load.
 
-def _complete(provider: Provider, key: str, instructions: str, prompt: str) -> tuple[str, int, int]:
-    """Return a provider's reply, and how many tokens it read and wrote."""
-    messages = [{"role": "user", "content": prompt}]
-    body = {"model": provider.model, "messages": [{"role": "system", "content": instructions}, *messages]}
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
-    try:
-        if provider.api == ModelApi.ANTHROPIC:
-            body |= {"system": instructions, "messages": messages, "max_tokens": _REPLY_TOKENS}
-            headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
-            answer = _post(f"{provider.url.removesuffix('/v1')}/v1/messages", headers, body)
-            text = "".join(part["text"] for part in answer["content"] if part["type"] == "text")
-            tokens = (answer["usage"]["input_tokens"], answer["usage"]["output_tokens"])
-        elif provider.api == ModelApi.OLLAMA:
-            body |= {"stream": False, "options": {"num_predict": _REPLY_TOKENS, "num_ctx": _OLLAMA_WINDOW}}
-            answer = _post(f"{provider.url}/api/chat", headers, body)
-            text = answer["message"]["content"]
-            tokens = (answer.get("prompt_eval_count", 0), answer.get("eval_count", 0))
-        else:
-            answer = _post(f"{provider.url}/chat/completions", headers, body | {"max_completion_tokens": _REPLY_TOKENS})
-            text, usage = answer["choices"][0]["message"]["content"], answer.get("usage") or {}
-            tokens = (usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0))
-        return msgspec.convert((text or "", *tokens), tuple[str, int, int])
-    except (LookupError, TypeError, AttributeError, msgspec.MsgspecError, RecursionError):
-        raise Unavailable(f"It does not answer as the {provider.api} API does.") from None
+        key = provider.sealed_key and vault.unseal(self._database, provider.sealed_key)
+        if provider not in self._needing_room:
+            reply = complete(provider, key, instructions, prompt, _USUAL_REPLY_TOKENS)
+            if not reply.ran_out_of_tokens:
+                return reply
+            self._record(provider, reply, failed=True)
+            self._needing_room.add(provider)
+        return complete(provider, key, instructions, prompt, limits.MODEL_REPLY_TOKENS)
 
-
-def _post(url: str, headers: dict[str, str], body: object) -> Any:
-    """Post JSON and return the answer. It follows no redirect and quotes no error, since either may leak the key."""
-    import httpx
-
-    content, deadline = bytearray(), time.monotonic() + limits.MODEL_SECONDS
-    timeout = httpx.Timeout(limits.MODEL_SECONDS, connect=_CONNECT_SECONDS)
-    headers = headers | {"Content-Type": "application/json"}
-    try:
-        with httpx.stream("POST", url, headers=headers, content=json.dumps(body), timeout=timeout) as response:
-            if response.status_code != httpx.codes.OK:
-                raise Unavailable(f"It answered with HTTP status {response.status_code}.")
-            for piece in response.iter_bytes():
-                content += piece
-                if len(content) > limits.MODEL_ANSWER_BYTES or time.monotonic() > deadline:
-                    raise Unavailable("Its answer is too long or too slow.")
-    except httpx.ReadTimeout:
-        raise Unavailable(f"It did not answer within {limits.MODEL_SECONDS} seconds.") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Unavailable(f"It could not be reached ({type(error).__name__}).") from None
-    return msgspec.json.decode(content)
+    def _record(self, provider: Provider, reply: Reply, *, failed: bool) -> None:
+        tokens = (reply.input_tokens, reply.output_tokens)
+        self.cost += providers.record_call(self._database, provider, self._purpose, failed, *tokens)
 
 
 def _listed(context: RequestContext) -> ProviderList:

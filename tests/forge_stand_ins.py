@@ -31,7 +31,7 @@ class Request:
 class Server:
     """`interfere` may answer a request in the server's place, with a status, a body and headers."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests, self.interfere = [], lambda request: None
         outer = self
 
@@ -56,7 +56,9 @@ class Server:
                 pass
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
     def answer(self, request):
@@ -84,8 +86,8 @@ class Pull:
 class StandIn(Server):
     """The project team/shop, whose git side is the real repository `repo`."""
 
-    def __init__(self, repo):
-        super().__init__()
+    def __init__(self, repo, tls=None):
+        super().__init__(tls)
         self.repo, self.pulls, self.statuses, self._ids = repo, {}, [], itertools.count(100)
 
     def push(self, number, branch, **fields):

@@ -107,13 +107,16 @@ def _signed_claim(credentials: Credentials) -> str:
 def _ask_github(home: Home, watch: Watch, claim: str, method: str, path: str, field: str) -> Any:
     import httpx
 
+    from ..http_clients import cause_of
+
     headers = GITHUB_HEADERS | {"Authorization": f"Bearer {claim}"}
     try:
-        reply = home.http.request(method, f"{watch.api_url}/{path}", headers=headers, follow_redirects=True)
+        client = home.http.to(watch.api_url, watch.repository.source)
+        reply = client.request(method, f"{watch.api_url}/{path}", headers=headers, follow_redirects=True)
         if reply.is_success:
             return reply.json()[field]
-    except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:
-        raise Unavailable(f"{watch.api_url} gave the GitHub App no token ({type(error).__name__}).") from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError) as error:
+        raise Unavailable(f"{watch.api_url} gave the GitHub App no token: {cause_of(error)}.") from None
     raise Unavailable(
         f"{watch.api_url} refused the GitHub App (HTTP status {reply.status_code}).",
         f"Check its id and key, and that it is installed on {watch.project}.",

@@ -47,6 +47,8 @@ Interval = Annotated[int, Meta(description="How often to ask the remote; 0 for n
 _DEFAULT_POLL_SECONDS = 60
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 _HOST_WORDS = {**{forge.value: forge for forge in Forge if forge is not Forge.PLAIN}, "codeberg": Forge.FORGEJO}
+# As in ssh.github.com and altssh.gitlab.com, which serve git but no API.
+_GIT_ONLY_PREFIX = re.compile(r"^(?:ssh|altssh)\.(?=.+\.)|^www\.(?=git(?:hub|lab)\.com$)")
 _API_PATHS = {Forge.GITHUB: "api/v3", Forge.GITLAB: "api/v4", Forge.GITEA: "api/v1", Forge.FORGEJO: "api/v1"}
 
 
@@ -167,6 +169,8 @@ def job_retry(context: RequestContext, request: RetryRequest) -> JobList:
 
 def guess_forge(url: RemoteUrl) -> Forge:
     host = url.normal.partition("/")[0]
+    if host.partition(":")[0].endswith(".ghe.com"):
+        return Forge.GITHUB
     return next((_HOST_WORDS[word] for word in re.split(r"[.:-]", host) if word in _HOST_WORDS), Forge.PLAIN)
 
 
@@ -178,10 +182,12 @@ def forge_address(url: RemoteUrl, forge: Forge) -> tuple[str, str]:
     steps = parts.path.strip("/").removesuffix(".git").split("/")
     # What precedes the owner is the folder that the forge is served under. With GitLab's groups, nobody can tell.
     under, project = ([], steps) if forge is Forge.GITLAB else (steps[:-2], steps[-2:])
-    site = f"{parts.scheme}://{parts.netloc}" if url.is_http else f"https://{parts.hostname}"
-    host = (parts.hostname or "").removeprefix("ssh.").removeprefix("www.")
+    host = parts.hostname or ""
+    if not url.is_http or host in ("www.github.com", "www.gitlab.com"):
+        host = _GIT_ONLY_PREFIX.sub("", host)
     if host == "github.com" or host.endswith(".ghe.com"):
         return f"https://api.{host}", "/".join(project)
+    site = f"{parts.scheme}://{parts.netloc}" if url.is_http and host == parts.hostname else f"https://{host}"
     return "/".join([site, *under, _API_PATHS[forge]]), "/".join(project)
 
 

@@ -31,7 +31,7 @@ from anchorline.memory.notes import rules
 from anchorline.memory.notes.entities import read_names
 from anchorline.memory.repositories.watches import Forge
 from anchorline.search.query import Query
-from anchorline.service import language_models, rates, uploads
+from anchorline.service import model_apis, rates, uploads
 from anchorline.service.context import RequestContext
 from anchorline.service.staleness.codeowners import CodeOwners
 from anchorline.worker.bot.comment import AnchorChange, Report, StaleNote, render
@@ -287,10 +287,10 @@ class WordyModel(Server):
 def test_a_slow_or_wordy_model_is_given_up(monkeypatch):
     monkeypatch.setattr(limits, "MODEL_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Unavailable, match="did not answer"):
-        language_models._post(f"http://127.0.0.1:{silent.getsockname()[1]}", {}, {})
+        model_apis.post(f"http://127.0.0.1:{silent.getsockname()[1]}", {}, {})
     monkeypatch.undo()
     with closing(WordyModel()) as model, pytest.raises(Unavailable, match="too long"):
-        language_models._post(model.url, {}, {})
+        model_apis.post(model.url, {}, {})
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ DOCKER = Path(__file__).parents[2] / "docker"
 def test_the_compose_file_is_valid_and_its_health_checks_tell_the_truth(make_team):
     command = [program("docker-compose"), "--file", DOCKER / "compose.yaml", "config", "--format", "json"]
     services = json.loads(subprocess.check_output(command, env=clean_environment()))["services"]
+    built = [service["image"] for service in services.values() if "build" in service]
+    assert len(built) == len(set(built)) == 2
     team = make_team(workers=1)
     (worker,) = team.workers
     for name in ("server", "worker"):

@@ -17,6 +17,7 @@ from ...memory.repositories.bots import SECRET_PREFIX, Bot
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...service.code.resolving import ResolvedCommit
 from ...service.home import Home
+from ...service.http_clients import cause_of
 from ...service.staleness.ancestry import Tree
 from ...service.staleness.evidence import Diff, diffs
 from ...service.staleness.flags import Flag, flags_of, holding_notes, only_unrelated
@@ -97,7 +98,7 @@ def _deliver(home: Home, bot: Bot, message_id: str, body: bytes) -> int:
         "webhook-signature": standard_signature(b64decode(secret.removeprefix(SECRET_PREFIX)), message_id, now, body),
     }
     try:
-        with home.http.stream("POST", url, content=body, headers=headers) as reply:
+        with home.http.to(url).stream("POST", url, content=body, headers=headers) as reply:
             return reply.status_code
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        raise Unavailable(f"The outgoing webhook cannot be reached ({type(error).__name__}).") from None
+        raise Unavailable(f"The outgoing webhook cannot be reached: {cause_of(error)}.") from None

@@ -6,7 +6,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import ClassVar, NamedTuple, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -17,6 +16,7 @@ from ...core import limits
 from ...core.errors import AnchorlineError, Forbidden, LimitExceeded, NotFound, Unavailable
 from ...memory.repositories.watches import Forge, Watch
 from ...service.home import Home
+from ...service.http_clients import cause_of, retry_after
 from ...service.jobs import Postponed
 from ...service.repositories.credentials import GITHUB_HEADERS, api_token
 
@@ -159,9 +159,10 @@ class ForgeClient(ABC):
             raise _rate_limited(watch, seconds)
         headers = _headers(watch.forge, token or api_token(self.home, watch))
         try:
-            reply = self.home.http.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
+            client = self.home.http.to(watch.api_url, watch.repository.source)
+            reply = client.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Unavailable(f"{watch.api_url} cannot be reached ({type(error).__name__}).") from None
+            raise Unavailable(f"{watch.api_url} cannot be reached: {cause_of(error)}.") from None
         if reply.is_success:
             return reply
         if _is_throttled(reply):
@@ -192,9 +193,9 @@ def _is_throttled(reply: httpx.Response) -> bool:
 
 
 def _pause_seconds(headers: httpx.Headers) -> float:
+    if (advised := retry_after(headers)) is not None:
+        return advised
     with suppress(ValueError, OverflowError):
-        if advised := headers.get("retry-after"):
-            return int(advised) if advised.isdecimal() else parsedate_to_datetime(advised).timestamp() - time.time()
         if headers.get("x-ratelimit-remaining") == "0":
             return int(headers.get("x-ratelimit-reset", "")) - time.time() + 1
     return _USUAL_PAUSE_SECONDS
