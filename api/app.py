@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
+from ..client.connection import CLIENT_HEADER
 from ..core.errors import AnchorlineError, Unauthorized
 from ..service.home import Home
 from . import routes
@@ -59,7 +60,7 @@ async def _failed(request: Request, error: Exception) -> Response:
     if isinstance(error, Unauthorized) and request.method == "GET" and "text/html" in request.headers.get("accept", ""):
         path, query = request.scope["raw_path"], request.scope["query_string"]
         return RedirectResponse(f"/sign-in?next={quote(path + b'?' + query if query else path)}", HTTPStatus.SEE_OTHER)
-    return error_response(error)
+    return error_response(error, request.headers.get(CLIENT_HEADER, ""))
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from ..core.disk import disk_full, says_disk_is_full
 from ..core.errors import AnchorlineError, Busy, RateLimited, Unauthorized
+from .advice import browser_hint
 
 _log = logging.getLogger(__name__)
 
@@ -28,9 +29,9 @@ def json_response(value: object, status: int = 200) -> Response:
     return Response(json.encode(value), status, media_type="application/json")
 
 
-def error_response(error: Exception) -> Response:
+def error_response(error: Exception, client: str = "") -> Response:
     reported = as_reported(error)
-    response = json_response(ErrorAnswer(error_fields(reported)), reported.status)
+    response = json_response(ErrorAnswer(error_fields(reported, client)), reported.status)
     if isinstance(reported, Unauthorized):
         response.headers["www-authenticate"] = "Bearer"
     if isinstance(reported, (RateLimited, Busy)):
@@ -53,5 +54,7 @@ def as_reported(error: Exception) -> AnchorlineError:
     )
 
 
-def error_fields(error: AnchorlineError) -> ErrorFields:
-    return ErrorFields(error.code, error.message, error.hint, error.candidates)
+def error_fields(error: AnchorlineError, client: str = "") -> ErrorFields:
+    """Return an error's fields, with the hint that suits `client`."""
+    hint = browser_hint(error) if client == "dashboard" else error.hint
+    return ErrorFields(error.code, error.message, hint, error.candidates)

@@ -165,6 +165,7 @@ class _Call:
 
     def __init__(self, context: RequestContext, name: str, body: bytes) -> None:
         self._arguments = (context, name, body)
+        self._context = context
         self._rows: Iterator[object] | None = None
         self._loop = asyncio.get_running_loop()
         self._event: asyncio.Future[bytes] = self._loop.create_future()
@@ -177,7 +178,7 @@ class _Call:
             try:
                 block = work.result()
             except Exception as error:
-                return error_response(error)
+                return error_response(error, self._context.client)
             if self._rows is None:
                 return Response(block, media_type="application/json")
         return StreamingResponse(self._lines(work, event), media_type=JSON_LINES)
@@ -202,7 +203,8 @@ class _Call:
                     return
                 work = self._start_block()
         except Exception as error:
-            yield json.encode({"event": "error", "error": error_fields(as_reported(error))}) + b"\n"
+            fields = error_fields(as_reported(error), self._context.client)
+            yield json.encode({"event": "error", "error": fields}) + b"\n"
 
     def _start_block(self) -> asyncio.Future[bytes]:
         work = run_in_thread(self._compute_block)

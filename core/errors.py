@@ -8,15 +8,20 @@ if TYPE_CHECKING:
 
 
 class AnchorlineError(Exception):
-    """The base of all these errors. `code` names its kind in JSON, and `status` is its HTTP status."""
+    """The base of all these errors. `code` names its kind in JSON, and `status` is its HTTP status.
+
+    `message` suits every client, so advice that names a command or an option belongs in `hint`. The dashboard leaves
+    such sentences out, or shows `browser_hint` in place of the whole hint.
+    """
 
     code = "error"
     status = 500
 
-    def __init__(self, message: str, hint: str = "", candidates: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, hint: str = "", candidates: Sequence[str] = (), *, browser_hint: str = "") -> None:
         super().__init__(message, hint, candidates)
         self.message = message
         self.hint = hint
+        self.browser_hint = browser_hint
         self.candidates = list(candidates)
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Request
 
+from ...client.connection import CLIENT_HEADER
 from ...core.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
 from ...memory.access import audit, credentials
 from ...memory.access.caller import NOBODY, Caller
@@ -22,6 +23,12 @@ PUBLIC_PATHS = re.compile(r"/sign-in|/join|/assets/[a-z.]+|/v1/(join|sign_in|ses
 """The only paths, beside the health checks, that a stranger reaches. Their caller may be `NOBODY`."""
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?")
 _ROUTE = re.compile(r"(?:/[a-z0-9_.]{1,40}){0,2}")
+
+
+class SignedOut(Unauthorized):
+    """A form was sent from a page whose session has ended. The page answers with a link to sign in."""
+
+    code = "signed_out"
 
 
 class Authenticator:
@@ -41,7 +48,8 @@ class Authenticator:
                 raise forbidden
             caller = replace(self._identify(request), address=address)
             if caller == NOBODY and not PUBLIC_PATHS.fullmatch(request.scope["path"]):
-                raise sign_in_needed()
+                is_page = request.headers.get(CLIENT_HEADER) == "dashboard"
+                raise SignedOut("Your sign-in has ended.") if is_page else sign_in_needed()
             if not caller.is_admin:
                 self._rates.requests.take(caller.name.partition("/")[0] if caller.account else f"/{address}")
         except (Forbidden, Unauthorized, RateLimited) as error:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import msgspec
 from fastapi import APIRouter, Request, Response
 
+from ...client.connection import CLIENT_HEADER
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unauthorized
 from ...memory.access import accounts, audit, credentials
@@ -29,6 +32,8 @@ class _Credentials(msgspec.Struct, forbid_unknown_fields=True):
 @router.api_route("/v1/session", methods=["POST", "DELETE"])
 async def session(request: Request, context: Context) -> Response:
     """Start a session on POST, and end it on DELETE."""
+    if request.headers.get(CLIENT_HEADER) == "dashboard":
+        context.client = "dashboard"
     return await run_in_thread(_change_session, context, request, await read_body(request, context.caller))
 
 
@@ -43,7 +48,8 @@ def _change_session(context: RequestContext, request: Request, body: bytes) -> R
     caller = _check_credentials(context, body)
     name = caller.name or accounts.OWNER_NAME
     secret = credentials.issue(database, CredentialKind.BROWSER, caller.account)
-    audit.record(database, context.caller, context.client, "start_session", audit.OK, {"name": name})
+    caller = replace(caller, address=context.caller.address)
+    audit.record(database, caller, context.client, "start_session", audit.OK, {"name": name})
     response = json_response({"name": name, "role": caller.role})
     response.set_cookie(COOKIE, secret, limits.BROWSER_SECONDS, secure=secure, httponly=True, samesite="lax")
     return response
@@ -60,7 +66,8 @@ def _check_credentials(context: RequestContext, body: bytes) -> Caller:
             return proven_user(context, given.name, given.password)
         with limited_attempt(context, ""):
             if (caller := credentials.authenticate(context.database, given.ticket, (CredentialKind.TICKET,))) is None:
-                raise Unauthorized("The ticket is wrong, used or expired.")
+                hint = "Such a link works once, within a minute. Get a new one, or sign in with your password."
+                raise Unauthorized("The ticket is wrong, used or expired.", browser_hint=hint)
         return caller
     except AnchorlineError as error:
         if not isinstance(error, Repeated):

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from ...core.errors import NotFound
 from ...memory.notes.notes import Kind, TaskState
 from ...service.context import RequestContext
+from ..advice import browser_hint, for_browser
 from ..responses import as_reported
 from . import filters, highlighting, pages
 from .pages import VIEWS, Page, page
@@ -46,7 +47,7 @@ def answer(context: RequestContext, http: Request) -> Response:
         return _render(request, view(request), 200)
     except Exception as error:
         reported = as_reported(error)
-        return _render(request, page("error", error=reported), reported.status)
+        return _render(request, page("error", error=reported, hint=browser_hint(reported)), reported.status)
 
 
 def _render(request: PageRequest, shown: Page, status: int) -> Response:
@@ -69,7 +70,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(filters.FILTERS)
+    environment.filters.update(filters.FILTERS, for_browser=for_browser)
     shared = {
         "address": address,
         "symbol_address": pages.code.symbol_address,

@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from copy import copy
 from difflib import get_close_matches
@@ -23,35 +23,28 @@ from ...core.disk import disk_full, has_no_room, says_disk_is_full
 from ...core.errors import (
     AnchorlineError,
     Busy,
-    Forbidden,
     GitError,
     InvalidInput,
     NotFound,
-    RateLimited,
     Unauthorized,
     Unavailable,
 )
 from ...core.waiting import waiting_at_most
-from ...memory.access import accounts, audit
+from ...memory.access import accounts
 from ...memory.access.caller import NOBODY, Caller, NameSet, Role
 from ...memory.masking import masking
-from ...memory.notes.writing import Outcome
 from ...memory.repositories import repositories
 from ...service.code.repair import repair
 from ...service.code.resolving import NoCode
 from ...service.context import RequestContext
 from ...service.folder.members import Folder, members_of
 from ...service.home import Home
-from ...service.rates import Repeated
 from ...service.requests import Where
+from .auditing import record_failure, record_success
 from .table import ROLE_FOR, HideFrom, Operation, Permission, operations
 
 _OPERATIONS = operations()
 _SERVER_PATHS = ("checkout", "git_index")
-# No other field reaches the audit log, so neither does a note's text or a secret.
-_AUDITED_REQUEST_FIELDS = "repo branch namespace id ids action name who role read write repos".split()
-_AUDITED_ANSWER_FIELDS = "repo namespace id name".split()
-_AUDITED_IDS = 100
 
 
 def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
@@ -74,12 +67,12 @@ def dispatch(context: RequestContext, name: str, body: bytes) -> Any:
             answer = _answer(context, operation, checked, getattr(request, "checkout", ""))
     except Exception as error:
         with suppress(Unavailable):  # The first failure is the one to report.
-            _record_failure(context, operation, request, error)
+            record_failure(context, operation, request, error)
         _hide_server_paths(context, error)
         raise
     if notices and hasattr(answer, "notices"):
         answer.notices = [*masking.capped_notices(notices), *(answer.notices or ())]
-    _record_success(context, operation, request, answer)
+    record_success(context, operation, request, answer)
     return answer
 
 
@@ -192,50 +185,9 @@ def _acting_caller(context: RequestContext, operation: Operation, request: Struc
     return dataclasses.replace(narrowed, reads=narrowed.reads | NameSet.of(filter(None, patterns)))
 
 
-def _record_success(context: RequestContext, operation: Operation, request: Struct, answer: object) -> None:
-    if not operation.read_only:
-        about = _audited_values(request, _AUDITED_REQUEST_FIELDS) | _audited_values(answer, _AUDITED_ANSWER_FIELDS)
-        outcome = Outcome.REJECTED if getattr(answer, "outcome", None) is Outcome.REJECTED else audit.OK
-        audit.record(context.database, context.caller, context.client, operation.name, outcome, about)
-
-
-def _record_failure(context: RequestContext, operation: Operation, request: Struct | None, error: Exception) -> None:
-    """Record a failed write, or a refused read, in the audit log."""
-    about = _audited_values(request, _AUDITED_REQUEST_FIELDS)
-    if isinstance(error, Repeated) or (operation.read_only and not _is_refusal(context, about, error)):
-        return
-    # Nothing limits how many malformed requests a stranger sends.
-    if context.caller == NOBODY and isinstance(error, InvalidInput):
-        return
-    # People type their password where the name belongs.
-    if operation.permission is Permission.PUBLIC and not accounts.find(context.database, about.get("name", "")):
-        about = {}
-    code = error.code if isinstance(error, AnchorlineError) else AnchorlineError.code
-    audit.record(context.database, context.caller, context.client, operation.name, code, about)
-
-
 def _hide_server_paths(context: RequestContext, error: Exception) -> None:
     """Take the server's own paths out of an error, unless the caller is an admin."""
     if isinstance(error, (GitError, NoCode, Unavailable)) and not context.caller.is_admin:
         sources = (repository.source for repository in repositories.every(context.database))
         for path in (context.settings.home, *filter(os.path.isabs, sources)):
             error.message, error.hint = (text.replace(path, "…") for text in (error.message, error.hint))
-
-
-def _is_refusal(context: RequestContext, about: dict[str, str], error: Exception) -> bool:
-    """Return whether the error comes from missing rights, which a `NotFound` may hide."""
-    caller = context.caller
-    if isinstance(error, NotFound) and not caller.is_admin:
-        grants = (("repo", caller.repositories), ("namespace", caller.reads))
-        return "id" in about or any(field in about and about[field] not in granted for field, granted in grants)
-    return isinstance(error, (Unauthorized, Forbidden, RateLimited))
-
-
-def _audited_values(source: object, fields: Iterable[str]) -> dict[str, str]:
-    names = {}
-    for field in fields:
-        value = getattr(source, field, None)
-        values = value[:_AUDITED_IDS] if isinstance(value, (list, tuple)) else [value]
-        if texts := [str(item)[: limits.NAME_CHARS] for item in values if item and isinstance(item, (str, int))]:
-            names[field] = " ".join(texts)
-    return names

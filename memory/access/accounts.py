@@ -68,7 +68,8 @@ def add_user(database: Database, name: str, role: Role, *, revive: bool = False)
         if not revive:
             message = f"{earlier[0].name} was removed, and whoever gets that name gets their private notes."
             hint = "Give a new person another name. For the same person, ask to revive the account (--revive)."
-            raise Conflict(message, hint)
+            in_browser = "Give a new person another name. For the same person, tick “They were removed”."
+            raise Conflict(message, hint, browser_hint=in_browser)
         connection.execute("UPDATE accounts SET ended_at = NULL, role = ? WHERE id = ?", (role, earlier[0].id))
         return get(database, earlier[0].id)
 
@@ -178,7 +179,7 @@ def revoke(database: Database, account: int, given: Grants) -> None:
             # Silence here would let someone believe that a right was gone.
             if not connection.execute(query, row).rowcount:
                 hint = "Name a grant just as it was given; `anchorline user list` and `token list` show them."
-                raise InvalidInput(f"There is no grant --{row[1]} {row[2]} to take away.", hint)
+                raise InvalidInput(f"There is no grant `{row[1]} {row[2]}` to take away.", hint)
 
 
 def grants_of(database: Database, accounts: Iterable[int]) -> Grants:

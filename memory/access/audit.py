@@ -12,7 +12,7 @@ from msgspec import Struct
 from ...core.errors import Unavailable
 from ..db.database import Database
 from .accounts import OWNER_NAME
-from .caller import Caller
+from .caller import NOBODY, Caller
 
 OK = "ok"
 _log = logging.getLogger(__name__)
@@ -41,9 +41,13 @@ def record(
 
 
 def entries(database: Database, *, who: str, action: str, failed: bool, before: int, limit: int) -> list[AuditRecord]:
-    """Return records, newest first. An empty argument selects everything, and `who` includes that user's tokens."""
+    """Return records, newest first. An empty argument selects everything.
+
+    `who` includes that user's tokens, and strangers' attempts to sign in under that name.
+    """
+    actor = f"iif(caller = '{NOBODY.name}' AND lower(?1) != caller, json_extract(about, '$.name'), caller)"
     conditions = {
-        "instr(lower(caller) || '/', lower(?) || '/') = 1": who,
+        f"instr(lower({actor}) || '/', lower(?1) || '/') = 1": who,
         "action = ?": action,
         "outcome != ?": failed and OK,
         "id < ?": before,

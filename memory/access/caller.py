@@ -110,7 +110,8 @@ class Caller:
         if namespace not in self.writes:
             others = ", ".join(sorted(self.writes.patterns)[:_NAMES_SHOWN])
             hint = f"Choose one with --namespace: {others}." if others else "An admin can grant that."
-            raise Forbidden(f"{self.name} may not write to the namespace {namespace!r}.", hint)
+            in_browser = f"You may write to: {others}." if others else ""
+            raise Forbidden(f"{self.name} may not write to the namespace {namespace!r}.", hint, browser_hint=in_browser)
 
     def readable(self, column: str) -> str:
         """Return an SQL condition: `column` is the id of a namespace that the caller may read."""

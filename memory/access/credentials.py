@@ -57,6 +57,8 @@ def issue(database: Database, kind: CredentialKind, account: int | None) -> str:
         connection.execute("DELETE FROM passes WHERE expires_at < ?", (now,))
         row = (_digest(secret), kind, account, now + _SECONDS[kind] if kind in _SECONDS else None)
         connection.execute("INSERT INTO passes (digest, kind, account, expires_at) VALUES (?, ?, ?, ?)", row)
+        if kind in (CredentialKind.LOGIN, CredentialKind.BROWSER):
+            _note_use(database, account, now)
     return secret
 
 
@@ -70,7 +72,9 @@ def authenticate(database: Database, secret: str, kinds: Collection[CredentialKi
     if row["kind"] in _SINGLE_USE:
         return caller if withdraw(database, secret) else None
     if now - (row["used_at"] or 0) > _USE_NOTED_SECONDS:
-        database.execute("UPDATE passes SET used_at = ? WHERE digest = ?", now, digest)
+        with database.write():
+            database.execute("UPDATE passes SET used_at = ? WHERE digest = ?", now, digest)
+            _note_use(database, row["account"], now)
     return caller
 
 
@@ -85,8 +89,8 @@ def sign_out(database: Database, account: int | None) -> None:
 
 
 def last_use(database: Database, account: int) -> float | None:
-    """Return when the account last used a secret, to the hour."""
-    return database.value("SELECT max(used_at) FROM passes WHERE account = ?", account)
+    """Return when the account last signed in or used a secret, to the hour."""
+    return database.value("SELECT used_at FROM accounts WHERE id = ?", account)
 
 
 def hash_password(password: str) -> str:
@@ -113,6 +117,10 @@ def check_password(database: Database, name: str, password: str) -> int | None:
         except VerificationError:
             return None
     return row["id"]
+
+
+def _note_use(database: Database, account: int | None, now: float) -> None:
+    database.execute("UPDATE accounts SET used_at = ? WHERE id = ?", now, account)
 
 
 def _digest(secret: str) -> bytes:

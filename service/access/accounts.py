@@ -233,7 +233,8 @@ def _give(context: RequestContext, holder: Account | None, given: Grants) -> Non
     if holder and holder.role == Role.ADMIN and any(given):
         raise InvalidInput("An admin reaches everything, so a grant would not limit it.", "Choose a lower role.")
     if holder and holder.role == Role.VIEWER and given.write:
-        raise InvalidInput("A viewer cannot write.", "Use --read, or the role member.")
+        in_browser = "Give these namespaces to read, or choose the role member."
+        raise InvalidInput("A viewer cannot write.", "Use --read, or the role member.", browser_hint=in_browser)
     accounts.grant(context.database, holder.id if holder else accounts.EVERY_USER, given)
 
 

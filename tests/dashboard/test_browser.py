@@ -129,7 +129,7 @@ def test_an_added_repository_shows_its_secret_once_and_gets_indexed(page, site, 
     assert len(secret) > 20 and secret not in page.content()
 
 
-def test_an_invited_viewer_reads_and_is_refused_a_write(page, site, shop, refusals):
+def test_an_invited_viewer_reads_and_is_offered_no_write(page, site, shop, refusals):
     page.goto("/team/people")
     page.get_by_role("button", name="Invite someone").click()
     dialog = page.get_by_role("dialog")
@@ -159,10 +159,9 @@ def test_an_invited_viewer_reads_and_is_refused_a_write(page, site, shop, refusa
     (cookie,) = page.context.cookies()
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
 
-    refusals += [403, 403]
-    page.get_by_role("button", name="Retire").click()
-    expect(page.get_by_role("status")).to_contain_text("reader is a viewer")
-    assert site.call("note_show", repo="shop", id=shop.note)["state"] == "changed"
+    expect(page.get_by_role("heading", level=1)).to_contain_text(shop.note)
+    expect(page.get_by_role("button", name="Retire")).to_have_count(0)
+    refusals.append(403)
     assert page.goto("/team/audit").status == 403
 
 

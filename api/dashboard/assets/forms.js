@@ -30,8 +30,9 @@ async function call(operation, fields, { method = "POST", progress } = {}) {
   }
   if (!answer) throw new Error("The server stopped before it had answered.");
   if (answer.error) {
-    const { message, hint, candidates } = answer.error;
-    throw new Error([message, candidates.length ? `It could be: ${candidates.join(", ")}.` : hint].join(" "));
+    const { code, message, hint, candidates } = answer.error;
+    const advice = candidates.length ? `It could be: ${candidates.join(", ")}.` : hint;
+    throw Object.assign(new Error([message, advice].join(" ")), { code });
   }
   if (answer.outcome === "rejected") throw new Error(`The note was rejected: ${answer.reason}.`);
   return answer;
@@ -54,8 +55,16 @@ function element(tag, className, textContent) {
   return Object.assign(document.createElement(tag), { className, textContent });
 }
 
+// Returns a message as an element. In the server's messages, backticks mark code.
+function sentence(text) {
+  const span = element("span", "text", "");
+  span.append(...text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part)));
+  return span;
+}
+
 function toast(text, className = "") {
-  const shown = element("div", `toast ${className}`, text);
+  const shown = element("div", `toast ${className}`, "");
+  shown.append(sentence(text));
   toasts.replaceChildren(shown);
   return shown;
 }
@@ -63,9 +72,22 @@ function toast(text, className = "") {
 function tell(form, text, className) {
   form.querySelector(".said")?.remove();
   if (!form.classList.contains("stack")) return toast(text, className);
-  const said = element("p", `said notice ${className}`, text);
+  const said = element("p", `said notice ${className}`, "");
+  said.append(sentence(text));
   said.role = "alert";
   form.lastElementChild.before(said);
+  return said;
+}
+
+// Shows an error in the form that met it, or else in a toast.
+function report(error, form) {
+  const shown = form ? tell(form, error.message, "bad") : toast(error.message, "bad");
+  if (error.code !== "signed_out") return;
+  const link = shown.appendChild(element("a", "", "Sign in again"));
+  link.href = `/sign-in?next=${encodeURIComponent(location.pathname + location.search)}`;
+  if (!form?.classList.contains("stack")) return;
+  link.target = "_blank";
+  shown.append(" in a new tab, then send this once more. What you typed stays here.");
 }
 
 function undos() {
@@ -93,7 +115,7 @@ async function undoLast() {
     leave("Undone.", null, address === location.pathname + location.search ? "" : address);
   } catch (error) {
     busy = false;
-    toast(error.message, "bad");
+    report(error);
   }
 }
 
@@ -137,7 +159,7 @@ async function send(form, fields) {
     busy = false;
     form.ariaBusy = "false";
     if (!form.classList.contains("stack")) form.reset();
-    tell(form, error.message, "bad");
+    report(error, form);
   }
 }
 

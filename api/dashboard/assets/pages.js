@@ -56,6 +56,22 @@ for (const cell of document.querySelectorAll(".stacked td")) {
   if (!heading.firstElementChild) cell.dataset.label = heading.textContent;
 }
 
+// A day and a time are typed in the browser's zone, and travel in UTC. Each is meant up to its end.
+for (const moment of document.querySelectorAll("[data-moment]")) {
+  const [day, time] = moment.querySelectorAll("input");
+  const given = new Date(moment.dataset.moment);
+  if (moment.dataset.moment.includes(":") && !isNaN(given)) {
+    const local = new Date(given - given.getTimezoneOffset() * 60_000).toISOString();
+    day.value = local.slice(0, 10);
+    time.value = local.includes("T23:59:59") ? "" : local.slice(11, 16);
+  }
+  const requireDay = () => (day.required = Boolean(time.value));
+  time.addEventListener("input", requireDay);
+  day.form.addEventListener("formdata", ({ formData }) => {
+    if (day.value) formData.set(day.name, new Date(`${day.value}T${time.value || "23:59"}:59.999`).toISOString());
+  });
+}
+
 const source = document.querySelector(".source");
 if (source) {
   const button = document.querySelector("[data-selection]");
@@ -119,7 +135,10 @@ async function refresh() {
   if (!live) return;
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
   if (!document.hidden && !live.contains(document.activeElement)) {
-    const text = await fetch(location.href).then((response) => response.text(), () => "");
+    const response = await fetch(location.href).catch(() => null);
+    // Loading the page leads to the sign-in and back, but would lose what is typed in a dialog.
+    if (response?.status === 401) return document.querySelector("dialog[open]") || location.reload();
+    const text = (await response?.text().catch(() => "")) ?? "";
     const fresh = new DOMParser().parseFromString(text, "text/html").getElementById(live.id);
     if (fresh) live.replaceWith(fresh);
   }
