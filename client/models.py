@@ -404,6 +404,7 @@ class DocumentChange(TypedDict):
     kept: int
     dropped: int
     masked: list[str]
+    skipped: list[Skipped]
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
 
@@ -700,6 +701,8 @@ class ImportReport(TypedDict):
     rejected: int
     problems: list[ImportingProblem]
     """Why the first of them were rejected."""
+    skipped: list[Skipped]
+    """What the file held besides rows, by reason."""
     namespaces: list[str]
     kinds: list[str]
     warning: str
@@ -1376,6 +1379,12 @@ class Site(TypedDict):
     """The symbol that it was found from, one step nearer to the question's."""
     through: str
     """The declaration or base method that the site names instead."""
+
+
+class Skipped(TypedDict):
+    count: int
+    names: list[str]
+    reason: str
 
 
 class StatusAnswer(TypedDict):

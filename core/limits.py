@@ -363,7 +363,9 @@ DOCUMENT_SECONDS = 120
 FRONT_MATTER_CHARS = 100_000
 """Length of the YAML front matter of an imported file | That file is rejected."""
 IMPORT_PROBLEMS = 1_000
-"""Bad rows of an import that are named | The rest are counted."""
+"""Bad rows of an import that are named, and skipped things for each reason | The rest are counted."""
+ARCHIVE_DEPTH = 3
+"""Levels of zip archives in an import, with the outer one | A deeper one is rejected, and the rest is imported."""
 FRONT_MATTER_DEPTH = 30
 """Nesting in the YAML front matter of an imported file | That file is rejected."""
 NOTES_AT_ONCE = 10_000

@@ -6,6 +6,7 @@ from .. import output
 from ..command import CommandRun, argument, command, forward
 from ..output import Json, count, echo, styled, to_minute, warn
 from ..output.notes import shorten
+from ..output.skipped import warn_skipped
 from .options import AUTHOR, INTO, read_text
 
 _PATH = argument("path", metavar="PATH", help="such as rules/testing.md")
@@ -90,6 +91,7 @@ def push(run: CommandRun) -> int:
 
     folder = MemoryFolder(run.file(run.args.folder), None)
     folder.push(partial(run.query, author=run.args.author))
+    warn_skipped(folder.report)
     return _report(run, "Pushed", folder.report)
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from ...client import Client
-from ...core.errors import InvalidInput
+from ...core.errors import InvalidInput, LimitExceeded
 from .. import output
 from ..command import CommandRun, argument, command, flag, forward
 from ..output import Json, count, echo, styled, warn
+from ..output.skipped import warn_skipped
 from .options import AUTHOR, INTO, KINDS, ONLY_IN, TAGS, read_file
 
 _RECALLED_KINDS = KINDS[:5]
@@ -18,7 +20,7 @@ _RECALLED_KINDS = KINDS[:5]
 @command(
     "import",
     "Import JSON Lines, Markdown, or an export of ChatGPT, Claude or mem0",
-    argument("file", metavar="FILE", help="a file, a zip archive or a folder of Markdown; - is standard input"),
+    argument("file", metavar="FILE", help="a file, a zip archive or a folder; - is standard input"),
     argument(
         "--namespace",
         metavar="N",
@@ -30,13 +32,17 @@ _RECALLED_KINDS = KINDS[:5]
 def import_notes(run: CommandRun) -> int:
     """Repeating an import is safe. A bad row is named by its line and skipped; the exit status is then 1."""
 
-    from ..transfer.files import location_of, upload_content
+    from ...core.skipped import SkipLog
+    from ..transfer.files import location_of, upload_content, zip_folder
 
-    path = run.file("/dev/stdin" if run.args.file == "-" else run.args.file)
-    upload, name = run.client.upload(upload_content(path)), path.name.removesuffix(".age")
+    path, skipped = run.file("/dev/stdin" if run.args.file == "-" else run.args.file), SkipLog()
+    upload = run.client.upload(zip_folder(path, skipped) if path.is_dir() else upload_content(path))
+    name = path.name.removesuffix(".age")
     # The server names a file from here: a folder's own name is part of that, and an archive's is not.
     folder = location_of(path).rpartition("/")[0] if path.suffix.lower() != ".zip" else location_of(path)
     answer = run.query("import_notes", upload=upload, name=name, folder=folder, **run.fields("namespace", "author"))
+    answer["skipped"] = [*skipped.report(), *answer["skipped"]]
+    warn_skipped(answer)
     for problem in answer["problems"]:
         warn(styled(f"{problem['file']}, line {problem['line']}:", "yellow"), problem["reason"])
     if untold := answer["rejected"] - len(answer["problems"]):
@@ -100,24 +106,26 @@ def export(run: CommandRun) -> None:
     AUTHOR,
     where=True,
 )
-def add_document(run: CommandRun) -> None:
-    """Each file is cut into chunks at its headings and paragraphs. `anchorline recall` finds them."""
-
-    from ..transfer.files import location_of, upload_content
-
+def add_document(run: CommandRun) -> int:
+    """Each file is cut into chunks at its headings and paragraphs. One that cannot be read does not stop the others."""
     if run.args.name and run.args.files[1:]:
         raise InvalidInput("Several files cannot have one name.")
-    changes, fields = [], run.fields("namespace", "tags", "author")
-    for path in (run.file(file) for file in run.args.files):
-        if path.is_dir():
-            raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
-        name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
-        named = {"name": run.args.name} if run.args.name else {"name": name, "location": location_of(path)}
-        changes.append(run.query("document_add", upload=run.client.upload(upload_content(path)), **named, **fields))
+    changes, problems = [], []
+    for file in run.args.files:
+        try:
+            changes.append(_add_document(run, run.file(file)))
+        except (InvalidInput, LimitExceeded, OSError) as error:
+            if not run.args.files[1:]:
+                raise
+            problems.append({"file": file, "reason": error.strerror if isinstance(error, OSError) else error.message})
+            warn(styled(f"{file}:", "yellow"), problems[-1]["reason"])
+            continue
+        warn_skipped(changes[-1])
         if not run.json:
             _print_document(changes[-1])
     if run.json:
-        output.print_json({"documents": changes})
+        output.print_json({"documents": changes, "problems": problems})
+    return 1 if problems else 0
 
 
 @forward("document list", "List the documents", ONLY_IN)
@@ -158,7 +166,6 @@ def remove_document(run: CommandRun) -> None:
 def sync(run: CommandRun) -> int:
     """Notes travel both ways with their versions and anchors. One that was edited on both sides becomes a conflict."""
     import tempfile
-    from pathlib import Path
 
     from ..transfer.sync import GitRemote, SharedFolder, Sync
 
@@ -184,6 +191,17 @@ def sync(run: CommandRun) -> int:
         warn(styled(problem, "yellow"))
     run.show(exchange.report, lambda report: _print_synced(report, bool(args.server)))
     return 1 if exchange.report["problems"] else 0
+
+
+def _add_document(run: CommandRun, path: Path) -> Json:
+    from ..transfer.files import location_of, upload_content
+
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder.", "`anchorline import` takes a folder of Markdown.")
+    name = path.relative_to(run.folder).as_posix() if path.is_relative_to(run.folder) else path.name
+    named = {"name": run.args.name} if run.args.name else {"name": name, "location": location_of(path)}
+    upload = run.client.upload(upload_content(path))
+    return run.query("document_add", upload=upload, **named, **run.fields("namespace", "tags", "author"))
 
 
 def _print_imported(answer: Json) -> None:

@@ -17,8 +17,11 @@ from typing import Any
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded
+from ...core.import_files import NOT_MARKDOWN, OUTSIDE_CHATS, is_chat_export, is_markdown
+from ...core.skipped import SkipLog
 from ...indexer.git.checkout import find_checkout
 from ...indexer.git.checkout_remotes import read_remotes
+from .walking import visible_files
 
 PASSPHRASE = "ANCHORLINE_PASSPHRASE"
 
@@ -28,15 +31,18 @@ _ZIP_YEARS = (315_532_800, 4_102_444_800)
 
 
 def upload_content(path: Path) -> bytes | Path:
-    """Return what to upload for `path`: a folder's Markdown as an archive, a file decrypted, or the file as it is."""
-    if path.is_dir():
-        return _zip(_markdown_in(path))
+    """Return what to upload for `path`: the file decrypted, or as it is."""
     with path.open("rb") as file:
         start = file.read(len(_ENCRYPTED))
         if start != _ENCRYPTED and path.is_file():
             return path
         content = start + file.read(limits.UPLOAD_BYTES)
     return _decrypt(content, path.name) if start == _ENCRYPTED else content
+
+
+def zip_folder(folder: Path, skipped: SkipLog) -> bytes:
+    """Return an archive of a folder's Markdown, or of its conversations if it is an unpacked export of chats."""
+    return _zip(_files_to_import(folder, skipped))
 
 
 def location_of(path: Path) -> str:
@@ -101,16 +107,17 @@ def zip_pages(pages: Iterable[tuple[str, bytes]]) -> bytes:
     return _zip((name, page, time.time()) for name, page in pages)
 
 
-def _markdown_in(folder: Path) -> Iterator[tuple[str, bytes, float]]:
+def _files_to_import(folder: Path, skipped: SkipLog) -> Iterator[tuple[str, bytes, float]]:
+    has_chats = any(is_chat_export(path.name) for path in folder.iterdir())
+    is_wanted, reason = (is_chat_export, OUTSIDE_CHATS) if has_chats else (is_markdown, NOT_MARKDOWN)
     size = 0
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
-        for path in (Path(parent, name) for name in files if name.lower().endswith((".md", ".markdown"))):
-            if path.name.startswith(".") or not path.is_file():
-                continue
-            if (size := size + path.stat().st_size) > limits.UPLOAD_BYTES:
-                raise LimitExceeded(f"The Markdown in {folder} is over {limits.UPLOAD_BYTES // limits.MIB} MiB.")
-            name = _printable(path.relative_to(folder.parent).as_posix())
+    for path in visible_files(folder, folder.parent, skipped, foreign="node_modules"):
+        name = _printable(path.relative_to(folder.parent).as_posix())
+        if not (is_wanted(name) and path.is_file()):
+            skipped.add(reason, name)
+        elif (size := size + path.stat().st_size) > limits.UPLOAD_BYTES:
+            raise LimitExceeded(f"The files to import in {folder} are over {limits.UPLOAD_BYTES // limits.MIB} MiB.")
+        else:
             yield name, path.read_bytes(), path.stat().st_mtime
 
 

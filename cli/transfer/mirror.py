@@ -16,7 +16,9 @@ from rapidfuzz.process import extract
 from ...core import limits
 from ...core.disk import replacing
 from ...core.errors import AnchorlineError, Conflict, InvalidInput, LimitExceeded
+from ...core.skipped import SkipLog
 from ...indexer.text import as_utf8
+from .walking import visible_files
 
 MANIFEST = ".anchorline-memory.json"
 THEIRS = ".theirs"
@@ -36,7 +38,7 @@ class MemoryFolder:
 
     def __init__(self, root: Path, namespace: str | None) -> None:
         self.root = root.resolve()
-        self.report: dict[str, list[str]] = {"written": [], "deleted": [], "problems": []}
+        self.report: dict[str, list[Any]] = {"written": [], "deleted": [], "problems": []}
         self.namespace, self._known = namespace, {}
         if (self.root / MANIFEST).exists():
             try:
@@ -59,8 +61,7 @@ class MemoryFolder:
         """Send the folder's renames, edits, new files and deletions to the server, through `call`."""
         if not (self.root / MANIFEST).exists():
             raise InvalidInput(f"{self.root} mirrors no namespace.", "Run `anchorline memory pull` for it first.")
-        found = (file.relative_to(self.root) for file in self.root.rglob("*.md") if not file.is_dir())
-        here = {path.as_posix() for path in found if not any(part.startswith(".") for part in path.parts)}
+        here = self._files_to_push()
         renamed = self._renames(sorted(self._known.keys() - here - {_INDEX}), sorted(here - self._known.keys()), call)
         self._for_each_path(list(renamed), lambda path: self._rename(renamed[path], path, call))
         # If a rename was refused, deleting and adding in its place would lose the note's anchors.
@@ -68,6 +69,19 @@ class MemoryFolder:
         rest = sorted((here | self._known.keys()) - refused - {_INDEX})
         self._for_each_path(rest, lambda path: self._push_file(path, call))
         self.report["written"] = sorted(set(self.report["written"]))
+
+    def _files_to_push(self) -> set[str]:
+        """Return the paths of the folder's Markdown, and report all else in it as skipped."""
+        skipped = SkipLog()
+        found = [
+            file.relative_to(self.root).as_posix() for file in visible_files(self.root, self.root, skipped, MANIFEST)
+        ]
+        skipped.add("files that do not end in .md", *(path for path in found if not path.endswith(".md")))
+        with suppress(AnchorlineError, OSError):
+            if _hash(self._read(_INDEX)) not in ("", self._known.get(_INDEX)):
+                skipped.add("edits to the index, which is generated", _INDEX)
+        self.report["skipped"] = skipped.report()
+        return {path for path in found if path.endswith(".md")}
 
     def _renames(self, missing: list[str], added: list[str], call: Callable[..., Any]) -> dict[str, str]:
         """Map each new file to the missing one that it most resembles, as git would."""

@@ -11,6 +11,7 @@ from pebble import ProcessExpired
 
 from ...core import limits
 from ...core.errors import InvalidInput, LimitExceeded
+from ...core.skipped import SkipLog
 from ...indexer.pool import Pool
 from ...indexer.text import as_utf8
 
@@ -20,7 +21,13 @@ _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HTML = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE)
 _UNSEEN = ["head", "script", "style", "template", "noscript", "nav", "svg"]
+_PICTURES = "pictures and embedded media"
+_SKIPPED_ELEMENTS = {"nav": "menus", "noscript": "fallbacks for browsers without scripts"}
+_SKIPPED_ELEMENTS |= dict.fromkeys(("img", "svg", "iframe", "video", "audio", "embed", "object"), _PICTURES)
 _PRIVATE_TAG = re.compile(r"<(?=/?private[\s>])", re.IGNORECASE)
+
+_Converted = tuple[str, list[tuple[str, str]]]
+"""A document's text, with the reason and the place of each thing that is left out of it."""
 
 
 def is_rendered(name: str, content: bytes) -> bool:
@@ -28,8 +35,8 @@ def is_rendered(name: str, content: bytes) -> bool:
     return _is_pdf(name, content) or name.lower().endswith((".html", ".htm", ".xhtml")) or bool(_HTML.match(content))
 
 
-def text_of(pool: Pool, name: str, content: bytes) -> str:
-    """Return a document's text. A PDF or a web page is converted in a child process."""
+def text_of(pool: Pool, name: str, content: bytes, skipped: SkipLog) -> str:
+    """Return a document's text, and log what is left out of it. A PDF or a web page is converted in a child process."""
     if len(content) > limits.DOCUMENT_BYTES:
         raise LimitExceeded(f"{name} is larger than {limits.DOCUMENT_BYTES // limits.MIB} MiB.")
     if not is_rendered(name, content):
@@ -37,9 +44,11 @@ def text_of(pool: Pool, name: str, content: bytes) -> str:
     else:
         # A parser can be made to loop or to exhaust memory, which must not be the server's end.
         try:
-            text = pool.submit(_converted, name, content, seconds=limits.DOCUMENT_SECONDS).result()
+            text, left_out = pool.submit(_converted, name, content, seconds=limits.DOCUMENT_SECONDS).result()
         except (TookTooLong, ProcessExpired):
             raise LimitExceeded(f"{name} could not be read within {limits.DOCUMENT_SECONDS} seconds.") from None
+        for reason, place in left_out:
+            skipped.add(reason, place)
     if len(text) > limits.DOCUMENT_CHARS:
         raise LimitExceeded(f"{name} has more than {limits.DOCUMENT_CHARS:,} characters.", "Split it into several.")
     return text
@@ -106,11 +115,12 @@ def _plain(name: str, content: bytes) -> str:
     return text.decode()
 
 
-def _converted(name: str, content: bytes) -> str:
-    return (_from_pdf if _is_pdf(name, content) else _from_html)(name, content)[: limits.DOCUMENT_CHARS + 1]
+def _converted(name: str, content: bytes) -> _Converted:
+    text, left_out = (_from_pdf if _is_pdf(name, content) else _from_html)(name, content)
+    return text[: limits.DOCUMENT_CHARS + 1], left_out
 
 
-def _from_html(name: str, content: bytes) -> str:
+def _from_html(name: str, content: bytes) -> _Converted:
     from bs4 import BeautifulSoup, ParserRejectedMarkup, UnicodeDammit
     from markdownify import MarkdownConverter
 
@@ -121,16 +131,18 @@ def _from_html(name: str, content: bytes) -> str:
     except ParserRejectedMarkup:
         raise InvalidInput(f"{name} is not HTML that can be read.", "Save it again from a browser.") from None
     title = page.title.get_text(" ", strip=True) if page.title and not page.h1 else ""
+    elements = page.find_all(list(_SKIPPED_ELEMENTS))
+    left_out = [(_SKIPPED_ELEMENTS[element.name], f"{name}:{element.sourceline}") for element in elements]
     for element in page.find_all(_UNSEEN):
         element.extract()
     options = {"heading_style": "atx", "escape_underscores": False, "escape_asterisks": False, "strip": ["a", "img"]}
     try:
-        return (title and f"# {title}\n\n") + MarkdownConverter(**options).convert_soup(page)
+        return (title and f"# {title}\n\n") + MarkdownConverter(**options).convert_soup(page), left_out
     except RecursionError:
         raise LimitExceeded(f"The elements of {name} are nested too deeply.") from None
 
 
-def _from_pdf(name: str, content: bytes) -> str:
+def _from_pdf(name: str, content: bytes) -> _Converted:
     from pypdf import PdfReader
     from pypdf.errors import FileNotDecryptedError
 
@@ -143,4 +155,5 @@ def _from_pdf(name: str, content: bytes) -> str:
     if not any(pages):
         raise InvalidInput(f"{name} has no text, only pictures.", "Run OCR on it first.")
     text = "\n\n".join(f"# Page {number}\n\n{page}" for number, page in enumerate(pages, 1) if page)
-    return text.encode(errors="replace").decode()
+    blank = [("pages with no text", f"{name} page {number}") for number, page in enumerate(pages, 1) if not page]
+    return text.encode(errors="replace").decode(), blank

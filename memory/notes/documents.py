@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
+from ...core.skipped import Skipped
 from ..db.database import Database, grouped
 from ..masking import masking
 from ..masking.masking import Notices
@@ -29,6 +30,7 @@ class DocumentChange(Struct):
     kept: int
     dropped: int
     masked: list[str]
+    skipped: list[Skipped] = []
     notices: Notices = UNSET
 
 

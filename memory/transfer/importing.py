@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ...core import limits
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from ...core.progress import Progress
+from ...core.skipped import Skipped
 from .. import transcripts
 from ..db.database import Database, encoded
 from ..masking import masking
@@ -26,7 +27,8 @@ from .cleaning import signed
 from .load import Loader
 from .records import NoteRecord
 from .removals import Sender
-from .sources import ImportItem, ImportRow
+from .rows import MEM0_KEY, ImportRow
+from .sources import ImportItem
 
 # Other writers wait for one batch at most.
 _ROWS_AT_ONCE = 100
@@ -46,6 +48,7 @@ class ImportReport(Struct):
     conflicts: Annotated[int, Meta(description="Stored, beside a note that contradicts them.")] = 0
     rejected: int = 0
     problems: Annotated[list[Problem], Meta(description="Why the first of them were rejected.")] = []
+    skipped: Annotated[list[Skipped], Meta(description="What the file held besides rows, by reason.")] = []
     namespaces: list[str] = []
     kinds: list[str] = []
     warning: str = ""
@@ -184,6 +187,9 @@ class Importer:
         # Without the team's own patterns, which change. A hash of a password would let it be guessed.
         text = masking.mask_with({}, masking.without_private(notes.checked_text(draft.text).strip())).text
         about = (draft.namespace, draft.kind, draft.key, draft.session, draft.tags, draft.task_state, draft.owner)
+        # mem0 changes a memory's last day in place, and the key then supersedes what was imported before.
+        if draft.expires_at is not None and (draft.key or "").startswith(MEM0_KEY):
+            about = (*about, draft.expires_at)
         same = blake2b(encoded((text, about, row.author, row.dated and draft.at)).encode(), digest_size=16).digest()
         self._repeats[same] += 1
         return blake2b(same + b"%d" % self._repeats[same], digest_size=16).digest()

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...core import limits
+from ...core.skipped import SkipLog
 from ...memory.masking import masking
 from ...memory.notes import documents, erasing, notes
 from ...memory.notes.document_text import text_of
@@ -24,7 +25,7 @@ from ...memory.transfer import dump, removals
 from ...memory.transfer.importing import Importer, ImportReport
 from ...memory.transfer.records import NoteRecord
 from ...memory.transfer.removals import Sender
-from ...memory.transfer.sources import items_in
+from ...memory.transfer.sources import ImportReader
 from ..context import RequestContext
 from ..repositories.twins import expire_samples
 from ..requests import Request, text_field
@@ -125,7 +126,9 @@ def import_notes(context: RequestContext, request: ImportRequest) -> ImportRepor
         default = note_context.namespace("")
         importer = Importer(context.database, actor, request.namespace, default, locate, request.sender, request.folder)
         known = repositories.every(context.home.database)
-        report = importer.run(items_in(context.home.pool, path, request.name), context.progress)
+        reader = ImportReader(context.home.pool)
+        report = importer.run(reader.items_in(path, request.name), context.progress)
+        report.skipped = reader.skipped.report()
     if len(repositories.every(context.home.database)) > len(known):
         expire_samples(context.home)
     if report.redacted:
@@ -146,12 +149,13 @@ def document_add(context: RequestContext, request: DocumentAddRequest) -> Docume
 
     With `location`, a file from elsewhere gets a longer name instead.
     """
-    note_context = NoteContext(context, request)
+    note_context, skipped = NoteContext(context, request), SkipLog()
     with _consumed(context, request.upload) as path, path.open("rb") as file:
         notes.require_changeable(context.database, namespace := note_context.namespace(request.namespace))
-        text = text_of(context.home.pool, request.name, file.read(limits.DOCUMENT_BYTES + 1))
+        text = text_of(context.home.pool, request.name, file.read(limits.DOCUMENT_BYTES + 1), skipped)
     whole = Draft(text=text, namespace=namespace, tags=request.tags, origin=Origin.IMPORT)
     change = documents.save(context.database, request.name, whole, note_context.actor(request.name), request.location)
+    change.skipped = skipped.report()
     context.home.recall_index.complete(context.progress)
     return change
 

@@ -13,6 +13,7 @@ from anchorline.cli.transcripts.sources import transcripts_in
 from anchorline.cli.transfer.files import markdown_pages
 from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
 from anchorline.core.errors import AnchorlineError
+from anchorline.core.skipped import SkipLog
 from anchorline.memory.notes.document_text import chunks_of, text_of
 from fuzz import samples
 from fuzz.mutations import as_json, as_lines, as_saved, damaged, mutated, odd_text, retyped, sometimes_damaged
@@ -115,7 +116,7 @@ def documents(run):
     def case():
         name, text = dice.choice((("a.html", samples.HTML), ("a.pdf", samples.PDF), ("a.txt", samples.MARKDOWN)))
         content = run.trying(sometimes_damaged(dice, as_saved(retyped(dice, text))))
-        for chunk in chunks_of(text_of(SameProcess(), name, content)):
+        for chunk in chunks_of(text_of(SameProcess(), name, content, SkipLog())):
             chunk.encode()
 
     yield case

@@ -13,6 +13,7 @@ from anchorline.cli.transcripts.sending import send_transcript
 from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput, NotFound
+from anchorline.core.skipped import SkipLog
 from anchorline.indexer.precise.clang.build import ConfiguredBuild
 from anchorline.indexer.precise.clang.bundle import unpack
 from anchorline.indexer.selection import Selection
@@ -74,7 +75,7 @@ def test_half_an_emoji_in_front_matter_is_replaced(rest, import_file, call):
 
 def test_a_page_that_the_html_parser_rejects_is_refused_or_read():
     try:
-        assert "Tills" in text_of(SameProcess(), "a.html", b"<p>Tills</p><![/a>")  # Newer Pythons take it.
+        assert "Tills" in text_of(SameProcess(), "a.html", b"<p>Tills</p><![/a>", SkipLog())  # Newer Pythons take it.
     except InvalidInput as error:
         assert "not HTML that can be read" in error.message
 

@@ -96,6 +96,7 @@ def test_pull_and_push_lose_no_edit(cli, tmp_path):
         "written": ["kept.md", "new.md"],
         "deleted": ["dropped.md"],
         "problems": [],
+        "skipped": [],
     }
     (two / "kept.md").write_text("From two.")
     assert "has changed" in memory("push", two, ok=False).err

@@ -16,6 +16,9 @@ class Memory:
     def texts(self, **fields):
         return [note["text"] for note in self.call("note_list", limit=0, **fields)["notes"]][::-1]
 
+    def listed(self, *fields):
+        return [tuple(note[field] for field in fields) for note in self.call("note_list", limit=0)["notes"]][::-1]
+
     def upload(self, content, by=None):
         with new_upload(self.service.home.path, by or self.service.caller) as (upload, file):
             file.write(content)

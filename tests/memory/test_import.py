@@ -1,7 +1,9 @@
+import io
 import json
 
 import pytest
 from anchorline.core.errors import InvalidInput
+from pypdf import PdfWriter
 
 ROWS = [
     {"text": "Café opens at nine", "session": "s", "author": "ada", "at": "2023-05-08T13:56:00", "kind": "episode"},
@@ -12,14 +14,10 @@ ROWS = [
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 
-def listed(call, *fields):
-    return [tuple(note[field] for field in fields) for note in call("note_list", limit=0)["notes"]][::-1]
-
-
 def test_an_import_is_searchable_and_safe_to_repeat_in_any_form_that_it_is_saved_in(memory, call):
     assert memory.load(LINES.encode())["stored"] == 6
     assert call("recall", query="café", kind="episode")["results"][0]["text"] == "Café opens at nine"
-    assert listed(call, "author", "created_at")[0] == ("ada", "2023-05-08T13:56:00+00:00")
+    assert memory.listed("author", "created_at")[0] == ("ada", "2023-05-08T13:56:00+00:00")
     before = memory.export()
     forms = [
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
@@ -53,7 +51,7 @@ def test_the_newest_value_of_a_key_holds_whatever_the_order_of_the_rows(memory, 
     assert memory.texts() == ["A"]
 
 
-def test_a_chatgpt_export_gives_the_branch_that_was_kept(memory, call):
+def test_a_chatgpt_export_gives_the_branch_that_was_kept(memory):
     def node(parent, role, *parts, **more):
         content = {"content_type": "text", "parts": list(parts)}
         return {"parent": parent, "message": {"author": {"role": role}, "content": content, **more}}
@@ -69,13 +67,13 @@ def test_a_chatgpt_export_gives_the_branch_that_was_kept(memory, call):
         [{"id": "c", "title": "Tax", "create_time": 1.7e9, "current_node": "kept", "mapping": mapping}]
     )
     assert [memory.load(content.encode())["stored"] for _ in range(2)] == [2, 0]
-    assert listed(call, "author", "text", "created_at", "kind") == [
+    assert memory.listed("author", "text", "created_at", "kind") == [
         ("user", "Why is tax off? \ufffd", "2023-11-14T22:14:20+00:00", "episode"),
         ("assistant", "It is rounded per line.", "2023-11-14T22:14:20+00:00", "episode"),
     ]
 
 
-def test_claude_and_mem0_exports_keep_their_times_and_a_cut_file_keeps_its_start(memory, call):
+def test_claude_and_mem0_exports_keep_their_times_and_a_cut_file_keeps_its_start(memory):
     messages = [
         {"uuid": "1", "sender": "human", "text": "Old form", "created_at": "2024-02-01T10:00:00Z"},
         {"uuid": "2", "sender": "assistant", "content": [{"type": "tool_use"}, {"type": "text", "text": "New form"}]},
@@ -90,7 +88,7 @@ def test_claude_and_mem0_exports_keep_their_times_and_a_cut_file_keeps_its_start
         "created_at": "2024-03-01T00:00:00-07:00",
     }
     memory.load(json.dumps({"count": 1, "results": [item]}).encode())
-    assert listed(call, "text", "author", "created_at", "tags") == [
+    assert memory.listed("text", "author", "created_at", "tags") == [
         ("Old form", "user", "2024-02-01T10:00:00+00:00", []),
         ("New form", "assistant", "2024-02-01T10:00:00+00:00", []),
         ("Likes tea", "ada", "2024-03-01T07:00:00+00:00", ["food"]),
@@ -135,3 +133,13 @@ def test_documents_are_chunked_and_a_new_edition_replaces_only_what_changed(memo
             add(name, content)
     assert call("document_remove", name="c.md", hard=True)["chunks"] == 3
     assert [one["name"] for one in call("document_list")["documents"]] == ["a.pdf", "b.html"]
+
+
+def test_a_document_names_what_has_no_text(memory, call):
+    book, content = PdfWriter(io.BytesIO(pdf("Refunds"))), io.BytesIO()
+    book.add_blank_page()
+    book.write(content)
+    change = call("document_add", upload=memory.upload(content.getvalue()), name="a.pdf")
+    assert change["skipped"] == [{"reason": "pages with no text", "count": 1, "names": ["a.pdf page 2"]}]
+    report = memory.load(b"<nav>Home</nav>\n<p>Tax <img src=t.png></p>", name="b.html")
+    assert [group["names"] for group in report["skipped"]] == [["b.html:1"], ["b.html:2"]]

@@ -1532,6 +1532,7 @@ export interface DocumentChange {
   kept: number;
   dropped: number;
   masked: string[];
+  skipped: Skipped[];
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
@@ -1899,6 +1900,8 @@ export interface ImportReport {
   rejected: number;
   /** Why the first of them were rejected. */
   problems: ImportingProblem[];
+  /** What the file held besides rows, by reason. */
+  skipped: Skipped[];
   namespaces: string[];
   kinds: string[];
   warning: string;
@@ -2817,6 +2820,12 @@ export interface SiteElsewhere {
   test: boolean;
   /** In `callees`, the call as path:line, or repo//path:line. */
   called_at: string;
+}
+
+export interface Skipped {
+  count: number;
+  names: string[];
+  reason: string;
 }
 
 export interface StatusAnswer {
