@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
@@ -23,16 +24,18 @@ INDEXER_LIMITS = (
     *("INDENT_LEVELS", "SYNTAX_DEPTH", "SCOPE_DEPTH", "EXPRESSION_DEPTH", "INFERENCE_DEPTH"),
 )
 INDEXER_LIBRARIES = ("charset-normalizer", "pathspec", "tree-sitter", "tree-sitter-language-pack")
-PRECISE_SOURCES = ("indexer/precise/*", "indexer/precise/*/*")
+PRECISE_SOURCES = ("indexer/precise/**/*",)
 # What decides how a graph is stored.
 STORE_SOURCES = ("graph/store/*", "graph/cypher/databases.py", "indexer/crossing.py")
+STORE_LIBRARY = "ladybug" if sys.platform == "darwin" and sys.version_info >= (3, 14) else "kuzu"
+"""Kùzu, or where that has no wheel its fork, which has the same interface and another file format."""
 # What decides the entries of the search index, besides the symbols.
 SEARCH_SOURCES = tuple(f"search/{name}.py" for name in ("entries", "passages", "store", "tasks", "vectors", "words"))
 # What decides the findings in documents.
 DOCUMENT_SOURCES = ("anchors/**/*", "service/documents/**/*", "core/limits.py")
 
 _ROOT = Path(__file__).parents[1]
-_SUFFIXES = (".py", ".scm", ".stub")
+_SUFFIXES = (".py", ".scm", ".stub", ".h")
 _ONLY_FOR_ANCHORS = ("tokens.py", "token_rules.py", "surroundings.py", "surroundings_reader.py")
 # A line that is blank, a comment or a docstring; or else any other triple-quoted string, which is captured to be kept.
 # Each branch starts with a plain character, which makes the search several times quicker.
@@ -55,7 +58,7 @@ def precise_version() -> str:
 @cache
 def stored_graph_version() -> str:
     """Return the version of a stored graph, which may hold precise edges. A new one is linked from the cached facts."""
-    return _digest(STORE_SOURCES, precise_version())
+    return _digest(STORE_SOURCES, precise_version(), STORE_LIBRARY)
 
 
 @cache

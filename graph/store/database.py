@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from ...core import ids
 from ...core.code import EdgeKind, FileGraph, Pass
 from ...core.limits import MIB
+from ...indexer.version import STORE_LIBRARY
 from .files import DamagedGraph
 from .view import IncomingEdge
 
@@ -260,9 +261,12 @@ class PackedEdges:
 
 def load_library() -> Any:
     """Import Kùzu. That is slow, so a server that only holds notes never does, and an index does it ahead of time."""
-    import kuzu
+    if STORE_LIBRARY == "ladybug":
+        import ladybug as library
+    else:
+        import kuzu as library
 
-    return kuzu
+    return library
 
 
 def address_space(size: int) -> int:

@@ -12,7 +12,7 @@ from .children import Stopped
 from .clang.run import has_units, run_clang
 from .records import PassResult, PreciseJob, PreciseProblem
 from .scip.imports import apply_imports, has_imports
-from .scip.pyrefly import can_run_pyrefly, run_pyrefly
+from .scip.pyrefly import has_python, run_pyrefly
 
 
 def run_passes(pool: Pool, job: PreciseJob, progress: Progress = silent) -> PassResult:
@@ -27,7 +27,7 @@ def run_passes(pool: Pool, job: PreciseJob, progress: Progress = silent) -> Pass
 
     passes = (
         ("libclang", has_units, partial(run_clang, pool, job, progress)),
-        ("pyrefly", can_run_pyrefly, partial(in_child, "Running pyrefly", run_pyrefly)),
+        ("pyrefly", has_python, partial(in_child, "Running pyrefly", run_pyrefly)),
         ("the SCIP importer", has_imports, partial(in_child, "Applying the SCIP index", apply_imports)),
     )
     results = []

@@ -1,4 +1,4 @@
-"""Kùzu is archived, and its fork is the way out: the store must work on it unchanged."""
+"""Kùzu's fork stands in where Kùzu has no wheel, so the store must work on it unchanged."""
 
 import subprocess
 import sys

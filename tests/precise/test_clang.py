@@ -229,3 +229,43 @@ def test_an_updated_index_equals_one_built_from_nothing(project, tmp_path, seed)
         graph = project.precise(graph)
         fresh = PreciseProject(tmp_path / str(step))
         assert graph.files == fresh.precise(fresh.fast(present)).files
+
+
+COMPILERS_HEADERS = """\
+#include <float.h>
+#include <limits.h>
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+static int mixed(__m128i a) { return _mm_cvtsi128_si32(_mm_slli_si128(_mm_shuffle_epi32(a, 3), 4)); }
+#endif
+int twice(int n) { return 2 * n; }
+"""
+ATOMICS = """\
+#include <stdatomic.h>
+static atomic_flag busy = ATOMIC_FLAG_INIT;
+static atomic_int count = ATOMIC_VAR_INIT(0);
+int counted(int expected) {
+  atomic_init(&count, 1);
+  if (atomic_flag_test_and_set(&busy)) atomic_flag_clear_explicit(&busy, memory_order_release);
+  atomic_compare_exchange_weak(&count, &expected, atomic_exchange(&count, atomic_fetch_or(&count, 2)));
+  atomic_store(&count, twice(atomic_load(&count) + atomic_fetch_add_explicit(&count, 1, memory_order_relaxed)));
+  return atomic_is_lock_free(&count);
+}
+"""
+
+
+def test_the_machines_compiler_lends_its_headers(project):
+    files = {
+        "count.c": COMPILERS_HEADERS + ATOMICS,
+        "most.cc": COMPILERS_HEADERS
+        + "#include <atomic>\nint most() { return twice(INT_MAX / alignof(max_align_t)); }\n",
+    }
+    graph = project.precise(project.fast(files))
+    assert project.problems == {}
+    assert calls(graph, "count.c") == {"20 -> count.c:12 twice"}
+    assert calls(graph, "most.cc") == {"14 -> most.cc:12 twice"}

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import sys
 from collections.abc import Callable
 from ctypes import POINTER, byref, c_int, c_uint, c_void_p, cast
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
 
 from clang import cindex
+
+from .builtin_headers import system_arguments
 
 # The binding has no annotations.
 Cursor = Any
@@ -24,7 +23,7 @@ _RECORD_MACROS = 0x1
 def parse(file: str, arguments: list[str]) -> ParsedUnit | None:
     """Parse `file`, or return None if libclang refuses the arguments."""
     try:
-        words = [*arguments, *_system_arguments()]
+        words = [*arguments, *system_arguments()]
         return cindex.Index.create().parse(file, words, options=_RECORD_MACROS)
     except cindex.TranslationUnitLoadError:
         return None
@@ -87,14 +86,3 @@ def _library() -> Any:
     library.clang_Cursor_isMacroFunctionLike.argtypes = [cindex.Cursor]
     library.clang_Cursor_isMacroFunctionLike.restype = c_int
     return library
-
-
-@cache
-def _system_arguments() -> list[str]:
-    # The libclang wheel has no builtin headers, and gcc's break stdatomic.h and immintrin.h.
-    arguments = ["-resource-dir", str(distribution("clang-tidy").locate_file("clang_tidy/data/lib/clang/18"))]
-    if sys.platform == "darwin":
-        found = subprocess.run(["/usr/bin/xcrun", "--show-sdk-path"], capture_output=True, text=True)
-        if found.returncode == 0:
-            arguments += ["-isysroot", found.stdout.strip()]
-    return arguments

@@ -9,6 +9,7 @@ import os
 import posixpath
 import re
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,14 +17,14 @@ from clang import cindex
 from msgspec.structs import replace
 
 from ....core import limits
-from . import library
+from . import builtin_headers, library
 from .library import Cursor, ParsedUnit
 from .units import Callee, DefinedFunction, FileLine, TranslationUnit, UnitInputs, UnitResult
 
 _ERROR, _FATAL = 3, 4
 _PROBED = re.compile(rb'__has_include(?:_next)?\s*\(\s*[<"]([^>"\n]+)')
 _MISSING = re.compile(r"'.*' file not found")
-_SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
+_SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include", "/usr/lib/gcc")
 _ERROR_CHARS = 300
 
 # Kinds are compared as numbers, because the binding raises on those that it does not know.
@@ -60,7 +61,7 @@ def parse_unit(root: Path, unit: TranslationUnit) -> UnitResult:
         return UnitResult(UnitInputs([unit.path]), reason, failed=True)
 
     walk = _Walk(parsed, str(root))
-    errors = [error for error in parsed.diagnostics if error.severity >= _FATAL or _is_in_source(error)]
+    errors = _errors(parsed)
     untrusted = _untrusted_bodies(errors, walk, unit)
     result = UnitResult(_inputs(parsed, walk, root, unit), failed=untrusted is None, definitions=walk.definitions)
     if errors:
@@ -202,9 +203,18 @@ class _Walk:
         return found and found[:2]
 
 
-def _is_in_source(diagnostic: Any) -> bool:
-    """Return whether a diagnostic is an error in a file. One with no location is about a flag, and harmless."""
-    return diagnostic.severity >= _ERROR and library.position(diagnostic.location)[0] != 0
+def _errors(parsed: ParsedUnit) -> list[Any]:
+    """Return the errors that may have cost a declaration or a call."""
+
+    @cache
+    def is_harmless(handle: int) -> bool:
+        # An error with no location is about a flag.
+        return not handle or builtin_headers.is_intrinsics(library.file_name(handle))
+
+    errors = (diagnostic for diagnostic in parsed.diagnostics if diagnostic.severity >= _ERROR)
+    return [
+        error for error in errors if error.severity >= _FATAL or not is_harmless(library.position(error.location)[0])
+    ]
 
 
 def _untrusted_bodies(errors: list[Any], walk: _Walk, unit: TranslationUnit) -> set[_Body] | None:
@@ -221,6 +231,8 @@ def _untrusted_bodies(errors: list[Any], walk: _Walk, unit: TranslationUnit) -> 
             if not around:
                 return None
             untrusted |= around
+        elif builtin_headers.is_builtin(library.file_name(library.position(error.location)[0])):
+            return None
     return untrusted
 
 

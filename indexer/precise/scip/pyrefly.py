@@ -33,11 +33,13 @@ _OPTIONS = (
 )
 
 
-def can_run_pyrefly(job: PreciseJob) -> bool:
-    return any(path.endswith(_SUFFIXES) for path in job.indexed) and _program() is not None
+def has_python(job: PreciseJob) -> bool:
+    return any(path.endswith(_SUFFIXES) for path in job.indexed)
 
 
 def run_pyrefly(job: PreciseJob) -> PassResult:
+    if _program() is None:
+        return PassResult({}, "pyrefly is not installed, so Python keeps its fast edges", [])
     folder = job.folder / "pyrefly"
     tracked = tracked_files(job.objects, job.objects.tree(job.commit))
     layout = lay_out(folder, {path: tracked[path] for path in job.indexed if path.endswith(_SUFFIXES)})
