@@ -9,10 +9,10 @@ inputs:
     description: A token that may read the repository and the namespaces to check. Without one, only documents are checked.
     default: ""
   base:
-    description: The revision to compare with. By default, the pull request's target, or what was there before the push. With neither a base nor a server, every document is checked.
+    description: The revision to compare with. By default, only the commits of the pull request, the merge group or the push are checked. With neither a base nor a server, every document is checked.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
   blocking:
-    description: Whether the step fails when a document becomes wrong or a note stale, or when there is a url but no token.
+    description: Whether the step fails when a document becomes wrong or a note stale, or when the check cannot be made, as with a url but no token.
     default: "false"
   strict:
     description: Whether a change that is unrelated to its note counts too. Otherwise those are folded into one notice.
@@ -35,6 +35,10 @@ runs:
         ANCHORLINE_URL: ${{ inputs.url }}
         ANCHORLINE_TOKEN: ${{ inputs.token }}
         BASE: ${{ inputs.base }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        BEFORE: ${{ github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         BLOCKING: ${{ inputs.blocking }}
         STRICT: ${{ inputs.strict }}
         SOURCE: ${{ inputs.source }}

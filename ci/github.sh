@@ -33,31 +33,77 @@ if [[ $BASE =~ ^0{40,}$ ]]; then
 fi
 [ -n "$BASE" ] || [ -z "$ANCHORLINE_URL" ] || fail "This event has nothing to compare with. Give the input 'base'."
 
+# An advisory check that cannot be made must not stop the steps and jobs that follow it.
+give_up() {
+    [ -n "$advisory" ] || fail "$1"
+    echo "::warning::Nothing was checked. $1"
+    exit 0
+}
+
 folder=$(cd -- "$CHECKOUT" && pwd)
 in_checkout() {
     env -u ANCHORLINE_TOKEN GIT_TERMINAL_PROMPT=0 git -C "$folder" "$@"
 }
-reaches_base() {
-    [ -z "$BASE" ] || in_checkout merge-base --end-of-options "$BASE" HEAD >/dev/null 2>&1
+commit_at() {
+    in_checkout rev-parse --quiet --verify --end-of-options "$1^{commit}"
 }
-# actions/checkout takes a single commit by default. A server has the history already, and needs only the merge base.
-if [ "$(in_checkout rev-parse --is-shallow-repository)" = true ] && { [ -z "$ANCHORLINE_URL" ] || ! reaches_base; }; then
-    wanted=("$(in_checkout rev-parse HEAD)")
-    if [[ $BASE =~ ^[0-9a-f]{40,}$ ]]; then wanted+=("$BASE"); fi
-    in_checkout fetch --quiet --no-tags --no-recurse-submodules --unshallow origin "${wanted[@]}" ||
-        echo "::warning::The checkout is shallow, and its history could not be fetched. Give actions/checkout 'fetch-depth: 0'."
-    reaches_base || fail "The checkout does not reach the base. Give actions/checkout 'fetch-depth: 0'."
+fetch() {
+    in_checkout fetch --quiet --no-tags --no-recurse-submodules "$@"
+}
+# Prints a branch's newest commit. A checkout that keeps no credentials has it only with fetch-depth 0.
+tip_of() {
+    if fetch origin "refs/heads/$1" 2>/dev/null; then commit_at FETCH_HEAD; else commit_at "refs/remotes/origin/$1"; fi
+}
+reaches_base() {
+    [ -z "$BASE" ] || in_checkout merge-base --end-of-options "$BASE" "$head" >/dev/null 2>&1
+}
+
+head=$(commit_at HEAD) || fail "The folder is no checkout. Run actions/checkout first."
+# A branch whose commits the change may have taken in, and is not to blame for.
+upstream=""
+if [ -n "$PULL_BASE" ] && [ "$BASE" = "$PULL_BASE" ]; then
+    # The commit's own text has its parents even in a shallow checkout.
+    read -r first second _ <<<"$(in_checkout cat-file commit "$head" | sed -n '/^$/,$d; s/^parent //p' | tr '\n' ' ')"
+    if [ "$second" = "$PULL_HEAD" ]; then
+        # GitHub's trial merge. The event's base can be older than the commit that it was merged into.
+        BASE=$first
+    else
+        # The checkout is the pull request's head or, for pull_request_target, none of its commits.
+        head=$PULL_HEAD upstream=$GITHUB_BASE_REF
+    fi
+elif [ -n "$BEFORE" ] && [ "$BASE" = "$BEFORE" ] && [ "$GITHUB_REF" != "refs/heads/$DEFAULT_BRANCH" ]; then
+    upstream=$DEFAULT_BRANCH
 fi
+
+# actions/checkout takes a single commit by default. A server has the history already, and needs only the merge base.
+if [ "$(in_checkout rev-parse --is-shallow-repository)" = true ]; then
+    if [ -z "$ANCHORLINE_URL" ] || [ -n "$upstream" ] || ! reaches_base; then
+        fetch --unshallow origin "$(commit_at HEAD)" ||
+            echo "::warning::The checkout is shallow, and its history could not be fetched. Give actions/checkout 'fetch-depth: 0'."
+    fi
+fi
+for commit in "$head" "$BASE"; do
+    # The commit from before a force push is on no branch, and may be gone.
+    if [[ $commit =~ ^[0-9a-f]{40,}$ ]] && ! commit_at "$commit" >/dev/null; then fetch origin "$commit" || true; fi
+done
+if [ -n "$upstream" ] && tip=$(tip_of "$upstream") && fork=$(in_checkout merge-base "$tip" "$head"); then
+    in_checkout merge-base --is-ancestor "$fork" "$BASE" 2>/dev/null || BASE=$fork
+fi
+reaches_base || give_up "The checkout does not reach the base. Give actions/checkout 'fetch-depth: 0'."
 
 # Python must not start in the checkout, where it could import the pull request's files.
 cd "$(mktemp -d "$RUNNER_TEMP/anchorline.XXXXXX")"
-"$PYTHON" -I -m venv venv
+"$PYTHON" -I -m venv venv || give_up "The input 'python' must name Python 3.11 or later."
 env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet --disable-pip-version-check \
-    -- "${SOURCE:-$GITHUB_ACTION_PATH}"
+    -- "${SOURCE:-$GITHUB_ACTION_PATH}" || give_up "Anchorline could not be installed."
 
 export ANCHORLINE_HOME=$PWD/home ANCHORLINE_EMBEDDING_MODEL=none
 trap "venv/bin/anchorline stop >/dev/null" EXIT
 # An event with no base, such as a schedule, checks every document.
 question=(drift)
 [ -z "$BASE" ] || question=(check --base="$BASE" ${strictness:+"$strictness"})
-venv/bin/anchorline -C "$folder" "${question[@]}" --committed --format github ${advisory:+"$advisory"}
+[ "$head" = "$(commit_at HEAD)" ] || question+=(--at="$head")
+status=0
+venv/bin/anchorline -C "$folder" "${question[@]}" --committed --format github ${advisory:+"$advisory"} || status=$?
+[ $status = 0 ] || [ -z "$advisory" ] || give_up "The log of this step says why."
+exit $status

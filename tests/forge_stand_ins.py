@@ -77,7 +77,10 @@ class Pull:
     base: str = "main"
     fork: bool = False
     is_open: bool = True
-    pipeline: int = 0
+    pipeline: int = 55
+    """On GitLab, the id of its head pipeline, or 0. `pipeline_fields` has what is unusual about that."""
+    pipeline_fields: dict = field(default_factory=dict)
+    jobs: tuple = ("tests",)
     comments: list = field(default_factory=list)
     threads: list = field(default_factory=list)
     """Comments on lines of the diff. A reply has `in_reply_to_id`."""
@@ -228,7 +231,6 @@ class GitHub(StandIn):
 
 class GitLab(StandIn):
     name, api, ref, failure = "gitlab", "/api/v4", "refs/merge-requests/{}/head", "failed"
-    is_gated = False
     author_field, longest_comment, files = "author", 1_000_000, "https://forge.example/team/shop/-/blob"
 
     def routes(self):
@@ -236,7 +238,9 @@ class GitLab(StandIn):
         pull = rf"{project}/merge_requests/(?P<pull>\d+)"
         return {
             "GET /api/v4/user": lambda request, user: (200, user, {}),
-            f"GET {project}": lambda request, user: (200, {"only_allow_merge_if_pipeline_succeeds": self.is_gated}, {}),
+            f"GET {project}/pipelines": self.list_pipelines,
+            rf"GET {project}/repository/commits/(\w+)": self.get_commit,
+            rf"GET {project}/repository/commits/(\w+)/statuses": self.list_jobs,
             f"GET {project}/merge_requests": self.list_pulls,
             f"GET {pull}": self.get_pull,
             f"GET {pull}/notes": self.list_comments,
@@ -269,9 +273,27 @@ class GitLab(StandIn):
     def signed_in(self, request):
         return request.headers.get("PRIVATE-TOKEN") == TOKEN and BOT
 
+    def pipeline(self, pull):
+        usual = {"id": pull.pipeline, "sha": pull.head, "project_id": 1, "ref": pull.branch, "status": "running"}
+        return usual | pull.pipeline_fields if pull.pipeline else None
+
+    def pulls_tested_at(self, commit, number):
+        tested = [(pull, run) for pull in self.pulls.values() if (run := self.pipeline(pull))]
+        return [pull for pull, run in tested if (run["sha"], run["id"], run["project_id"]) == (commit, number, 1)]
+
+    def list_pipelines(self, request, user):
+        return self.page(request, [run for run in map(self.pipeline, self.pulls.values()) if run])
+
+    def get_commit(self, request, user, commit):
+        return 200, {"parent_ids": self.repo.git("rev-parse", f"{commit}^@").split()}, {}
+
+    def list_jobs(self, request, user, commit):
+        pulls = self.pulls_tested_at(commit, number := int(request.query["pipeline_id"]))
+        return self.page(request, [{"name": name, "pipeline_id": number} for pull in pulls for name in pull.jobs])
+
     def add_status(self, request, user, commit):
-        if not ({"ref", "pipeline_id"} & request.json.keys() or self.repo.git("branch", "--contains", commit)):
-            return 404, {"message": "404 References for commit Not Found"}, {}
+        if "pipeline_id" in request.json and not self.pulls_tested_at(commit, request.json["pipeline_id"]):
+            return 404, {"message": "404 Pipeline for pipeline_id, sha and ref Not Found"}, {}
         return super().add_status(request, user, commit)
 
     def shown(self, pull):
@@ -285,5 +307,5 @@ class GitLab(StandIn):
             "source_project_id": 2 if pull.fork else 1,
             "target_project_id": 1,
             "diff_refs": {"base_sha": "1" * 40, "start_sha": "2" * 40, "head_sha": pull.head},
-            "head_pipeline": {"id": pull.pipeline, "sha": pull.head, "project_id": 1} if pull.pipeline else None,
+            "head_pipeline": self.pipeline(pull),
         }

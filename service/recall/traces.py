@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import secrets
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from ...core.errors import InvalidInput
 from ...core.settings import Settings
@@ -18,13 +22,21 @@ if TYPE_CHECKING:
 Attributes = Mapping[str, str | float | Sequence[str]]
 
 _SEND_SECONDS = 3
+# Each of these tells the exporter which authorities to trust, and so takes precedence over git's.
+_CERTIFICATE_VARIABLES = (
+    "OTEL_EXPORTER_OTLP_CERTIFICATE",
+    "OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+)
 
 
 class Traces:
     """The sender of traces. OpenTelemetry's own thread sends them, and only logs a failure."""
 
     def __init__(self, settings: Settings) -> None:
-        self._sender = _sender(settings) if settings.traces_url else None
+        self._bundle = _certificate_bundle(settings.traces_url)
+        self._sender = _sender(settings, self._bundle.name if self._bundle else None) if settings.traces_url else None
 
     def send_recall(self, run: Run | None, started: float, question: str, found: list[str], answerable: bool) -> None:
         attributes = {
@@ -64,6 +76,8 @@ class Traces:
     def close(self) -> None:
         if self._sender:
             self._sender.shutdown()
+        if self._bundle:
+            self._bundle.close()
 
     def _send(self, name: str, run: Run | None, started: float, attributes: Attributes, failed: bool = False) -> None:
         """Send one span. The span called `run` is the parent of the run's others."""
@@ -92,7 +106,7 @@ class Traces:
         self._sender.on_end(span)
 
 
-def _sender(settings: Settings) -> SpanProcessor:
+def _sender(settings: Settings, certificate_file: str | None) -> SpanProcessor:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
@@ -100,4 +114,24 @@ def _sender(settings: Settings) -> SpanProcessor:
     if not all(name.strip() and equals for name, equals, _ in pairs):
         raise InvalidInput("Each header in the setting traces_headers must be written as Name=value.")
     headers = {name.strip(): value.strip() for name, _, value in pairs}
-    return BatchSpanProcessor(OTLPSpanExporter(settings.traces_url, headers=headers, timeout=_SEND_SECONDS))
+    exporter = OTLPSpanExporter(settings.traces_url, certificate_file, headers=headers, timeout=_SEND_SECONDS)
+    return BatchSpanProcessor(exporter)
+
+
+def _certificate_bundle(url: str) -> IO[bytes] | None:
+    """Return a temporary file of the usual authorities and git's, if git has any. The exporter takes only one file."""
+    parts = urlsplit(url)
+    if parts.scheme != "https" or any(name in os.environ for name in _CERTIFICATE_VARIABLES):
+        return None
+    import ssl
+
+    import httpx
+
+    from ...core.certificates import trusted_by_git, trusting
+
+    if not os.path.isfile(file := trusted_by_git(f"https://{parts.netloc.rpartition('@')[2]}").file):
+        return None
+    usual = trusting(httpx.create_ssl_context()).get_ca_certs(binary_form=True)
+    bundle = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
+    bundle.write("".join(map(ssl.DER_cert_to_PEM_cert, usual)).encode() + Path(file).read_bytes())
+    return bundle

@@ -4,12 +4,14 @@ import ssl
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
+from types import SimpleNamespace
 
 import pytest
 from anchorline.client import proxy, remote
 from anchorline.core.errors import Unavailable
 from anchorline.service import model_apis
 from anchorline.service.http_clients import HttpClients
+from anchorline.service.recall.traces import Traces
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -42,7 +44,7 @@ def authority(tmp_path_factory):
 
 @pytest.fixture
 def tell_git(authority, monkeypatch, tmp_path):
-    for name in ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH"):
+    for name in ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings := tmp_path / "gitconfig"))
     return lambda url: settings.write_text(f'[http "{url}"]\nsslCAInfo = {authority[0]}\n')
@@ -89,6 +91,13 @@ def test_an_authority_that_git_has_for_one_repository_serves_its_forges_api(serv
     tell_git(repository := f"{server.url}/team/shop.git")
     with closing(HttpClients()) as clients:
         assert clients.to(server.url, repository).get(server.url).is_success
+
+
+def test_traces_reach_a_collector_that_git_trusts(server, tell_git):
+    tell_git(server.url)
+    with closing(Traces(SimpleNamespace(traces_url=f"{server.url}/v1/traces", traces_headers=()))) as traces:
+        traces.send_recall(None, 0, "How long?", [], answerable=False)
+    assert [request.path for request in server.requests] == ["/v1/traces"]
 
 
 def test_other_failures_name_their_cause():

@@ -36,13 +36,14 @@ def test_its_own_comment_is_found_on_any_page_and_a_copy_is_left_alone(shop, for
 
 @on_both
 def test_polling_finds_what_webhooks_missed_and_costs_little_otherwise(shop, forge):
-    forge.pulls |= {number: Pull(number, "unborn", "") for number in range(2, 103)}
+    forge.pulls |= {number: Pull(number, "unborn", "", pipeline=0) for number in range(2, 103)}
     pull = shop.propose(retries(5))
     shop.run("pull_requests")
     assert "retries=5" in shop.body()
     forge.requests.clear()
     shop.run("pull_requests")
-    assert [request.query.get("page") for request in forge.requests] == [None, "2"]
+    pipelines = [None] if forge.name == "gitlab" else []
+    assert [request.query.get("page") for request in forge.requests] == [None, "2", *pipelines]
 
     shop.propose(retries(6))
     shop.run("pull_requests")

@@ -148,7 +148,7 @@ def test_a_fork_is_checked_and_settled_by_its_commit(shop, forge):
     pull = shop.push(MORE_RETRIES, branch="main", fork=True)
     shop.push({"other.py": "x = 1\n"}, 2, branch="main", fork=True)
     assert f"?repo=shop&at={pull.head})" in shop.body()
-    assert forge.statuses[0].get("ref") == ("refs/merge-requests/1/head" if forge.name == "gitlab" else None)
+    assert forge.statuses[0]["sha"] == pull.head
     shop("note_review", action="confirm", override=True, **where_commands_point(shop.body()))
     assert "makes no note stale now" in shop.body()
     assert shop("note_show", id=shop.note)["state"] == "fresh"
@@ -188,7 +188,7 @@ def test_only_open_namespaces_are_posted_or_counted(shop, forge):
 
 @on_both
 def test_the_status_blocks_only_when_told_to(shop, forge):
-    pull = shop.push(MORE_RETRIES, pipeline=55)
+    pull = shop.push(MORE_RETRIES)
     shop("bot_configure", status="blocking")
     shop("bot_configure", status="off")
     shop.push(mail(send(retries=6), refund()))
@@ -213,15 +213,6 @@ def test_who_may_change_what(shop, make_caller):
         with pytest.raises(error):
             shop("bot_configure", by=by, **fields)
     assert shop("bot_show")["namespaces"] == ["shop", "team"]
-
-
-@on_both
-def test_a_status_is_never_the_only_pipeline_that_lets_a_merge_through(shop, forge):
-    forge.is_gated = True
-    shop.push(MORE_RETRIES)
-    assert len(forge.statuses) == (0 if forge.name == "gitlab" else 1)
-    shop.push(mail(send(retries=6), refund()), 2, branch="tested", pipeline=55)
-    assert forge.statuses[-1]["state"] == "success"
 
 
 def test_an_unrelated_change_starts_no_comment_and_blocks_no_merge(shop, forge):

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import time
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from ...anchors.parts.folders import with_folders
-from ...core.errors import NotFound, Unavailable
+from ...core.errors import AnchorlineError, NotFound, Unavailable
 from ...indexer.git.objects import MEMORY_BRANCH, changed_paths, is_memory_commit
-from ...memory.repositories import bots, watches
+from ...memory.repositories import bots, repositories, watches
 from ...memory.repositories.bots import Bot, PullRequestState, StatusMode
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.watches import Forge, Watch
 from ...service.home import Home
-from ...service.jobs import enqueue
+from ...service.jobs import Postponed, enqueue
 from ...service.repositories.fetching import fetch_pull_request
 from ...service.staleness.ancestry import merge_base
 from ..forges.client import ForgeClient, PullRequest, Status
@@ -27,6 +28,9 @@ from .suggestions import post_suggestions
 from .users import effect_on_users
 
 _CLIENTS = {Forge.GITHUB: GitHub, Forge.GITLAB: GitLab, Forge.GITEA: Gitea, Forge.FORGEJO: Gitea}
+# Most failures pass within seconds, and a failing status would take the pull request out of a merge queue.
+_SILENT_ATTEMPTS = 3
+_NOT_CHECKED = "This change could not be checked; `anchorline job list` says why"
 
 
 def poll_job(home: Home, job: QueuedJob) -> None:
@@ -36,13 +40,33 @@ def poll_job(home: Home, job: QueuedJob) -> None:
     is_idle = bots.of(database, repository).is_idle
     if not (watch and watch.can_use_api) or (is_idle and not known):
         return
-    listed = {pull.number: pull for pull in _client(home, watch).open_pull_requests() if pull.head}
+    forge = _client(home, watch)
+    listed = {pull.number: pull for pull in forge.open_pull_requests() if pull.head}
     bots.forget_pull_requests(database, repository, known.keys() - listed.keys())
-    for number in listed.keys() & known.keys() if is_idle else listed:
-        pull, seen = listed[number], known.get(number, PullRequestState(number))
+    pulls = [pull for pull in listed.values() if pull.number in known or not is_idle]
+    marks, earlier = _marks(home, forge, pulls), home.pull_request_marks.get(repository.id, {})
+    for pull in pulls:
+        seen, mark = known.get(pull.number, PullRequestState(pull.number)), marks.get(pull.number)
         is_due = seen.due_at is not None and seen.due_at <= time.time()
-        if is_due or (seen.head, seen.base_branch) != (pull.head, pull.base_branch):
-            enqueue(home, "pull_request", repository, str(number), f"{pull.head} {pull.base_branch}")
+        is_pushed = (seen.head, seen.base_branch) != (pull.head, pull.base_branch)
+        if is_due or is_pushed or (mark and mark != earlier.get(pull.number)):
+            version = _digest(repr((pull.head, pull.base_branch, mark)))
+            enqueue(home, "pull_request", repository, str(pull.number), version)
+    home.pull_request_marks[repository.id] = marks
+
+
+def _marks(home: Home, forge: ForgeClient, pulls: Sequence[PullRequest]) -> dict[int, Hashable]:
+    """Return what else each status depends on: pipelines, the merge queue, and a target that no job follows."""
+    if not pulls:
+        return {}
+    repository, marks = forge.watch.repository, {}
+    of_forge, indexed = forge.status_marks(pulls), repositories.branches(home.database, repository)
+    tips = home.mirror(repository).branch_tips() if any(pull.base_branch not in indexed for pull in pulls) else {}
+    for pull in pulls:
+        mark = (of_forge.get(pull.number), None if pull.base_branch in indexed else tips.get(pull.base_branch))
+        if any(mark):
+            marks[pull.number] = mark
+    return marks
 
 
 def pull_request_job(home: Home, job: QueuedJob) -> None:
@@ -57,18 +81,36 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
     if (pull := _open_pull_request(forge, number)) is None:
         bots.forget_pull_requests(database, repository, [number])
         return
+    try:
+        problem = _update(home, forge, pull, seen)
+    except Postponed:
+        raise
+    except Exception:
+        # A required status that never comes would hold up the merge, and say nothing of why.
+        if job.attempts >= _SILENT_ATTEMPTS and (seen := bots.find_pull_request(database, repository, number)):
+            _post_status(bots.of(database, repository), forge, pull, seen, Status(False, _NOT_CHECKED))
+        raise
+    if problem:
+        raise problem
+
+
+def _update(home: Home, forge: ForgeClient, pull: PullRequest, seen: PullRequestState) -> Exception | None:
+    """Check the pull request and post the results. Return a failure that did not keep its status from being posted."""
+    database, watch, repository, number = home.database, forge.watch, forge.watch.repository, pull.number
     if fetch_pull_request(home, watch, number) != pull.head:
         raise Unavailable(f"The forge's API and its git do not yet agree on the head of pull request {number}.")
     if pull.base_branch == MEMORY_BRANCH or is_memory_commit(home.mirror(repository).objects, pull.head):
+        seen = _post_status(bots.of(database, repository), forge, pull, seen, Status(True, "It holds no code to check"))
         # On record as seen, so that no poll asks again.
-        bots.save_pull_request(database, repository, PullRequestState(number, pull.head, pull.base_branch))
-        return
+        state = PullRequestState(number, pull.head, pull.base_branch, status=seen.status)
+        bots.save_pull_request(database, repository, state)
+        return None
     with home.lock(repository):
         base = _merge_base(home, watch, pull)
         if base == pull.head == seen.head and seen.merge_base != base:
             # The pull request is being merged, and its comment stays as the record of what it did.
             bots.save_pull_request(database, repository, seen._replace(due_at=None))
-            return
+            return None
     # This can take a while, so it comes first: a namespace that is closed meanwhile must not be posted.
     bot = bots.of(database, repository)
     documents = effect_on_documents(home, bot, forge, pull, base) if bot.checks_documents else None
@@ -80,21 +122,27 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
         findings = _findings(home, bot, forge, pull, base)
     # Closing a repository meanwhile has enqueued this job again, and that one says what is left.
     report = replace(findings.report, documents=documents, users=users if searched <= set(bot.users) else None)
-    seen = _post_comment(home, bot, forge, seen, report)
-    seen = _post_status(bot, forge, pull, seen, report)
-    if documents:
-        bots.save_pull_request(database, repository, seen)  # So that a retry does not post the status again.
-        if documents.failure:
-            raise documents.failure
-        post_suggestions(forge, home.mirror(repository).objects, pull, base, [line for line, _ in documents.lines])
-    if users and users.failure:
-        bots.save_pull_request(database, repository, seen)
-        raise users.failure
+    problem = (documents and documents.failure) or (users and users.failure)
+    try:
+        seen = _post_comment(home, bot, forge, seen, report)
+    except AnchorlineError as error:  # As when the conversation is locked. The status is owed all the same.
+        seen, problem = seen._replace(comment=""), error
+    is_settled = not (report.needs_action or report.is_incomplete)
+    seen = _post_status(bot, forge, pull, seen, Status(is_settled, report.status))
+    if documents and not documents.failure:
+        lines = [line for line, _ in documents.lines]
+        try:
+            post_suggestions(forge, home.mirror(repository).objects, pull, base, lines)
+        except AnchorlineError as error:
+            problem = problem or error
+    if problem:
+        return problem
     if bot.is_idle:
         bots.forget_pull_requests(database, repository, [number])
     else:
         now = {"head": pull.head, "base_branch": pull.base_branch, "merge_base": base, "due_at": findings.expires_at}
         bots.save_pull_request(database, repository, seen._replace(**now))
+    return None
 
 
 def branch_moved_job(home: Home, job: QueuedJob) -> None:
@@ -167,19 +215,23 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestSta
 
 
 def _post_status(
-    bot: Bot, forge: ForgeClient, pull: PullRequest, seen: PullRequestState, report: Report
+    bot: Bot, forge: ForgeClient, pull: PullRequest, seen: PullRequestState, status: Status
 ) -> PullRequestState:
-    is_settled = not (report.needs_action or report.is_incomplete)
-    status = Status(is_settled or bot.status is not StatusMode.BLOCKING, report.status)
+    """Post the status as the bot's mode has it, unless it is there already. Save and return the new state."""
+    database = forge.home.database
+    status = status._replace(passes=status.passes or bot.status is not StatusMode.BLOCKING)
     if bot.status is StatusMode.OFF or bot.is_idle:
         # A status cannot be taken back, so one that was posted is replaced.
-        if not (seen.status and seen.head == pull.head):
+        if not (seen.status and seen.head in ("", pull.head)):
             return seen._replace(status="")
         status = Status(True, "Notes are no longer checked")
-    if (digest := _digest(repr((pull.head, pull.pipeline, status)))) != seen.status:
-        bots.save_pull_request(forge.home.database, bot.repository, seen._replace(status="unknown"))
-        forge.set_status(pull, status)
-    return seen._replace(status=digest)
+    commits = forge.status_commits(pull)
+    if (digest := _digest(repr((commits, pull.pipeline, status)))) != seen.status:
+        bots.save_pull_request(database, bot.repository, seen._replace(status="unknown"))
+        for commit in commits:
+            forge.set_status(pull, commit, status)
+        bots.save_pull_request(database, bot.repository, seen := seen._replace(status=digest))
+    return seen
 
 
 def _digest(text: str) -> str:

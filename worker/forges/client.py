@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar, NamedTuple, TypeVar
 from urllib.parse import quote, urlsplit
@@ -29,6 +29,12 @@ _USUAL_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 3_600
 
 
+class Pipeline(NamedTuple):
+    id: int
+    commit: str
+    """The pull request's head, or a merge with its target."""
+
+
 class PullRequest(NamedTuple):
     number: int
     is_open: bool
@@ -37,8 +43,8 @@ class PullRequest(NamedTuple):
     """The source branch. Empty for a fork's, whose name may be that of any branch of ours."""
     base_branch: str
     url: str
-    pipeline: int = 0
-    """On GitLab, the project's pipeline for `head`."""
+    pipeline: Pipeline | None = None
+    """On GitLab, the project's pipeline that decides whether it may be merged."""
     diff_refs: Mapping[str, str | None] | None = None
     """On GitLab, the commits that identify its latest diff."""
 
@@ -108,7 +114,15 @@ class ForgeClient(ABC):
         """Return the comments written by the account that the bot signs in as."""
 
     @abstractmethod
-    def set_status(self, pull: PullRequest, status: Status) -> None: ...
+    def status_commits(self, pull: PullRequest) -> list[str]:
+        """Return the commits on which the forge looks for the pull request's status now."""
+
+    @abstractmethod
+    def set_status(self, pull: PullRequest, commit: str, status: Status) -> None: ...
+
+    @abstractmethod
+    def status_marks(self, pulls: Sequence[PullRequest]) -> Mapping[int, Hashable]:
+        """Return, by number, a value that changes when a pull request may need its status again without a push."""
 
     @abstractmethod
     def own_threads(self, number: int) -> list[Thread]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from ...service.repositories.credentials import app_jwt
 from .client import STATUS_NAME, Comment, ForgeClient, LineInDiff, PullRequest, Status, Thread
+from .merge_queue import queued_pull_request
 
 
 class _Project(Struct):
@@ -88,10 +89,24 @@ class GitHub(ForgeClient):
             me = self.get("user", _User).id
         return [comment for comment in comments if comment.user and me in (comment.user.id, comment.user.login)]
 
-    def set_status(self, pull: PullRequest, status: Status) -> None:
+    def status_commits(self, pull: PullRequest) -> list[str]:
+        return [pull.head, *self._queued_commits().get(pull.number, ())]
+
+    def set_status(self, pull: PullRequest, commit: str, status: Status) -> None:
         state = "success" if status.passes else "failure"
         fields = {"state": state, "context": STATUS_NAME, "description": status.description, "target_url": pull.url}
-        self.send("POST", self.route(f"statuses/{pull.head}"), fields)
+        self.send("POST", self.route(f"statuses/{commit}"), fields)
+
+    def status_marks(self, pulls: Sequence[PullRequest]) -> dict[int, tuple[str, ...]]:
+        return self._queued_commits()
+
+    def _queued_commits(self) -> dict[int, tuple[str, ...]]:
+        """Return the commits that the merge queue had made for each pull request at the last fetch."""
+        queued: dict[int, tuple[str, ...]] = {}
+        for branch, tip in sorted(self.home.mirror(self.watch.repository).branch_tips().items()):
+            if number := queued_pull_request(f"refs/heads/{branch}"):
+                queued[number] = (*queued.get(number, ()), tip)
+        return queued
 
     def route(self, rest: str) -> str:
         return f"repos/{quote(self.watch.project)}/{rest}"

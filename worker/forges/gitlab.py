@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from msgspec import Struct
 
-from ...core.errors import NotFound, Unavailable
-from .client import STATUS_NAME, Comment, ForgeClient, LineInDiff, PullRequest, Status, Thread
+from ...core.errors import Forbidden, NotFound, Unavailable
+from .client import STATUS_NAME, Comment, ForgeClient, LineInDiff, Pipeline, PullRequest, Status, Thread
 
 
-class _Pipeline(Struct):
+class _Pipeline(Struct, frozen=True):
     id: int
     sha: str
     project_id: int = 0
+    ref: str | None = None
+    status: str = ""
+
+    def is_for(self, pull: PullRequest) -> bool:
+        return self.sha == pull.head or (self.ref or "").startswith(f"refs/merge-requests/{pull.number}/")
 
 
 class _MergeRequest(Struct):
@@ -33,15 +37,22 @@ class _MergeRequest(Struct):
     def as_pull_request(self) -> PullRequest:
         branch = self.source_branch if self.source_project_id == self.target_project_id else ""
         run = self.head_pipeline
-        pipeline = run.id if run and (run.sha, run.project_id) == (self.sha, self.target_project_id) else 0
+        # A fork's pipeline is out of reach, and a passing job would turn a skipped one into a success.
+        can_join = run and run.project_id == self.target_project_id and run.status != "skipped"
+        pipeline = Pipeline(run.id, run.sha) if run and can_join else None
         is_open = self.state == "opened"
         return PullRequest(
             self.iid, is_open, self.sha or "", branch, self.target_branch, self.web_url, pipeline, self.diff_refs
         )
 
 
-class _Project(Struct):
-    only_allow_merge_if_pipeline_succeeds: bool | None = None
+class _Commit(Struct):
+    parent_ids: list[str]
+
+
+class _Job(Struct):
+    name: str
+    pipeline_id: int | None = None
 
 
 class _User(Struct):
@@ -100,21 +111,31 @@ class GitLab(ForgeClient):
         fields = {"body": body, "position": {**pull.diff_refs, **position}}
         self.send("POST", self.route(f"merge_requests/{pull.number}/discussions"), fields)
 
-    def set_status(self, pull: PullRequest, status: Status) -> None:
-        # The pipeline that GitLab would make for the status must not stand in for tests that never ran.
-        if status.passes and not pull.pipeline and self._merges_depend_on_pipelines():
-            return
+    def status_commits(self, pull: PullRequest) -> list[str]:
+        """Return the commit of the pipeline to join, if any. A pipeline must never pass on our status alone."""
+        if not (pipeline := pull.pipeline):
+            return []
+        commit = self.route(f"repository/commits/{pipeline.commit}")
+        # After a push, GitLab goes on naming the earlier pipeline until there is a new one.
+        if pipeline.commit != pull.head and pull.head not in self.get(commit, _Commit).parent_ids[1:]:
+            return []
+        jobs = self.pages(f"{commit}/statuses?pipeline_id={pipeline.id}&per_page=100", _Job)
+        others = (job for job in jobs if job.name != STATUS_NAME and job.pipeline_id in (None, pipeline.id))
+        return [pipeline.commit] if any(others) else []
+
+    def set_status(self, pull: PullRequest, commit: str, status: Status) -> None:
+        assert pull.pipeline
         state = "success" if status.passes else "failed"
         fields = {"state": state, "name": STATUS_NAME, "description": status.description, "target_url": pull.url}
-        # Without a pipeline to join, GitLab makes one for the ref. A fork's commit is on no branch here.
-        ref = pull.branch or f"refs/merge-requests/{pull.number}/head"
-        where = {"pipeline_id": pull.pipeline} if pull.pipeline else {"ref": ref}
-        self.send("POST", self.route(f"statuses/{pull.head}"), fields | where)
+        self.send("POST", self.route(f"statuses/{commit}"), fields | {"pipeline_id": pull.pipeline.id})
 
-    def _merges_depend_on_pipelines(self) -> bool:
-        with suppress(NotFound):  # Posting the status then fails too, and says so.
-            return bool(self.get(self.route("").rstrip("/"), _Project).only_allow_merge_if_pipeline_succeeds)
-        return False
+    def status_marks(self, pulls: Sequence[PullRequest]) -> dict[int, tuple[_Pipeline, ...]]:
+        """Return each merge request's recent pipelines. The list of merge requests names none."""
+        try:
+            recent = self.get(self.route("pipelines?per_page=100"), list[_Pipeline])
+        except (Forbidden, NotFound):  # The project has CI turned off.
+            return {}
+        return {pull.number: tuple(run for run in recent if run.is_for(pull)) for pull in pulls}
 
     def route(self, rest: str) -> str:
         return f"projects/{quote(self.watch.project, safe='')}/{rest}"

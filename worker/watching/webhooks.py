@@ -23,11 +23,13 @@ from ...memory.repositories.repositories import Repository
 from ...memory.repositories.watches import Forge
 from ...service.home import Home
 from ...service.jobs import enqueue
+from ..forges.merge_queue import queued_pull_request
 
 # Another writer may hold the database for longer than a forge waits. The job is then written after the answer.
 _RECORDING_SECONDS = 0.5
-_REF_EVENTS = frozenset({"push", "create", "delete", "ping", "Push Hook", "Tag Push Hook"})
-_PULL_EVENTS = frozenset({"pull_request", "Merge Request Hook"})
+_REF_EVENTS = frozenset({"create", "delete", "ping", "Push Hook", "Tag Push Hook"})
+# On GitHub, a push may be the merge queue's.
+_PULL_EVENTS = frozenset({"pull_request", "merge_group", "push", "Merge Request Hook"})
 _EVENT_HEADERS = {
     Forge.GITHUB: ("x-github-event",),
     Forge.GITLAB: ("x-gitlab-event",),
@@ -43,14 +45,21 @@ class Hint:
 
     refs_changed: bool = False
     pull_request: int = 0
+    pipelines_changed: bool = False
 
 
 class _Attributes(Struct):
     iid: int = 0
 
 
+class _MergeGroup(Struct):
+    head_ref: str = ""
+
+
 class _PullEvent(Struct):
     number: int = 0
+    ref: str = ""
+    merge_group: _MergeGroup | None = None
     object_attributes: _Attributes | None = None
 
 
@@ -71,18 +80,22 @@ def accept_delivery(home: Home, caller: Caller, name: str, headers: Mapping[str,
             "Check the name, and the --secret and --forge that `anchorline repo add` was given.",
         )
     hint = read_hint(watch.forge, headers, body)
-    counted.labels("accepted" if hint.refs_changed else "ignored").inc()
-    if hint.refs_changed:
+    is_accepted = hint != Hint()
+    counted.labels("accepted" if is_accepted else "ignored").inc()
+    if is_accepted:
         key = ("delivery", watch.repository.id, hint)
         with suppress(TimeoutError):
             home.background.submit(key, _record, home, watch.repository, hint, urgent=True).result(_RECORDING_SECONDS)
-    return hint.refs_changed
+    return is_accepted
 
 
 def _record(home: Home, repository: Repository, hint: Hint) -> None:
     with home.database.write():
-        watches.record_delivery(home.database, repository)
-        enqueue(home, "fetch", repository)
+        if hint.refs_changed:
+            watches.record_delivery(home.database, repository)
+            enqueue(home, "fetch", repository)
+        if hint.pipelines_changed:
+            enqueue(home, "pull_requests", repository)
         if hint.pull_request:
             enqueue(home, "pull_request", repository, str(hint.pull_request))
 
@@ -103,11 +116,13 @@ def read_hint(forge: Forge, headers: Mapping[str, str], body: bytes) -> Hint:
     """Return what the delivery is about. One that names no event, or cannot be read, counts as a push."""
     event = next(filter(None, map(headers.get, _EVENT_HEADERS[forge])), "push")
     if event not in _PULL_EVENTS:
-        return Hint(refs_changed=event in _REF_EVENTS)
+        return Hint(refs_changed=event in _REF_EVENTS, pipelines_changed=event == "Pipeline Hook")
     try:
         pull = msgspec.json.decode(_payload(body), type=_PullEvent)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return Hint(refs_changed=True)
+    if event in ("push", "merge_group"):
+        return Hint(True, queued_pull_request(pull.merge_group.head_ref if pull.merge_group else pull.ref))
     return Hint(True, max(pull.object_attributes.iid if pull.object_attributes else pull.number, 0))
 
 
