@@ -1555,6 +1555,12 @@ class Turn(TypedDict):
     at: NotRequired[str]
     """ISO 8601, or seconds since 1970."""
     folder: NotRequired[str]
+    verbatim: NotRequired[bool]
+    """A user typed all of it, even what looks like a program's."""
+    former_id: NotRequired[str]
+    """The turn is skipped if one with this id came before."""
+    late: NotRequired[bool]
+    """It was missed before, and is put in its place by its time."""
 
 
 class TurnView(TypedDict):

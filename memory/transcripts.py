@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Annotated, Literal
@@ -52,6 +53,11 @@ class Turn(Struct, forbid_unknown_fields=True):
     failed: bool = False
     at: Annotated[str, Meta(description="ISO 8601, or seconds since 1970.", max_length=limits.NAME_CHARS)] = ""
     folder: Annotated[str, Meta(max_length=limits.KEY_CHARS)] = ""
+    verbatim: Annotated[bool, Meta(description="A user typed all of it, even what looks like a program's.")] = False
+    former_id: Annotated[
+        str, Meta(description="The turn is skipped if one with this id came before.", max_length=limits.KEY_CHARS)
+    ] = ""
+    late: Annotated[bool, Meta(description="It was missed before, and is put in its place by its time.")] = False
 
 
 class Conversation(Struct, frozen=True):
@@ -79,24 +85,25 @@ def save_cursor(database: Database, namespace: str, source: str, reached: str) -
 
 def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn], person: Actor) -> int:
     """Save the turns that were not seen before, and return how many there were."""
-    added = 0
+    added, late = 0, defaultdict[Conversation, set[int]](set)
     with database.write():
         notes.require_changeable(database, namespace)
-        for turn in (part for whole in turns for part in _attributed(whole)):
-            if not _mark_if_new(database, namespace, f"{agent} {turn.id}") or not (text := _text(database, turn)):
+        for whole in turns:
+            was_stored = whole.former_id and _is_marked(database, namespace, f"{agent} {whole.former_id}")
+            if not _mark_if_new(database, namespace, f"{agent} {whole.id}") or was_stored:
                 continue
-            draft = Draft(
-                text=text,
-                namespace=namespace,
-                kind=Kind.EPISODE,
-                session=f"{agent}:{turn.conversation}",
-                at=_time(turn.at),
-                tags=(TAG, turn.role, FAILED) if turn.failed else (TAG, turn.role),
-                origin=Origin.AGENT,
-                is_excerpt=True,
-            )
-            actor = Actor(person.author if turn.role == "user" else agent, agent, turn.folder)
-            added += writing.save(database, draft, actor).note is not None
+            conversation = Conversation(f"{agent}:{whole.conversation}", namespace)
+            # A conversation that was erased must not come back in part.
+            if whole.late and not turn_ids(database, conversation):
+                continue
+            for turn in _attributed(whole):
+                actor = Actor(person.author if turn.role == "user" else agent, agent, turn.folder)
+                if note := _save(database, conversation, turn, actor):
+                    added += 1
+                    if turn.late:
+                        late[conversation].add(note.id)
+        for conversation, ids in late.items():
+            _put_in_place(database, conversation, ids, Actor(agent))
     return added
 
 
@@ -248,6 +255,37 @@ def _turns(database: Database) -> str:
     return f"kind = 'episode' AND session IS NOT NULL AND {notes.visible(database)}"
 
 
+def _save(database: Database, conversation: Conversation, turn: Turn, actor: Actor) -> Note | None:
+    if not (text := _text(database, turn)):
+        return None
+    draft = Draft(
+        text=text,
+        namespace=conversation.namespace,
+        kind=Kind.EPISODE,
+        session=conversation.name,
+        at=_time(turn.at),
+        tags=(TAG, turn.role, FAILED) if turn.failed else (TAG, turn.role),
+        origin=Origin.AGENT,
+        is_excerpt=True,
+    )
+    return writing.save(database, draft, actor).note
+
+
+def _put_in_place(database: Database, conversation: Conversation, late: set[int], actor: Actor) -> None:
+    """Move each late turn before the first turn that is not older. The others keep their order."""
+    turns = turns_of(database, conversation)
+    missed, known = [turn for turn in turns if turn.id in late], [turn for turn in turns if turn.id not in late]
+    merged = heapq.merge(missed, known, key=lambda turn: turn.created_at)
+    for place, turn in zip(turns, merged, strict=True):
+        if place.position is not None and turn is not place:
+            notes.set_position(database, turn.id, place.position, actor)
+
+
+def _is_marked(database: Database, namespace: str, name: str) -> bool:
+    query = "SELECT 1 FROM indexed_turns JOIN namespaces ON id = namespace WHERE name = ? AND digest = ?"
+    return bool(database.value(query, namespace, _digest(name)))
+
+
 def _mark_if_new(database: Database, namespace: str, name: str) -> bool:
     """Record `name` as seen in the namespace, and return whether it is new."""
     with database.write() as connection:
@@ -257,14 +295,14 @@ def _mark_if_new(database: Database, namespace: str, name: str) -> bool:
 
 def _attributed(turn: Turn) -> list[Turn]:
     """Split a user's turn, so that only what the person typed is under their name and not what a program added."""
-    if turn.role != "user":
+    if turn.role != "user" or turn.verbatim:
         return [turn]
     typed, added = split_prompt(turn.text)
     if not typed:
         return [replace(turn, role="system")]
     # The added part may lie inside a private section, so it is kept only if the turn has none.
     if added and masking.find_sections(turn.text) == ([], []):
-        return [replace(turn, text=typed), replace(turn, id=f"{turn.id}+", role="system", text=added)]
+        return [replace(turn, text=typed), replace(turn, role="system", text=added)]
     return [replace(turn, text=typed)]
 
 

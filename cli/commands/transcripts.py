@@ -7,6 +7,7 @@ from .. import output
 from ..command import CommandRun, argument, command, forward, integer
 from ..output import Json, count, echo, styled, warn
 from ..output.notes import print_note, print_text
+from ..output.skipped import warn_skipped
 from .options import AUTHOR, OFFSET, ONLY_IN
 
 _AGENTS = ("claude", "codex", "pi", "hermes")
@@ -47,27 +48,31 @@ def index(run: CommandRun) -> int:
     """Only what is new is sent, into a namespace of your own. An unreadable file does not stop the others."""
     from collections import Counter
 
+    from ...core.skipped import SkipLog
     from ..transcripts.sending import send
     from ..transcripts.sources import files_in, transcripts_in, usual_files
 
-    agents, author = run.args.agent or _AGENTS, run.args.author or ""
-    files = [file for path in run.args.paths for file in files_in(run.file(path))]
+    agents, author, skipped, problems = run.args.agent or _AGENTS, run.args.author or "", SkipLog(), []
+    files = [file for path in run.args.paths for file in files_in(run.file(path), skipped)]
     files = files if run.args.paths else [file for agent in agents for file in usual_files(agent)]
-    totals = Counter(transcripts=0, added=0, unreadable=0, failed=0)
+    totals = Counter(transcripts=0, added=0, unreadable=0)
     for done, file in enumerate(files):
         run.progress("Reading transcripts", done, len(files))
         try:
-            for transcript in (found for found in transcripts_in(file) if found.agent in agents):
-                counts = send(run.client, transcript, finished=True, author=author)
-                totals.update(counts, transcripts=1)
-                if counts["unreadable"]:
-                    warn(f"{file}: skipped {count(counts['unreadable'], 'line')} with no JSON object.")
+            for transcript in transcripts_in(file):
+                if transcript.agent in agents:
+                    totals.update(send(run.client, transcript, True, skipped, author), transcripts=1)
+                else:
+                    skipped.add("histories of other agents", str(file))
         except (OSError, InvalidInput) as error:
-            totals["failed"] += 1
-            warn(f"{file}: {error.strerror}." if isinstance(error, OSError) else error.message)
+            reason = f"{error.strerror}." if isinstance(error, OSError) else error.message
+            problems.append({"file": str(file), "reason": reason})
+            warn(reason if str(file) in reason else f"{file}: {reason}")
     run.progress.clear()
-    run.show(totals, _print_indexed)
-    return 1 if totals["failed"] else 0
+    answer = {**totals, "failed": len(problems), "problems": problems, "skipped": skipped.report()}
+    warn_skipped(answer)
+    run.show(answer, _print_indexed)
+    return 1 if problems else 0
 
 
 @forward(

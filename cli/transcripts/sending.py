@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from ...client import Client
-from .formats import READERS, Turns, as_name
+from ...core import limits
+from ...core.skipped import SkipLog
+from .claude import read_claude
+from .codex import CodexReader
+from .hermes import read_hermes
+from .pi import read_pi
 from .sources import HermesSession, LineFile, files_in, transcripts_in, usual_files
+from .turns import Record, Turns, as_name
 
 # Other writers wait for one batch at most.
 _TURNS_IN_BATCH = 200
@@ -17,7 +24,7 @@ _CHARS_IN_BATCH = 1_000_000
 
 def send_transcript(client: Client, agent: str, path: str, conversation: str = "", finished: bool = False) -> None:
     """Send a hook's conversation. Without a `path`, look for it where the agent usually keeps it."""
-    if agent not in READERS or not (path or conversation):
+    if agent not in _readers() or not (path or conversation):
         return
     candidates = [Path(path)] if path else usual_files(agent)
     files = [file for file in candidates if path or agent == "hermes" or conversation in file.name]
@@ -28,41 +35,67 @@ def send_transcript(client: Client, agent: str, path: str, conversation: str = "
         with suppress(FileNotFoundError):
             for transcript in transcripts_in(file):
                 if isinstance(transcript, LineFile) or transcript.conversation == conversation:
-                    send(client, transcript, finished)
+                    send(client, transcript, finished, SkipLog())
 
 
-def send(client: Client, transcript: LineFile | HermesSession, finished: bool, author: str = "") -> Counter[str]:
+def send(
+    client: Client, transcript: LineFile | HermesSession, finished: bool, skipped: SkipLog, author: str = ""
+) -> Counter[str]:
     """Send a transcript's new turns. Return how many were `added`, and how many lines were `unreadable`."""
     cursor = client.call("transcript_cursor", source=transcript.source)["cursor"]
-    offset = int(written) if (written := cursor.partition(" ")[0]).isdecimal() else 0
-    end = offset if offset and transcript.cursor(offset) == cursor else 0
-    turns, counts, chars = Turns(), Counter(added=0, unreadable=0), 0
+    turns, counts, chars = Turns(skipped, transcript.agent), Counter(added=0, unreadable=0), 0
     turns.conversation, turns.folder, turns.prompter = transcript.conversation, transcript.folder, transcript.prompter
-    conversations = {as_name(transcript.conversation)}
+    end, turns.read_before = _resumed(transcript, cursor)
+    read, conversations = _readers()[transcript.agent], {as_name(transcript.conversation)}
+
+    def append(batch: list[Record], **fields: object) -> None:
+        answer = client.call("transcript_append", turns=batch, agent=transcript.agent, author=author, **fields)
+        counts["added"] += answer["added"]
 
     def flush(last: bool) -> None:
         conversations.update(turn["conversation"] for turn in turns.ready)
+        while len(turns.ready) > limits.TURNS_AT_ONCE:
+            append(turns.ready[: limits.TURNS_AT_ONCE])
+            del turns.ready[: limits.TURNS_AT_ONCE]
         fields = {}
         # In a compressed file, each cursor costs a reading from the start.
         if last or transcript.path.suffix != ".zst":
-            fields = {"source": transcript.source, "cursor": transcript.cursor(turns.resume_at(end))}
+            reached = f"{transcript.cursor(turns.resume_at(end))} {turns.read_before}"
+            fields = {"source": transcript.source, "cursor": reached}
         ended = sorted(conversations)[:_TURNS_IN_BATCH] if last and finished else []
         if turns.ready or ended or fields.get("cursor") != cursor:
-            about = {"agent": transcript.agent, "author": author, "finished": ended}
-            counts["added"] += client.call("transcript_append", turns=turns.ready, **about, **fields)["added"]
+            append(turns.ready, finished=ended, **fields)
         turns.ready = []
 
     for entry in transcript.records(end):
         record, turns.offset, end = entry
         if record is None:
             counts["unreadable"] += 1
+            skipped.add("lines with no JSON object", f"{transcript.path} at byte {turns.offset}")
             continue
         before = len(turns.ready)
         turns.at = str(record.get("timestamp") or turns.at)
-        READERS[transcript.agent](record, turns)
+        read(record, turns)
         chars += sum(len(turn["text"]) + len(turn.get("output", "")) for turn in turns.ready[before:])
         if len(turns.ready) >= _TURNS_IN_BATCH or chars >= _CHARS_IN_BATCH:
             flush(last=False)
             chars = 0
     flush(last=True)
+    if finished:
+        turns.drop_calls()
     return counts
+
+
+def _resumed(transcript: LineFile | HermesSession, cursor: str) -> tuple[int, int]:
+    """Return where to go on reading, and how far an earlier release has read.
+
+    Its cursors lack that last number. It missed some of the user's words, so its part is read once more.
+    """
+    written, fingerprint, read_before, *_ = [*cursor.split(), "", "", ""]
+    if not (written.isdecimal() and transcript.cursor(int(written)) == f"{written} {fingerprint}"):
+        return 0, 0
+    return (int(written), int(read_before)) if read_before.isdecimal() else (0, int(written))
+
+
+def _readers() -> dict[str, Callable[[Record, Turns], None]]:
+    return {"claude": read_claude, "codex": CodexReader(), "pi": read_pi, "hermes": read_hermes}

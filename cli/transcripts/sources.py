@@ -15,9 +15,11 @@ from typing import BinaryIO, NamedTuple
 
 from ...core import limits
 from ...core.errors import InvalidInput
-from .formats import Record, header_of, is_subagent
+from ...core.skipped import SkipLog
+from .hermes import marked
+from .turns import Record, fields_of
 
-_PATTERNS = ("*.jsonl", "*.jsonl.zst", "state.db")
+_ENDINGS = (".jsonl", ".jsonl.zst", "state.db")
 _FINGERPRINT_BYTES = 1_024
 
 
@@ -34,18 +36,24 @@ def usual_files(agent: str) -> list[Path]:
     def root(variable: str, default: str) -> Path:
         return Path(os.environ.get(variable) or default).expanduser()
 
-    codex = root("CODEX_HOME", "~/.codex")
+    codex, pi = root("CODEX_HOME", "~/.codex"), root("PI_CODING_AGENT_DIR", "~/.pi/agent")
     roots = {
         "claude": [root("CLAUDE_CONFIG_DIR", "~/.claude") / "projects"],
         "codex": [codex / "sessions", codex / "archived_sessions"],
-        "pi": [root("PI_CODING_AGENT_DIR", "~/.pi/agent") / "sessions"],
+        "pi": [pi / "sessions", *_other_pi_folders(pi)] if agent == "pi" else [],
         "hermes": [root("HERMES_HOME", "~/.hermes") / "state.db"],
     }
-    return [file for path in roots[agent] if path.exists() for file in files_in(path)]
+    return list(dict.fromkeys(file for path in roots[agent] if path.exists() for file in files_in(path)))
 
 
-def files_in(path: Path) -> list[Path]:
-    return sorted(file for pattern in _PATTERNS for file in path.rglob(pattern)) if path.is_dir() else [path]
+def files_in(path: Path, skipped: SkipLog | None = None) -> list[Path]:
+    """Return the histories in a folder, or the file itself. The folder's other files are logged in `skipped`."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.rglob("*") if not file.is_dir())
+    if skipped:
+        skipped.add("files that are not histories", *(str(file) for file in files if not file.name.endswith(_ENDINGS)))
+    return [file for file in files if file.name.endswith(_ENDINGS)]
 
 
 def transcripts_in(path: Path) -> list[LineFile] | list[HermesSession]:
@@ -58,8 +66,8 @@ def transcripts_in(path: Path) -> list[LineFile] | list[HermesSession]:
         return [LineFile(path)]
     with _open_hermes(path) as database:
         names = database.execute("SELECT session_id FROM messages GROUP BY 1 ORDER BY min(id)").fetchall()
-        folders = {row["id"]: dict(row).get("cwd") for row in database.execute("SELECT * FROM sessions")}
-    return [HermesSession(path, str(name), str(folders.get(name) or "")) for (name,) in names if name]
+        sessions = {row["id"]: dict(row) for row in database.execute("SELECT * FROM sessions")}
+    return [HermesSession(path, str(name), sessions) for (name,) in names if name]
 
 
 class LineFile:
@@ -69,9 +77,9 @@ class LineFile:
         self.path = path
         with closing(self.records(0)) as records:
             first = next((entry.record for entry in records if entry.record is not None), {})
-        self.agent, conversation, self.folder = header_of(first)
+        self.agent, conversation, self.folder = _header_of(first)
         self.conversation = conversation or str(first.get("sessionId") or path.name.partition(".")[0])
-        self.prompter = "parent" if is_subagent(first) else "user"
+        self.prompter = "parent" if _is_subagent(first) else "user"
         self.source = _digest(os.fsencode(path.resolve()))
 
     def cursor(self, offset: int) -> str:
@@ -114,10 +122,14 @@ class HermesSession:
     """One session in Hermes's database. Its offsets are the ids of rows."""
 
     agent = "hermes"
-    prompter = "user"
 
-    def __init__(self, path: Path, conversation: str, folder: str) -> None:
-        self.path, self.conversation, self.folder = path, conversation, folder
+    def __init__(self, path: Path, conversation: str, sessions: dict[str, Record]) -> None:
+        session = sessions.get(conversation, {})
+        self.path, self.conversation, self.folder = path, conversation, str(session.get("cwd") or "")
+        self.prompter = "parent" if session.get("source") == "subagent" else "user"
+        # A compaction may also go on in a new session.
+        parent = sessions.get(session.get("parent_session_id") or "", {})
+        self._continued = parent["id"] if parent.get("end_reason") == "compression" else None
         self.source = _digest(os.fsencode(path.resolve()) + conversation.encode(errors="replace"))
 
     def cursor(self, offset: int) -> str:
@@ -126,8 +138,11 @@ class HermesSession:
     def records(self, offset: int) -> Iterator[SourceRecord]:
         query = "SELECT * FROM messages WHERE session_id = ? AND id >= ? ORDER BY id"
         with _open_hermes(self.path) as database:
-            for row in database.execute(query, (self.conversation, offset)):
-                yield SourceRecord(dict(row), row["id"], row["id"] + 1)
+            if not database.execute(query, (self.conversation, offset)).fetchone():
+                return
+            names = (self._continued, self.conversation)
+            earlier, rows = (list(map(dict, database.execute(query, (name, 0)))) for name in names)
+        yield from (SourceRecord(row, row["id"], row["id"] + 1) for row in marked(earlier, rows) if row["id"] >= offset)
 
 
 @contextmanager
@@ -139,6 +154,27 @@ def _open_hermes(path: Path) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.Error as error:
         raise InvalidInput(f"{path} cannot be read as Hermes's history: {error}.") from None
+
+
+def _header_of(first: Record) -> tuple[str, str, str]:
+    """Return the agent, conversation and folder that a file's first record names. Claude Code has no header."""
+    kind = str(first.get("type"))
+    about = fields_of(first.get("payload") if kind == "session_meta" else first)
+    agent = {"session_meta": "codex", "session": "pi"}.get(kind)
+    return (agent, str(about.get("id") or ""), str(about.get("cwd") or "")) if agent else ("claude", "", "")
+
+
+def _is_subagent(first: Record) -> bool:
+    """Return whether a file's first record says that another agent started the conversation, as in Codex."""
+    return "subagent" in fields_of(fields_of(first.get("payload")).get("source"))
+
+
+def _other_pi_folders(pi: Path) -> list[Path]:
+    """Return the folders for sessions that pi's variable and its settings name."""
+    settings = pi / "settings.json"
+    chosen = (_decoded(settings.read_bytes()) or {}).get("sessionDir") if settings.is_file() else None
+    named = (os.environ.get("PI_CODING_AGENT_SESSION_DIR"), chosen)
+    return [Path(os.path.expanduser(folder)) for folder in named if folder and isinstance(folder, str)]
 
 
 def _decoded(line: bytes) -> Record | None:

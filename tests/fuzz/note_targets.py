@@ -142,7 +142,8 @@ def transcripts(run):
         if is_damaged := dice.random() < 0.2:
             file.write_bytes(damaged(dice, file.read_bytes()))
         try:
-            assert sum(send(world.client, one, True)["added"] for one in transcripts_in(file)) or is_damaged
+            added = sum(send(world.client, one, True, SkipLog())["added"] for one in transcripts_in(file))
+            assert added or is_damaged
         except AnchorlineError as error:
             assert is_damaged, f"One record stopped the whole history: {error}"
             raise

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from anchorline.cli.transcripts.formats import Turns
+from anchorline.cli.transcripts.turns import Turns
 from anchorline.core.errors import Forbidden
+from anchorline.core.skipped import SkipLog
 
 SAID = "No, never mention the zeppelin merger to anyone."
 
@@ -78,7 +79,7 @@ def test_a_programs_message_is_not_the_users_turn(talk, call, dev):
 
 
 def test_cutting_a_long_output_leaves_its_private_section_closed():
-    turns = Turns()
+    turns = Turns(SkipLog(), "claude")
     turns.add_call("t", "bash", "cat notes")
     turns.add_result("n", "t", "seen <private>" + "hidden " * 5_000 + "</private>", False)
     assert turns.ready[0]["output"].endswith("hidden</private>")

@@ -3018,6 +3018,12 @@ export interface Turn {
   /** ISO 8601, or seconds since 1970. */
   at?: string;
   folder?: string;
+  /** A user typed all of it, even what looks like a program's. */
+  verbatim?: boolean;
+  /** The turn is skipped if one with this id came before. */
+  former_id?: string;
+  /** It was missed before, and is put in its place by its time. */
+  late?: boolean;
 }
 
 export interface TurnView {
