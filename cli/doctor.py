@@ -9,11 +9,13 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
 from ..client import Client
 from ..core import limits
 from ..core.errors import AnchorlineError
+from ..indexer.git.checkout import find_checkout
 from ..indexer.git.command import run_git
 from ..memory.access import vault
 from ..memory.db.backups import damage_in
@@ -39,13 +41,15 @@ class Diagnosis(NamedTuple):
     hint: str = ""
 
 
-def examine(client: Client) -> Iterator[Diagnosis]:
+def examine(client: Client, folder: str) -> Iterator[Diagnosis]:
     """Run every check. The server's comes first, because starting the server creates a new home."""
     home = Path(client.settings.home)
     checks: dict[str, Callable[[], Diagnosis]] = {
         "server": lambda: _server(client),
         "git": _git,
         "libraries": _libraries,
+        "indexing": lambda: _indexing(home),
+        "checkout": lambda: _checkout(home, folder),
         "home": lambda: _home(home),
         "database": lambda: _database(home),
         "secrets": lambda: _secrets(home),
@@ -80,6 +84,28 @@ def _libraries() -> Diagnosis:
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.executescript("CREATE TABLE t (x); INSERT INTO t VALUES (json(1)) RETURNING x")
     return Diagnosis("libraries", "ok", f"All load, and SQLite {sqlite3.sqlite_version} has what is needed.")
+
+
+def _indexing(home: Path) -> Diagnosis:
+    from .trial import try_indexing  # It needs the libraries, which may be what is broken.
+
+    with _scratch(home) as scratch:
+        try_indexing(Path(scratch))
+    return Diagnosis("indexing", "ok", "A scratch repository was mirrored, parsed, linked, stored and asked about.")
+
+
+def _checkout(home: Path, folder: str) -> Diagnosis:
+    from .trial import try_checkout
+
+    if (checkout := find_checkout(folder)) is None:
+        return Diagnosis("checkout", "ok", "This folder is in none.")
+    with _scratch(home) as scratch:
+        return Diagnosis("checkout", "ok", try_checkout(checkout, Path(scratch)))
+
+
+def _scratch(home: Path) -> TemporaryDirectory[str]:
+    """Return a temporary folder, on the home's own disk if there is a home."""
+    return TemporaryDirectory(prefix="doctor-", dir=home if home.is_dir() else None)
 
 
 def _home(home: Path) -> Diagnosis:

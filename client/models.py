@@ -54,7 +54,16 @@ Role = Literal["viewer", "member", "maintainer", "admin"]
 Sender = Literal["user", "server", "unverified"]
 Shape = Literal["symbol", "file", "lines", "key", "section", "folder"]
 SkipReason = Literal[
-    "binary", "too_large", "too_deep", "timed_out", "crashed", "symlink", "submodule", "excluded", "unreadable_path"
+    "binary",
+    "too_large",
+    "too_deep",
+    "timed_out",
+    "crashed",
+    "symlink",
+    "submodule",
+    "excluded",
+    "unreadable_path",
+    "lfs_pointer",
 ]
 State = Literal["fresh", "moved", "changed", "gone", "pending", "unsure"]
 StatusMode = Literal["advisory", "blocking", "off"]
@@ -813,7 +822,7 @@ class Matches(TypedDict):
     next_offset: int | None
     """The offset of the next page, if there is one."""
     unsearched: int
-    """How many files are too large or excluded. A missing submodule counts as one."""
+    """How many files are too large, excluded or in LFS. A missing submodule counts as one."""
     notes: list[PlacedNote]
     basis: Basis
 

@@ -67,6 +67,7 @@ class SkipReason(StrEnum):
     SUBMODULE = "submodule"
     EXCLUDED = "excluded"
     UNREADABLE_PATH = "unreadable_path"
+    LFS_POINTER = "lfs_pointer"
 
 
 class Part(StrEnum):

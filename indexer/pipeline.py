@@ -221,6 +221,7 @@ class _Build:
 
     def _parse(self, cache: FactsCache, files: list[tuple[str, str]], chosen: Mapping[str, str]) -> None:
         """Parse files into the cache. A batch that kills its process is split, until one file can be blamed."""
+        self.source.objects.prefetch(blob for _, blob in files)
         code, others = _code_and_others(files, itemgetter(0))
         waiting = deque(shrinking_batches(self.pool, code, _FILES_PER_EXTRACTION))
         waiting += shrinking_batches(self.pool, others, _OTHERS_PER_EXTRACTION)

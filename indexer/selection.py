@@ -27,6 +27,7 @@ SKIPPED_BECAUSE = {
     SkipReason.TOO_DEEP: "Its code is nested too deeply.",
     SkipReason.TIMED_OUT: f"Parsing it took more than {limits.PARSE_SECONDS} seconds.",
     SkipReason.CRASHED: "The parser crashed on it.",
+    SkipReason.LFS_POINTER: "It is kept in Git LFS, and the commit holds only a pointer to it.",
     SkipReason.SYMLINK: "Symbolic links are not followed.",
     SkipReason.SUBMODULE: (
         "It is a submodule that cannot be had. In a checkout, run `git submodule update --init --recursive`; "

@@ -74,7 +74,9 @@ def collect_facts(source: IndexSource, commits: Sequence[str]) -> None:
 def own_selection(objects: GitObjects, commit: str) -> Selection:
     """Return what a commit's settings file says, without listing its files. A faulty one says nothing."""
     with suppress(GitError, InvalidInput):
-        return Selection.read(clean_text(objects.run("cat-file", "blob", f"{commit}:{SETTINGS_FILE}")), (), ())
+        [(kind, blob)] = objects.look_up([f"{commit}:{SETTINGS_FILE}"])
+        if kind == "blob":
+            return Selection.read(clean_text(objects.blob(blob)), (), ())
     return Selection()
 
 

@@ -146,7 +146,12 @@ def _extracted(
         read += len(content or b"")
         language = chosen.get(path, "")
         facts = _facts(path, content, language)
-        if facts.skipped and not facts.unexplained and language_of(path, chosen=language):
+        # The words of a pointer say nothing of those of its file.
+        if (
+            facts.skipped not in (None, SkipReason.LFS_POINTER)
+            and not facts.unexplained
+            and language_of(path, chosen=language)
+        ):
             facts.unexplained = _words_of(source, blob)
         yield FactsKey.of(path, blob, language), facts
 

@@ -6,6 +6,7 @@ Anchors store this form, so any change to it would flag notes whose code has not
 from __future__ import annotations
 
 import codecs
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # Git looks at as many bytes to call a file binary.
 _SNIFFED_BYTES = 8_000
+LFS_POINTER_BYTES = 1_024
+"""Every pointer of Git LFS is shorter than this."""
+_LFS_POINTER = rb"version https://\S+/spec/v1\r?\n(?:ext-.*\n)*oid sha256:\w{64}\r?\nsize \d+\s*"
 
 
 def clean_source(content: bytes) -> bytes | None:
@@ -42,6 +46,15 @@ def as_utf8(content: bytes) -> bytes | None:
 def clean_text(content: bytes | None) -> str:
     """Return the text of `content` in that form, or an empty string if it is missing or binary."""
     return (clean_source(content or b"") or b"").decode()
+
+
+def is_lfs_pointer(content: bytes) -> bool:
+    """Return whether `content` only stands for a file that Git LFS keeps."""
+    return (
+        len(content) < LFS_POINTER_BYTES
+        and content.startswith(b"version ")
+        and bool(re.fullmatch(_LFS_POINTER, content))
+    )
 
 
 def encoding_of(content: bytes) -> str:

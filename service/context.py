@@ -113,7 +113,7 @@ class RequestContext:
             raise self.folder.needs_one() if self.folder else resolving.no_checkout(self.database, "")
         self.caller.require(Role.ADMIN, "Naming a path on the server")
         return resolving.resolve_folder(
-            self.home, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse
+            self.home, where.checkout, where.branch, where.at, where.git_index, may_refuse=may_refuse, by_admin=True
         )
 
     def repository_in(self, request: object) -> Repository | None:

@@ -45,9 +45,10 @@ def history(answer: Json) -> None:
     echo()
     output.table((), [_step_cells(step) for step in answer["steps"]], indent=2)
     echo()
-    echo("By", ", ".join(f"{author['name']} ({author['commits']})" for author in answer["authors"]))
+    if answer["authors"]:
+        echo("By", ", ".join(f"{author['name']} ({author['commits']})" for author in answer["authors"]))
     if not answer["complete"]:
-        echo(styled("Older commits are left out; --limit 0 lists them.", "dim"))
+        echo(styled("Older commits are left out; --limit 0 lists them, unless the clone is shallow.", "dim"))
 
 
 def _print_tracked(result: Json) -> None:

@@ -71,7 +71,7 @@ def doctor(run: CommandRun) -> int:
     """The exit status is 1 if there is a problem; a warning alone gives 0."""
     from ..doctor import examine
 
-    findings = list(examine(run.client))
+    findings = list(examine(run.client, run.folder))
     rows = [
         (styled(finding.state, _STYLES[finding.state]), finding.check, f"{finding.detail} {finding.hint}".strip())
         for finding in findings

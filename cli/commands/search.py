@@ -57,6 +57,8 @@ def grep(answer: Json) -> None:
     if not answer["matches"]:
         output.warn("No line matches.")
     if answer["unsearched"]:
-        output.warn(f"Not searched: {output.count(answer['unsearched'], 'file')}, too large or excluded; see `status`.")
+        output.warn(
+            f"Not searched: {output.count(answer['unsearched'], 'file')}, too large, excluded or in LFS; see `status`."
+        )
     print_next_page(answer)
     print_notes(answer["notes"])

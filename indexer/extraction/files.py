@@ -11,7 +11,7 @@ from tree_sitter import Tree
 from ...core.code import SkipReason
 from ..languages import language_of, suffix_of
 from ..languages.spec import Language
-from ..text import clean_source
+from ..text import clean_source, is_lfs_pointer
 from .extractor import Extractor
 from .facts import Facts
 from .parsing import Unparsable
@@ -42,6 +42,8 @@ def read_file(path: str, content: bytes | None, with_tree: bool = True, chosen: 
     """
     if content is None:
         return ReadFile(Facts(skipped=SkipReason.TOO_LARGE))
+    if is_lfs_pointer(content):
+        return ReadFile(Facts(skipped=SkipReason.LFS_POINTER))
     source = clean_source(content)
     if source is None:
         return ReadFile(Facts(skipped=SkipReason.BINARY))

@@ -10,8 +10,8 @@ from itertools import islice
 
 from ...core import limits
 from ...core.errors import GitError
-from .command import git_environment
-from .objects import GitObjects, as_lines
+from .command import as_lines, git_environment, git_in
+from .objects import GitObjects
 
 # Their ids must fit in a pipe, and their contents in memory.
 _BLOBS_AT_ONCE = 50
@@ -19,17 +19,25 @@ _BLOBS_AT_ONCE = 50
 
 @dataclass(frozen=True)
 class BlobStream(GitObjects):
-    """A reader for one thread of a child process, which must close it. A blob that a partial clone lacks is None."""
+    """A reader for one thread of a child process, which must close it. A blob that does not exist is None."""
 
     def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+        self.prefetch(blobs := list(blobs))
         remaining = iter(blobs)
         while batch := list(islice(remaining, _BLOBS_AT_ONCE)):
-            requests = self._process.stdin
-            assert requests
-            requests.write(as_lines(batch))
-            requests.flush()
+            self._ask(batch)
             # All are read first, since the caller may ask for another meanwhile.
-            yield from [(blob, self._content(blob)) for blob in batch]
+            yield from [(blob, self._size_and_content(blob)[1]) for blob in batch]
+
+    def has(self, blob: str) -> bool:
+        """Return whether a blob is here, without fetching it."""
+        self._ask([blob])
+        return self._size_and_content(blob)[0] is not None
+
+    def prefetch(self, blobs: Iterable[str]) -> None:
+        # Most reads are of one blob, and this spares a process for each.
+        if self.is_partial and (len(wanted := list(blobs)) != 1 or not self.has(wanted[0])):
+            super().prefetch(wanted)
 
     def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
         return self.blobs(blobs)
@@ -41,15 +49,21 @@ class BlobStream(GitObjects):
 
     @cached_property
     def _process(self) -> subprocess.Popen[bytes]:
-        command, pipe = ["git", "-C", str(self.folder), "cat-file", "--batch"], subprocess.PIPE
+        command, pipe = [*git_in(self.folder), "cat-file", "--batch"], subprocess.PIPE
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=git_environment())
 
-    def _content(self, blob: str) -> bytes | None:
+    def _ask(self, blobs: list[str]) -> None:
+        requests = self._process.stdin
+        assert requests
+        requests.write(as_lines(blobs))
+        requests.flush()
+
+    def _size_and_content(self, blob: str) -> tuple[int | None, bytes | None]:
         answers = self._process.stdout
         assert answers
         header = answers.readline().split()
         if header[-1:] == [b"missing"]:
-            return None
+            return None, None
         size = remaining = int(header[-1]) if header else 0
         content = b""
         while remaining and (content := answers.read(min(remaining, limits.FILE_BYTES))):
@@ -58,4 +72,4 @@ class BlobStream(GitObjects):
             error = GitError(f"git could not read the object {blob}.")
             error.folder = str(self.folder)
             raise error
-        return content if size <= limits.FILE_BYTES else None
+        return size, content if size <= limits.FILE_BYTES else None

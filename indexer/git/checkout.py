@@ -15,13 +15,22 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.errors import GitError
 from . import inotify
-from .command import config_environment, run_git
-from .objects import MEMORY_BRANCH, GitObjects
+from .command import borrowing_from, config_environment, run_git
+from .object_files import is_partial_clone
+from .objects import MEMORY_BRANCH, CheckoutObjects, GitObjects, TreeEntry
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _PLAIN_REF = re.compile(r"refs/(?:heads|remotes)(?:/\w[\w.+-]*)+")
+_REFTABLE_HEAD = "ref: refs/heads/.invalid"
+# How many fields come before the path in each kind of row of `git status --porcelain=v2`.
+_STATUS_FIELDS = {"1": 8, "u": 10, "?": 1, "!": 1}
 _SMALL_BYTES = 4_096
+
+
+Uncommitted = dict[str, TreeEntry | None]
+"""Uncommitted paths, each with its entry in git's index if git sees no further change in the working tree."""
 
 
 class Head(NamedTuple):
@@ -49,7 +58,7 @@ class Checkout:
 
     @property
     def objects(self) -> GitObjects:
-        return GitObjects(self.root)
+        return CheckoutObjects(self.root)
 
     @property
     def main_folder(self) -> Path:
@@ -60,12 +69,19 @@ class Checkout:
 
     def head(self) -> Head:
         text = read_text(f"{self.git_folder}/HEAD")
+        if text == _REFTABLE_HEAD:
+            return _reftable_head(self, self.reftables())
         if COMMIT_ID.fullmatch(text):
             return Head("", text)
         ref = text.removeprefix("ref: ")
         if not _PLAIN_REF.fullmatch(ref):
-            ref = run_git(self.root, ["symbolic-ref", "--quiet", "HEAD"], accept=(0, 1)).decode(errors="replace")
-        return Head(ref.strip().removeprefix("refs/heads/"), self._read_ref(ref) or self.objects.find_commit("HEAD"))
+            return _asked_head(self)
+        return Head(ref.removeprefix("refs/heads/"), self._read_ref(ref) or self.objects.find_commit("HEAD"))
+
+    def reftables(self) -> tuple[str, ...]:
+        """Return the names of its reftables, which change with any ref. There are none if its refs are files."""
+        folders = dict.fromkeys((self.common_folder, self.git_folder))
+        return tuple(name for folder in folders for name in read_text(f"{folder}/reftable/tables.list").split())
 
     def branch_commit(self, branch: str) -> str | None:
         """Return the commit of a local or remote-tracking branch, or None."""
@@ -80,9 +96,11 @@ class Checkout:
 
     def left_at(self, branch: str) -> str | None:
         """Return the commit at which this checkout last left `branch`, which may since have been deleted."""
-        moves = rf"^(\w+) [^\t\n]*\tcheckout: moving from {re.escape(branch)} to "
-        found = re.findall(moves, read_text(f"{self.git_folder}/logs/HEAD"), re.MULTILINE)
-        return found[-1] if found else None
+        arguments = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]
+        log = run_git(self.root, arguments, accept=(0, 128)).decode(errors="replace")
+        # The entry below a move is the one before it.
+        found = re.search(rf"^\w+ checkout: moving from {re.escape(branch)} to .*\n(\w+) ", log, re.MULTILINE)
+        return found[1] if found else None
 
     def branches(self) -> list[str]:
         """Return the names of the local and remote-tracking branches of code."""
@@ -91,7 +109,7 @@ class Checkout:
         return [name for name in names if name.rpartition("/")[2] != MEMORY_BRANCH]
 
     def tracking_commit(self, remote: str, branch: str) -> str | None:
-        """Return where the remote's branch was at the last fetch, without starting git."""
+        """Return where the remote's branch was at the last fetch. A repeated call starts no git."""
         return self._read_ref(f"refs/remotes/{remote}/{branch}")
 
     def mark(self) -> str:
@@ -105,6 +123,8 @@ class Checkout:
     def _read_ref(self, ref: str) -> str | None:
         if not _PLAIN_REF.fullmatch(ref):
             return None
+        if tables := self.reftables():
+            return _reftable_ref(self, ref, tables)
         packed = f"{self.common_folder}/packed-refs"
         text = read_text(f"{self.common_folder}/{ref}") or _packed_branches(packed, file_stamp(packed)).get(ref, "")
         return text if COMMIT_ID.fullmatch(text) else None
@@ -159,21 +179,38 @@ def read_text(path: Path | str) -> str:
     return os.fsdecode(content).strip()
 
 
-def inspect_tree(checkout: Checkout, *arguments: str, index_file: str = "") -> list[str]:
-    """Run git on the working tree, with none of the checkout's own programs, and return its NUL-separated rows."""
+def inspect_tree(
+    checkout: Checkout, *arguments: str, index_file: str = "", stdin: bytes = b"", mirror: GitObjects | None = None
+) -> list[str]:
+    """Run git on the working tree, with none of the checkout's own programs, and return its NUL-separated rows.
+
+    What git needs and a partial clone lacks, such as a `.gitignore` outside the sparse set, comes from `mirror`.
+    """
     filters = run_git(checkout.root, ["config", "--null", "--name-only", "--get-regexp", r"^filter\."], accept=(0, 1))
     config = dict.fromkeys(os.fsdecode(filters).split("\0")[:-1], "") | {"core.fsmonitor": "false"}
-    environment = config_environment(config) | {"GIT_ALLOW_PROTOCOL": "none"}
+    environment = config_environment(config)
     if index_file:
         environment["GIT_INDEX_FILE"] = index_file
-    return os.fsdecode(run_git(checkout.root, arguments, environment=environment)).split("\0")[:-1]
+    borrowed: set[str] = set()
+    while True:
+        try:
+            return os.fsdecode(run_git(checkout.root, arguments, stdin=stdin, environment=environment)).split("\0")[:-1]
+        except GitError as error:
+            if not mirror or not (lacking := set(COMMIT_ID.findall(error.message)) - borrowed):
+                raise
+            if not is_partial_clone(checkout.common_folder):
+                raise
+            mirror.prefetch(lacking)
+            borrowed |= lacking
+            environment |= borrowing_from(mirror.folder)
 
 
 class TreeWatcher:
     """A working tree's uncommitted paths. Where inotify works, git is asked again only after a change."""
 
-    def __init__(self, checkout: Checkout) -> None:
-        self.paths: list[str] = []
+    def __init__(self, checkout: Checkout, mirror: GitObjects | None = None) -> None:
+        self._mirror = mirror
+        self.paths: Uncommitted = {}
         """The paths that were uncommitted at the last call of `changed`."""
         self._checkout = checkout
         self._queue = inotify.open_queue(checkout.root)
@@ -200,12 +237,12 @@ class TreeWatcher:
             self._touched = None
         elif self._touched is not None:
             self._touched.update(self._folders.get(watch, "") for watch, _ in events)
-        self.paths, ignored = working_status(self._checkout)
+        self.paths, ignored = working_status(self._checkout, self._mirror)
         if self._queue >= 0 and (self._unwatched is None or not self._unwatched <= ignored):
             if not inotify.watch_tree(self._queue, self._checkout.root, ignored, self._folders):
                 self.close()
             self._unwatched = ignored
-            self.paths, _ = working_status(self._checkout)
+            self.paths, _ = working_status(self._checkout, self._mirror)
         self._stamps, self._index = stamps, stamps[1]
         return True
 
@@ -266,7 +303,8 @@ class UserName:
             f"{checkout.git_folder}/config.worktree",
         ]
         # A file may be included only on some branches.
-        return read_text(f"{checkout.git_folder}/HEAD"), {file: file_stamp(file) for file in files + named}
+        head = read_text(f"{checkout.git_folder}/HEAD"), checkout.reftables()
+        return head, {file: file_stamp(file) for file in files + named}
 
     def _read(self) -> tuple[list[str], str]:
         root, files, name = self._checkout.root, set(), ""
@@ -298,6 +336,22 @@ def _shared_checkout(*folders: str) -> Checkout:
     return Checkout(*map(Path, folders))
 
 
+def _asked_head(checkout: Checkout) -> Head:
+    ref = run_git(checkout.root, ["symbolic-ref", "--quiet", "HEAD"], accept=(0, 1)).decode(errors="replace")
+    return Head(ref.strip().removeprefix("refs/heads/"), checkout.objects.find_commit("HEAD"))
+
+
+@lru_cache(maxsize=64)
+def _reftable_head(checkout: Checkout, tables: tuple[str, ...]) -> Head:
+    """Return the head of a repository whose refs only git can read. `tables` only keys the cache."""
+    return _asked_head(checkout)
+
+
+@lru_cache(maxsize=256)
+def _reftable_ref(checkout: Checkout, ref: str, tables: tuple[str, ...]) -> str | None:
+    return checkout.objects.find_commit(ref)
+
+
 @lru_cache(maxsize=32)
 def _packed_branches(path: str, stamp: object) -> dict[str, str]:
     """Return the commit of each branch in a `packed-refs` file. `stamp` only keys the cache."""
@@ -305,13 +359,23 @@ def _packed_branches(path: str, stamp: object) -> dict[str, str]:
     return {ref: commit for commit, ref in rows}
 
 
-def working_status(checkout: Checkout) -> tuple[list[str], set[str]]:
+def working_status(checkout: Checkout, mirror: GitObjects | None = None) -> tuple[Uncommitted, set[str]]:
     """Return the paths that are modified, deleted or new, staged or not, and the folders that git ignores."""
     options = ("-uall", "--ignored=matching", "--no-renames", "--ignore-submodules=all")
-    rows = inspect_tree(checkout, "status", "--porcelain", "-z", *options)
-    # A path that ends in a slash is an ignored folder or another repository.
-    paths = {row[3:] for row in rows if not row.endswith("/") and not row.startswith("!!")}
-    return sorted(paths), {row[3:-1] for row in rows if row.endswith("/") and row.startswith("!!")}
+    paths: Uncommitted = {}
+    ignored = set()
+    # After `git clone --no-checkout`, git takes every file for deleted.
+    has_index = os.path.exists(f"{checkout.git_folder}/index")
+    for row in inspect_tree(checkout, "status", "--porcelain=v2", "-z", *options, mirror=mirror):
+        if row[0] not in _STATUS_FIELDS or (row[0] == "1" and not has_index):
+            continue
+        *fields, path = row.split(" ", _STATUS_FIELDS[row[0]])
+        if row[0] == "!":
+            ignored.add(path)
+        elif not path.endswith("/"):  # That is another repository.
+            is_staged = row[0] == "1" and fields[1] in ("A.", "M.", "T.")
+            paths[path] = TreeEntry(fields[4], fields[7]) if is_staged else None
+    return dict(sorted(paths.items())), {path[:-1] for path in ignored if path.endswith("/")}
 
 
 def _user_file(name: str) -> str:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core import limits
 from ...core.errors import LimitExceeded
-from .checkout import Checkout, inspect_tree
+from .checkout import Checkout, Uncommitted, inspect_tree
+from .command import quoted
+from .lfs import lfs_paths, pointer_for
 from .mirror import Mirror
-from .objects import EXECUTABLE, SUBMODULE, SYMLINK, changed_paths
-from .submodules import quoted
+from .object_files import is_partial_clone
+from .objects import EXECUTABLE, SUBMODULE, SYMLINK, TreeEntry, changed_paths
 
 _REGULAR = "100644"
 DELETED = "000000"
@@ -33,13 +36,16 @@ class Edit(NamedTuple):
     """Whether that commit is one of the mirror's own, which becomes a parent of the commit of edits."""
 
 
-def read_edits(checkout: Checkout, paths: list[str]) -> list[Edit]:
-    """Return the working tree's version of each of `paths`."""
+def read_edits(checkout: Checkout, mirror: Mirror, paths: Uncommitted) -> list[Edit]:
+    """Return the working tree's version of each of `paths`, or the staged one if a sparse checkout leaves it out."""
     _check_count(paths)
-    return _within_size(_read_edit(checkout.root, path) for path in paths)
+    hidden = {path: entry for path, entry in paths.items() if entry and not os.path.lexists(checkout.root / path)}
+    in_lfs = lfs_paths(checkout, mirror.objects, paths)
+    on_disk = (read_edit(checkout.root, path, is_in_lfs=path in in_lfs) for path in paths if path not in hidden)
+    return _within_size(chain(on_disk, _from_index(checkout, mirror, hidden)))
 
 
-def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Edit]:
+def staged_edits(checkout: Checkout, mirror: Mirror, head: str, index_file: str = "") -> list[Edit]:
     """Return how git's index, or `index_file`, differs from `head`."""
     options = (
         "--cached",
@@ -49,16 +55,12 @@ def staged_edits(checkout: Checkout, head: str, index_file: str = "") -> list[Ed
         "--diff-filter=u",
         "--ignore-submodules=none",
     )
-    listing = inspect_tree(checkout, "diff-index", *options, head, "--", index_file=index_file)
+    listing = inspect_tree(checkout, "diff-index", *options, head, "--", index_file=index_file, mirror=mirror.objects)
     rows = [(path, *about.split()[1:4:2]) for about, path in zip(listing[::2], listing[1::2], strict=True)]
     _check_count([path for path, _, _ in rows])
-    files = [row for row in rows if row[1] not in (DELETED, SUBMODULE)]
-    contents = checkout.objects.blobs(blob for _, _, blob in files)
+    files = {path: TreeEntry(mode, blob) for path, mode, blob in rows if mode not in (DELETED, SUBMODULE)}
     others = [Edit(path, mode, blob.encode()) for path, mode, blob in rows if mode in (DELETED, SUBMODULE)]
-    return others + _within_size(
-        Edit(path, mode, _oversized() if content is None else content)
-        for (path, mode, _), (_, content) in zip(files, contents, strict=True)
-    )
+    return others + _within_size(_from_index(checkout, mirror, files))
 
 
 def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
@@ -85,7 +87,8 @@ def commit_edits(mirror: Mirror, head: str, edits: list[Edit]) -> str:
     return commit
 
 
-def _read_edit(root: Path, path: str) -> Edit:
+def read_edit(root: Path, path: str, *, is_in_lfs: bool = False) -> Edit:
+    """Return a path of the working tree as git would commit it. A file that `is_in_lfs` becomes its pointer."""
     file = root / path
     try:
         mode = file.lstat().st_mode
@@ -96,12 +99,23 @@ def _read_edit(root: Path, path: str) -> Edit:
         if not stat.S_ISREG(mode):
             return Edit(path, DELETED, b"")
         with file.open("rb") as stream:
-            content = stream.read(limits.FILE_BYTES + 1)
+            content = pointer_for(stream) if is_in_lfs else stream.read(limits.FILE_BYTES + 1)
     except OSError:
         return Edit(path, DELETED, b"")
     if len(content) > limits.FILE_BYTES:
         content = _oversized()
     return Edit(path, EXECUTABLE if mode & stat.S_IXUSR else _REGULAR, content)
+
+
+def _from_index(checkout: Checkout, mirror: Mirror, files: Mapping[str, TreeEntry]) -> Iterator[Edit]:
+    """Yield staged files. Those that a partial clone lacks come from the mirror."""
+    mirrored: set[str] = set()
+    if files and is_partial_clone(checkout.common_folder):
+        mirror.objects.prefetch(blobs := [entry.blob for entry in files.values()])
+        mirrored = {path for path, (kind, _) in zip(files, mirror.objects.look_up(blobs), strict=True) if kind}
+    for objects, paths in ((checkout.objects, sorted(files.keys() - mirrored)), (mirror.objects, sorted(mirrored))):
+        for path, (_, content) in zip(paths, objects.blobs(files[path].blob for path in paths), strict=True):
+            yield Edit(path, files[path].mode, _oversized() if content is None else content)
 
 
 def _oversized() -> bytes:
@@ -114,7 +128,7 @@ def _commit_time(mirror: Mirror, commit: str) -> int:
     return int(mirror.objects.run("rev-list", "--timestamp", "--max-count=1", commit, "--").split()[0])
 
 
-def _check_count(paths: list[str]) -> None:
+def _check_count(paths: Collection[str]) -> None:
     if len(paths) > limits.WORKING_TREE_FILES:
         [(folder, files)] = Counter(os.path.dirname(path).partition("/")[0] or "." for path in paths).most_common(1)
         raise LimitExceeded(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...core.errors import InvalidInput
 from .checkout import Checkout
 from .command import run_git, run_limited
-from .urls import RemoteUrl, parse_url
+from .urls import RemoteUrl, parse_url, rewritten
 
 _SSH_SECONDS = 2
 
@@ -45,19 +45,13 @@ def read_remotes(checkout: Checkout) -> list[ConfiguredRemote]:
             urls.setdefault(key.removeprefix("remote.").removesuffix(".url"), value)
     remotes = []
     for name in sorted(urls, key=lambda name: name != "origin"):
-        spellings = (urls[name], _rewritten(urls[name], rewrites))
+        spellings = (urls[name], rewritten(urls[name], rewrites))
         if parsed := [url for text in spellings if (url := _parsed(checkout, text))]:
             normals = dict.fromkeys([*(url.normal for url in parsed), _behind_ssh_alias(parsed[-1])])
             remotes.append(ConfiguredRemote(name, parsed[0], tuple(normals)[1:]))
         elif name == "origin":
             break
     return remotes
-
-
-def _rewritten(text: str, rewrites: dict[str, str]) -> str:
-    """Apply the longest `insteadOf` that matches, as git does."""
-    prefix = max((prefix for prefix in rewrites if text.startswith(prefix)), key=len, default=None)
-    return text if prefix is None else rewrites[prefix] + text.removeprefix(prefix)
 
 
 def _parsed(checkout: Checkout, text: str) -> RemoteUrl | None:

@@ -7,7 +7,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -29,10 +29,12 @@ REDIRECTING_VARIABLES = frozenset(
     }
 )
 FIXED_VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
+# A partial clone would ask its remote for what it lacks. Git knows the second variable only since May 2024.
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _DAMAGE = re.compile(
     rb"^(?:fatal|error): (?:(?:loose|packed) object .* is corrupt|object file .* is empty|corrupt loose object"
     rb"|unable to unpack \w+ header|packfile .* (?:does not match index|cannot be accessed)"
-    rb"|bad config line .* \./config)",
+    rb"|bad config line .* (?:\./)?config$)",
     re.MULTILINE,
 )
 # Time for git to remove its lock files.
@@ -53,7 +55,7 @@ def run_git(
     """Run a local git command in `folder` and return its output. An exit status outside `accept` raises `GitError`."""
     variables = {**git_environment(), **(environment or {})}
     try:
-        finished = run_limited(["git", "-C", str(folder), *arguments], stdin, variables, seconds, interactive)
+        finished = run_limited([*git_in(folder), *arguments], stdin, variables, seconds, interactive)
     except FileNotFoundError:
         raise not_installed() from None
     except subprocess.TimeoutExpired:
@@ -61,9 +63,41 @@ def run_git(
     return checked_output(folder, arguments[0], finished, accept)
 
 
+def git_in(folder: Path) -> list[str]:
+    """Return the start of a command that runs git in `folder`, which may be a bare repository.
+
+    Under `safe.bareRepository=explicit`, git takes a bare repository only if it is named.
+    """
+    command = ["git", "-C", str(folder)]
+    if os.path.lexists(f"{folder}/.git") or not os.path.isfile(f"{folder}/HEAD"):
+        return command
+    # Naming it would skip git's check of who owns it.
+    return (
+        [*command, "--git-dir=."]
+        if folder.stat().st_uid == os.geteuid()
+        else [*command, "-c", "safe.bareRepository=all"]
+    )
+
+
+def as_lines(words: Iterable[str]) -> bytes:
+    """Return `words` as git's standard input, one to a line."""
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def quoted(path: str) -> str:
+    """Return a path as git's scripts take it, whatever bytes it holds."""
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
+
+
+def borrowing_from(git_folder: Path) -> dict[str, str]:
+    """Return the variables with which git also sees the objects of another repository."""
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(f"{git_folder}/objects")}
+
+
 def git_environment() -> dict[str, str]:
     """Return the variables that every local git runs with."""
-    return {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES} | FIXED_VARIABLES
+    inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTING_VARIABLES}
+    return inherited | FIXED_VARIABLES | _OFFLINE
 
 
 def config_environment(config: Mapping[str, str], *, inherits: bool = True) -> dict[str, str]:

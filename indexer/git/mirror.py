@@ -14,9 +14,11 @@ from pathlib import Path
 from ...core import limits
 from ...core.errors import GitError, GitStalled
 from ...core.progress import Progress, silent
-from .checkout import Checkout, is_branch_name, read_text
-from .command import run_git
+from .checkout import Checkout, file_stamp, is_branch_name, read_text
+from .command import config_environment, run_git
+from .object_files import is_partial_clone, link_objects
 from .objects import MEMORY_BRANCH, GitObjects, as_lines, is_memory_commit, object_format, parents_in
+from .promisors import PROMISOR_CONFIG, Promisors
 from .remotes import Remote, fetch_environment
 from .submodules import SUBMODULE_REFS, Expansions, MirrorObjects
 from .urls import RemoteUrl
@@ -45,6 +47,7 @@ _CONFIG = """\
 """
 _LANDMARK_DEPTH = 10_000
 _HEAD = "ref: refs/heads/unset\n"
+_LOCAL_ONLY = {"GIT_ALLOW_PROTOCOL": "file"}
 _FETCH_OPTIONS = ("--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow")
 
 
@@ -64,6 +67,10 @@ class Mirror:
     @property
     def expansions(self) -> Expansions:
         return Expansions(self.folder)
+
+    @property
+    def promisors(self) -> Promisors:
+        return Promisors(self.folder)
 
     def exists(self) -> bool:
         return read_text(f"{self.folder}/HEAD").startswith("ref: ") and os.path.isdir(f"{self.folder}/objects")
@@ -94,8 +101,8 @@ class Mirror:
     def is_sound(self) -> bool:
         """Return whether the history is connected and the files of the newest kept commit can be read."""
         try:
-            run_git(self.folder, ["fsck", "--no-dangling", "--connectivity-only"], seconds=limits.FETCH_SECONDS)
-            for commit in self._refs(_KEPT)[-1:]:
+            self._maintain("fsck", "--no-dangling", "--connectivity-only")
+            for commit in () if self.is_partial() else self._refs(_KEPT)[-1:]:
                 entries = self.objects.tree(commit.name).values()
                 for _ in self.objects.blobs(entry.blob for entry in entries if entry.is_file):
                     pass
@@ -119,15 +126,13 @@ class Mirror:
         """Copy a commit and its history from a repository on this machine."""
         if not self.exists():
             self.create(commit)
-            if _is_filtered(checkout):
-                (self.folder / "partial").touch()
             self._link(checkout)
-        elif read_text(checkout.common_folder / "shallow") or self.shallow_ends():
+        elif read_text(checkout.common_folder / "shallow") or self.shallow_ends() or self.is_partial():
             self._link(checkout)
         else:
             try:
                 arguments = ["fetch", *_FETCH_OPTIONS, "--no-tags", "--", str(checkout.common_folder), commit]
-                run_git(self.folder, arguments, environment=fetch_environment(self.folder))
+                run_git(self.folder, arguments, environment=fetch_environment(self.folder) | _LOCAL_ONLY)
             except GitError:
                 self._link(checkout)  # A partial clone cannot send a history whose old files it lacks.
         if private:
@@ -136,17 +141,27 @@ class Mirror:
             self.keep(commit)
 
     def deepen(self, checkout: Checkout) -> None:
-        """Take the history that a checkout has gained since a shallow or partial copy was made of it."""
-        ends = read_text(checkout.common_folder / "shallow").split()
-        if self.is_partial() and not ends and not _is_filtered(checkout):
-            self._link(checkout)
-            (self.folder / "partial").unlink(missing_ok=True)
-        elif self.shallow_ends().difference(ends):
+        """Take the history that a checkout has gained since a shallow copy was made of it."""
+        if self.shallow_ends().difference(read_text(checkout.common_folder / "shallow").split()):
             self._link(checkout)
 
+    def may_complete_from(self, checkout: Checkout) -> bool:
+        """Return whether `complete_from` has nothing to do. No git is started."""
+        promisors, modules = self.promisors, f"{checkout.git_folder}/modules"
+        if os.path.isdir(modules) and not promisors.knows(Path(modules), _stamp(checkout), of_submodules=True):
+            return False
+        return not self.is_partial() or promisors.knows(checkout.root, _stamp(checkout))
+
+    def complete_from(self, checkout: Checkout) -> None:
+        """Let missing objects come from a checkout and its remotes from now on. Only an admin may ask for that."""
+        if self.is_partial():
+            self.promisors.add(checkout.root, checkout.common_folder, _stamp(checkout))
+        if (modules := checkout.git_folder / "modules").is_dir():
+            self.promisors.add_submodules(modules, _stamp(checkout))
+
     def is_partial(self) -> bool:
-        """Return whether it was copied from a partial clone, and so lacks old versions of files."""
-        return (self.folder / "partial").exists()
+        """Return whether it was copied from a partial clone, and so fetches files as they are needed."""
+        return self.promisors.are_needed()
 
     def shallow_ends(self) -> set[str]:
         """Return the commits whose parents are missing."""
@@ -156,6 +171,8 @@ class Mirror:
         """Fetch every tag and branch of code. `any_commit` tells a new mirror which hash the remote uses."""
         if not self.exists():
             self.create(any_commit)
+        if self.is_partial():
+            self.promisors.complete(url)
         refspecs = ["+refs/heads/*:refs/heads/*", f"^refs/heads/{MEMORY_BRANCH}", "+refs/tags/*:refs/tags/*"]
         Remote.at(url, self.folder, progress).fetch(refspecs, *_FETCH_OPTIONS, "--prune")
 
@@ -218,6 +235,10 @@ class Mirror:
     def pack(self, commits: Collection[str], known: Collection[str]) -> bytes:
         """Return a pack that brings `commits` to a mirror that has the `known` commits."""
         revisions = [*commits, *(f"^{commit}" for commit in self.objects.present(known))]
+        if self.is_partial():
+            walked = self.objects.run("rev-list", "--boundary", "--stdin", stdin=as_lines(revisions)).decode()
+            self.promisors.fetch_trees(walked.replace("-", "").split())
+            self.promisors.fetch_history(revisions)
         return self.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(revisions))
 
     def common_candidates(self, sender: str = _ANYONE) -> list[str]:
@@ -269,13 +290,20 @@ class Mirror:
 
     def repack(self) -> None:
         """Pack the objects if git finds it worth while. This needs no lock."""
-        run_git(self.folder, ["gc", "--auto", "--quiet"], seconds=limits.FETCH_SECONDS)
+        self._maintain("gc", "--auto", "--quiet")
 
     def write_commit_graph(self) -> None:
         """Add the new commits to git's commit graph, which answers ancestry without reading commits."""
         arguments = ["commit-graph", "write", "--reachable", "--split", "--no-progress"]
         with suppress(GitError):  # It only saves time, and another git may be writing it.
             run_git(self.folder, arguments, seconds=limits.FETCH_SECONDS)
+
+    def _maintain(self, *arguments: str) -> None:
+        """Run a command that visits every object, and that must not take those of a partial clone for lost."""
+        environment = (
+            config_environment(PROMISOR_CONFIG | {"repack.writeBitmaps": "false"}) if self.is_partial() else {}
+        )
+        run_git(self.folder, arguments, seconds=limits.FETCH_SECONDS, environment=environment)
 
     def _open_to(self, sender: str, commit: str) -> None:
         if not self.is_open_to(sender, commit):
@@ -292,7 +320,9 @@ class Mirror:
 
     def _link(self, checkout: Checkout) -> None:
         """Share a checkout's objects as `git clone` does with a folder, even if it is a shallow or partial clone."""
-        _link_objects(checkout.common_folder, self.folder)
+        if is_partial_clone(checkout.common_folder):
+            self.promisors.require()
+        link_objects(checkout.common_folder, self.folder)
         ends = {*read_text(checkout.common_folder / "shallow").split(), *self.shallow_ends()}
         if cut := sorted(self._lacking_parents(ends)):
             (self.folder / "shallow").write_bytes(as_lines(cut))
@@ -307,6 +337,10 @@ class Mirror:
 
 def pack_trees(mirror: Mirror, commits: Collection[str], known: Collection[str]) -> bytes:
     """Return a pack of `commits` without their history, for a worker that has the files of the `known` commits."""
+    if mirror.is_partial():
+        mirror.promisors.fetch_trees(mirror.objects.present(known))
+        for commit in commits:
+            mirror.objects.own.prefetch_files(commit)
     lines = [f"--shallow {commit}" for commit in commits]
     lines += [*commits, *(f"^{commit}^{{tree}}" for commit in mirror.objects.present(known))]
     return mirror.objects.run("pack-objects", "--revs", "--stdout", "-q", stdin=as_lines(lines))
@@ -358,39 +392,6 @@ def _object_ids(objects: GitObjects, pack: bytes) -> set[str]:
     return {row.split()[1] for row in listing.decode().splitlines()}
 
 
-def _is_filtered(checkout: Checkout) -> bool:
-    return "partialclonefilter" in read_text(checkout.common_folder / "config").lower()
-
-
-def _link_objects(source: Path, target: Path) -> None:
-    """Hard-link the objects of one git folder into another, and copy those that cannot be linked."""
-    for objects in _object_folders(source / "objects", set()):
-        # Packs go last, because a running `git gc` packs a loose object before it deletes it.
-        for part in (*(name for name in os.listdir(objects) if len(name) == 2), "pack"):
-            with suppress(FileNotFoundError):
-                _link_files(objects / part, target / "objects" / part)
-
-
-def _object_folders(objects: Path, seen: set[Path]) -> Iterator[Path]:
-    """Yield an objects folder and, recursively, its alternates."""
-    if (objects := objects.resolve()) not in seen and objects.is_dir():
-        seen.add(objects)
-        yield objects
-        for line in read_text(objects / "info" / "alternates").splitlines():
-            if line and not line.startswith("#"):
-                yield from _object_folders(objects / line, seen)
-
-
-def _link_files(source: Path, target: Path) -> None:
-    target.mkdir(exist_ok=True)
-    names = {entry.name for entry in os.scandir(source) if not entry.is_symlink()}
-    # A pack goes before its index, which is what makes it visible.
-    for name in sorted(names.difference(os.listdir(target)), reverse=True):
-        if not (name.isalnum() or (name.startswith("pack-") and name.endswith((".pack", ".idx")))):
-            continue
-        with suppress(FileNotFoundError):  # Git may be repacking.
-            try:
-                os.link(f"{source}/{name}", f"{target}/{name}")
-            except OSError:
-                shutil.copyfile(source / name, target / "tmp_copy")
-                os.replace(target / "tmp_copy", target / name)
+def _stamp(checkout: Checkout) -> str:
+    """Return a text that changes with a checkout's settings, and when it gains a submodule."""
+    return str([file_stamp(f"{checkout.common_folder}/config"), file_stamp(f"{checkout.git_folder}/modules")])

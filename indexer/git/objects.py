@@ -15,20 +15,23 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ...core import limits
-from ...core.errors import GitError, NotFound
-from .command import run_git
+from ...core.errors import GitError, GitStalled, NotFound
+from .command import as_lines, run_git
+from .promisors import Promisors
+from .remotes import MEMORY_BRANCH
 
 SYMLINK = "120000"
 SUBMODULE = "160000"
 EXECUTABLE = "100755"
 
-MEMORY_BRANCH = "anchorline-memory"
-"""The branch to which `sync --git` writes notes. Rights to a repository's code must never open it."""
 SYNC_EMAIL = "anchorline@localhost"
 
 # People may have committed by hand on top of the last sync.
 _COMMITS_READ = 20
 _NOTES_FILE = re.compile(rb"[^/]+/[0-9a-f]{12}\.(?:jsonl|erased)")
+_OBJECT_ID = re.compile(rb"(\^?)\b([0-9a-f]{40}(?:[0-9a-f]{24})?)\b")
+_WALKING_COMMANDS = frozenset({"log", "rev-list", "pack-objects"})
+_PATHS_IN_A_COMMAND = 200
 _SIZES_AT_ONCE = 5_000
 _BYTES_AT_ONCE = 16 * limits.MIB
 
@@ -70,7 +73,29 @@ class GitObjects:
     folder: Path
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """Run git and return its output. If it fails in a partial mirror, fetch the trees that it reads and retry."""
+        try:
+            return run_git(self.folder, arguments, stdin=stdin)
+        except GitError as error:
+            if isinstance(error, GitStalled) or not self.is_partial:
+                raise
+        Promisors(self.folder).fetch_trees(self._commits_read(arguments, stdin))
         return run_git(self.folder, arguments, stdin=stdin)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is a mirror of a partial clone, in which `prefetch` must come before git reads a blob."""
+        return Promisors(self.folder).are_needed()
+
+    def prefetch(self, blobs: Iterable[str]) -> None:
+        """Get the blobs that a partial mirror lacks with one request, or raise `ObjectsUnavailable`."""
+        if self.is_partial:
+            Promisors(self.folder).fetch([blob for blob in blobs if blob])
+
+    def prefetch_files(self, commit: str) -> None:
+        """Do what `prefetch` does for all the files of a commit."""
+        if self.is_partial:
+            self.prefetch(entry.blob for entry in self.tree(commit).values() if entry.mode != SUBMODULE)
 
     @property
     def own(self) -> GitObjects:
@@ -107,6 +132,27 @@ class GitObjects:
         listing = self.run("cat-file", "--batch-check", stdin=as_lines(commits))
         return [row[0] for row in map(str.split, listing.decode().splitlines()) if row[1] == "commit"]
 
+    def look_up(self, names: Sequence[str]) -> list[tuple[str, str]]:
+        """Return the type and id of what each id or `COMMIT:PATH` names, or two empty strings if it names nothing."""
+        arguments = ("cat-file", "--batch-check=%(objecttype) %(objectname)", "--buffer")
+        rows = (
+            (row.partition(b" ") for row in self.run(*arguments, stdin=as_lines(names)).splitlines()) if names else ()
+        )
+        found = [
+            (kind.decode(), id.decode()) if kind.isalpha() and len(id) >= 40 and id.isalnum() else ("", "")
+            for kind, _, id in rows
+        ]
+        if ("", "") not in found or not self.is_partial:
+            return found
+        # Git says the same of a file that was left out as of one that never existed.
+        paths: dict[str, list[str]] = {}
+        for name, (kind, _) in zip(names, found, strict=True):
+            commit, is_path, path = name.partition(":")
+            if is_path and not kind:
+                paths.setdefault(commit, []).append(path)
+        listed = {name: entry for commit in self.present(paths) for name, entry in self._listed(commit, paths[commit])}
+        return [listed.get(name.removesuffix("/"), entry) for name, entry in zip(names, found, strict=True)]
+
     def tree(self, commit: str) -> dict[str, TreeEntry]:
         """Return every tracked path of `commit`. Bytes of a path that are not UTF-8 become lone surrogates."""
         listing = self.run("ls-tree", "-r", "-z", "--full-tree", self.expanded(commit)).decode(errors="surrogateescape")
@@ -131,6 +177,7 @@ class GitObjects:
 
     def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
         """Yield each blob with its content, in order. One over the size limit is not loaded, and comes with None."""
+        self.prefetch(blobs := list(blobs))
         remaining = iter(blobs)
         while chunk := list(islice(remaining, _SIZES_AT_ONCE)):
             batch: list[tuple[str, int]] = []
@@ -145,6 +192,10 @@ class GitObjects:
 
     def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
         """Yield what `blobs` would with one process, for a few blobs known to be within the size limit."""
+        self.prefetch(blobs)
+        return self._contents(blobs)
+
+    def _contents(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
         output = BytesIO(self.run("cat-file", "--batch", "--buffer", stdin=as_lines(blobs)) if blobs else b"")
         for blob in blobs:
             size = output.readline().split()[-1]
@@ -152,6 +203,33 @@ class GitObjects:
                 raise self._missing(blob)
             yield blob, output.read(int(size))
             output.readline()
+
+    def _listed(self, commit: str, paths: list[str]) -> Iterator[tuple[str, tuple[str, str]]]:
+        """Yield `COMMIT:PATH` with its type and id, for the root and at least `paths`. Only trees are read."""
+        inside = [path.removesuffix("/") for path in paths if path and not path.startswith(("/", "./", "../"))]
+        choice = ("--", *inside) if len(inside) <= _PATHS_IN_A_COMMAND else ("-r",)
+        listing = self.run("--literal-pathspecs", "ls-tree", "-t", "-z", "--full-tree", commit, *choice)
+        yield f"{commit}:", ("tree", self.run("rev-parse", f"{commit}^{{tree}}").decode().strip())
+        for row in listing.decode(errors="surrogateescape").split("\0")[:-1]:
+            about, _, path = row.partition("\t")
+            mode, kind, id = about.split()
+            if mode != SUBMODULE:
+                yield f"{commit}:{path}", (kind, id)
+
+    def _commits_read(self, arguments: Sequence[str], stdin: bytes) -> list[str]:
+        """Return the commits whose trees a git command may read."""
+        words = _OBJECT_ID.findall(b" ".join([*map(os.fsencode, arguments), stdin]))
+        rows = run_git(self.folder, ["cat-file", "--batch-check"], stdin=b"".join(id + b"\n" for _, id in words))
+        held = {row[0] for row in map(bytes.split, rows.splitlines()) if row[1] == b"commit"}
+        named = [id.decode() for _, id in words if id in held]
+        if _WALKING_COMMANDS.intersection(arguments):
+            walk, revisions = "--boundary", [(sign + id).decode() for sign, id in words if id in held]
+        elif "diff-tree" in arguments and "--stdin" in arguments:
+            walk, revisions = "--no-walk", named
+        else:
+            return named
+        listing = run_git(self.folder, ["rev-list", "--parents", walk, "--stdin"], stdin=as_lines(revisions))
+        return [*named, *listing.decode().replace("-", "").split()]
 
     def _sizes(self, blobs: list[str]) -> list[int]:
         rows = self.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=as_lines(blobs)).splitlines()
@@ -166,9 +244,21 @@ class GitObjects:
         return error
 
     def _read(self, batch: list[tuple[str, int]]) -> Iterator[tuple[str, bytes | None]]:
-        contents = self.small_blobs([blob for blob, size in batch if size <= limits.FILE_BYTES])
+        contents = self._contents([blob for blob, size in batch if size <= limits.FILE_BYTES])
         for blob, size in batch:
             yield next(contents) if size <= limits.FILE_BYTES else (blob, None)
+
+
+class CheckoutObjects(GitObjects):
+    """A reader of a user's repository, into which nothing is ever fetched."""
+
+    @property
+    def is_partial(self) -> bool:
+        return False
+
+    @property
+    def own(self) -> GitObjects:
+        return self
 
 
 def changed_paths(objects: GitObjects, before: str, after: str) -> frozenset[str]:
@@ -207,9 +297,14 @@ def is_memory_commit(objects: GitObjects, commit: str) -> bool:
     rows = [row.partition(b"\0") for row in objects.run("log", *options, *names, commit, "--").splitlines()]
     is_marked = any(SYNC_EMAIL.encode() in emails.split() or MEMORY_BRANCH.encode() in refs for emails, _, refs in rows)
     # A memory branch that was purged by hand has lost those marks, but its history is short.
-    if not is_marked and (len(rows) == _COMMITS_READ or _starts_with_code(objects, commit)):
-        return False
-    paths = objects.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).split(b"\0")[:-1]
+    try:
+        if not is_marked and (len(rows) == _COMMITS_READ or _starts_with_code(objects, commit)):
+            return False
+        paths = objects.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).split(b"\0")[:-1]
+    except GitError as error:
+        if isinstance(error, GitStalled) or type(objects) is not CheckoutObjects:
+            raise
+        return is_marked  # A treeless clone lacks the folders. Its mirror gets them, and is asked too.
     matches = [bool(_NOTES_FILE.fullmatch(path)) for path in paths]
     return any(matches) and (is_marked or all(matches))
 
@@ -232,11 +327,6 @@ def _refusal() -> MemoryBranchRefused:
         f"The branch {MEMORY_BRANCH} and its commits hold synced notes, and are never read as code.",
         "Use another branch.",
     )
-
-
-def as_lines(words: Iterable[str]) -> bytes:
-    """Return `words` as git's standard input, one to a line."""
-    return "".join(f"{word}\n" for word in words).encode()
 
 
 def parents_in(commit: bytes) -> list[str]:

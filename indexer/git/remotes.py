@@ -9,26 +9,32 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import IO
 
 from ...core import limits
 from ...core.progress import Progress, silent
 from .command import (
     FIXED_VARIABLES,
     REDIRECTING_VARIABLES,
+    as_lines,
     checked_output,
     config_environment,
+    git_in,
     not_installed,
     run_git,
     stalled,
     supervised,
 )
-from .objects import MEMORY_BRANCH
 from .urls import SCHEMES, RemoteUrl
+
+MEMORY_BRANCH = "anchorline-memory"
+"""The branch to which `sync --git` writes notes. Rights to a repository's code must never open it."""
 
 _POLL_SECONDS = 0.1
 # Git redraws a line of progress after a carriage return.
@@ -52,10 +58,14 @@ class Remote:
     """Whether a user is at the terminal. Then ssh may ask for a passphrase, and git allows its usual protocols."""
 
     @classmethod
-    def at(cls, url: RemoteUrl, folder: Path, progress: Progress = silent) -> Remote:
+    def at(
+        cls, url: RemoteUrl, folder: Path, progress: Progress = silent, config: Mapping[str, str] | None = None
+    ) -> Remote:
         """Return the remote at `url`. Its credentials travel in the environment, never on a command line."""
         environment = {"GIT_SSH_COMMAND": url.ssh_command} if url.ssh_command else {}
-        config = {} if url.follows_redirects else {f"http.{url.shown}.followRedirects": "false"}
+        config = dict(config or {})
+        if not url.follows_redirects:
+            config[f"http.{url.shown}.followRedirects"] = "false"
         if url.authorization:
             config[f"http.{url.shown}.extraHeader"] = f"Authorization: {url.authorization}"
         if url.is_anonymous:
@@ -73,10 +83,24 @@ class Remote:
     def fetch(self, refspecs: Sequence[str], *options: str) -> None:
         self._run(["fetch", "--progress", *options, "--", self.url, *refspecs], limits.FETCH_SECONDS)
 
+    def fetch_objects(self, objects: Collection[str], seconds: float = limits.FETCH_SECONDS) -> None:
+        """Fetch trees and blobs by their ids, from the remote that the settings call `promisor`. No ref changes."""
+        options = (
+            "--filter=blob:none",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-auto-gc",
+        )
+        with tempfile.TemporaryFile() as wanted:
+            wanted.write(as_lines(objects))
+            wanted.seek(0)
+            self._run(["fetch", "--progress", *options, "--stdin", "promisor"], seconds, wanted)
+
     def push(self, refspec: str) -> None:
         self._run(["push", "--progress", "--", self.url, refspec], limits.FETCH_SECONDS)
 
-    def _run(self, arguments: list[str], seconds: float) -> bytes:
+    def _run(self, arguments: list[str], seconds: float, stdin: IO[bytes] | None = None) -> bytes:
         _require_git()
         from git import Git, GitCommandNotFound
         from git.util import CallableRemoteProgress
@@ -86,14 +110,16 @@ class Remote:
             seconds = limits.GIT_SECONDS
         else:
             environment |= fetch_environment(self.folder)
-        command = ["git", "-C", str(self.folder), *arguments]
+        command = [*git_in(self.folder), *arguments]
         # GitPython cannot take a variable out of the environment.
         if unset := [f"-u{name}" for name in REDIRECTING_VARIABLES if name in os.environ]:
             command = ["/usr/bin/env", *unset, *command]
         on_line = CallableRemoteProgress(partial(_report, self.progress)).new_message_handler()
         # GitPython's own time limit knows nothing of silence, and does not end the whole process group.
         try:
-            running = Git().execute(command, as_process=True, env=environment, start_new_session=not self.interactive)
+            running = Git().execute(
+                command, istream=stdin, as_process=True, env=environment, start_new_session=not self.interactive
+            )
             assert running.proc is not None
             with supervised(running.proc) as process:
                 finished = _wait(process, seconds, on_line)
@@ -118,6 +144,7 @@ def fetch_environment(folder: Path) -> dict[str, str]:
     return {
         "GIT_ALLOW_PROTOCOL": ":".join(SCHEMES),
         "GIT_NO_LAZY_FETCH": "1",
+        "GCM_INTERACTIVE": "never",  # Git Credential Manager would wait at a window.
         "GIT_CEILING_DIRECTORIES": str(folder.parent),
         # A remote that has stalled must not hold the repository's lock for the whole time limit.
         "GIT_HTTP_LOW_SPEED_LIMIT": "1",

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from ...core import limits
 from ...core.errors import GitError, GitStalled
-from .checkout import Checkout, checkout_at, file_stamp, working_status
-from .checkout_edits import DELETED, Edit, commit_edits, read_edits
+from .checkout import Checkout, Uncommitted, checkout_at, file_stamp, inspect_tree, working_status
+from .checkout_edits import DELETED, Edit, commit_edits, read_edit, read_edits
 from .gitmodules import GITMODULES, read_declarations
 from .mirror import Mirror
 from .objects import SUBMODULE, Submodule
+from .promisors import ObjectsUnavailable
 from .submodules import commit_of_tree, copy_tree, is_inside, links_in
 
 
@@ -26,7 +27,7 @@ class _State(NamedTuple):
     checkout: Checkout
     head: str
     stamp: object
-    paths: list[str]
+    paths: Uncommitted
     """Its uncommitted paths."""
 
 
@@ -75,11 +76,11 @@ class SubmoduleEdits:
         for path in sorted({*pins, *declared}):
             folder = prefix + path
             if not (state := self._states.get(folder)):
-                # A sparse checkout lacks the folder too, but still declares it.
-                if path not in declared and not os.path.lexists(host.root / path):
+                is_absent = path not in declared and not os.path.lexists(host.root / path)
+                if is_absent and not _is_outside_sparse_set(host, path):
                     yield Edit(path, DELETED, b"")
                 continue
-            inner = read_edits(state.checkout, state.paths)
+            inner = read_edits(state.checkout, self._mirror, state.paths)
             inner += self._edits_in(state.checkout, state.head, f"{folder}/", listed, to_send)
             is_needed = to_send and _is_unpushed(state)
             submodule = Submodule(folder, state.head, listed[folder].address if folder in listed else "")
@@ -98,14 +99,19 @@ class SubmoduleEdits:
             return commit_of_tree(objects, {"": copy_tree(state.checkout.common_folder, objects, submodule)}, b"")
         except GitStalled:
             raise
-        except GitError:
+        except (GitError, ObjectsUnavailable):
             return ""
 
 
 def _declared(checkout: Checkout) -> list[str]:
     """Return the folders that the working tree's `.gitmodules` names."""
-    (file,) = read_edits(checkout, [GITMODULES])
-    return list(filter(is_inside, read_declarations(file.content)))
+    return list(filter(is_inside, read_declarations(read_edit(checkout.root, GITMODULES).content)))
+
+
+def _is_outside_sparse_set(checkout: Checkout, path: str) -> bool:
+    """Return whether git's index has the path, and does not expect it in the working tree."""
+    rows = inspect_tree(checkout, "--literal-pathspecs", "ls-files", "-t", "-z", "--", path)
+    return any(row.startswith("S ") for row in rows)
 
 
 def _is_unpushed(state: _State) -> bool:

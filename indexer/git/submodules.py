@@ -25,9 +25,10 @@ from ...core import limits
 from ...core.errors import GitError, GitStalled
 from .checkout import COMMIT_ID, Checkout, checkout_at, file_stamp, read_text
 from .checkout_remotes import read_remotes
-from .command import run_git
+from .command import borrowing_from, quoted, run_git
 from .gitmodules import GITMODULES, Declaration, have_other_owners, read_declarations, resolve_url
-from .objects import SUBMODULE, GitObjects, Submodule, as_lines, is_memory_commit, parents_in
+from .objects import SUBMODULE, CheckoutObjects, GitObjects, Submodule, as_lines, is_memory_commit, parents_in
+from .promisors import ObjectsUnavailable, Promisors
 
 SUBMODULE_REFS = "refs/anchorline/submodules"
 _EXPANSIONS = f"{SUBMODULE_REFS}/expansions"
@@ -36,8 +37,6 @@ _PINS = f"{SUBMODULE_REFS}/pins"
 _SCRATCH_REF = f"{SUBMODULE_REFS}/scratch"
 _SOURCES = "submodule-sources.json"
 _SHARED_REFS = ("--branches", "--tags", "--glob=refs/anchorline/kept")
-# A partial clone would ask its remote for what it lacks.
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _PINS_COMPARED = 8
 
 
@@ -152,7 +151,7 @@ class Expansions:
             for submodule in submodules
             if (checkout := checkout_at(f"{root}/{submodule.folder}"))
         ]
-        parts = ("HEAD", "FETCH_HEAD", "objects/pack", "refs/heads", "refs/anchorline/kept")
+        parts = ("HEAD", "FETCH_HEAD", "objects/pack", "refs/heads", "reftable/tables.list", "refs/anchorline/kept")
         stamps = [file_stamp(f"{folder}/{part}") for folder in folders for part in parts]
         return sources, stamps, [self._pinned_tree(submodule) for submodule in submodules]
 
@@ -195,11 +194,6 @@ def listed_in(objects: GitObjects, commit: str) -> Sequence[Submodule]:
     return ()
 
 
-def quoted(path: str) -> str:
-    """Return a path as git's scripts take it, whatever bytes it holds."""
-    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
-
-
 def copy_tree(source: Path, mirror: GitObjects, submodule: Submodule) -> str:
     """Copy the files of a submodule's commit from a git folder, and return their tree. Only new ones are copied."""
     pins = mirror.folder / _pins_of(submodule)
@@ -208,7 +202,8 @@ def copy_tree(source: Path, mirror: GitObjects, submodule: Submodule) -> str:
     newest = sorted((ref for ref in pins.glob("*") if not ref.suffix), key=lambda ref: file_stamp(ref) or ())
     known = [f"^{tree}" for ref in newest[-_PINS_COMPARED:] if (tree := read_text(ref))]
     # Git runs in the mirror, so nothing in the source's settings can run a program or reach the network.
-    borrowing = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(f"{source}/objects")}
+    borrowing = borrowing_from(source)
+    Promisors(mirror.folder).fetch_submodule(source, submodule.pin)
     tree = run_git(mirror.folder, ["rev-parse", f"{submodule.pin}^{{tree}}"], environment=borrowing).decode().strip()
     (mirror.folder / "objects/pack").mkdir(exist_ok=True)
     arguments = ["pack-objects", "--revs", "--non-empty", "--window=0", "-q", "objects/pack/pack"]
@@ -293,12 +288,14 @@ class _Walk:
         places |= dict.fromkeys(map(Path, self.sources.mirrors.get(submodule.address, ())), True)
         for folder, only_shared in places.items():
             try:
-                if _offers(folder, submodule.pin, only_shared=only_shared):
+                source = GitObjects(folder) if only_shared else CheckoutObjects(folder)
+                if _offers(source, submodule.pin, only_shared=only_shared):
+                    source.prefetch_files(submodule.pin)
                     return copy_tree(folder, self.objects, submodule)
             except GitStalled:
                 raise
-            except GitError:
-                continue  # It is damaged, or a partial clone.
+            except (GitError, ObjectsUnavailable):
+                continue  # It is damaged, or a partial clone whose remote is away.
         return ""
 
 
@@ -326,15 +323,16 @@ def is_inside(path: str) -> bool:
     return {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/"))
 
 
-def _offers(folder: Path, commit: str, *, only_shared: bool) -> bool:
+def _offers(objects: GitObjects, commit: str, *, only_shared: bool) -> bool:
     """Return whether a git folder has a commit of code. With `only_shared`, someone's unpushed one does not count."""
+    folder = objects.folder
     if not os.path.isfile(f"{folder}/HEAD"):
         return False
-    if run_git(folder, ["cat-file", "-t", commit], environment=_OFFLINE, accept=(0, 128)) != b"commit\n":
+    if run_git(folder, ["cat-file", "-t", commit], accept=(0, 128)) != b"commit\n":
         return False
-    if only_shared and run_git(folder, ["rev-list", "-1", commit, "--not", *_SHARED_REFS, "--"], environment=_OFFLINE):
+    if only_shared and run_git(folder, ["rev-list", "-1", commit, "--not", *_SHARED_REFS, "--"]):
         return False
-    return not is_memory_commit(GitObjects(folder), commit)
+    return not is_memory_commit(objects, commit)
 
 
 def _pins_of(submodule: Submodule) -> str:

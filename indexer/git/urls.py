@@ -83,3 +83,9 @@ def parse_url(text: str) -> RemoteUrl:
 
 def _normal_folder(path: str) -> str:
     return os.path.realpath(path).removesuffix("/.git") or "/"
+
+
+def rewritten(text: str, rewrites: dict[str, str]) -> str:
+    """Apply the longest `insteadOf` that matches, as git does."""
+    prefix = max((prefix for prefix in rewrites if text.startswith(prefix)), key=len, default=None)
+    return text if prefix is None else rewrites[prefix] + text.removeprefix(prefix)

@@ -62,7 +62,7 @@ class KnownCheckout:
         self._evidence: tuple[str | None, HistoryEvidence] | None = None
         self._checkout, self._database, self._mirror, self._mirror_lock = checkout, database, mirror, mirror_lock
         self._lock = threading.Lock()
-        self._watcher = TreeWatcher(checkout)
+        self._watcher = TreeWatcher(checkout, mirror.objects)
         self._submodules = SubmoduleEdits(checkout, mirror)
         self._unseen: object = None
         self._used_at, self._rested_at = time.monotonic(), 0.0
@@ -129,7 +129,7 @@ class KnownCheckout:
             key = (head, to_send and has_submodules)
             if (commit := self._working.get(key)) and self._mirror.holds(commit):
                 return commit
-            edits = read_edits(self._checkout, self._watcher.paths)
+            edits = read_edits(self._checkout, self._mirror, self._watcher.paths)
             if has_submodules:
                 with self._mirror_lock:
                     edits += self._submodules.edits(head, to_send=to_send)
@@ -141,7 +141,7 @@ class KnownCheckout:
         key = (head, index_file, file_stamp(Path(index_file or self._checkout.git_folder / "index")))
         if (known := self._staged) and known[0] == key and self._mirror.holds(known[1]):
             return known[1]
-        commit = self._commit(head, staged_edits(self._checkout, head, index_file))
+        commit = self._commit(head, staged_edits(self._checkout, self._mirror, head, index_file))
         self._staged = (key, commit)
         return commit
 

@@ -15,7 +15,13 @@ from ..context import RequestContext, basis_of
 from ..requests import Basis
 from .views import Paged, PathPatterns, PlacedNote, SymbolBrief, brief, chosen_files, note_lines, placed_notes
 
-_UNSEARCHED = (SkipReason.TOO_LARGE, SkipReason.EXCLUDED, SkipReason.UNREADABLE_PATH, SkipReason.SUBMODULE)
+_UNSEARCHED = (
+    SkipReason.TOO_LARGE,
+    SkipReason.EXCLUDED,
+    SkipReason.UNREADABLE_PATH,
+    SkipReason.SUBMODULE,
+    SkipReason.LFS_POINTER,
+)
 
 
 class GrepRequest(Paged, kw_only=True):
@@ -38,7 +44,7 @@ class Matches(Struct):
     matches: list[MatchedLine]
     next_offset: Annotated[int | None, Meta(description="The offset of the next page, if there is one.")]
     unsearched: Annotated[
-        int, Meta(description="How many files are too large or excluded. A missing submodule counts as one.")
+        int, Meta(description="How many files are too large, excluded or in LFS. A missing submodule counts as one.")
     ]
     notes: list[PlacedNote]
     basis: Basis
@@ -48,7 +54,7 @@ class Matches(Struct):
         for path, matches in groupby(self.matches, lambda match: match.path):
             lines.append(path)
             lines += [f"{m.line}{f' in {m.symbol.qualified}' if m.symbol else ''}: {m.text.strip()}" for m in matches]
-        skipped = [f"{self.unsearched} files are too large or excluded."] if self.unsearched else []
+        skipped = [f"{self.unsearched} files are too large, excluded or in LFS."] if self.unsearched else []
         more = [f"More: offset={self.next_offset}"] if self.next_offset else []
         return "\n".join([*(lines or ["Nothing found."]), *skipped, *note_lines(self.notes), *more])
 

@@ -90,6 +90,12 @@ class ResolvedCommit:
             f"`anchorline index --repo {self.repository.name}` fetches what is new.",
         )
 
+    def deepen(self) -> None:
+        """Give a shallow mirror the history that the checkout has fetched since."""
+        if self.checkout and (mirror := self.home.mirror(self.repository)).shallow_ends():
+            with self.home.lock(self.repository):
+                mirror.deepen(self.checkout)
+
     def indexed_commit(self) -> str | None:
         """Return the commit that the branch is indexed at."""
         return repositories.branch_commit(self.home.database, self.repository, self.branch)
@@ -156,9 +162,19 @@ def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -
 
 
 def resolve_folder(
-    home: Home, path: str, branch: str = "", at: str = "", index_file: str = "", *, may_refuse: bool = True
+    home: Home,
+    path: str,
+    branch: str = "",
+    at: str = "",
+    index_file: str = "",
+    *,
+    may_refuse: bool = True,
+    by_admin: bool = False,
 ) -> ResolvedCommit:
-    """Return the commit of the checkout around `path`: its head, or that of `branch`, or the revision `at`."""
+    """Return the commit of the checkout around `path`: its head, or that of `branch`, or the revision `at`.
+
+    Only a request `by_admin` lets the checkout's settings say where the files that a partial clone lacks come from.
+    """
     checkout = checkout_around(home, path)
     current, head = checkout.head()
     if at:
@@ -183,7 +199,7 @@ def resolve_folder(
         home,
         repository,
         name,
-        _mirrored(home, repository, checkout, head, private=not is_shared),
+        _mirrored(home, repository, checkout, head, private=not is_shared, by_admin=by_admin),
         checkout,
         os.path.realpath(path)[len(str(checkout.root)) :].lstrip("/"),
         private=bool(at) or not is_shared,
@@ -222,7 +238,7 @@ def fetch_url(home: Home, url: RemoteUrl, branch: str, progress: Progress) -> Re
         if watches.find(database, known) or (address.fork and not url.is_folder):
             return fetch_repository(home, known.name, branch, progress)
     if url.is_folder:
-        return resolve_folder(home, str(_checkout_of(url).root), branch)
+        return resolve_folder(home, str(_checkout_of(url).root), branch, by_admin=True)
     # Asked first, so that a mistyped URL leaves no repository behind.
     default, heads = _branches_at(home, url, branch, progress)
     with TrialFetch(home, url, heads[default], progress) as trial:
@@ -332,14 +348,19 @@ def _fetch_branch(
     return ResolvedCommit(home, repository, branch, head)
 
 
-def _mirrored(home: Home, repository: Repository, checkout: Checkout, commit: str, *, private: bool) -> str:
+def _mirrored(
+    home: Home, repository: Repository, checkout: Checkout, commit: str, *, private: bool, by_admin: bool = False
+) -> str:
     """Copy `commit` from the checkout unless the mirror holds it, and return it."""
     mirror = home.mirror(repository)
     if not mirror.holds(commit):
         with home.lock(repository):
             if not mirror.holds(commit):
                 mirror.take(checkout, commit, private=private)
-    return commit
+    if by_admin and not mirror.may_complete_from(checkout):
+        with home.lock(repository):
+            mirror.complete_from(checkout)
+    return require_code(mirror.objects, commit) if mirror.is_partial() else commit
 
 
 def _keep(home: Home, repository: Repository, commit: str) -> str:

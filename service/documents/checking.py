@@ -16,7 +16,7 @@ from ...anchors.documents.reading import is_document, markup_of
 from ...anchors.documents.records import current_versions, is_instructions, is_record, reads_as_record, work_folders
 from ...core import limits
 from ...core.code import FileRole
-from ...core.errors import GitError, Unavailable
+from ...core.errors import Unavailable
 from ...core.progress import Progress, silent
 from ...indexer.cache import delete_database
 from ...indexer.git.objects import GitObjects, as_lines
@@ -66,10 +66,6 @@ class Checked:
     def shallow_ends(self) -> frozenset[str]:
         return frozenset(self.home.mirror(self.repository).shallow_ends())
 
-    @property
-    def is_partial(self) -> bool:
-        return self.home.mirror(self.repository).is_partial()
-
     @cached_property
     def remotes(self) -> tuple[str, ...]:
         """The repository's own addresses, such as `github.com/acme/shop`."""
@@ -79,9 +75,7 @@ class Checked:
 
 def cache_of(home: Home, repository: Repository) -> Path:
     """Return the file of the repository's cache. One of another version, or too large, is deleted."""
-    # What was worked out without the old files is wrong once they are there.
-    ending = "-partial" if home.mirror(repository).is_partial() else ""
-    file = home.folder(repository) / f"documents-{documents_version()}{ending}.sqlite"
+    file = home.folder(repository) / f"documents-{documents_version()}.sqlite"
     for found in file.parent.glob("documents-*.sqlite"):
         if found != file or found.stat().st_size > limits.DRIFT_CACHE_BYTES:
             delete_database(found)
@@ -107,6 +101,7 @@ def documents_in(checked: Checked, paths: Iterable[str] | None = None) -> dict[s
     table = Table[Document](checked.job.cache, "document", Document)
     known = table.get(keys.values())
     unread = list({key: (path, blobs[path]) for path, key in keys.items() if key not in known}.values())
+    checked.objects.prefetch(blob for _, blob in unread)
     task = partial(tasks.read_documents, remotes=checked.remotes)
     read = {keys[path]: document for path, document in _in_batches(checked, task, unread)}
     table.put(read)
@@ -130,10 +125,6 @@ def check_documents(checked: Checked, documents: Mapping[str, Document], progres
     except PROCESS_LOST:
         hint = "Name fewer documents, or leave out the files that `anchorline status` lists."
         raise Unavailable("A process died or ran out of time while checking the documents.", hint) from None
-    except GitError:
-        if checked.is_partial:
-            return []  # It lacks the old folders too, so nothing can be known.
-        raise
     found = without_secrets(checked.home.database, documents, found)
     return _with_subjects(checked, _gravest(f for f in found if not checked.files.selection.ignores_name(f.names)))
 
@@ -165,6 +156,7 @@ def _is_ignored(checked: Checked, path: str, by_default: bool) -> bool:
 def _warm_up(checked: Checked, mentioning: tasks.Passages) -> None:
     """Have all processes share the reading of today's files, which each checker would otherwise do alone."""
     unread = _submit(checked, tasks.unread_blobs).result()
+    checked.objects.prefetch(unread)
     history = _submit(checked, tasks.read_history) if len(unread) > _FILES_AT_ONCE else None
     _in_batches(checked, tasks.read_words, unread)
     _in_batches(checked, tasks.read_definitions, _submit(checked, tasks.unparsed_files, mentioning).result())

@@ -15,21 +15,20 @@ from msgspec.structs import replace
 
 from ...anchors.documents.model import DocumentMention, Drift, DriftKind, Passage
 from ...anchors.documents.reading import is_document
-from ...anchors.model import Commit, Place
+from ...anchors.model import Place
 from ...anchors.parts.folders import with_folders
 from ...anchors.parts.formats import reader_of
 from ...anchors.parts.versions import parts_of, place_of
 from ...anchors.source_files import SourceFile
 from ...core.caching import LruCache
 from ...core.code import TITLED_KINDS, FileRole
-from ...core.errors import GitError
 from ...core.limits import MIB
 from ...indexer.git.blob_stream import BlobStream
 from ...indexer.git.objects import as_lines
 from ...indexer.selection import printable
 from ...indexer.source import IndexSource, own_files
 from ...indexer.text import clean_source, clean_text
-from ..staleness.ancestry import Hop, changes_between, hop_between
+from ..staleness.ancestry import Hop, hop_between
 from ..staleness.following_tasks import Files
 from .history import History, Origin
 from .store import Table
@@ -141,10 +140,11 @@ class Codebase:
         return self._listing.selection.role(path, False) is FileRole.VENDORED
 
     def text(self, blob: str) -> str:
-        """Return a blob's text, or an empty string if it is binary, too large or missing from a partial clone."""
-        return self._texts.get(blob, lambda blob: clean_text(self.objects.blob(blob)))
+        """Return a blob's text, or an empty string if it is binary or too large."""
+        return self._texts.get(blob, self._text)
 
     def source(self, path: str, blob: str) -> SourceFile:
+        self._fetch_around(blob)
         return self.sources.read([(path, blob)])[path, blob]
 
     def words(self, blobs: Iterable[str]) -> dict[str, array[int]]:
@@ -239,14 +239,30 @@ class Codebase:
         return self._wordings.get(blob, self._read)
 
     def hop(self, commit: str) -> Hop:
-        """Return what an ancestor changed from its first parent, with git's renames if it has the blobs for that."""
+        """Return what an ancestor changed from its first parent, with git's renames."""
         if commit not in self._hops:
-            parent = self.history.parents[commit][0]
-            try:
-                self._hops[commit] = hop_between(self.objects, parent, commit)
-            except GitError:
-                self._hops[commit] = Hop(Commit(commit), tuple(changes_between(self.objects, parent, commit) or ()))
+            self._hops[commit] = hop_between(self.objects, self.history.parents[commit][0], commit)
         return self._hops[commit]
+
+    def _text(self, blob: str) -> str:
+        self._fetch_around(blob)
+        return clean_text(self.objects.blob(blob))
+
+    def _fetch_around(self, blob: str) -> None:
+        """Get a blob that a partial mirror lacks, with those that are likely to be read next.
+
+        They are the other versions of its file, and for a document those of all documents.
+        """
+        if not self.objects.is_partial or self.objects.has(blob):
+            return
+        versions = {
+            path: {side for revision in revisions for side in (*revision.before, revision.after)}
+            for path, revisions in self.history.by_path.items()
+        }
+        paths = {path for path, blobs in versions.items() if blob in blobs}
+        if any(map(is_document, paths)):
+            paths.update(path for path in versions if is_document(path) and path in self.files)
+        self.objects.prefetch({blob}.union(*(versions[path] for path in paths)))
 
     def _read(self, blob: str) -> bytes:
         return b" %s " % b" ".join(words_of(self.text(blob)))

@@ -45,10 +45,7 @@ class DriftAnswer(Struct):
 def drift(context: RequestContext, request: DriftRequest) -> DriftAnswer:
     """Find the lines of the repository's documents and agent instructions that its code has left behind."""
     resolved = context.resolve(request)
-    mirror = context.home.mirror(resolved.repository)
-    if resolved.checkout and (mirror.shallow_ends() or mirror.is_partial()):
-        with context.home.lock(resolved.repository):
-            mirror.deepen(resolved.checkout)
+    resolved.deepen()
     commit = resolved.head if request.committed else resolved.staged() if request.staged else resolved.working()
     checked = Checked(context.home, resolved.repository, commit, resolved.head)
     left_out: list[str] = []

@@ -31,10 +31,6 @@ _SHALLOW = (
     "This clone is shallow, so what was removed or changed before its first commit cannot be found."
     " `git fetch --unshallow` fetches the rest."
 )
-_PARTIAL = (
-    "This clone is partial, so most of what was removed or changed cannot be found."
-    " `git config --unset remote.origin.partialCloneFilter && git fetch --refetch` fetches the old files."
-)
 
 
 class Report(Struct, frozen=True):
@@ -78,8 +74,6 @@ def summed_up(checked: Checked, documents: Mapping[str, Document], findings: lis
     """Return the report of the findings in some of a commit's documents."""
     mentions = sum(len(passage.mentions) for document in documents.values() for passage in document.passages)
     notices = [_SHALLOW] if mentions and checked.shallow_ends else []
-    if mentions and checked.is_partial:
-        notices.append(_PARTIAL)
     if problem := checked.files.settings_problem:
         notices.append(f"{SETTINGS_FILE}: {problem}")
     notices += (f"{path} is not checked: {found.problem}" for path, found in documents.items() if found.problem)

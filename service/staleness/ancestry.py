@@ -154,7 +154,7 @@ def _own_route(objects: GitObjects, start: str, end: str) -> list[Hop] | None:
     if start == end:
         return []
     try:
-        log = objects.run(*_LOG, *_RAW, "--root", "--diff-merges=first-parent", end, f"^{start}", "--")
+        log = _with_renames(objects, *_LOG, *_RAW, "--root", "--diff-merges=first-parent", end, f"^{start}", "--")
     except GitError:
         if objects.find_commit(start) is None:
             return None
@@ -178,7 +178,7 @@ def descends(hops: Sequence[Hop] | None, start: str) -> bool:
 def hop_between(objects: GitObjects, start: str, end: str) -> Hop:
     """Return one hop that leads straight from `start` to `end`."""
     hop = describe(objects, end)
-    rows = objects.run("diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
+    rows = _diff(objects, start, end)
     hop = _with_changes(replace(hop, parents=(start,), is_commit=False), rows, 0)[0]
     return _with_submodules(objects, [hop], start, end)[0]
 
@@ -212,8 +212,7 @@ def _across_pins(objects: GitObjects, hop: Hop, last: str, hidden: tuple[str, ..
     commit = hop.commit.id
     if not (folders := tuple({f"{found.folder}/" for side in (last, commit) for found in objects.submodules(side)})):
         return hop
-    commits = map(objects.expanded, (last, commit))
-    rows = objects.run("diff-tree", "-r", *_RAW, *commits, "--").decode(errors="surrogateescape").split("\0")
+    rows = _diff(objects, objects.expanded(last), objects.expanded(commit))
     # Git pairs a file that moved into or out of a submodule only in this diff.
     whole = _with_changes(hop, rows, 0)[0].changes
     inside = [change for change in whole if any(path.startswith(folders) for path, _ in change.sides)]
@@ -252,8 +251,17 @@ def commits_touching(objects: GitObjects, start: str, end: str, path: str, diff:
     revisions = ["--ignore-missing", end, f"^{start}"]
     if (tracked := tracked_path(objects, end, path)) != path:
         path, picking = tracked, []
+    if picking and objects.is_partial:
+        changed = _read_log(objects.run("--literal-pathspecs", *_LOG, *_RAW, "--no-renames", *revisions, "--", path))
+        objects.prefetch(blob for hop in changed for change in hop.changes for _, blob in change.sides)
     log = objects.run("--literal-pathspecs", *_LOG, "-z", "--no-patch", *picking, *revisions, "--", path)
     return [hop.commit for hop in _read_log(log)][::-1]
+
+
+def hops_touching(objects: GitObjects, commit: str, path: str, most: int) -> Iterator[Hop]:
+    """Yield the newest commits that changed a file, each with all its changes and no renames. No blob is read."""
+    options = ("--no-renames", "--root", "--full-diff", f"--max-count={most}")
+    return _read_log(objects.run("--literal-pathspecs", *_LOG, *_RAW, *options, commit, "--", path))
 
 
 def tracked_path(objects: GitObjects, commit: str, path: str) -> str:
@@ -263,6 +271,10 @@ def tracked_path(objects: GitObjects, commit: str, path: str) -> str:
 
 def files_with(objects: GitObjects, commit: str, words: Iterable[str], among: Sequence[str] = ()) -> list[str]:
     """Return the commit's files that hold all the words. With `among`, only those are searched."""
+    if objects.is_partial:  # Git would pass over the files that it lacks.
+        chosen = tuple(f"{path.removesuffix('/')}/" for path in among) or ("",)
+        entries = objects.tree(commit).items()
+        objects.prefetch(entry.blob for path, entry in entries if entry.is_file and f"{path}/".startswith(chosen))
     patterns = [argument for word in words for argument in ("-e", word)]
     arguments = ["--literal-pathspecs", "grep", "--no-color", "--full-name", "-lzIFw", "--all-match", *patterns]
     found = run_git(objects.folder, [*arguments, objects.expanded(commit), "--", *among], accept=(0, 1))
@@ -276,8 +288,29 @@ def describe(objects: GitObjects, commit: str) -> Hop:
 
 def _ids(objects: GitObjects, names: list[str]) -> list[str]:
     """Return the id of each named object, or an empty string if the repository lacks it."""
-    rows = objects.run("cat-file", "--batch-check=%(objectname)", "--buffer", stdin=as_lines(names)) if names else b""
-    return [row.decode() if row.isalnum() else "" for row in rows.splitlines()]
+    return [found for _, found in objects.look_up(names)]
+
+
+def _diff(objects: GitObjects, start: str, end: str) -> list[str]:
+    return (
+        _with_renames(objects, "diff-tree", "-r", *_RAW, start, end, "--").decode(errors="surrogateescape").split("\0")
+    )
+
+
+def _with_renames(objects: GitObjects, *arguments: str) -> bytes:
+    """Run a `log` or a `diff-tree`. A partial mirror first gets the files that git compares to find renames."""
+    if objects.is_partial:
+        exact = objects.run(*("--no-renames" if argument == "-M" else argument for argument in arguments))
+        rows = exact.decode(errors="surrogateescape").split("\0")
+        hops = _read_log(exact) if arguments[0] == "log" else [_with_changes(Hop(Commit(""), ()), rows, 0)[0]]
+        objects.prefetch(blob for hop in hops for blob in _rename_candidates(hop))
+    return objects.run(*arguments)
+
+
+def _rename_candidates(hop: Hop) -> set[str]:
+    deleted = {change.old_blob for change in hop.changes if not change.new_path}
+    added = {change.new_blob for change in hop.changes if not change.old_path}
+    return deleted | added if deleted and added and deleted != added else set()
 
 
 def _first_parents(hops: dict[str, Hop], commit: str, known: Container[str] = ()) -> list[Hop]:

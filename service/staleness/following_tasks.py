@@ -26,16 +26,29 @@ from ...core import limits
 from ...core.errors import Ambiguous, AnchorlineError, GitError, InvalidInput, LimitExceeded, NotFound
 from ...indexer.cache import FactsCache, FactsKey
 from ...indexer.extraction.facts import Facts
-from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
+from ...indexer.git.objects import SUBMODULE, GitObjects
+from ...indexer.git.promisors import ObjectsLost
 from ...indexer.languages import language_of, suffix_of
 from ...indexer.source import own_selection
-from ...indexer.text import clean_text
-from .ancestry import Hop, Tree, describe, files_with, hop_between, tracked_path, unavailable_in
+from ...indexer.text import clean_text, is_lfs_pointer
+from .ancestry import (
+    FileChange,
+    Hop,
+    Tree,
+    describe,
+    files_with,
+    hop_between,
+    hops_touching,
+    tracked_path,
+    unavailable_in,
+)
 from .credentials import without_secrets
 
 T = TypeVar("T")
 
 _FILES_KEPT = 200
+# Most commits to a file leave any one of its definitions alone.
+_HOPS_PER_STEP = 20
 
 
 @dataclass
@@ -80,14 +93,21 @@ class Files:
 
     def changes(self, hop: Hop, followed: set[str]) -> CommitChanges:
         """Return the hop's changes to files in the languages of `followed`. Code does not move between languages."""
-        kinds = {_language_key(path) for path in followed}
-        changes = [
-            change
-            for change in hop.changes
-            if _language_key(change.old_path) in kinds or _language_key(change.new_path) in kinds
-        ]
+        changes = _changes_like(hop, followed)
         read = self.read(side for change in changes for side in change.sides)
         return CommitChanges([FilePair(read.get(change[:2]), read.get(change[2:])) for change in changes])
+
+    def prefetch(self, hops: Iterable[Hop], followed: Iterable[str]) -> None:
+        """Get, in a partial mirror, what following some files through the hops will read, with one request."""
+        if not self.objects.is_partial:
+            return
+        paths, blobs = set(followed), set[str]()
+        for hop in hops:
+            if own := [change for change in hop.changes if change.old_path in paths or change.new_path in paths]:
+                touched = {path for change in own for path, _ in change.sides}
+                paths |= touched
+                blobs.update(blob for change in _changes_like(hop, touched) for _, blob in change.sides)
+        self.objects.prefetch(blobs)
 
     def folder(self, commit: str, target: Place | Target) -> Version:
         """Return the version of a folder or a pattern at `commit`. It lists nothing if nothing matches."""
@@ -116,9 +136,8 @@ def blobs_at(objects: GitObjects, commit: str, paths: Iterable[str]) -> list[tup
     if not asked:
         return []
     expanded = objects.expanded(commit)
-    names = as_lines(f"{expanded}:{path}" for path in asked)
-    rows = objects.run("cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=names).decode().splitlines()
-    return [(path, row[5:]) for path, row in zip(asked, rows, strict=True) if row.startswith("blob ")]
+    found = objects.look_up([f"{expanded}:{path}" for path in asked])
+    return [(path, blob) for path, (kind, blob) in zip(asked, found, strict=True) if kind == "blob"]
 
 
 def run(task: Callable[..., T], files: Files, *arguments: object) -> T:
@@ -153,6 +172,7 @@ def follow(files: Files, hops: Sequence[Hop], trails: Sequence[Trail]) -> list[F
     by_path: dict[str, set[int]] = {}
     for index, trail in enumerate(trails):
         by_path.setdefault(trail.version.place.path, set()).add(index)
+    files.prefetch(hops, by_path)
     # Code that is deleted in one commit may be added elsewhere in the next.
     just_lost: set[int] = set()
     for hop in hops:
@@ -210,7 +230,7 @@ def find(files: Files, commit: str, trails: Sequence[Trail]) -> list[Trail]:
 
 def judge(cases: Sequence[tuple[Version, Trail, str]], objects: GitObjects | None = None) -> list[Verdict]:
     def read(blobs: Collection[str]) -> dict[str, str] | None:
-        with suppress(GitError):  # What was vouched for may never have been pushed.
+        with suppress(GitError, ObjectsLost):  # What was vouched for may never have been pushed.
             if objects and all(blob.isalnum() for blob in blobs):
                 return {blob: clean_text(content) for blob, content in objects.blobs(blobs)}
         return None
@@ -221,7 +241,11 @@ def judge(cases: Sequence[tuple[Version, Trail, str]], objects: GitObjects | Non
 def trace_back(files: Files, commit: str, place: Place, most: int) -> list[Step]:
     """Return the steps of a definition or a file, newest first, back to the commit that added it."""
     steps: list[Step] = []
+    prefetched = ""
     while len(steps) < most:
+        if files.objects.is_partial and prefetched != place.path:
+            prefetched = place.path
+            files.prefetch(hops_touching(files.objects, commit, place.path, _HOPS_PER_STEP * most), [place.path])
         arguments = (
             "--literal-pathspecs",
             "rev-list",
@@ -256,6 +280,8 @@ def _capture(files: Files, commit: str, target: Target, sources: Mapping[str, So
         return version
     if target.path not in sources:
         raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
+    if target.shape is not Shape.FILE and is_lfs_pointer(sources[target.path].source or b""):
+        raise InvalidInput(f"{target.path} is kept in Git LFS, so no part of it can be read.", "Name the whole file.")
     return versions.capture(sources[target.path], target)
 
 
@@ -279,6 +305,15 @@ def _out_of_reach(trail: Trail) -> Trail:
 def _find_folder(files: Files, commit: str, trail: Trail) -> Trail:
     version = files.folder(commit, trail.version.place)
     return Trail(version) if version.source else finding.lost(trail, State.GONE, "it is not in this commit")
+
+
+def _changes_like(hop: Hop, followed: Iterable[str]) -> list[FileChange]:
+    kinds = {_language_key(path) for path in followed}
+    return [
+        change
+        for change in hop.changes
+        if _language_key(change.old_path) in kinds or _language_key(change.new_path) in kinds
+    ]
 
 
 def _ways_back(files: Files, hop: Hop, place: Place) -> Iterator[tuple[str, Place, Step | None]]:

@@ -107,6 +107,9 @@ class Landings:
         if not any(tip for _, tip, _ in tips):
             tips = [(checkout.objects, checkout.left_at(origin), True) for checkout in self._checkouts]
             tips.append((mirror, self._last_reviewed(origin), True))
+        if mirror.is_partial:  # Only the mirror can get the files that a checkout lacks.
+            mirror.prefetch(tip for own, tip, _ in tips if tip and own is not mirror)
+            tips = [(mirror, tip, is_deleted) for _, tip, is_deleted in tips]
         # A checkout may not have fetched this line of history yet.
         known = [(objects, tip, is_deleted) for own, tip, is_deleted in tips if tip for objects in (own, mirror)]
         for objects, tip, is_deleted in known:

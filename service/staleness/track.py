@@ -130,18 +130,23 @@ def track(context: RequestContext, request: TrackRequest) -> Tracking:
 
 def history(context: RequestContext, request: HistoryRequest) -> History:
     """List the commits that changed a symbol, and their authors, back through renames and moves."""
-    revision, pool = context.indexed(context.resolve(request)), context.home.pool
+    resolved = context.resolve(request)
+    resolved.deepen()
+    revision, pool = context.indexed(resolved), context.home.pool
     symbol = canonical(revision.graph, find_symbol(revision.graph, request.symbol, revision.folder))
     shape = Shape.FILE if symbol.kind is SymbolKind.FILE else Shape.SYMBOL
     target = Target(shape, symbol.path, symbol.line, qualified=symbol.qualified)
     place = following.capture(pool, revision.objects, revision.commit, [target])[0].place
     most = min(request.limit or limits.HISTORY_STEPS, limits.HISTORY_STEPS)
     steps = following.trace_back(pool, revision.objects, revision.commit, place, most)
+    # Git shows the first commit of a shallow clone as adding everything.
+    cut = context.home.mirror(resolved.repository).shallow_ends()
+    steps = [step for step in steps if step.commit.id not in cut]
     authors: dict[str, Author] = {}
     for step in steps:
         authors.setdefault(step.commit.email.lower(), Author(step.commit.author, step.commit.email, 0)).commits += 1
     busiest = sorted(authors.values(), key=lambda author: -author.commits)
-    complete = Event.ADDED in steps[-1].events
+    complete = bool(steps) and Event.ADDED in steps[-1].events
     return History(brief(symbol), [_code_step(step) for step in steps], busiest, complete, basis_of(revision))
 
 

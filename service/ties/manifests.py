@@ -12,7 +12,7 @@ import msgspec
 
 from ...core.caching import LruCache
 from ...core.errors import GitError
-from ...indexer.git.objects import GitObjects, changed_paths
+from ...indexer.git.objects import CheckoutObjects, GitObjects, changed_paths
 from ...indexer.manifests.records import Dependency, Manifests, Package, Problem, package_key
 from ...indexer.version import manifests_version
 from ...memory.db.database import Database
@@ -75,7 +75,7 @@ class ManifestCache:
     def _describe(self, tip: Tip, prefix: str) -> str:
         places = [self._objects(tip.repository)]
         if os.path.isabs(tip.repository.source):  # A checkout's tags are not copied to the mirror.
-            places.insert(0, GitObjects(Path(tip.repository.source)))
+            places.insert(0, CheckoutObjects(Path(tip.repository.source)))
         patterns = (f"--match={prefix}v[0-9]*", f"--match={prefix}[0-9]*")
         for objects in places:
             with suppress(GitError, OSError):

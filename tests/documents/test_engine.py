@@ -188,19 +188,6 @@ def test_a_site_serves_its_public_folder_and_another_clone_has_its_own_scripts(r
     assert found() == [("/b.png", "gone", None), ("lint", "gone", None)]
 
 
-@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
-def test_a_partial_clone_is_told_what_it_lacks_and_gets_the_rest_when_filled(repo, call, found, tmp_path, left_out):
-    repo.commit({"README.md": "Call `add_tax`.\n", "tax.py": code("add_tax") + "RATE = 1\n"})
-    repo.commit({"tax.py": "RATE = 1\n"})
-    repo.git("config", "uploadpack.allowFilter", "true")
-    clone = repo.clone(tmp_path / "clone", f"--filter={left_out}")
-    assert "partial" in call("drift", clone)["notices"][0]
-    clone.git("config", "--unset", "remote.origin.partialCloneFilter")
-    clone.git("fetch", "-q", "--refetch")
-    assert found(clone) == [("add_tax", "gone", None)]
-    assert call("drift", clone)["notices"] == []
-
-
 def test_no_edit_wrapping_or_move_clears_a_gone_name(repo, call):
     repo.commit({"README.md": "Prices go through `add_tax` first.\n", "tax.py": code("add_tax") + "RATE = 1\n"})
     removal = repo.commit({"tax.py": "RATE = 1\n"}, "Drop the tax")

@@ -13,7 +13,7 @@ import pytest
 from anchorline.api.app import create_app
 from anchorline.api.dependencies import Lifetime
 from anchorline.graph.store import graph_store
-from anchorline.indexer.git import mirror
+from anchorline.indexer.git import object_files
 from anchorline.indexer.git.objects import GitObjects
 from anchorline.indexer.precise.clang.cache import UnitCache
 from anchorline.indexer.precise.clang.units import TranslationUnit, UnitInputs, UnitResult
@@ -200,13 +200,13 @@ def test_a_new_note_is_read_while_indexing_holds_the_lock(shop, call, service, r
 
 
 def test_a_checkout_is_indexed_while_git_packs_it(make_repo, call, monkeypatch):
-    repo, link_files = make_repo(files=mail(send())), mirror._link_files
+    repo, link_files = make_repo(files=mail(send())), object_files._link_files
 
     def pack_first(source, target):
         repo.git("repack", "-d", "-q")
         link_files(source, target)
 
-    monkeypatch.setattr(mirror, "_link_files", pack_first)
+    monkeypatch.setattr(object_files, "_link_files", pack_first)
     assert [caller["name"] for caller in call("callers", repo, symbol="check")["callers"]] == ["send"]
 
 

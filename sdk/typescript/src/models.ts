@@ -1941,7 +1941,7 @@ export interface IndexAnswer {
 export interface IndexingProblem {
   path: string;
   /** Null for a file that is indexed in part. */
-  reason: "binary" | "too_large" | "too_deep" | "timed_out" | "crashed" | "symlink" | "submodule" | "excluded" | "unreadable_path" | null;
+  reason: "binary" | "too_large" | "too_deep" | "timed_out" | "crashed" | "symlink" | "submodule" | "excluded" | "unreadable_path" | "lfs_pointer" | null;
   detail: string;
 }
 
@@ -2027,7 +2027,7 @@ export interface Matches {
   matches: MatchedLine[];
   /** The offset of the next page, if there is one. */
   next_offset: number | null;
-  /** How many files are too large or excluded. A missing submodule counts as one. */
+  /** How many files are too large, excluded or in LFS. A missing submodule counts as one. */
   unsearched: number;
   notes: PlacedNote[];
   basis: Basis;

@@ -1,0 +1,225 @@
+"""Getting the trees and blobs that a mirror lacks because it was copied from a partial clone.
+
+Git's own lazy fetching is off everywhere: it starts a process for each object, writes to the user's repository, runs
+the programs that its settings name, and reports a remote that is away as a file that does not exist.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import DecodeError, Struct, json
+
+from ...core import limits
+from ...core.errors import GitError, InvalidInput, Unavailable
+from .command import as_lines, borrowing_from, run_git
+from .object_files import is_partial_clone, link_objects
+from .remotes import Remote
+from .urls import RemoteUrl, parse_url, rewritten
+
+PROMISOR_CONFIG = {"remote.promisor.promisor": "true", "remote.promisor.partialclonefilter": "blob:none"}
+"""Settings under which git accepts that the objects of a promisor pack name missing ones."""
+
+_FILE = "partial"
+_SUBMODULES_FILE = "partial-submodules"
+_LOGIN_KEYS = ("credential.", "http.", "url.", "core.sshcommand")
+_HINT = (
+    "Check that `git fetch` works in the checkout without asking for anything, and run the command there again."
+    " `git fetch --refetch --no-filter` gets all that it lacks."
+)
+
+
+class ObjectsUnavailable(Unavailable):
+    """The error for objects that a partial clone lacks. It is no `GitError`, which can mean that a thing is gone."""
+
+
+class ObjectsLost(ObjectsUnavailable):
+    """The error for objects that the remote says it does not have either."""
+
+
+class _Source(Struct, frozen=True):
+    """A checkout that an admin has named, as it was then."""
+
+    git_folder: str
+    stamp: str
+    urls: tuple[str, ...]
+    """The only addresses that are contacted for it, without their credentials."""
+
+
+@dataclass(frozen=True)
+class Promisors:
+    """The checkouts and remotes that can supply a mirror's missing objects. Any process may fetch from them."""
+
+    folder: Path
+
+    def are_needed(self) -> bool:
+        """Return whether the mirror may lack objects."""
+        return os.access(f"{self.folder}/{_FILE}", os.F_OK)
+
+    def require(self) -> None:
+        """Record that the mirror may lack objects."""
+        (self.folder / _FILE).touch()
+
+    def knows(self, root: Path, stamp: str, *, of_submodules: bool = False) -> bool:
+        source = self._sources(_SUBMODULES_FILE if of_submodules else _FILE).get(str(root))
+        return source is not None and source.stamp == stamp
+
+    def add(self, root: Path, git_folder: Path, stamp: str) -> None:
+        """Allow a checkout and its present remotes as sources. The caller holds the repository's lock."""
+        self._save(_FILE, {str(root): _source(root, git_folder, stamp)})
+
+    def add_submodules(self, modules: Path, stamp: str) -> None:
+        """Allow the remotes of the partial clones in a checkout's `modules` folder, each for its own files only."""
+        found = {
+            str(folder): _source(folder, folder, "") for folder in _git_folders(modules) if is_partial_clone(folder)
+        }
+        self._save(_SUBMODULES_FILE, found | {str(modules): _Source(str(modules), stamp, ())})
+
+    def fetch(self, objects: Collection[str]) -> None:
+        """Get those of `objects` that are missing, with one request. A tree comes with its subtrees and no blob."""
+        if not (missing := self._missing(objects)):
+            return
+        sources = self._sources()
+        for source in sources.values():
+            link_objects(Path(source.git_folder), self.folder)
+        self._fetch_from(sources, self._missing(missing))
+
+    def fetch_submodule(self, git_folder: Path, commit: str) -> None:
+        """Get what a submodule's clone lacks of a commit's files. Its history stays out of the mirror."""
+        if source := self._sources(_SUBMODULES_FILE).get(str(git_folder)):
+            for _ in ("trees", "their blobs"):
+                self._fetch_from(
+                    {str(git_folder): source},
+                    missing_objects(self.folder, [commit], "--no-walk", environment=borrowing_from(git_folder)),
+                )
+
+    def fetch_trees(self, commits: Collection[str]) -> None:
+        """Get the missing trees of some commits."""
+        if commits:
+            self.fetch(missing_objects(self.folder, commits, "--no-walk", "--filter=blob:none"))
+
+    def fetch_history(self, revisions: Collection[str]) -> None:
+        """Get all that a pack of `revisions` would hold. The trees of their commits must be here."""
+        self.fetch(missing_objects(self.folder, revisions))
+
+    def probe(self, root: Path, git_folder: Path, missing: str) -> None:
+        """Fetch one object that a checkout lacks from its remote, without waiting long."""
+        self._fetch_from({str(root): _source(root, git_folder, "")}, [missing], limits.REMOTE_SECONDS)
+
+    def complete(self, url: RemoteUrl) -> None:
+        """Get all that is missing from `url`, which would otherwise send changes to files that are not here."""
+        with suppress(GitError):  # It may be a fork's, and is then fetched when it is needed.
+            for _ in ("trees", "their blobs"):
+                if missing := missing_objects(self.folder, [], "--all"):
+                    Remote.at(url, self.folder, config=_named(url)).fetch_objects(missing)
+            (self.folder / _FILE).unlink(missing_ok=True)
+
+    def _fetch_from(
+        self, sources: Mapping[str, _Source], missing: list[str], seconds: float = limits.FETCH_SECONDS
+    ) -> None:
+        if not missing:
+            return
+        failures: dict[str, str] = {}
+        for url, config in _remotes(self.folder, sources):
+            try:
+                Remote.at(url, self.folder, config=config | _named(url)).fetch_objects(missing, seconds)
+            except GitError as error:
+                failures[url.shown] = error.message
+            if not (missing := self._missing(missing)):
+                return
+        raise _unavailable(failures)
+
+    def _save(self, name: str, sources: Mapping[str, _Source]) -> None:
+        kept = {root: source for root, source in self._sources(name).items() if os.path.isdir(root)}
+        (written := self.folder / f"{name}.new").write_bytes(json.encode({**kept, **sources}))
+        written.replace(self.folder / name)
+
+    def _sources(self, name: str = _FILE) -> dict[str, _Source]:
+        with suppress(OSError, DecodeError):
+            return json.decode((self.folder / name).read_bytes(), type=dict[str, _Source])
+        return {}
+
+    def _missing(self, objects: Collection[str]) -> list[str]:
+        arguments = ["cat-file", "--batch-check=%(objecttype)", "--buffer"]
+        rows = run_git(self.folder, arguments, stdin=as_lines(set(objects))).decode().splitlines() if objects else ()
+        return [row.split()[0] for row in rows if row.endswith(" missing")]
+
+
+def missing_objects(
+    folder: Path, revisions: Collection[str], *options: str, environment: Mapping[str, str] | None = None
+) -> list[str]:
+    """Return the missing objects that a walk from `revisions` meets. Nothing is fetched."""
+    arguments = ["rev-list", "--objects", "--quiet", "--missing=print", *options, "--stdin"]
+    listing = run_git(folder, arguments, stdin=as_lines(revisions), environment=environment)
+    return listing.decode().replace("?", "").split()
+
+
+def _source(root: Path, git_folder: Path, stamp: str) -> _Source:
+    return _Source(str(git_folder), stamp, tuple(url.shown for url in _promisor_urls(root, _settings(root))))
+
+
+def _git_folders(modules: Path) -> Iterator[Path]:
+    """Yield the repositories that git keeps for submodules, nested ones included."""
+    for folder, inner, files in os.walk(modules):
+        if "HEAD" in files and "objects" in inner:
+            inner[:] = [name for name in inner if name == "modules"]
+            yield Path(folder)
+
+
+def _named(url: RemoteUrl) -> dict[str, str]:
+    """Return the settings for a fetch from `url` that claims to have no commit, whose files would then be left out."""
+    return PROMISOR_CONFIG | {"remote.promisor.url": url.shown, "fetch.negotiationAlgorithm": "noop"}
+
+
+def _remotes(mirror: Path, sources: Mapping[str, _Source]) -> Iterator[tuple[RemoteUrl, dict[str, str]]]:
+    """Yield each allowed remote, with the settings by which to log in there."""
+    for root, source in sources.items():
+        settings = _settings(Path(root)) if os.path.isdir(source.git_folder) and os.path.isdir(root) else []
+        with_logins = {url.shown: url for url in _promisor_urls(Path(root), settings)}
+        applied = set(_settings(mirror))
+        # The user's own settings may hold only in the checkout's folder. The checkout's own may name no program.
+        config = {
+            key: value
+            for is_own, key, value in settings
+            if (is_own, key, value) not in applied
+            and (key.startswith("http.") and key.endswith(".extraheader") if is_own else key.startswith(_LOGIN_KEYS))
+        }
+        yield from ((with_logins.get(shown) or parse_url(shown), config) for shown in source.urls)
+
+
+def _settings(folder: Path) -> list[tuple[bool, str, str]]:
+    """Return git's settings in a repository: whether each is the repository's own, its key and its value."""
+    rows = os.fsdecode(run_git(folder, ["config", "--list", "--show-scope", "--null"])).split("\0")
+    entries = ((scope, *entry.partition("\n")) for scope, entry in zip(rows[::2], rows[1::2], strict=False))
+    return [(scope in ("local", "worktree"), key, value) for scope, key, _, value in entries]
+
+
+def _promisor_urls(root: Path, settings: list[tuple[bool, str, str]]) -> Iterator[RemoteUrl]:
+    """Yield the URLs of a checkout's promisor remotes, or else that of `origin`, unless we do not fetch their kind."""
+    values = {key: value for _, key, value in reversed(settings)}
+    marks = (key.rpartition(".") for key in values if key.startswith("remote."))
+    remotes = {remote for remote, _, name in marks if name in ("promisor", "partialclonefilter")}
+    rewrites = {
+        value: key.removeprefix("url.").removesuffix(".insteadof")
+        for is_own, key, value in settings
+        if is_own and key.startswith("url.") and key.endswith(".insteadof")
+    }
+    for remote in sorted(remotes) or [f"remote.{values.get('extensions.partialclone', 'origin')}"]:
+        if text := rewritten(values.get(f"{remote}.url", ""), rewrites):
+            with suppress(InvalidInput):
+                yield parse_url(text if ":" in text else os.path.join(root, text))
+
+
+def _unavailable(failures: Mapping[str, str]) -> ObjectsUnavailable:
+    start = "This needs files that the partial clone lacks"
+    if not failures:
+        return ObjectsUnavailable(f"{start}, and no remote is known to have them.", _HINT)
+    is_lost = all("not our ref" in reason for reason in failures.values())
+    reason = next(iter(failures.values())).rstrip(".")
+    return (ObjectsLost if is_lost else ObjectsUnavailable)(
+        f"{start}, and its remote did not send them ({reason}).", _HINT
+    )

@@ -1,0 +1,244 @@
+"""Partial and sparse clones give the answers of a full clone, and fetch only what those need."""
+
+import os
+import shutil
+from contextlib import closing
+
+import msgspec
+import pytest
+from anchorline.api.operations.dispatch import dispatch
+from anchorline.core.errors import Unavailable
+from anchorline.core.settings import Settings
+from anchorline.indexer.git.mirror import Mirror
+from anchorline.indexer.git.objects import CheckoutObjects
+from anchorline.service.context import RequestContext
+from anchorline.service.home import Home
+from git_server import serving
+from harness import Repo
+from note_harness import CHECK, Notes, refund, send
+
+CALLER = "from lib.mail import send\n\n\ndef checkout(order):\n    send(order.mail)\n"
+UNUSED = "An early draft that no question needs.\n"
+
+
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    repo = Repo.create(tmp_path_factory.mktemp("partial") / "shop")
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.commit({"data/draft.txt": UNUSED, "data/.gitignore": "*.log\n", ".gitattributes": "*.txt text\n"})
+    files = {"lib/post.py": f"{CHECK}\n\n{send()}\n\n{refund()}", "app/cart.py": CALLER.replace("b.mail", "b.post")}
+    repo.commit(files | {"README.md": "Call `refund` to pay back.\n", "data/draft.txt": "Done.\n"})
+    repo.git("tag", "old")
+    for retries in range(4, 8):
+        repo.commit({"lib/post.py": f"{CHECK}\n\n{send(retries=retries)}\n\n{refund()}"}, f"Try {retries} times")
+    moved = f"{CHECK}\n\n{send(retries=7)}\n\n{refund('repay')}"
+    repo.commit({"lib/post.py": None, "lib/mail.py": moved, "app/cart.py": CALLER}, "Rename")
+    return repo
+
+
+def answers(call, clone):
+    """Ask about the past and the present, and keep what does not depend on the clone's place or the time."""
+    notes, tip = Notes(call, clone), clone.head
+    old = {"at": "old"}
+    found = {"index": notes("index")["counts"], "then": notes("callers", symbol="send", **old)["callers"]}
+    found["history"] = notes("history", symbol="send")["steps"]
+    found["track"] = notes("track", start="old", end="HEAD", places=["lib/post.py:7", "lib/post.py:13"])
+    found["drift"] = {key: notes("drift")[key] for key in ("findings", "notices")}
+    clone.git("switch", "-q", "--detach", "old")
+    added = [notes.add(place) for place in ("lib/post.py:send", "lib/post.py:check", "data/draft.txt")]
+    clone.git("switch", "-q", "--detach", tip)
+    found["notes"] = [notes.at(note) for note in added]
+    found["check"] = [(stale["path"], stale["line"]) for stale in notes("check", base="old")["stale"]]
+    clone.write({"app/cart.py": CALLER + "\n\ndef resend(mail):\n    send(mail)\n", "data/new.log": "Ignored."})
+    callers = notes("callers", symbol="send")
+    found["edited"] = (
+        [caller["name"] for caller in callers["callers"]],
+        callers["exact"],
+        callers["basis"]["uncommitted"],
+    )
+    return found
+
+
+@pytest.fixture(scope="module")
+def expected(origin, shared_pool, tmp_path_factory):
+
+    folder = tmp_path_factory.mktemp("full")
+    with closing(
+        Home(Settings({"ANCHORLINE_HOME": str(folder / "home"), "ANCHORLINE_PRECISE": "false"}), shared_pool)
+    ) as home:
+
+        def call(operation, repo, **fields):
+            body = msgspec.json.encode({"checkout": os.fspath(repo), **fields})
+            return msgspec.json.decode(msgspec.json.encode(dispatch(RequestContext(home), operation, body)))
+
+        found = answers(call, origin.clone(folder / "shop"))
+    assert [state for state, _ in found["notes"]] == ["changed", "moved", "fresh"]
+    assert (len(found["history"]), len(found["drift"]["findings"]), len(found["check"])) == (6, 1, 1)
+    assert found["edited"] == (["checkout", "resend"], True, 1)
+    return found
+
+
+def mirror_in(home):
+    (folder,) = home.path.rglob("mirror.git")
+    return Mirror(folder)
+
+
+def fetches(home):
+    return len(list(mirror_in(home).folder.glob("objects/pack/*.promisor")))
+
+
+def sparse_clone(origin, folder, left_out="blob:none"):
+    clone = origin.clone(folder, f"--filter={left_out}", "--sparse")
+    clone.git("sparse-checkout", "set", "app")
+    return clone
+
+
+@pytest.mark.parametrize(
+    ("left_out", "sparse"),
+    [("blob:none", ["--sparse-index", "app"]), ("tree:0", ["--no-cone", "/app/"]), ("blob:limit=100", [])],
+)
+def test_the_answers_are_those_of_a_full_clone(call, service_home, origin, expected, tmp_path, left_out, sparse):
+    clone = origin.clone(tmp_path / "shop", f"--filter={left_out}", *(["--sparse"] if sparse else []))
+    if sparse:
+        clone.git("sparse-checkout", "set", *sparse)
+    assert answers(call, clone) == expected
+    mirror = mirror_in(service_home)
+    assert mirror.is_sound()
+    mirror.objects.run("config", "gc.autoPackLimit", "1")
+    mirror.repack()
+    assert fetches(service_home) == 1
+    assert Notes(call, clone)("history", symbol="send")["steps"] == expected["history"]
+
+
+def test_files_come_in_batches_and_the_checkout_stays_as_it_is(call, service_home, origin, tmp_path):
+    def files():
+        return {file: file.read_bytes() for file in clone.path.rglob("*") if file.is_file()}
+
+    clone = sparse_clone(origin, tmp_path / "shop")
+    before, own = files(), len(list(clone.path.glob(".git/objects/pack/*.promisor")))
+    call("callers", clone, symbol="send")
+    assert fetches(service_home) == own + 1
+    assert len(call("history", clone, symbol="send")["steps"]) == 6
+    assert fetches(service_home) <= own + 3
+    assert mirror_in(service_home).objects.run("cat-file", "--batch-all-objects", "--batch").count(UNUSED.encode()) == 0
+    assert files() == before
+
+
+def test_a_remote_that_is_away_gives_a_message_and_stores_no_verdict(call, origin, tmp_path):
+    remote = origin.clone(tmp_path / "remote")
+    remote.git("config", "uploadpack.allowFilter", "true")
+    clone = remote.clone(tmp_path / "shop", "--filter=blob:none", "--branch=old")
+    notes = Notes(call, clone)
+    note = notes.add("lib/post.py:send")
+    clone.git("switch", "-q", "main")
+    remote.path.rename(tmp_path / "away")
+    for operation, fields in [("note_list", {}), ("history", {"symbol": "send"}), ("check", {"base": "old"})]:
+        with pytest.raises(Unavailable, match="partial clone lacks, and its remote did not send them"):
+            notes(operation, **fields)
+    (tmp_path / "away").rename(remote.path)
+    assert notes.at(note) == ("changed", "lib/mail.py:send")
+
+
+def test_staged_changes_outside_the_sparse_set_are_no_deletions(call, origin, tmp_path):
+    clone = sparse_clone(origin, tmp_path / "shop")
+    clone.git("reset", "-q", "--soft", "old")
+    assert not (clone.path / "lib").exists()
+    assert [caller["name"] for caller in call("callers", clone, symbol="lib/mail.py:send")["callers"]] == ["checkout"]
+    assert [finding["kind"] for finding in call("drift", clone, staged=True)["findings"]] == ["renamed"]
+
+
+def test_a_clone_without_a_checkout_has_no_edits(call, origin, tmp_path):
+    answer = call("callers", origin.clone(tmp_path / "shop", "--filter=tree:0", "--no-checkout"), symbol="send")
+    assert (len(answer["callers"]), answer["basis"]["uncommitted"]) == (1, 0)
+
+
+def test_a_worktree_and_a_borrower_of_a_partial_clone(call, origin, tmp_path):
+    clone = sparse_clone(origin, tmp_path / "shop")
+    clone.git("worktree", "add", "-q", "--detach", tmp_path / "side", "old")
+    assert len(call("callers", tmp_path / "side", symbol="lib/post.py:send")["callers"]) == 1
+    borrower = origin.clone(tmp_path / "borrower", "--no-checkout", "--filter=blob:none", "--reference", clone.path)
+    assert len(call("history", borrower, symbol="send")["steps"]) == 6
+
+
+def test_a_shallow_partial_clone_is_indexed_and_says_that_its_history_is_cut(call, origin, tmp_path):
+    clone = origin.clone(tmp_path / "shop", "--filter=tree:0", "--depth=3", "--sparse")
+    assert len(call("callers", clone, symbol="send")["callers"]) == 1
+    history = call("history", clone, symbol="send")
+    assert ([step["commit"]["subject"] for step in history["steps"]], history["complete"]) == (
+        ["Rename", "Try 7 times"],
+        False,
+    )
+    clone.git("fetch", "-q", "--unshallow")
+    assert call("history", clone, symbol="send")["complete"]
+
+
+def test_the_login_of_a_ci_checkout_is_used_and_its_programs_are_not(call, service_home, origin, tmp_path):
+    with serving(origin.path.parent) as server:
+        server.private.add("/shop")
+        login = "http.extraHeader=Authorization: Bearer job"
+        origin.git(
+            "clone", "-q", "--filter=blob:none", "--sparse", "-c", login, f"{server.url}/shop", tmp_path / "shop"
+        )
+        clone = Repo(tmp_path / "shop")
+        assert len(call("callers", clone, symbol="send")["callers"]) == 1
+        assert "Bearer" not in (mirror_in(service_home).folder / "partial").read_text()
+        clone.git("config", "--unset", "http.extraHeader")
+        clone.git("config", "credential.helper", f"!touch {tmp_path}/ran")
+        with pytest.raises(Unavailable, match="terminal prompts disabled"):
+            call("history", clone, symbol="send")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_only_an_admin_makes_the_server_contact_a_checkouts_remote(call, make_caller, service_home, origin, tmp_path):
+    clone, member = sparse_clone(origin, tmp_path / "shop"), make_caller(repos=["shop"])
+    call("index", clone)
+    with serving(origin.path.parent) as server:
+        clone.git("config", f"url.{server.url}/shop.insteadOf", origin.path.as_uri())
+        assert len(call("history", "shop", by=member, symbol="send")["steps"]) == 6
+        shutil.rmtree(mirror_in(service_home).folder)
+        with pytest.raises(Unavailable, match="no remote is known"):
+            call("history", "shop", by=member, symbol="send")
+        assert not server.logins
+
+
+def test_a_partial_mirror_is_completed_before_it_fetches_from_a_url(call, service_home, origin, tmp_path):
+    with serving(origin.path.parent) as server:
+        origin.git("clone", "-q", "--filter=tree:0", "--sparse", f"{server.url}/shop", tmp_path / "shop")
+        call("index", tmp_path / "shop")
+        call("index", url=f"{server.url}/shop")
+    assert not mirror_in(service_home).is_partial()
+    assert len(call("history", "shop", symbol="send")["steps"]) == 6
+
+
+def test_a_pack_for_a_teams_server_holds_what_the_clone_lacks(call, service_home, origin, tmp_path):
+    clone = sparse_clone(origin, tmp_path / "shop", "tree:0")
+    head = clone.commit({"app/till.py": "def pay():\n    pass\n"})
+    call("describe_checkout", clone)
+    known, theirs = origin.git("rev-parse", "old"), Mirror(tmp_path / "theirs.git")
+    theirs.create(known)
+    theirs.objects.run(
+        "unpack-objects",
+        "-q",
+        stdin=CheckoutObjects(origin.path).run("pack-objects", "--revs", "--stdout", "-q", stdin=f"{known}\n".encode()),
+    )
+    theirs.keep(known)
+    theirs.receive(mirror_in(service_home).pack([head], [known]), [head])
+    assert theirs.holds(head)
+
+
+def test_submodules_that_are_partial_or_outside_the_sparse_set(call, origin, tmp_path):
+    host = Repo.create(tmp_path / "host")
+    allowed = ("-c", "protocol.file.allow=always")
+    host.git(*allowed, "submodule", "add", "-q", origin.path.as_uri(), "vendor/shop")
+    Repo(host.path / "vendor/shop").git("switch", "-q", "--detach", "old")
+    host.commit({"src/main.py": "def main():\n    pass\n"})
+    Repo(host.path / "vendor/shop").git("switch", "-q", "main")
+    host.commit()
+    clone = host.clone(tmp_path / "clone")
+    clone.git(*allowed, "submodule", "update", "-q", "--init", "--filter=tree:0")
+    assert len(call("callers", clone, symbol="vendor/shop/lib/post.py:check", at="HEAD~1")["callers"]) == 1
+    clone.git("submodule", "deinit", "-q", "--all")
+    clone.git("sparse-checkout", "set", "--no-cone", "/src/")
+    shutil.rmtree(clone.path / "vendor", ignore_errors=True)
+    answer = call("callers", clone, symbol="vendor/shop/lib/mail.py:check")
+    assert (len(answer["callers"]), answer["basis"]["uncommitted"]) == (1, 0)
