@@ -48,6 +48,8 @@ def find(trail: Trail, files: Sequence[SourceFile]) -> Trail:
         versions = _text_versions(version, last_file) or _text_versions(version, files)
         if len(versions) == 1:
             return found(trail, versions[0])
+        if last_file and last_file[0].is_in_lfs:
+            return lost(trail, State.UNSURE, f"{version.place.path} is kept in Git LFS")
         places = [version.place for version in versions]
     if places:
         return lost(trail, State.UNSURE, "code like it is here, and no history says whether it is the same", places)

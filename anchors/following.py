@@ -38,6 +38,8 @@ def advance(trail: Trail, commit: Commit, changes: CommitChanges) -> Followed:
         return _advance_text(trail, commit, changes, file_version(change.new))
     if change.new and (lines := follow_range(change.old, change.new, place.start_line, place.end_line)):
         return _advance_text(trail, commit, changes, lines_version(change.new, *lines))
+    if change.new and change.new.is_in_lfs:
+        return _lose(trail, commit, State.UNSURE, f"{change.new.path} is kept in Git LFS")
     moved = _new_copies(trail.version, changes)
     if len(moved) == 1:
         return _advance_text(trail, commit, changes, moved[0])

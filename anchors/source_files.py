@@ -16,7 +16,7 @@ from ..indexer.languages import language_of
 from ..indexer.languages.spec import Language
 from ..indexer.languages.token_rules import NO_RULES, TokenRules, token_rules
 from ..indexer.notebooks import is_notebook
-from ..indexer.text import clean_source
+from ..indexer.text import clean_source, is_lfs_pointer
 from .code import NAME, Code, plain_text
 from .components import ComponentFile
 from .model import Place, Shape
@@ -97,6 +97,11 @@ class SourceFile:
     @cached_property
     def rules(self) -> TokenRules:
         return token_rules(self.language) if self.language else NO_RULES
+
+    @property
+    def is_in_lfs(self) -> bool:
+        """Whether it is only a pointer to its content."""
+        return is_lfs_pointer(self.source or b"")
 
     @property
     def is_damaged(self) -> bool:

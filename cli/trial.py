@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -90,5 +89,5 @@ def _step(action: str, hint: str) -> Iterator[None]:
         yield
     except DiskFull:
         raise
-    except (AnchorlineError, OSError, ImportError, RuntimeError, sqlite3.Error, *PROCESS_LOST) as error:
+    except (AnchorlineError, OSError, ImportError, RuntimeError, *PROCESS_LOST) as error:
         raise Unavailable(f"Cannot {action}: {str(error).rstrip('.')}.", hint) from None

@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 from ...core import limits
 from ...core.progress import Progress, silent
@@ -100,7 +100,7 @@ class Remote:
     def push(self, refspec: str) -> None:
         self._run(["push", "--progress", "--", self.url, refspec], limits.FETCH_SECONDS)
 
-    def _run(self, arguments: list[str], seconds: float, stdin: IO[bytes] | None = None) -> bytes:
+    def _run(self, arguments: list[str], seconds: float, stdin: BinaryIO | None = None) -> bytes:
         _require_git()
         from git import Git, GitCommandNotFound
         from git.util import CallableRemoteProgress

@@ -30,7 +30,7 @@ from ...indexer.git.objects import SUBMODULE, GitObjects
 from ...indexer.git.promisors import ObjectsLost
 from ...indexer.languages import language_of, suffix_of
 from ...indexer.source import own_selection
-from ...indexer.text import clean_text, is_lfs_pointer
+from ...indexer.text import clean_text
 from .ancestry import (
     FileChange,
     Hop,
@@ -280,7 +280,7 @@ def _capture(files: Files, commit: str, target: Target, sources: Mapping[str, So
         return version
     if target.path not in sources:
         raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
-    if target.shape is not Shape.FILE and is_lfs_pointer(sources[target.path].source or b""):
+    if target.shape is not Shape.FILE and sources[target.path].is_in_lfs:
         raise InvalidInput(f"{target.path} is kept in Git LFS, so no part of it can be read.", "Name the whole file.")
     return versions.capture(sources[target.path], target)
 

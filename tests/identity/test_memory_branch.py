@@ -9,6 +9,7 @@ import pytest
 from anchorline.cli.transfer.sync import GitRemote, SharedFolder
 from anchorline.core.errors import InvalidInput, NotFound
 from anchorline.indexer.git.objects import GitObjects, is_memory_commit
+from anchorline.indexer.git.remotes import Remote
 from anchorline.memory.db.database import MIGRATIONS, Database
 from anchorline.memory.repositories import repositories
 from anchorline.service.uploads import new_upload
@@ -45,7 +46,8 @@ def test_no_spelling_reaches_the_notes(call, service, remote, clone, make_caller
         call("index", **{"checkout": checkout} if how == "checkout" else {"url": SHOP_URL})
     if how == "fetched earlier":
         repository = repositories.named(service.database, "shop")
-        (mirror := service.home.mirror(repository)).objects.run("fetch", str(remote.path), f"{BRANCH}:{BRANCH}")
+        mirror = service.home.mirror(repository)
+        Remote(str(remote.path), mirror.folder).fetch([f"{BRANCH}:{BRANCH}"])
         mirror.keep(tip)
         repositories.move_branch(service.database, repository, "copy", tip)
 
