@@ -38,7 +38,7 @@ class _Walk:
         self._singly = [note["id"] for note in queue if note["concern"] != "unrelated"]
         self._position = 0
         # Each decision's position, with the operation and the fields that take it back. A skip needs no operation.
-        self._undos: list[tuple[int, str, Json]] = []
+        self._undos: list[tuple[int, str]] = []
         # Edited texts that were refused, from which the next edit of that note starts.
         self._drafts: dict[str, str] = {}
 
@@ -102,13 +102,13 @@ class _Walk:
     def _decide(self, note: Json, key: str) -> None:
         """Carry out a decision. The walk moves on only once the note is settled or skipped."""
         name, seen = note["id"], notes.as_seen([note]) | {"anchors": [anchor["on"] for anchor in note["anchors"]]}
-        done, undo_operation, undo_fields = "", "note_undo", {"id": name}
+        done = ""
         if key in ("c", "o"):
             self._send("note_confirm", ids=[name], override=key == "o", seen=seen)
             done = "Confirmed."
         elif key == "r":
             self._send("note_retire", ids=[name], seen=seen)
-            done, undo_operation, undo_fields = "Retired.", "note_restore", {"ids": [name]}
+            done = "Retired."
         elif key == "e" and (text := _edited(self._drafts.get(name) or note["text"])) not in ("", note["text"]):
             self._drafts[name] = text
             self._send("note_edit", id=name, text=text, seen=seen)
@@ -118,16 +118,16 @@ class _Walk:
             self._send("note_move", id=name, to=target, anchor=_anchor_to_move(note), seen=seen)
             done = "Moved."
         elif key == "s":
-            done, undo_operation = "Skipped.", ""
+            done = "Skipped."
         if done:
-            self._undos.append((self._position, undo_operation, undo_fields))
+            self._undos.append((self._position, "" if key == "s" else name))
         self._position += key == "s"
         echo(styled(done or "Nothing was changed.", "green" if done else "dim"))
 
     def _undo(self) -> None:
-        position, operation, fields = self._undos.pop()
-        if operation:
-            self._send(operation, **fields)
+        position, decided = self._undos.pop()
+        if decided:
+            self._send("note_undo", id=decided)
         self._position = position
         echo(styled("Undone.", "green"))
 

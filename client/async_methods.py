@@ -24,6 +24,8 @@ class AsyncClient(AsyncConnection):
     conversation_list = awaited(Client.conversation_list)
     conversation_share = awaited(Client.conversation_share)
     cypher = awaited(Client.cypher)
+    decision_list = awaited(Client.decision_list)
+    decision_undo = awaited(Client.decision_undo)
     describe_checkout = awaited(Client.describe_checkout)
     document_add = awaited(Client.document_add)
     document_list = awaited(Client.document_list)

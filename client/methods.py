@@ -168,6 +168,17 @@ class Client(Connection):
         refused."""
         return self.call("cypher", **self._fields(locals()))
 
+    def decision_list(self, *, id: str | None = None, limit: int | None = None) -> models.DecisionList:
+        """List the caller's decisions on notes, promotions and proposals that can still be undone, the latest first."""
+        return self.call("decision_list", **self._fields(locals()))
+
+    def decision_undo(
+        self, decision: str, *, author: str | None = None, **where: Unpack[models.Where]
+    ) -> models.UndoneDecision:
+        """Take back one of the caller's decisions. Of a request on several notes, any that has changed since is
+        left."""
+        return self.call("decision_undo", **self._fields(locals()))
+
     def describe_checkout(self, **where: Unpack[models.Where]) -> models.CheckoutDescription:
         """Describe a checkout on this machine for a server on another."""
         return self.call("describe_checkout", **self._fields(locals()))
@@ -534,12 +545,13 @@ class Client(Connection):
         seen: models.Seen | None = None,
         commit: str | None = None,
         concern: Literal["affected", "unrelated"] | None = None,
+        partial: bool | None = None,
         dry_run: bool | None = None,
         override: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.ConfirmedNotes:
-        """Vouch for notes against today's code. Of `ids`, all are confirmed or none is. `commit` and `concern`
-        confirm those that they can, and list the rest."""
+        """Vouch for notes against today's code. Of `ids`, all are confirmed or none is. `commit`, `concern` and
+        `partial` confirm those that they can, and list the rest."""
         return self.call("note_confirm", **self._fields(locals()))
 
     def note_diff(self, id: str, *, old: int | None = None, new: int | None = None) -> models.NoteDiff:
@@ -557,6 +569,9 @@ class Client(Connection):
         tags: list[str] | None = None,
         task_state: models.TaskState | None = None,
         owner: str | None = None,
+        key: str | None = None,
+        expires: str | None = None,
+        confidence: float | None = None,
         source: str | None = None,
         based_on: int | None = None,
         override: bool | None = None,
@@ -700,13 +715,12 @@ class Client(Connection):
         it."""
         return self.call("note_review", **self._fields(locals()))
 
-    def note_show(self, id: str, **where: Unpack[models.Where]) -> models.NoteDetail:
+    def note_show(self, id: str, *, sources: bool | None = None, **where: Unpack[models.Where]) -> models.NoteDetail:
         """Return one note with its versions, its story, and what has changed in its code since it was vouched for."""
         return self.call("note_show", **self._fields(locals()))
 
     def note_undo(self, id: str, *, author: str | None = None, **where: Unpack[models.Where]) -> models.NoteView:
-        """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed
-        since."""
+        """Take back the caller's last decision on a note, unless something else has been done to the note since."""
         return self.call("note_undo", **self._fields(locals()))
 
     def note_unpin(
@@ -767,7 +781,7 @@ class Client(Connection):
         """Turn a promotion down. The note stays where it is."""
         return self.call("promotion_decline", **self._fields(locals()))
 
-    def promotion_list(self) -> models.PromotionList:
+    def promotion_list(self, *, id: str | None = None) -> models.PromotionList:
         """List the promotions that wait: those that the caller may decide, and those of the caller's own notes."""
         return self.call("promotion_list", **self._fields(locals()))
 
@@ -790,6 +804,7 @@ class Client(Connection):
         state: models.ProposalState | None = None,
         limit: int | None = None,
         offset: int | None = None,
+        id: str | None = None,
     ) -> models.ProposalList:
         """List what dreaming has proposed, the most often seen first, with its evidence."""
         return self.call("proposal_list", **self._fields(locals()))

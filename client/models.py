@@ -7,6 +7,22 @@ from typing import Any, Literal, NotRequired, TypedDict
 ChangeKind = Literal["added", "edited", "removed"]
 Channel = Literal["words", "meaning", "chunks", "turns", "entities", "code", "author", "time", "reranker"]
 Concern = Literal["contradicted", "affected", "unrelated"]
+Decided = Literal[
+    "confirmed",
+    "edited",
+    "moved",
+    "reverted",
+    "retired",
+    "restored",
+    "pinned",
+    "unpinned",
+    "resolved",
+    "promoted",
+    "approved",
+    "declined",
+    "accepted",
+    "rejected",
+]
 Doubt = Literal[
     "unresolved",
     "import",
@@ -117,7 +133,7 @@ class ActRecord(TypedDict):
     client: NotRequired[str]
     detail: NotRequired[str]
     covers: NotRequired[list[str]]
-    """The times of the versions that a redaction saw, or of a declined request."""
+    """The times of the versions that a redaction saw, a declined request, or an undone vouch."""
 
 
 class AddedRepository(TypedDict):
@@ -138,6 +154,18 @@ class AnchorRecord(TypedDict):
     detached_at: NotRequired[str | None]
     repository: NotRequired[RepositoryRecord | None]
     """Given if it is not the note's."""
+
+
+class AnchorSource(TypedDict):
+    on: str
+    state: State
+    path: str
+    line: int
+    code: str
+    more_lines: int
+    """How many lines after `code` are left out."""
+    candidates: list[Candidate]
+    """Where the code may have gone."""
 
 
 class AnchorView(TypedDict):
@@ -281,6 +309,11 @@ class Briefing(TypedDict):
     """What took too long. Send it again."""
 
 
+class Candidate(TypedDict):
+    on: str
+    name: str
+
+
 class Changed(TypedDict):
     symbol: SymbolBrief
     change: ChangeKind
@@ -350,7 +383,7 @@ class ConfiguredBot(TypedDict):
 class ConfirmedNotes(TypedDict):
     notes: list[NoteView]
     left: list[LeftNote]
-    """What `commit` or `concern` chose, and was not confirmed."""
+    """What was chosen, and not confirmed."""
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
 
@@ -404,6 +437,23 @@ class CypherAnswer(TypedDict):
     rows: list[list[Any]]
     """Every row, each with a value for each column."""
     basis: Basis
+
+
+class DecisionList(TypedDict):
+    decisions: list[DecisionView]
+
+
+class DecisionView(TypedDict):
+    id: str
+    action: Decided
+    at: str
+    client: str
+    count: int
+    """More than 1 for a request on several notes."""
+    note: str | None
+    """The first of its notes that the caller may read."""
+    subject: str
+    """The start of that note's text, or the title of the proposal."""
 
 
 class DocumentChange(TypedDict):
@@ -884,6 +934,8 @@ class NoteBrief(TypedDict):
     """How much the change concerns the note, if `changed`."""
     why: str
     """The reason for `concern`, in a few words."""
+    line: int
+    """The first line of what it is on. 0 if that is lost."""
 
 
 class NoteDiff(TypedDict):
@@ -977,6 +1029,7 @@ class NoteView(TypedDict):
     """`erase` or `redact`, if `sync` brought such a request."""
     concern: Concern | None
     """That of its most urgent anchor."""
+    expired: bool
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
 
@@ -1104,6 +1157,12 @@ class PromotionView(TypedDict):
     namespace: str
     author: str
     at: str
+    key: str | None
+    tags: list[str]
+    replaces: list[str]
+    """The texts that its key has in the namespace now."""
+    sources: NotRequired[list[AnchorSource]]
+    """With `id`, the code that it is on."""
 
 
 class ProposalList(TypedDict):
@@ -1127,6 +1186,8 @@ class ProposalView(TypedDict):
     decided_by: str
     reason: str
     evidence: list[CitedNote]
+    outdated: bool
+    """Whether a note that it would change has changed since."""
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
 
@@ -1229,6 +1290,7 @@ class RivalView(TypedDict):
     version: int
     task_state: str | None
     owner: str | None
+    key: str | None
 
 
 class RunList(TypedDict):
@@ -1590,6 +1652,12 @@ class TurnsAdded(TypedDict):
     """After a write, if there is any: what was taken out, and where."""
 
 
+class UndoneDecision(TypedDict):
+    undone: DecisionView
+    skipped: int
+    """How many of its notes have changed since, and were left as they are."""
+
+
 class UnexplainedPlace(TypedDict):
     path: str
     line: int
@@ -1773,6 +1841,8 @@ class NoteDetail(NoteView):
     versions: list[VersionView]
     story: list[StoryEntry]
     """Oldest first, with the commits of this branch."""
+    sources: NotRequired[list[AnchorSource]]
+    """If asked for, one for each anchor."""
 
 
 class Outline(_CodeAnswer):

@@ -370,8 +370,8 @@ FRONT_MATTER_DEPTH = 30
 """Nesting in the YAML front matter of an imported file | That file is rejected."""
 NOTES_AT_ONCE = 10_000
 """Notes confirmed or retired at once; rows on a page; items of any other list | Refused."""
-UNDOABLE_REVIEWS = 1_000
-"""Notes whose last review can be undone | The oldest can no longer be."""
+UNDOABLE_REVIEWS = 10_000
+"""One caller's decisions that can be undone, with one for each note of a bulk action | The oldest can no longer be."""
 NAME_CHARS = 200
 """Length of a namespace, an author, a tag or a user's name | Refused."""
 DATABASE_WAIT_SECONDS = 30

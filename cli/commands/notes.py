@@ -100,6 +100,7 @@ def note_show(note: Json) -> None:
     argument("ids", metavar="ID", nargs="*", help="notes' ids, or their first four or more characters"),
     argument("--commit", metavar="REV", help="the notes that this commit, or the range A..B, made stale"),
     argument("--concern", choices=_CONCERNS[1:], help="the notes with a change of this concern"),
+    flag("--partial", "of the notes given, confirm the stale ones that can be, and list the rest"),
     flag("--dry-run", "only say what would be confirmed"),
     _OVERRIDE,
     AUTHOR,
@@ -112,7 +113,8 @@ def confirm(run: CommandRun) -> None:
     """
     if not (run.args.ids or run.args.commit or run.args.concern):
         raise UsageError("Give the notes' ids, --commit or --concern.", "See `anchorline note confirm --help`.")
-    answer = run.query("note_confirm", **run.fields("ids", "commit", "concern", "dry_run", "override", "author"))
+    fields = run.fields("ids", "commit", "concern", "partial", "dry_run", "override", "author")
+    answer = run.query("note_confirm", **fields)
     run.show(answer, lambda _: _print_confirmed(answer, run.args.dry_run))
 
 
@@ -144,6 +146,9 @@ def review(run: CommandRun) -> None:
     argument("text", metavar="TEXT", nargs="?", help="the new text; - reads it from standard input"),
     argument("--kind", metavar="KIND", choices=KINDS, help="the new kind"),
     argument("--tag", dest="tags", metavar="TAG", action="append", help="these replace its tags; may be repeated"),
+    argument("--key", metavar="KEY", help="a key that no other note has; '' for none"),
+    argument("--expires", metavar="WHEN", help="a date, or a span such as 12h or 7d; '' for never"),
+    argument("--confidence", metavar="C", type=float, help="from 0 to 1"),
     BASED_ON,
     _OVERRIDE,
     SOURCE,
@@ -153,7 +158,9 @@ def review(run: CommandRun) -> None:
 def edit(run: CommandRun) -> None:
     """A new text also vouches for the note against today's code, unless that contradicts it. Old versions are kept."""
     text = run.args.text and read_text(run.args.text)
-    fields = run.fields("id", "kind", "tags", "based_on", "override", "source", "author")
+    fields = run.fields(
+        "id", "kind", "tags", "key", "expires", "confidence", "based_on", "override", "source", "author"
+    )
     run.show(run.query("note_edit", text=text, **fields), notes.print_note)
 
 
@@ -189,6 +196,38 @@ def note_retire(answer: Json) -> None:
 @forward("note restore", "Bring back notes that are retired, expired or lost a conflict", IDS, AUTHOR, where=True)
 def note_restore(answer: Json) -> None:
     notes.print_summary("Restored", answer)
+
+
+@command(
+    "note undo",
+    "List your decisions that can be undone, or undo one",
+    argument("decision", metavar="DECISION", nargs="?", help="an id from the list"),
+    AUTHOR,
+)
+def undo(run: CommandRun) -> None:
+    """A decision on a note, a promotion or a proposal can be undone until something else is done to its note."""
+    if run.args.decision:
+        run.show(run.call("decision_undo", **run.fields("decision", "author")), _print_undone)
+    else:
+        run.show(run.call("decision_list"), _print_decisions)
+
+
+def _print_undone(answer: Json) -> None:
+    echo(f"Undone: {answer['undone']['action']} {_subject(answer['undone'])}")
+    if answer["skipped"]:
+        echo(f"Left as they are, because they have changed since: {count(answer['skipped'], 'note')}.")
+
+
+def _print_decisions(answer: Json) -> None:
+    rows = [
+        [styled(decision["id"], "dim"), to_minute(decision["at"]), decision["action"], _subject(decision)]
+        for decision in answer["decisions"]
+    ]
+    output.table(["decision", "UTC", "what", "of"], rows, empty="You have no decision that can be undone.")
+
+
+def _subject(decision: Json) -> str:
+    return count(decision["count"], "note") if decision["count"] > 1 else notes.shorten(decision["subject"])
 
 
 @forward("note history", "List a note's versions, and the earlier values of its key", ID)

@@ -137,7 +137,7 @@ def _print_results(answer: Json) -> None:
 def _print_result(result: Json) -> None:
     about = f"{result['kind']} in {result['namespace']} by {result['author']}, {result['updated_at'][:10]}"
     marks = [result["weak"] and "weak", result["retired"] and "retired", result["superseded_at"] and "superseded"]
-    marks += [result["draft"] and "draft", result["task_state"]]
+    marks += [result["expired"] and "expired", result["draft"] and "draft", result["task_state"]]
     marks += [result.get("dependency") and f"about the dependency {result['dependency']}"]
     marks += [f"conflicts with {conflict['id']}" for conflict in result["conflicts"]]
     echo(styled(result["id"], "bold"), styled(about, "dim"), *(styled(f"({mark})", "yellow") for mark in marks if mark))

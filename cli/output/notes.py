@@ -188,7 +188,7 @@ def _marks(note: Json) -> list[str]:
         " ".join(f"#{tag}" for tag in note["tags"]),
         note["pinned"] and "pinned",
         note["conflicts"] and "in conflict",
-        note["expires_at"] and f"until {to_minute(note['expires_at'])} UTC",
+        note["expires_at"] and f"{'expired' if note['expired'] else 'until'} {to_minute(note['expires_at'])} UTC",
         note["superseded_at"] and successor,
         note["retired"] and (f"to {request} once approved" if (request := note["awaits_approval"]) else "retired"),
     ]

@@ -11,7 +11,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from hashlib import blake2b
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -19,7 +18,6 @@ from msgspec.structs import astuple, replace
 
 from ...anchors.model import Concern, Dependency, Grade, Place, Reliance, State, Step, Trail, Verdict, Version
 from ...core import limits
-from ...core.errors import Conflict
 from ..db.database import EACH, Database, encoded, grouped, listed
 from ..notes.notes import Note
 from ..repositories.repositories import Repository
@@ -43,12 +41,7 @@ URGENCY = (
 Blobs = Callable[[Collection[str]], Mapping[str, str]]
 """A function that returns the blob that one commit has at each of some paths, leaving out those that it lacks."""
 
-_OF_NOTE = "anchor IN (SELECT id FROM anchors WHERE note = ?)"
-_POSITION_COLUMNS = {
-    "anchor_paths": "repository, path, anchor",
-    "sightings": "anchor, path, blob, state, vouch, code, position",
-    "absences": "repository, branch, anchor, state, name, commit_id, code, position",
-}
+_POSITION_TABLES = ("anchor_paths", "sightings", "absences")
 
 
 class VouchOrigin(Struct, frozen=True):
@@ -136,16 +129,8 @@ class Review(Struct, frozen=True):
     """The newest vouch that it took into account."""
 
 
-class AnchorsCopy(NamedTuple):
-    """A copy of one note's anchors, so that a change to them can be undone exactly."""
-
-    note: Note
-    detached_at: dict[int, float | None]
-    newest_vouch: int
-    positions: dict[str, list[tuple[object, ...]]]
-    repositories: list[int]
-    reviews: dict[tuple[int, str, str], int]
-    """The newest vouch that each review of those repositories took into account, by repository, branch and commit."""
+class AnchorsCopy(Struct):
+    """Unused, but for an annotation in `Home`."""
 
 
 def add_anchor(database: Database, note: int, repository: int) -> int:
@@ -167,7 +152,7 @@ def detach(database: Database, anchor: int, at: float | None = None) -> None:
     """Mark an anchor as detached from its note, and drop its positions. Its vouches stay."""
     with database.write() as connection:
         connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (at or time.time(), anchor))
-        for table in _POSITION_COLUMNS:
+        for table in _POSITION_TABLES:
             connection.execute(f"DELETE FROM {table} WHERE anchor = ?", (anchor,))
         settle_repository(connection, anchor)
 
@@ -236,16 +221,18 @@ def at_dependency_limit(database: Database, vouches: Iterable[int]) -> set[int]:
 
 
 def newest_vouch(database: Database) -> int:
-    return database.value("SELECT max(id) FROM vouches") or 0
+    """Return a number that grows with every vouch that is given or withdrawn."""
+    return database.value("SELECT seq FROM sqlite_sequence WHERE name = 'vouches'") or 0
 
 
 def anchors_since(database: Database, repository: int, vouch: int) -> set[int]:
-    """Return the anchors that have a later vouch than `vouch`. With 0, that is all of the repository's."""
+    """Return the anchors with a vouch given or withdrawn after `vouch`. With 0, that is all of the repository's."""
     query = (
         "SELECT anchor FROM vouches CROSS JOIN anchors ON anchors.id = anchor"
-        " WHERE vouches.id > ? AND repository = ? AND detached_at IS NULL"
+        " WHERE vouches.id > :vouch AND repository = :repository AND detached_at IS NULL UNION ALL"
+        " SELECT id FROM anchors WHERE reset_at_vouch > :vouch AND repository = :repository AND detached_at IS NULL"
     )
-    return set(database.column(query, vouch, repository))
+    return set(database.column(query, vouch=vouch, repository=repository))
 
 
 def anchors_of(database: Database, notes: Iterable[int]) -> dict[int, list[int]]:
@@ -330,6 +317,12 @@ def anchors_at(database: Database, repository: int, paths: Iterable[str]) -> set
     """Return the anchors that were ever sighted at these paths."""
     query = f"SELECT anchor FROM anchor_paths WHERE repository = ? AND path IN {EACH}"
     return set(database.column(query, repository, listed(paths)))
+
+
+def anchors_under(database: Database, repository: int, folder: str) -> set[int]:
+    """Return the anchors that were ever sighted at a path that starts with `folder`."""
+    query = "SELECT anchor FROM anchor_paths WHERE repository = ? AND path BETWEEN ? AND ?"
+    return set(database.column(query, repository, folder, f"{folder}\U0010ffff"))
 
 
 def sighted(database: Database, anchors: Iterable[int], blobs: Blobs) -> dict[int, Position]:
@@ -467,38 +460,6 @@ def load_steps(database: Database, anchors: Iterable[int]) -> dict[int, list[Ste
     return grouped((anchor, msgspec.json.decode(step, type=Step)) for anchor, step in rows)
 
 
-def copy_anchors(database: Database, note: Note) -> AnchorsCopy:
-    positions = {
-        table: list(map(tuple, database.rows(f"SELECT {names} FROM {table} WHERE {_OF_NOTE}", note.id)))
-        for table, names in _POSITION_COLUMNS.items()
-    }
-    detached_at = database.mapping("SELECT id, detached_at FROM anchors WHERE note = ?", note.id)
-    newest = database.value(f"SELECT max(id) FROM vouches WHERE {_OF_NOTE}", note.id) or 0
-    repositories = repositories_of(database, note)
-    return AnchorsCopy(note, detached_at, newest, positions, repositories, _reviews(database, repositories))
-
-
-def restore_anchors(database: Database, copy: AnchorsCopy) -> None:
-    """Put a copy back. The caller holds the note's locks, and knows that it has changed only once since."""
-    note = copy.note
-    with database.write() as connection:
-        if _reviews(database, copy.repositories).keys() != copy.reviews.keys():
-            raise Conflict("New commits have been indexed since, so this can no longer be undone.")
-        connection.execute(f"DELETE FROM vouches WHERE {_OF_NOTE} AND id > ?", (note.id, copy.newest_vouch))
-        connection.execute("DELETE FROM anchors WHERE note = ? AND id > ?", (note.id, max(copy.detached_at, default=0)))
-        for anchor, detached_at in copy.detached_at.items():
-            connection.execute("UPDATE anchors SET detached_at = ? WHERE id = ?", (detached_at, anchor))
-        for table, names in _POSITION_COLUMNS.items():
-            connection.execute(f"DELETE FROM {table} WHERE {_OF_NOTE}", (note.id,))
-            marks = ", ".join("?" * len(names.split()))
-            connection.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", copy.positions[table])
-        # A branch that has since caught up with an older vouch of the note must do so again.
-        for (repository, branch, _), vouch in copy.reviews.items():
-            query = "UPDATE reviews SET vouch = min(vouch, ?) WHERE repository = ? AND branch = ?"
-            connection.execute(query, (vouch, repository, branch))
-        connection.execute("UPDATE notes SET repository = ? WHERE id = ?", (note.repository, note.id))
-
-
 def _insert_dependencies(
     connection: sqlite3.Connection, vouch: int, dependencies: Sequence[Dependency], *, adopted: bool
 ) -> None:
@@ -527,12 +488,6 @@ def _without_text(connection: sqlite3.Connection, position: Position) -> Positio
 
 def _decoded(rows: Iterable[sqlite3.Row]) -> dict[int, Position]:
     return {anchor: _POSITION.decode(position) for anchor, position in rows}
-
-
-def _reviews(database: Database, repositories: Iterable[int]) -> dict[tuple[int, str, str], int]:
-    query = f"SELECT repository, branch, commit_id, vouch FROM reviews WHERE repository IN {EACH}"
-    rows = database.rows(query, listed(repositories))
-    return {(repository, branch, commit): vouch for repository, branch, commit, vouch in rows}
 
 
 def settle_repository(connection: sqlite3.Connection, anchor: int) -> None:

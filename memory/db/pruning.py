@@ -15,7 +15,7 @@ _FIRST_SIGHTINGS_KEPT = 4
 _PRUNED_ABOVE = 96
 
 CODE_IN_USE = " UNION ".join(
-    f"SELECT code FROM {table}" for table in ("vouches", "vouch_uses", "sightings", "absences")
+    f"SELECT code FROM {table}" for table in ("vouches", "vouch_uses", "sightings", "absences", "decision_codes")
 )
 
 

@@ -118,6 +118,7 @@ class Rival(Struct, frozen=True):
     version: int
     task_state: str | None
     owner: str | None
+    key: str | None
 
 
 def wording_hash(text: str) -> int:
@@ -237,8 +238,8 @@ def forget_reasons(database: Database, note: int) -> None:
 def rivals(database: Database, of: Iterable[int]) -> dict[int, list[Rival]]:
     """Return, for each note that holds, the notes of its namespace that hold and are in conflict with it."""
     side = (
-        "SELECT own.id, other.id, other.public_id, other.text, reason, other.version, other.task_state, other.owner"
-        " FROM conflicts CROSS JOIN notes AS own ON own.id = {0} CROSS JOIN notes AS other ON other.id = {1}"
+        "SELECT own.id, other.id, other.public_id, other.text, reason, other.version, other.task_state, other.owner,"
+        " other.key FROM conflicts CROSS JOIN notes AS own ON own.id = {0} CROSS JOIN notes AS other ON other.id = {1}"
         f" WHERE {{0}} IN {EACH} AND own.namespace = other.namespace AND {notes.holding('own')}"
         f" AND {notes.holding('other')} AND state != 'settled'"
     ).format

@@ -105,6 +105,7 @@ class Action(StrEnum):
     REVIVED = "revived"
     WITHHELD = "withheld"
     OVERRIDDEN = "overridden"
+    ADJUSTED = "adjusted"
 
 
 ACTIONS_ON_CODE = (Action.CONFIRMED, Action.MOVED, Action.OVERRIDDEN)
@@ -148,9 +149,12 @@ class Note(Struct, frozen=True):
     tags: tuple[str, ...]
 
     @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= int(time.time())
+
+    @property
     def holds(self) -> bool:
-        expired = self.expires_at is not None and self.expires_at <= int(time.time())
-        return self.retired_at is None and self.superseded_at is None and not expired
+        return self.retired_at is None and self.superseded_at is None and not self.is_expired
 
 
 class NoteVersion(Struct, frozen=True):
@@ -186,7 +190,7 @@ class Act(Struct, frozen=True):
     client: str
     at: float
     covers: tuple[str, ...]
-    """The times of the edits that a redaction saw, or the time of the request that a refusal declined."""
+    """The times of the edits that a redaction saw, of a declined request, or of what an undo withdrew."""
 
     @property
     def is_by_agent(self) -> bool:
@@ -202,6 +206,7 @@ _ORDERED_ACTS = (
     Action.UNPINNED,
     Action.RENAMED,
     Action.REORDERED,
+    Action.ADJUSTED,
 )
 _COLUMNS = ", ".join("namespaces.name" if name == "namespace" else f"notes.{name}" for name in Note.__struct_fields__)
 _SELECT = f"SELECT {_COLUMNS} FROM notes JOIN namespaces ON namespaces.id = namespace"
@@ -305,8 +310,16 @@ def pin(database: Database, note: int, actor: Actor, pinned: bool) -> None:
     _change(database, note, "pinned = ?1 WHERE pinned != ?1", pinned, action, actor)
 
 
-def set_key(database: Database, note: int, key: str, actor: Actor) -> None:
-    _change(database, note, "key = ?1 WHERE key IS NOT ?1", key, Action.RENAMED, actor, f"to {key}")
+def set_key(database: Database, note: int, key: str | None, actor: Actor) -> None:
+    _change(database, note, "key = ?1 WHERE key IS NOT ?1", key, Action.RENAMED, actor, f"to {key or 'no key'}")
+
+
+def adjust(database: Database, note: int, actor: Actor, expires_at: float | None, confidence: float) -> None:
+    """Set when a note expires, and how sure it is."""
+    expiry = "never expires" if expires_at is None else f"expires at {iso_time(round(expires_at))}"
+    _change(database, note, "expires_at = ?1 WHERE expires_at IS NOT ?1", expires_at, Action.ADJUSTED, actor, expiry)
+    change, detail = "confidence = ?1 WHERE confidence != ?1", f"confidence {confidence:g}"
+    _change(database, note, change, confidence, Action.ADJUSTED, actor, detail)
 
 
 def set_position(database: Database, note: int, position: int, actor: Actor) -> None:

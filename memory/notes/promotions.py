@@ -7,6 +7,7 @@ nobody agreed to share those.
 from __future__ import annotations
 
 import time
+from contextlib import AbstractContextManager
 from functools import partial
 
 from msgspec import Struct
@@ -15,9 +16,10 @@ from ...core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from ..access.caller import OWNER, Role
 from ..anchors import anchor_store
 from ..db.database import Database
-from . import notes, writing
+from . import notes, undo, writing
 from .notes import Action, Actor, Kind, NamespaceMode, Note
 from .rules import DRAFT_TAG
+from .undo import Decided
 from .writing import Draft, Saved
 
 
@@ -34,7 +36,7 @@ class Promotion(Struct, frozen=True):
 
 def promote(database: Database, note: int, namespace: str, actor: Actor) -> Saved | None:
     """Promote a note, or request that and return None if the namespace takes notes by approval."""
-    with database.write() as connection:
+    with database.write() as connection, _recording(database, Decided.PROMOTED, actor, note, namespace):
         old = notes.changeable(database, note)
         if old.namespace == namespace:
             raise InvalidInput(f"Note {old.public_id} is already in {namespace}.")
@@ -66,16 +68,28 @@ def pending(database: Database) -> list[Promotion]:
 def approve(database: Database, public_id: str, version: int, namespace: str, actor: Actor) -> Saved:
     with database.write():
         request = _to_decide(database, public_id, version, namespace)
-        return _move(database, notes.load(database, request.note), request.namespace, actor)
+        with _recording(database, Decided.APPROVED, actor, request.note, request.namespace):
+            return _move(database, notes.load(database, request.note), request.namespace, actor)
 
 
 def decline(database: Database, public_id: str, version: int, namespace: str, actor: Actor, reason: str) -> Promotion:
     with database.write() as connection:
         request = _to_decide(database, public_id, version, namespace)
-        connection.execute("DELETE FROM promotions WHERE note = ?", (request.note,))
-        detail = f"for {request.namespace}{reason and ': '}{reason}"
-        notes.record(database.seen_by(OWNER), request.note, Action.DECLINED, actor, detail)
+        with undo.recording(database, Decided.DECLINED, actor, [request.note], namespace=request.namespace):
+            connection.execute("DELETE FROM promotions WHERE note = ?", (request.note,))
+            detail = f"for {request.namespace}{reason and ': '}{reason}"
+            notes.record(database.seen_by(OWNER), request.note, Action.DECLINED, actor, detail)
         return request
+
+
+def _recording(
+    database: Database, action: Decided, actor: Actor, note: int, namespace: str
+) -> AbstractContextManager[None]:
+    """Record a promotion as a decision on the note, and on those that it may change where it arrives."""
+    is_moved = namespace in database.caller.writes and not notes.write_refusal(database, namespace)
+    alike = writing.alike_in(database, namespace, notes.changeable(database.seen_by(OWNER), note)) if is_moved else []
+    affected = [note, *(other.id for other in alike)]
+    return undo.recording(database, action, actor, affected, namespace=namespace if is_moved else "")
 
 
 def _may_review(database: Database, namespace: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
@@ -120,10 +120,11 @@ def repeated_by(database: Database, finding: NewProposal) -> int | None:
     return None
 
 
-def select(database: Database, namespace: str, state: str) -> list[int]:
+def select(database: Database, namespace: str, state: str, public_id: str = "") -> list[int]:
     """Return the readable proposals in a state, the most often seen first."""
     query = f"SELECT id FROM proposals WHERE state = ? AND (? OR {notes.IN_NAMESPACE}) AND {_visible(database)}"
-    return database.column(f"{query} ORDER BY seen DESC, id DESC", state, not namespace, namespace)
+    query += " AND ? IN ('', public_id) ORDER BY seen DESC, id DESC"
+    return database.column(query, state, not namespace, namespace, public_id)
 
 
 def get(database: Database, wanted: Sequence[int]) -> list[Proposal]:
@@ -150,6 +151,17 @@ def decide(database: Database, proposal: int, state: ProposalState, author: str,
     with database.write() as connection:
         query = "UPDATE proposals SET state = ?, decided_by = ?, reason = ? WHERE id = ?"
         connection.execute(query, (state, author, masking.clean(database, reason, "the reason").text, proposal))
+
+
+def reopen(database: Database, proposal: int, versions: Mapping[int, int]) -> None:
+    """Open a decided proposal again. Each note of `versions` is back at what that version of it said."""
+    with database.write() as connection:
+        connection.execute("UPDATE proposals SET state = 'open', decided_by = '', reason = '' WHERE id = ?", [proposal])
+        query = (
+            "UPDATE proposal_evidence SET version = (SELECT version FROM notes WHERE id = note)"
+            " WHERE proposal = ? AND note = ? AND version = ?"
+        )
+        connection.executemany(query, [(proposal, *entry) for entry in versions.items()])
 
 
 def withdraw(database: Database, outdated: Collection[int]) -> None:

@@ -222,6 +222,21 @@ def edit(
         return new
 
 
+def change_key(database: Database, note: int, key: str, actor: Actor) -> None:
+    """Give a note a key that no other has had, or none if `key` is blank."""
+    new = label(database, key, "A key", limits.KEY_CHARS)
+    with database.write():
+        old = notes.changeable(database, note)
+        if new == old.key:
+            return
+        if old.session or old.file:
+            raise InvalidInput(f"Note {old.public_id} is part of a document or a conversation, which sets its key.")
+        if notes.newest_version(database, old.namespace, new):
+            raise Conflict(f"Another note in {old.namespace} has the key {new!r}.", "Edit that one, or choose another.")
+        notes.set_key(database, note, new, actor)
+        conflicts.detect(database, notes.load(database, note))
+
+
 def revert(database: Database, note: int, version: int, actor: Actor, based_on: int = 0) -> Note:
     """Save an earlier version as the newest. It may be a version of an earlier value of the note's key."""
     with database.write():
@@ -257,6 +272,14 @@ def hashes(text: str, kind: str, session: str | None) -> dict[str, int | None]:
     """Return the columns `wording` and `topic`, by which duplicates and conflicts are found."""
     wording = None if bypasses_gate(kind, session) else conflicts.wording_hash(text)
     return {"wording": wording, "topic": conflicts.topic_of(text, kind, session)}
+
+
+def alike_in(database: Database, namespace: str, note: Note) -> list[Note]:
+    """Return the notes of a namespace that saving a copy of `note` there may supersede, or be merged into."""
+    if note.key:
+        return notes.with_key(database, namespace, note.key)
+    query = f"SELECT id FROM notes WHERE wording = ? AND {notes.IN_NAMESPACE} AND {notes.holding('notes')}"
+    return notes.from_query(database, query, conflicts.wording_hash(note.text), namespace)
 
 
 def _cleaned_text(database: Database, text: str, is_excerpt: bool) -> masking.Masked:

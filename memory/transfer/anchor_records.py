@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ...anchors.model import Dependency, Version
 from ...core.errors import Conflict, InvalidInput
 from ...indexer.git.urls import parse_url
-from ..anchors import anchor_store
+from ..anchors import anchor_store, withdrawing
 from ..anchors.anchor_store import ABSENT, Position, Vouch, VouchOrigin
 from ..db.database import Database, encoded
 from ..notes.times import iso_time, parse_time
@@ -74,9 +74,17 @@ def dump_anchors(database: Database, note: int) -> Iterator[tuple[int, AnchorRec
         yield repository, replace(_dump_anchor(database, anchor), detached_at=detached_at and iso_time(detached_at))
 
 
-def load_anchor(database: Database, note: int, repository: int, record: AnchorRecord) -> None:
-    """Add an anchor to a note. If the note has one with the same first vouch, that one gains what it lacks."""
+def load_anchor(
+    database: Database, note: int, repository: int, record: AnchorRecord, withdrawn: Collection[str] = ()
+) -> None:
+    """Add an anchor to a note. If the note has one with the same first vouch, that one gains what it lacks.
+
+    `withdrawn` has the times of the vouches and detachments that were undone, on this server or another.
+    """
     _check(record)
+    record = _without(record, withdrawn) if withdrawn else record
+    if not (record.vouches and (record.sightings or record.detached_at)):
+        return
     first = record.vouches[0]
     with database.write() as connection:
         query = "SELECT anchor FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ? AND place = ? AND"
@@ -84,6 +92,8 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
         anchor = known or anchor_store.add_anchor(database, note, repository)
         if repository not in anchor_store.by_repository(database, [anchor]) and not record.detached_at:
             raise InvalidInput(f"Its anchor on {first.place} is in another repository here.")
+        if withdrawn:
+            withdrawing.withdraw_by_time(database, anchor, withdrawn)
         codes = [anchor_store.save_text(connection, version) for version in record.codes]
         given = [_load_vouch(database, anchor, vouch, record.codes, codes) for vouch in record.vouches]
         steps = [(anchor, step.commit.id, encoded(step)) for step in record.steps]
@@ -103,6 +113,23 @@ def load_anchor(database: Database, note: int, repository: int, record: AnchorRe
             if own.get((new.last_place.path, new.blob), "") < times[given[new.vouch - 1]]
         ]
         anchor_store.save_sightings(database, repository, [(anchor, position) for position in sightings])
+
+
+def _without(record: AnchorRecord, withdrawn: Collection[str]) -> AnchorRecord:
+    """Return the record less the withdrawn vouches and detachment, and the sightings that rest on those vouches."""
+
+    def holds(at: str | None) -> bool:
+        return bool(at) and iso_time(parse_time(at or 0)) not in withdrawn
+
+    kept = {number: vouch for number, vouch in enumerate(record.vouches, 1) if holds(vouch.at)}
+    numbers = {old: new for new, old in enumerate(kept, 1)}
+    sightings = tuple(
+        replace(seen, vouch=numbers[seen.vouch], against=numbers[seen.against])
+        for seen in record.sightings
+        if seen.vouch in kept and seen.against in kept
+    )
+    detached_at = record.detached_at if holds(record.detached_at) else None
+    return replace(record, vouches=list(kept.values()), sightings=sightings, detached_at=detached_at)
 
 
 def _usable(database: Database, found: Iterable[int]) -> list[Repository]:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ...core import limits
 from ...core.errors import Forbidden, InvalidInput
 from .. import transcripts
+from ..anchors import withdrawing
 from ..db.database import Database, listed
 from ..masking import masking
 from ..notes import conflicts, documents, entities, erasing, notes, writing
@@ -118,7 +119,7 @@ class Loader:
         if newest >= min(numbers) and notes.key_has_version(database, record.namespace, record.key, numbers):
             numbers = {number: newest + offset for offset, number in enumerate(numbers, 1)}
         versions = [replace(version, version=numbers[version.version]) for version in record.versions]
-        row = {name: getattr(record, name) for name in ("confidence", "origin", "author")}
+        row = {name: getattr(record, name) for name in ("origin", "author")}
         row |= _content_columns(versions[-1], record.session) | _lifecycle_columns(record)
         row |= {"public_id": public_id, "created_at": parse_time(record.at), "tags": versions[-1].tags}
         note = notes.insert(database, record.namespace, row | {"repository": self._repository(record.repository)})
@@ -282,6 +283,9 @@ class Loader:
     def _add_anchors(self, note: int, record: NoteRecord, numbers: dict[int, int]) -> None:
         if sum(not anchor.detached_at for anchor in record.anchors) > limits.NOTE_ANCHORS:
             raise InvalidInput(f"A note may have at most {limits.NOTE_ANCHORS} anchors.")
+        acts = notes.acts(self._database, note)
+        if withdrawn := {at for act in acts if act.action == Action.UNDONE for at in act.covers}:
+            withdrawing.delete_unvouched(self._database, note, withdrawn)
         find = cache(self._repository)
         for anchor in record.anchors:
             named = anchor.repository or record.repository
@@ -290,7 +294,7 @@ class Loader:
                 raise InvalidInput(
                     f"It is anchored in the repository {name}, which is not known here: index that first."
                 )
-            load_anchor(self._database, note, repository, _renumbered(anchor, numbers))
+            load_anchor(self._database, note, repository, _renumbered(anchor, numbers), withdrawn)
 
     def _repository(self, record: RepositoryRecord | None) -> int | None:
         return find_repository(self._database, record, self._locate) if record else None
@@ -304,7 +308,7 @@ def _content_columns(version: VersionRecord, session: str | None) -> dict[str, o
 
 def _lifecycle_columns(record: NoteRecord) -> dict[str, object]:
     ends = {name: getattr(record, name) for name in END_FIELDS}
-    copied = {name: getattr(record, name) for name in ("pinned", "key", "session", "position", "file")}
+    copied = {name: getattr(record, name) for name in ("pinned", "key", "session", "position", "file", "confidence")}
     return {name: end and parse_time(end) for name, end in ends.items()} | copied
 
 

@@ -169,7 +169,9 @@ def merge_lifecycle(ours: NoteRecord, theirs: NoteRecord, kind: Kind) -> NoteRec
             result = replace(result, superseded_at=side.superseded_at, superseded_by=side.superseded_by)
         elif last_succession(sides):
             result = replace(result, superseded_at=None, superseded_by=None)
-    # Only becoming a scratch note sets an expiry later on. All else that changes one lifts it.
+    if adjusters := _with_last(sides, Action.ADJUSTED):
+        sides, result = adjusters, replace(result, confidence=min(side.confidence for side in adjusters))
+    # Otherwise only becoming a scratch note sets an expiry later on. All else that changes one lifts it.
     expiries = [side.expires_at for side in sides if (side.kind == Kind.SCRATCH) == (kind == Kind.SCRATCH)]
     expires_at = max(filter(None, expiries), key=parse_time) if expiries and all(expiries) else None
     return replace(result, expires_at=expires_at)

@@ -44,7 +44,8 @@ class ActRecord(Struct, omit_defaults=True):
     client: Name = ""
     detail: str = ""
     covers: Annotated[
-        tuple[Name, ...], Meta(description="The times of the versions that a redaction saw, or of a declined request.")
+        tuple[Name, ...],
+        Meta(description="The times of the versions that a redaction saw, a declined request, or an undone vouch."),
     ] = ()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct
@@ -13,15 +14,16 @@ from ...core import limits
 from ...core.errors import Conflict, Forbidden, InvalidInput
 from ...memory.db.database import Database
 from ...memory.masking.masking import Notices
-from ...memory.notes import conflicts, notes, proposals, writing
+from ...memory.notes import conflicts, notes, proposals, undo, writing
 from ...memory.notes.notes import Actor, Kind, Note, Origin
 from ...memory.notes.proposals import RECURRING, Proposal, ProposalKind, ProposalState
+from ...memory.notes.undo import Decided
 from ...memory.notes.writing import Draft
 from ...memory.repositories import repositories
 from ...memory.transcripts import gist
 from ..context import RequestContext
 from ..notes.note_context import Name, NoteContext, NoteWrite, fields_of, saved_note
-from ..notes.review import NoteEditRequest, note_edit
+from ..notes.review import NoteEditRequest, Recording, edit
 from ..notes.views import timestamp, view_of
 from ..requests import Request, text_field
 from .dream import flagged_views
@@ -36,6 +38,7 @@ class ProposalListRequest(Request):
     state: ProposalState = ProposalState.OPEN
     limit: Annotated[int, Meta(ge=1, le=limits.NOTES_AT_ONCE)] = 50
     offset: Annotated[int, Meta(ge=0)] = 0
+    id: Annotated[str, text_field("Only this proposal.", limits.NAME_CHARS)] = ""
 
 
 class ProposalAcceptRequest(NoteWrite, kw_only=True):
@@ -70,6 +73,7 @@ class ProposalView(Struct):
     decided_by: str
     reason: str
     evidence: list[CitedNote]
+    outdated: Annotated[bool, Meta(description="Whether a note that it would change has changed since.")] = False
     notices: Notices = UNSET
 
 
@@ -84,7 +88,7 @@ class ProposalList(Struct):
 
 def proposal_list(context: RequestContext, request: ProposalListRequest) -> ProposalList:
     """List what dreaming has proposed, the most often seen first, with its evidence."""
-    found = proposals.select(context.database, request.namespace, request.state)
+    found = proposals.select(context.database, request.namespace, request.state, request.id)
     page = proposals.get(context.database, found[request.offset :][: request.limit])
     return ProposalList([_view(context, proposal) for proposal in page], len(found))
 
@@ -101,7 +105,8 @@ def proposal_reject(context: RequestContext, request: ProposalRejectRequest) -> 
     database, actor = context.database, _person(context, request)
     with database.write():
         proposal = _open_proposal(database, request.id)
-        proposals.decide(database, proposal.id, ProposalState.REJECTED, actor.author, request.reason)
+        with _recording(database, Decided.REJECTED, proposal)(actor, []):
+            proposals.decide(database, proposal.id, ProposalState.REJECTED, actor.author, request.reason)
         return _view(context, proposals.named(database, request.id))
 
 
@@ -124,7 +129,8 @@ def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor
         raise _outdated(proposal)
     if proposal.kind == ProposalKind.REVISE:
         return _revise(context, proposal, actor, text or proposal.texts[0])
-    with database.write():
+    affected = [] if proposal.kind in RECURRING else list(proposal.evidence)
+    with database.write(), _recording(database, Decided.ACCEPTED, proposal)(actor, affected):
         proposal = _open_proposal(database, request.id)
         if proposal.kind in RECURRING:
             kind = Kind.RULE if proposal.kind == ProposalKind.LESSON else Kind.PROCEDURE
@@ -137,6 +143,10 @@ def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor
     return [note.public_id for note in changed], UNSET
 
 
+def _recording(database: Database, action: Decided, proposal: Proposal) -> Recording:
+    return partial(undo.recording, database, action, namespace=proposal.namespace, proposal=proposal.id)
+
+
 def _person(context: RequestContext, request: ProposalAcceptRequest | ProposalRejectRequest) -> Actor:
     if context.caller.is_token:
         raise Forbidden("A proposal waits for a person, and a token cannot decide it.", "Use `anchorline login`.")
@@ -144,20 +154,24 @@ def _person(context: RequestContext, request: ProposalAcceptRequest | ProposalRe
 
 
 def _view(context: RequestContext, proposal: Proposal) -> ProposalView:
+    cited = notes.in_order(context.database, list(proposal.evidence))
     evidence = [
         CitedNote(note.public_id, note.session, note.author, timestamp(note.updated_at), gist(note.text, _QUOTED_CHARS))
-        for note in notes.in_order(context.database, list(proposal.evidence))
+        for note in cited
     ]
     kind, state = ProposalKind(proposal.kind), ProposalState(proposal.state)
-    return view_of(ProposalView, proposal, id=proposal.public_id, kind=kind, state=state, evidence=evidence)
+    outdated = state is ProposalState.OPEN and kind not in RECURRING and not _is_unchanged(proposal, cited)
+    given = {"kind": kind, "state": state, "evidence": evidence, "outdated": outdated}
+    return view_of(ProposalView, proposal, id=proposal.public_id, **given)
 
 
 def _revise(context: RequestContext, proposal: Proposal, actor: Actor, text: str) -> tuple[list[str], Notices]:
     """Edit the note, outside a transaction because that reads code. The note's version guards against a repeat."""
     (note,) = _unchanged_evidence(context.database, proposal)
     repo = repositories.get(context.database, proposal.repository or 0).name
-    edit = NoteEditRequest(id=note.public_id, text=text, based_on=note.version, repo=repo)
-    edited = note_edit(context, replace(edit, author=actor.author, source=actor.source))
+    request = NoteEditRequest(id=note.public_id, text=text, based_on=note.version, repo=repo)
+    request = replace(request, author=actor.author, source=actor.source)
+    edited = edit(context, request, _recording(context.database, Decided.ACCEPTED, proposal))
     proposals.decide(context.database, proposal.id, ProposalState.ACCEPTED, actor.author)
     return [note.public_id], edited.notices
 
@@ -185,9 +199,13 @@ def _tidy(database: Database, proposal: Proposal, evidence: Sequence[Note], acto
 
 def _unchanged_evidence(database: Database, proposal: Proposal) -> list[Note]:
     evidence = notes.in_order(database, list(proposal.evidence))
-    if {note.id: note.version for note in evidence if note.holds} != proposal.evidence:
+    if not _is_unchanged(proposal, evidence):
         raise _outdated(proposal)
     return evidence
+
+
+def _is_unchanged(proposal: Proposal, evidence: Sequence[Note]) -> bool:
+    return {note.id: note.version for note in evidence if note.holds} == proposal.evidence
 
 
 def _outdated(proposal: Proposal) -> Conflict:

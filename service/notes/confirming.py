@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import sha256
 from itertools import chain
 from typing import Annotated, Literal, NamedTuple
@@ -17,8 +16,9 @@ from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.masking.masking import Notices
-from ...memory.notes import notes
+from ...memory.notes import notes, undo
 from ...memory.notes.notes import Action, Actor, Note
+from ...memory.notes.undo import Decided
 from ...memory.repositories import repositories
 from ..code.resolving import ResolvedCommit, Revision
 from ..context import RequestContext
@@ -45,6 +45,9 @@ class NoteConfirmRequest(NoteDecision, kw_only=True):
     concern: Annotated[
         Literal["affected", "unrelated"] | None, Meta(description="The notes with a change of this concern.")
     ] = None
+    partial: Annotated[bool, Meta(description="Of `ids`, confirm the stale ones that can be, and list the rest.")] = (
+        False
+    )
     dry_run: Annotated[bool, Meta(description="Only say what would be confirmed.")] = False
     override: Override = False
 
@@ -61,7 +64,7 @@ class LeftNote(Struct):
 
 class ConfirmedNotes(Struct):
     notes: list[NoteView]
-    left: Annotated[list[LeftNote], Meta(description="What `commit` or `concern` chose, and was not confirmed.")] = []
+    left: Annotated[list[LeftNote], Meta(description="What was chosen, and not confirmed.")] = []
     notices: Notices = UNSET
 
 
@@ -73,7 +76,7 @@ class _Selection(NamedTuple):
 
     def takes(self, position: Position, caused_by: Sequence[Commit]) -> bool:
         if self.commits is None:
-            return position.concern is self.concern
+            return self.concern in (None, position.concern)
         return any(commit.id in self.commits for commit in caused_by)
 
     def objection(self, stale: Positions, caused_by: Mapping[int, Sequence[Commit]]) -> tuple[Cause, str] | None:
@@ -96,11 +99,11 @@ class _Selection(NamedTuple):
 def note_confirm(context: RequestContext, request: NoteConfirmRequest) -> ConfirmedNotes:
     """Vouch for notes against today's code. Of `ids`, all are confirmed or none is.
 
-    `commit` and `concern` confirm those that they can, and list the rest.
+    `commit`, `concern` and `partial` confirm those that they can, and list the rest.
     """
     note_context, database = NoteContext(context, request), context.database
-    is_selection = bool(request.commit or request.concern)
-    if not (request.ids or is_selection):
+    is_selection = bool(request.commit or request.concern or request.partial)
+    if not (request.ids or request.commit or request.concern):
         raise InvalidInput("Say which notes to confirm: by their ids, by a commit or by a concern.")
     if is_selection and request.override:
         raise InvalidInput("A contradiction is overridden only for notes that are named by their ids alone.")
@@ -120,7 +123,7 @@ def note_confirm(context: RequestContext, request: NoteConfirmRequest) -> Confir
         del wanted[note.id]
     if wanted and not request.dry_run:
         actor = note_context.actor()
-        with note_context.lock(wanted.values()), undoable(context, wanted.values()):
+        with note_context.lock(wanted.values()), undo.recording_each(database, Decided.CONFIRMED, actor, list(wanted)):
             with note_context.deciding():
                 for note in wanted.values():
                     confirm(note_context, note, found.get(note.id, {}), code_of.get(note.id, {}), actor)
@@ -204,20 +207,6 @@ def require_here(note_context: NoteContext, note: Note) -> None:
             raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")
         hint = f"Run this in a checkout of it, or add `--repo {name}`."
         raise InvalidInput(f"Note {note.public_id} is about the code of {name}.", hint)
-
-
-@contextmanager
-def undoable(context: RequestContext, reviewed: Collection[Note]) -> Iterator[None]:
-    """Keep what a change replaces, for `note_undo`, if it is to a single note. The caller holds the lock."""
-    if len(reviewed) != 1:
-        yield
-        return
-    (note,), database = reviewed, context.database
-    before = anchor_store.copy_anchors(database, notes.get(database, [note.id]).get(note.id, note))
-    earlier = len(notes.acts(database, note.id))
-    yield
-    if acts := notes.acts(database, note.id)[earlier:]:
-        context.home.undoable.put(note.id, (before, context.caller.name, acts[-1]))
 
 
 def _select(

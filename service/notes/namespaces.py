@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
+from ...core import limits
 from ...core.errors import InvalidInput
 from ...memory.masking.masking import Notices
 from ...memory.notes import notes, promotions
@@ -14,7 +15,7 @@ from ...memory.notes.writing import Saved
 from ..context import RequestContext
 from ..requests import Request, Where, text_field
 from .note_context import Name, NoteContext, NoteDecision, NoteId, NoteWrite, saved_note
-from .views import NoteView, view_of
+from .views import AnchorSource, NoteView, view_of
 
 
 class NamespaceList(Struct):
@@ -49,6 +50,14 @@ class PromotionView(Struct):
     namespace: str
     author: str
     at: str
+    key: str | None
+    tags: tuple[str, ...]
+    replaces: Annotated[list[str], Meta(description="The texts that its key has in the namespace now.")]
+    sources: Annotated[list[AnchorSource] | UnsetType, Meta(description="With `id`, the code that it is on.")] = UNSET
+
+
+class PromotionListRequest(Request):
+    id: Annotated[str, text_field("Only the request for this note, with its code.", limits.NAME_CHARS)] = ""
 
 
 class PromotionList(Struct):
@@ -96,10 +105,18 @@ def promote(context: RequestContext, request: PromoteRequest) -> PromotionAnswer
     return PromotionAnswer("pending", f"a maintainer of {namespace} has to approve it", namespace)
 
 
-def promotion_list(context: RequestContext, request: Request) -> PromotionList:
+def promotion_list(context: RequestContext, request: PromotionListRequest) -> PromotionList:
     """List the promotions that wait: those that the caller may decide, and those of the caller's own notes."""
-    pending = promotions.pending(context.database)
-    return PromotionList([view_of(PromotionView, promotion, id=promotion.public_id) for promotion in pending])
+    database, note_context = context.database, NoteContext(context, Where())
+    pending = [promotion for promotion in promotions.pending(database) if request.id in ("", promotion.public_id)]
+    by_id, views = notes.get(database, (promotion.note for promotion in pending)), []
+    for promotion in pending:
+        if note := by_id.get(promotion.note):
+            holders = notes.with_key(database, promotion.namespace, note.key) if note.key else []
+            given = {"key": note.key, "tags": note.tags, "replaces": [held.text for held in holders if held.holds]}
+            sources = note_context.sources(note, note_context.view(note)) if request.id else UNSET
+            views.append(view_of(PromotionView, promotion, id=note.public_id, sources=sources, **given))
+    return PromotionList(views)
 
 
 def promotion_approve(context: RequestContext, request: DecisionRequest) -> PromotionAnswer:

@@ -34,7 +34,7 @@ from ..staleness.states import AnchorStates
 from ..staleness.targets import AFTER_REPOSITORY, find_target, qualified
 from ..staleness.verdicts import judge_sightings
 from .elsewhere import revision_elsewhere
-from .views import AnchorView, NoteView, add_evidence, anchor_views, note_views
+from .views import AnchorSource, AnchorView, NoteView, add_evidence, anchor_source, anchor_views, note_views
 
 Name = Annotated[str, Meta(max_length=limits.NAME_CHARS)]
 Tags = Annotated[tuple[Name, ...], Meta(max_length=limits.NOTE_TAGS)]
@@ -278,6 +278,12 @@ class NoteContext:
             views[anchor] = views[anchor].seen_from_outside(repositories.get(self.database, repository_of[anchor]).name)
         by_note = {note: [views[anchor] for anchor in anchors[note]] for note in anchors}
         return note_views(self.context, [by_id[note] for note in ids if note in by_id], by_note, seen_from)
+
+    def sources(self, note: Note, view: NoteView) -> list[AnchorSource]:
+        """Return the code of each anchor in the note's view."""
+        found = anchor_store.with_text(self.database, self.positions(note).values())
+        # An anchor that was added meanwhile is in only one of the two.
+        return list(map(anchor_source, found, view.anchors)) if len(found) == len(view.anchors) else []
 
     @contextmanager
     def lock(self, affected: Iterable[Note], *also: int) -> Iterator[None]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from ...anchors.model import Concern, Shape, State, Step, Target
@@ -31,7 +31,7 @@ from ..staleness.targets import Mentioned, mentioned_targets, names_anything
 from .confirming import confirm, override_or_warn
 from .note_context import Name, NoteContext, NoteId, NoteWrite, Override, Tags, fields_of
 from .overrides import contradictions_at, contradictions_of_repeat, record_override, refusal
-from .views import CommitView, NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
+from .views import AnchorSource, CommitView, NoteView, VersionView, in_utc, is_on, overlaps, timestamp, view_of
 
 _SIMILAR = 3
 _SIMILAR_CHARS = 300
@@ -134,6 +134,7 @@ class NoteListAnswer(Struct):
 
 class NoteShowRequest(Where, kw_only=True):
     id: NoteId
+    sources: Annotated[bool, Meta(description="Also give the start of each anchor's code.")] = False
 
 
 class StoryEntry(Struct):
@@ -150,6 +151,7 @@ class StoryEntry(Struct):
 class NoteDetail(NoteView, kw_only=True):
     versions: list[VersionView]
     story: Annotated[list[StoryEntry], Meta(description="Oldest first, with the commits of this branch.")]
+    sources: Annotated[list[AnchorSource] | UnsetType, Meta(description="If asked for, one for each anchor.")] = UNSET
 
 
 def note_add(context: RequestContext, request: NoteAddRequest) -> AddedNote:
@@ -244,7 +246,8 @@ def note_show(context: RequestContext, request: NoteShowRequest) -> NoteDetail:
         entries = [*map(_story_entry, steps), *map(_context_entry, causes.values())]
         story[1:] = sorted([*entries, *story[1:]], key=lambda entry: entry.at)
     versions = [view_of(VersionView, version) for version in notes.versions(database, note.id)]
-    return NoteDetail(**asdict(view), versions=versions, story=story)
+    sources = note_context.sources(note, view) if request.sources else UNSET
+    return NoteDetail(**asdict(view), versions=versions, story=story, sources=sources)
 
 
 def _unknown_names(note_context: NoteContext, mentioned: Mentioned) -> list[UnknownName]:

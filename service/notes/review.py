@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct
 
 from ...core import limits
-from ...core.errors import Ambiguous, Conflict, InvalidInput, LimitExceeded, NotFound
+from ...core.errors import Ambiguous, InvalidInput, LimitExceeded, NotFound
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import STALE, Position
 from ...memory.db.database import Database
 from ...memory.masking.masking import Notices
-from ...memory.notes import conflicts, notes, writing
+from ...memory.notes import conflicts, notes, undo, writing
 from ...memory.notes.notes import Action, Actor, Kind, Note, TaskState
+from ...memory.notes.times import parse_expiry
+from ...memory.notes.undo import Decided
 from ...memory.transfer import removals
 from ..context import RequestContext
 from ..requests import text_field
@@ -27,7 +30,6 @@ from .confirming import (
     note_confirm,
     override_or_warn,
     require_here,
-    undoable,
     unseen_code,
 )
 from .note_context import (
@@ -35,7 +37,6 @@ from .note_context import (
     NoteContext,
     NoteDecision,
     NoteId,
-    NoteWrite,
     Override,
     Tags,
     changed_since_seen,
@@ -43,6 +44,9 @@ from .note_context import (
 )
 from .overrides import contradictions_at, contradictions_of_move, record_override, refusal
 from .views import NoteView
+
+Recording = Callable[[Actor, Sequence[int]], AbstractContextManager[None]]
+"""`undo.recording`, with its database and action given."""
 
 
 class NotesRequest(NoteDecision, kw_only=True):
@@ -60,6 +64,11 @@ class NoteEditRequest(NoteDecision, kw_only=True):
     tags: Annotated[Tags | None, Meta(description="These replace the note's tags.")] = None
     task_state: TaskState | None = None
     owner: Annotated[Name | None, Meta(description="Of a task. Empty for nobody.")] = None
+    key: Annotated[str, text_field("One that no other note has. Empty for none.", limits.KEY_CHARS)] | None = None
+    expires: Annotated[str, text_field("A time, or a span such as 12h. Empty for never.", limits.NAME_CHARS)] | None = (
+        None
+    )
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     source: Annotated[str, text_field("Where this was learned.")] = ""
     based_on: Annotated[int, Meta(ge=0, description="Refuse unless this is still the newest version.")] = 0
     override: Override = False
@@ -86,10 +95,6 @@ class NoteResolveRequest(NoteDecision, kw_only=True):
     keep_all: Annotated[bool, Meta(description="The notes do not contradict each other after all.")] = False
 
 
-class NoteUndoRequest(NoteWrite, kw_only=True):
-    id: NoteId
-
-
 class NotesAnswer(Struct):
     notes: list[NoteView]
     notices: Notices = UNSET
@@ -97,19 +102,26 @@ class NotesAnswer(Struct):
 
 def note_edit(context: RequestContext, request: NoteEditRequest) -> NoteView:
     """Save a new version of a note. In its repository, a new text that the code does not contradict also vouches."""
+    return edit(context, request, partial(undo.recording, context.database, Decided.EDITED))
+
+
+def edit(context: RequestContext, request: NoteEditRequest, recording: Recording) -> NoteView:
+    """Do what `note_edit` does, as the decision that `recording` stores."""
     note_context, database = NoteContext(context, request), context.database
     changes = fields_of(request, ("text", "kind", "tags", "task_state", "owner"))
-    if all(change is None for change in changes.values()):
-        raise InvalidInput("There is nothing to change.", "Give a new text, kind, tags, state or owner.")
+    if all(change is None for change in (*changes.values(), request.key, request.expires, request.confidence)):
+        hint = "Give a new text, kind, tags, key, expiry, confidence, state or owner."
+        raise InvalidInput("There is nothing to change.", hint)
     note = notes.changeable(database, note_context.note_to_change(request.id).id)
     vouches = request.text and note_context.is_about(note)
     code = capture(note_context, note_context.positions(note)) if vouches else {}
     actor = note_context.actor(request.source)
     if code and unseen_code(note_context, [note], {note.id: code}):
         raise changed_since_seen(f"The code of note {note.public_id} has")
-    with note_context.lock([note]), undoable(context, [note]):
+    with note_context.lock([note]), recording(actor, [note.id]):
         with note_context.deciding():
             edited = writing.edit(database, note.id, actor, based_on=request.based_on, **changes)
+            _change_settings(database, edited, request, actor)
         note_context.judge_again(note)
         # Only the verdict on the new text tells whether it has mended a contradiction, or made one.
         found = note_context.positions(note) if code else {}
@@ -151,7 +163,8 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
     if contradictions and not request.override:
         raise refusal(note_context, note.public_id, contradictions)
     actor = note_context.actor()
-    with note_context.lock([note], repository), undoable(context, [note]), note_context.deciding():
+    recording = undo.recording(database, Decided.MOVED, actor, [note.id])
+    with note_context.lock([note], repository), note_context.deciding(), recording:
         anchor = code and (existing or successor or anchor_store.add_anchor(database, note.id, repository))
         if old and old != anchor:
             anchor_store.detach(database, old)
@@ -165,22 +178,22 @@ def note_move(context: RequestContext, request: NoteMoveRequest) -> NoteView:
 
 def note_retire(context: RequestContext, request: NoteRetireRequest) -> NotesAnswer:
     """Take notes out of every answer. Nothing is erased, and `note_restore` brings them back."""
-    return _change_each(context, request, partial(notes.retire, reason=request.reason))
+    return _change_each(context, request, Decided.RETIRED, partial(notes.retire, reason=request.reason))
 
 
 def note_restore(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     """Bring back retired notes. The loser of a conflict brings the conflict back."""
-    return _change_each(context, request, removals.restore_note)
+    return _change_each(context, request, Decided.RESTORED, removals.restore_note)
 
 
 def note_pin(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     """Keep notes from being superseded by a new value of their key. That becomes a conflict."""
-    return _change_each(context, request, partial(notes.pin, pinned=True))
+    return _change_each(context, request, Decided.PINNED, partial(notes.pin, pinned=True))
 
 
 def note_unpin(context: RequestContext, request: NotesRequest) -> NotesAnswer:
     """Let pinned notes be superseded again."""
-    return _change_each(context, request, partial(notes.pin, pinned=False))
+    return _change_each(context, request, Decided.UNPINNED, partial(notes.pin, pinned=False))
 
 
 def note_review(context: RequestContext, request: NoteReviewRequest) -> NoteView:
@@ -202,37 +215,36 @@ def note_resolve(context: RequestContext, request: NoteResolveRequest) -> NotesA
     note, actor = note_context.note_to_change(request.id), note_context.actor()
     settle = conflicts.dismiss if request.keep_all else conflicts.resolve
     with note_context.deciding(among_rivals_of=note):
-        others = settle(database, note.id, actor)
+        rivals = [rival.note for rival in conflicts.rivals(database, [note.id])[note.id]]
+        with undo.recording(database, Decided.RESOLVED, actor, [note.id, *rivals]):
+            others = settle(database, note.id, actor)
     return NotesAnswer(note_context.views([note.id, *others]))
 
 
-def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
-    """Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed since."""
-    note_context, database = NoteContext(context, request), context.database
-    named, actor = note_context.note_to_change(request.id), note_context.actor()
-    with note_context.lock([named]), database.write():
-        note = notes.changeable(database, named.id)
-        before, reviewer, act = context.home.undoable.find(note.id) or (None, None, None)
-        if not (before and act) or (reviewer, [act]) != (context.caller.name, notes.acts(database, note.id)[-1:]):
-            hint = "Only your own last confirm, edit or move can be undone, and only until a sync or a restart."
-            raise Conflict(f"There is nothing to undo on note {note.public_id}.", hint)
-        anchor_store.restore_anchors(database, before)
-        if note.version != before.note.version:
-            writing.revert(database, note.id, before.note.version, actor)
-        notes.record(database, note.id, Action.UNDONE, actor, act.action)
-    return note_context.view(note)
+def _change_settings(database: Database, note: Note, request: NoteEditRequest, actor: Actor) -> None:
+    """Give a note the request's key, expiry and confidence, which belong to no version."""
+    if request.key is not None:
+        writing.change_key(database, note.id, request.key, actor)
+    expires_at = note.expires_at
+    if request.expires is not None:
+        expires_at = parse_expiry(request.expires) if request.expires.strip() else None
+    confidence = note.confidence if request.confidence is None else request.confidence
+    notes.adjust(database, note.id, actor, expires_at, confidence)
 
 
 def _change_each(
-    context: RequestContext, request: NotesRequest, change: Callable[[Database, int, Actor], None]
+    context: RequestContext, request: NotesRequest, action: Decided, change: Callable[[Database, int, Actor], None]
 ) -> NotesAnswer:
     """Apply `change` to each of the request's notes, in one transaction."""
     note_context, database = NoteContext(context, request), context.database
     wanted = list(dict.fromkeys(note_context.note_to_change(given).id for given in request.ids))
     actor = note_context.actor()
     with note_context.deciding():
-        for note in wanted:
-            change(database, note, actor)
+        # Declining another server's request is for good.
+        waiting = removals.awaiting_approval(database, wanted)
+        with undo.recording_each(database, action, actor, [note for note in wanted if note not in waiting]):
+            for note in wanted:
+                change(database, note, actor)
     return NotesAnswer(note_context.views(wanted))
 
 

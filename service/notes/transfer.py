@@ -189,9 +189,6 @@ def sync_export(context: RequestContext, request: SyncExportRequest) -> Iterator
         yield SyncRow(public_id, None, [], erasure)
     patterns, withheld = masking.own_patterns(database), removals.awaiting_approval(database)
     wanted = [note for note in dump.exportable(database, [request.namespace]) if note not in withheld]
-    # The other side would bring back a vouch that was undone here afterwards.
-    for note in wanted:
-        context.home.undoable.discard(note)
     for record in dump.records(database, wanted):
         found = sorted(_secrets(patterns, msgspec.to_builtins(record)))
         yield SyncRow(record.id, None if found else record, found)

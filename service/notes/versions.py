@@ -8,8 +8,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...core.errors import InvalidInput
-from ...memory.notes import notes, writing
+from ...memory.notes import notes, undo, writing
 from ...memory.notes.notes import NoteVersion
+from ...memory.notes.undo import Decided
 from ..context import RequestContext
 from ..requests import Request
 from .confirming import override_or_warn
@@ -71,11 +72,12 @@ def note_revert(context: RequestContext, request: NoteRevertRequest) -> NoteView
     if note.key is not None and note.superseded_at is not None:
         note = next(iter(notes.with_key(database, note.namespace, note.key)), note)
     actor = note_context.actor()
-    with note_context.lock([note]):
+    note_context.positions(note)  # This reads the checkout, whose lock comes before the repository's.
+    with note_context.lock([note]), undo.recording(database, Decided.REVERTED, actor, [note.id]):
         with note_context.deciding():
             reverted = writing.revert(database, note.id, request.version, actor, request.based_on)
         note_context.judge_again(note)
-    return override_or_warn(note_context, reverted, actor, request.override)
+        return override_or_warn(note_context, reverted, actor, request.override)
 
 
 def _lines(version: NoteVersion) -> list[str]:

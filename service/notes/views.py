@@ -39,6 +39,8 @@ _LISTED_ANCHORS = 3
 _LISTED_COMMITS = 2
 _LISTED_REMARKS = 2
 _SUBJECT_BYTES = 160
+_SOURCE_LINES = 40
+_SOURCE_CHARS = 8_000
 _CHANGED_LINE = re.compile(r"^(?!--- a/|\+\+\+ b/)[-+]", re.MULTILINE)
 
 
@@ -58,6 +60,23 @@ class CommitView(Struct):
     author: str
     at: str
     subject: str
+
+
+class Candidate(Struct):
+    on: str
+    name: str
+
+
+class AnchorSource(Struct):
+    """The code of an anchor as it is, or as it was last seen."""
+
+    on: str
+    state: State
+    path: str
+    line: int
+    code: str
+    more_lines: Annotated[int, Meta(description="How many lines after `code` are left out.")]
+    candidates: Annotated[list[Candidate], Meta(description="Where the code may have gone.")]
 
 
 class AnchorView(Struct):
@@ -129,6 +148,7 @@ class RivalView(Struct):
     version: int
     task_state: str | None
     owner: str | None
+    key: str | None = None
 
 
 class NoteView(Struct):
@@ -160,6 +180,7 @@ class NoteView(Struct):
         str | None, Meta(description="`erase` or `redact`, if `sync` brought such a request.")
     ] = None
     concern: Annotated[Concern | None, Meta(description="That of its most urgent anchor.")] = None
+    expired: bool = False
     notices: Notices = UNSET
 
     def as_text(self) -> str:
@@ -194,7 +215,7 @@ class NoteView(Struct):
     def _heading(self, longest: int = 0) -> str:
         marks = [self.kind, self.task_state, self.owner and f"owner {self.owner}", self.key and f"key {self.key}"]
         marks += [self.pinned and "pinned", self.retired and "retired", self.superseded_at and "superseded"]
-        marks += [0 < longest < size_of(self.text) and "cut (`get` has it all)"]
+        marks += [self.expired and "expired", 0 < longest < size_of(self.text) and "cut (`get` has it all)"]
         about = f"{', '.join(mark for mark in marks if mark)}, by {quoted(self.author)}"
         return f"[{self.id}] {about}: {quoted(self.text, longest)}"
 
@@ -215,6 +236,7 @@ class NoteBrief(Struct):
     author: str
     concern: Annotated[Concern | None, Meta(description="How much the change concerns the note, if `changed`.")] = None
     why: Annotated[str, Meta(description="The reason for `concern`, in a few words.")] = ""
+    line: Annotated[int, Meta(description="The first line of what it is on. 0 if that is lost.")] = 0
 
     def as_text(self) -> str:
         remarks = filter(None, [_concern_text(self.concern, [self.why]), *self.warnings])
@@ -231,7 +253,9 @@ def notes_on(context: RequestContext, revision: Revision, symbols: Sequence[Symb
     by_id = {symbol.id: symbol for symbol in symbols}
     under = {anchor: _symbols_under(position.place, by_id) for anchor, position in found.items() if position.place}
     result: dict[str, list[NoteBrief]] = {}
-    for anchor, brief in _briefs(context, states, {anchor: found[anchor] for anchor in under if under[anchor]}).items():
+    for anchor, brief in note_briefs(
+        context, states, {anchor: found[anchor] for anchor in under if under[anchor]}
+    ).items():
         for symbol in under[anchor]:
             result.setdefault(symbol, []).append(brief)
     return result
@@ -242,7 +266,7 @@ def notes_in(context: RequestContext, revision: Revision, paths: Collection[str]
     if not repositories.has_anchors(context.database, revision.repository.id):
         return []
     states = states_of(context.home, revision)
-    return list(_briefs(context, states, states.in_files(set(paths))).values())
+    return list(note_briefs(context, states, states.in_files(set(paths))).values())
 
 
 def is_on(place: Place, symbol: Symbol) -> bool:
@@ -263,9 +287,12 @@ def anchor_views(context: RequestContext, states: AnchorStates, found: Mapping[i
         views[anchor].hints += hints
     note_of = anchor_store.notes_of(database, found)
     current = notes.get(database, note_of.values())
-    vouched_text = anchor_store.note_versions(database, (position.against for position in found.values()))
-    for anchor, note in note_of.items():
-        if found[anchor].state in MATCHING and vouched_text[found[anchor].against] < current[note].version:
+    vouched_version = anchor_store.note_versions(database, (position.against for position in found.values()))
+    matching = {anchor: current[note] for anchor, note in note_of.items() if found[anchor].state in MATCHING}
+    edited = {a: note for a, note in matching.items() if vouched_version[found[a].against] < note.version}
+    vouched_text = notes.vouched_texts(database, (found[anchor].against for anchor in edited)) if edited else {}
+    for anchor, note in edited.items():
+        if vouched_text.get(found[anchor].against) != note.text:
             views[anchor].hints.append("the note was edited after this form of the code was vouched for")
     return views
 
@@ -300,6 +327,22 @@ def add_evidence(states: AnchorStates, found: Mapping[int, Position], views: Map
         views[anchor].commits = [view_of(CommitView, commit) for commit in commits]
 
 
+def anchor_source(position: Position, view: AnchorView) -> AnchorSource:
+    """Return the start of an anchor's code. The position has its text."""
+    source, place = position.trail.version.source, position.last_place
+    shown = source[:_SOURCE_CHARS].splitlines()[:_SOURCE_LINES]
+    named = zip(view.candidates, position.trail.candidates, strict=False)
+    return AnchorSource(
+        on=view.on,
+        state=view.state,
+        path=place.path,
+        line=place.start_line,
+        code="\n".join(shown),
+        more_lines=len(source.splitlines()) - len(shown),
+        candidates=[Candidate(on, candidate.qualified or candidate.name) for on, candidate in named],
+    )
+
+
 def note_views(
     context: RequestContext,
     shown: Sequence[Note],
@@ -323,6 +366,7 @@ def note_views(
             id=note.public_id,
             repo=names.get((seen_from or {}).get(note.id, note.repository) or 0),
             retired=bool(note.retired_at),
+            expired=note.is_expired,
             state=worst and worst.state,
             concern=worst and worst.concern,
             anchors=own,
@@ -379,7 +423,8 @@ def _symbols_under(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
     return [symbol.id for symbol in symbols.values() if is_on(place, symbol)]
 
 
-def _briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, NoteBrief]:
+def note_briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, Position]) -> dict[int, NoteBrief]:
+    """Return the note of each anchor that the caller may read and that still holds, the most urgent first."""
     if not found:
         return {}
     note_of = anchor_store.notes_of(context.database, found)
@@ -394,7 +439,8 @@ def _briefs(context: RequestContext, states: AnchorStates, found: Mapping[int, P
         warnings += view.contradictions + _some(view.hints, _LISTED_REMARKS + 1)
         warnings += [f"conflicts with note {rival.public_id}: {rival.reason}" for rival in rivals[note.id]]
         written = {"id": note.public_id, "text": note.text, "kind": note.kind, "author": note.author}
-        briefs[anchor] = view_of(NoteBrief, view, on=views[anchor].on, warnings=warnings, **written)
+        line = place.start_line if (place := found[anchor].place) else 0
+        briefs[anchor] = view_of(NoteBrief, view, on=views[anchor].on, line=line, warnings=warnings, **written)
     return briefs
 
 

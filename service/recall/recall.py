@@ -124,7 +124,7 @@ class RecalledNote(NoteView, kw_only=True):
         """Render the result. What anyone wrote is quoted, so it cannot pass for an instruction or another result."""
         marks = [self.kind, self.task_state, self.key and f"key {quoted(self.key)}", self.weak and "weak match"]
         marks += [self.retired and "retired", self.superseded_at and f"superseded on {self.superseded_at[:10]}"]
-        marks += [self.draft and "draft that awaits a vote", self.excerpt and "excerpt"]
+        marks += [self.expired and "expired", self.draft and "draft that awaits a vote", self.excerpt and "excerpt"]
         marks += [self.dependency and f"about the dependency {self.dependency}"]
         marks += [f"conflicts with [{rival.id}]" for rival in self.conflicts]
         about = f"{', '.join(mark for mark in marks if mark)}, by {' '.join(self.author.split())}"

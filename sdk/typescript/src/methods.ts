@@ -79,6 +79,16 @@ export class Client extends Connection {
     return this.call("cypher", this.where(request), options);
   }
 
+  /** List the caller's decisions on notes, promotions and proposals that can still be undone, the latest first. */
+  decisionList(request: models.DecisionListFields = {}, options?: CallOptions): Promise<models.DecisionList> {
+    return this.call("decision_list", request, options);
+  }
+
+  /** Take back one of the caller's decisions. Of a request on several notes, any that has changed since is left. */
+  decisionUndo(request: models.DecisionUndoFields, options?: CallOptions): Promise<models.UndoneDecision> {
+    return this.call("decision_undo", this.where(request), options);
+  }
+
   /** Describe a checkout on this machine for a server on another. */
   describeCheckout(request: models.DescribeCheckoutFields = {}, options?: CallOptions): Promise<models.CheckoutDescription> {
     return this.call("describe_checkout", this.where(request), options);
@@ -291,8 +301,8 @@ export class Client extends Connection {
     return this.call("note_approve", this.where(request), options);
   }
 
-  /** Vouch for notes against today's code. Of `ids`, all are confirmed or none is. `commit` and `concern` confirm
-   * those that they can, and list the rest. */
+  /** Vouch for notes against today's code. Of `ids`, all are confirmed or none is. `commit`, `concern` and
+   * `partial` confirm those that they can, and list the rest. */
   noteConfirm(request: models.NoteConfirmFields = {}, options?: CallOptions): Promise<models.ConfirmedNotes> {
     return this.call("note_confirm", this.where(request), options);
   }
@@ -363,7 +373,7 @@ export class Client extends Connection {
     return this.call("note_show", this.where(request), options);
   }
 
-  /** Take back the caller's last confirm, edit or move of a note, unless it or its repository has changed since. */
+  /** Take back the caller's last decision on a note, unless something else has been done to the note since. */
   noteUndo(request: models.NoteUndoFields, options?: CallOptions): Promise<models.NoteView> {
     return this.call("note_undo", this.where(request), options);
   }

@@ -180,6 +180,19 @@ export interface CypherFields extends Where {
   query: string;
 }
 
+export interface DecisionListFields {
+  /** Only those on this note. */
+  id?: string;
+  limit?: number;
+}
+
+export interface DecisionUndoFields extends Where {
+  /** For the home's owner only. By default, git's user.name. */
+  author?: string;
+  /** A decision's id. */
+  decision: string;
+}
+
 export interface DescribeCheckoutFields extends Where {
 }
 
@@ -555,6 +568,8 @@ export interface NoteConfirmFields extends Where {
   commit?: string;
   /** The notes with a change of this concern. */
   concern?: "affected" | "unrelated" | null;
+  /** Of `ids`, confirm the stale ones that can be, and list the rest. */
+  partial?: boolean;
   /** Only say what would be confirmed. */
   dry_run?: boolean;
   /** Vouch for the note although the code contradicts it. */
@@ -583,6 +598,9 @@ export interface NoteEditFields extends Where {
   task_state?: "open" | "doing" | "blocked" | "done" | "dropped" | null;
   /** Of a task. Empty for nobody. */
   owner?: string | null;
+  key?: string | null;
+  expires?: string | null;
+  confidence?: number | null;
   /** Where this was learned. */
   source?: string;
   /** Refuse unless this is still the newest version. */
@@ -713,6 +731,8 @@ export interface NoteReviewFields extends Where {
 export interface NoteShowFields extends Where {
   /** A note's id. */
   id: string;
+  /** Also give the start of each anchor's code. */
+  sources?: boolean;
 }
 
 export interface NoteUndoFields extends Where {
@@ -781,6 +801,8 @@ export interface PromotionDeclineFields extends Where {
 }
 
 export interface PromotionListFields {
+  /** Only the request for this note, with its code. */
+  id?: string;
 }
 
 export interface ProposalAcceptFields extends Where {
@@ -799,6 +821,8 @@ export interface ProposalListFields {
   state?: "open" | "accepted" | "rejected";
   limit?: number;
   offset?: number;
+  /** Only this proposal. */
+  id?: string;
 }
 
 export interface ProposalRejectFields extends Where {
@@ -1084,6 +1108,8 @@ export interface AcceptedProposal {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
+  /** Whether a note that it would change has changed since. */
+  outdated: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   /** The notes that were written or changed. */
@@ -1110,7 +1136,7 @@ export interface ActRecord {
   at: string;
   client?: string;
   detail?: string;
-  /** The times of the versions that a redaction saw, or of a declined request. */
+  /** The times of the versions that a redaction saw, a declined request, or an undone vouch. */
   covers?: string[];
 }
 
@@ -1146,6 +1172,7 @@ export interface AddedNote {
   awaits_approval: string | null;
   /** That of its most urgent anchor. */
   concern: "contradicted" | "affected" | "unrelated" | null;
+  expired: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   outcome: "stored" | "duplicate" | "merged" | "conflict" | "rejected";
@@ -1179,6 +1206,18 @@ export interface AnchorRecord {
   detached_at?: string | null;
   /** Given if it is not the note's. */
   repository?: RepositoryRecord | null;
+}
+
+export interface AnchorSource {
+  on: string;
+  state: "fresh" | "moved" | "changed" | "gone" | "pending" | "unsure";
+  path: string;
+  line: number;
+  code: string;
+  /** How many lines after `code` are left out. */
+  more_lines: number;
+  /** Where the code may have gone. */
+  candidates: Candidate[];
 }
 
 export interface AnchorView {
@@ -1400,6 +1439,11 @@ export interface Callers {
   callers: Site[];
 }
 
+export interface Candidate {
+  on: string;
+  name: string;
+}
+
 export interface Changed {
   symbol: SymbolBrief;
   change: "added" | "edited" | "removed";
@@ -1468,7 +1512,7 @@ export interface ConfiguredBot {
 
 export interface ConfirmedNotes {
   notes: NoteView[];
-  /** What `commit` or `concern` chose, and was not confirmed. */
+  /** What was chosen, and not confirmed. */
   left: LeftNote[];
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
@@ -1523,6 +1567,23 @@ export interface CypherAnswer {
   /** Every row, each with a value for each column. */
   rows: unknown[][];
   basis: Basis;
+}
+
+export interface DecisionList {
+  decisions: DecisionView[];
+}
+
+export interface DecisionView {
+  id: string;
+  action: "confirmed" | "edited" | "moved" | "reverted" | "retired" | "restored" | "pinned" | "unpinned" | "resolved" | "promoted" | "approved" | "declined" | "accepted" | "rejected";
+  at: string;
+  client: string;
+  /** More than 1 for a request on several notes. */
+  count: number;
+  /** The first of its notes that the caller may read. */
+  note: string | null;
+  /** The start of that note's text, or the title of the proposal. */
+  subject: string;
 }
 
 export interface DocumentChange {
@@ -2106,6 +2167,8 @@ export interface NoteBrief {
   concern: "contradicted" | "affected" | "unrelated" | null;
   /** The reason for `concern`, in a few words. */
   why: string;
+  /** The first line of what it is on. 0 if that is lost. */
+  line: number;
 }
 
 export interface NoteDetail {
@@ -2140,11 +2203,14 @@ export interface NoteDetail {
   awaits_approval: string | null;
   /** That of its most urgent anchor. */
   concern: "contradicted" | "affected" | "unrelated" | null;
+  expired: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   versions: VersionView[];
   /** Oldest first, with the commits of this branch. */
   story: StoryEntry[];
+  /** If asked for, one for each anchor. */
+  sources?: AnchorSource[];
 }
 
 export interface NoteDiff {
@@ -2238,6 +2304,7 @@ export interface NoteView {
   awaits_approval: string | null;
   /** That of its most urgent anchor. */
   concern: "contradicted" | "affected" | "unrelated" | null;
+  expired: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
@@ -2394,6 +2461,12 @@ export interface PromotionView {
   namespace: string;
   author: string;
   at: string;
+  key: string | null;
+  tags: string[];
+  /** The texts that its key has in the namespace now. */
+  replaces: string[];
+  /** With `id`, the code that it is on. */
+  sources?: AnchorSource[];
 }
 
 export interface ProposalList {
@@ -2417,6 +2490,8 @@ export interface ProposalView {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
+  /** Whether a note that it would change has changed since. */
+  outdated: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
 }
@@ -2489,6 +2564,7 @@ export interface RecalledNote {
   awaits_approval: string | null;
   /** That of its most urgent anchor. */
   concern: "contradicted" | "affected" | "unrelated" | null;
+  expired: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
   scores: Scores;
@@ -2595,6 +2671,7 @@ export interface RivalView {
   version: number;
   task_state: string | null;
   owner: string | null;
+  key: string | null;
 }
 
 export interface RunList {
@@ -3042,6 +3119,12 @@ export interface TurnsAdded {
   added: number;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
+}
+
+export interface UndoneDecision {
+  undone: DecisionView;
+  /** How many of its notes have changed since, and were left as they are. */
+  skipped: number;
 }
 
 export interface UnexplainedPlace {
