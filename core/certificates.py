@@ -26,7 +26,8 @@ def trusted_by_git(url: str) -> Authorities:
         listing = subprocess.run(command, cwd="/", capture_output=True, timeout=limits.CONNECT_SECONDS).stdout
     except (OSError, subprocess.TimeoutExpired):  # The SDK also runs where there is no git.
         listing = b""
-    settings = dict(entry.partition("\n")[::2] for entry in os.fsdecode(listing).split("\0"))
+    entries = (entry.partition("\n") for entry in os.fsdecode(listing).split("\0"))
+    settings = {name: value for name, _, value in entries}
     return Authorities(
         file=os.environ.get("GIT_SSL_CAINFO") or os.path.expanduser(settings.get("http.sslcainfo", "")),
         folder=os.environ.get("GIT_SSL_CAPATH") or os.path.expanduser(settings.get("http.sslcapath", "")),

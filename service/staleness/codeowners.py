@@ -73,7 +73,9 @@ def read_codeowners(objects: GitObjects, commit: str, forge: Forge) -> CodeOwner
 def _github_rules(lines: Iterable[str]) -> Iterator[_Rule]:
     """Read patterns as .gitignore does, but with no `!`, `\\#` or ranges, and with `docs/*` stopping at folders."""
     for line in lines:
-        pattern, *owners = [*takewhile(lambda word: word[0] != "#", _WORD.findall(line))] or ["!"]
+        if not (words := list(takewhile(lambda word: word[0] != "#", _WORD.findall(line)))):
+            continue
+        pattern, *owners = words
         if pattern.startswith(("!", "\\#")) or not all(map(_GITHUB_OWNER.fullmatch, owners)):
             continue
         inner = pattern.strip("/")

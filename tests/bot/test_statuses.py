@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import pytest
 from anchorline.core.errors import Forbidden, Unavailable
 from anchorline.memory.access.caller import OWNER
-from anchorline.memory.repositories import repositories
+from anchorline.memory.repositories import repositories, watches
 from anchorline.worker.bot.pulls import pull_request_job
+from anchorline.worker.queue import scheduler
 from anchorline.worker.watching.webhooks import accept_delivery
 from forge_stand_ins import TOKEN, GitLab
 from harness import until
@@ -81,6 +82,14 @@ def test_a_check_that_keeps_failing_says_so_and_a_refused_comment_holds_up_no_st
     shop.repo.git("update-ref", "refs/pull/1/head", "main")
     shop("bot_configure", status="blocking")
     assert attempt(3, Unavailable)[-1] == ("failure", "This change could not be checked")
+
+
+def test_pull_requests_are_polled_while_git_fails(shop, forge, monkeypatch):
+    asked = []
+    monkeypatch.setattr(scheduler, "enqueue", lambda home, kind, repository, version: asked.append(kind))
+    watches.record_failure(shop.home.database, repositories.named(shop.home.database, "shop"), "Access denied.")
+    scheduler.Scheduler(shop.home)._poll()
+    assert "pull_requests" in asked
 
 
 def test_a_fork_into_a_branch_that_is_not_watched_is_checked_and_follows_that_branch(shop, forge):

@@ -50,7 +50,8 @@ def poll_job(home: Home, job: QueuedJob) -> None:
         is_due = seen.due_at is not None and seen.due_at <= time.time()
         is_pushed = (seen.head, seen.base_branch) != (pull.head, pull.base_branch)
         if is_due or is_pushed or (mark and mark != earlier.get(pull.number)):
-            version = _digest(repr((pull.head, pull.base_branch, mark)))
+            # A job that has failed for good starts afresh when any of these changes.
+            version = _digest(repr((pull.head, pull.base_branch, mark, bool(watch.failures))))
             enqueue(home, "pull_request", repository, str(pull.number), version)
     home.pull_request_marks[repository.id] = marks
 

@@ -97,8 +97,10 @@ class Scheduler:
                 self._polled[watch.repository.id] = (now, jittered(1))
                 # With a version, the request does not hurry a fetch that is backing off.
                 enqueue(self._home, "fetch", watch.repository, version="poll" if last else "")
-                if watch.can_use_api and not watch.failures:
-                    enqueue(self._home, "pull_requests", watch.repository, version="poll")
+                if watch.can_use_api:
+                    # Statuses are owed while git fails too. The change of version ends the rest of a job that failed.
+                    version = "poll while git fails" if watch.failures else "poll"
+                    enqueue(self._home, "pull_requests", watch.repository, version=version)
 
     def _start_due(self) -> None:
         """Start the due jobs, as far as the limits for their kinds and repositories allow."""
