@@ -70,6 +70,8 @@ class RepositoryState:
     """The commit of each precise pass that runs or waits, by its processes."""
     used_at: dict[str, float] = field(default_factory=dict)
     """When each commit's graph was last asked for."""
+    catch_up_failures: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For a branch, the commit that could not be indexed unasked, and why."""
     collected_at: float | None = None
     upkeep_lock: threading.Lock = field(default_factory=threading.Lock)
     repacked_at: float = -math.inf

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 
 from ...core.errors import NotFound
 from ...memory.notes.notes import Kind, TaskState
+from ...memory.repositories.watches import Forge
 from ...service.context import RequestContext
 from ..advice import browser_hint, for_browser
 from ..responses import as_reported
@@ -44,15 +45,16 @@ def answer(context: RequestContext, http: Request) -> Response:
     try:
         if not (view := VIEWS.get(path) or VIEWS.get(f"{path.rpartition('/')[0]}/*")):
             raise NotFound("There is no page at this address.")
-        return _render(request, view(request), 200)
+        return _render(request, view(request))
     except Exception as error:
         reported = as_reported(error)
-        return _render(request, page("error", error=reported, hint=browser_hint(reported)), reported.status)
+        shown = page("error", error=reported, hint=browser_hint(reported))
+        return _render(request, shown._replace(status=reported.status))
 
 
-def _render(request: PageRequest, shown: Page, status: int) -> Response:
+def _render(request: PageRequest, shown: Page) -> Response:
     text = _templates().get_template(shown.template).render(shown.values, request=request)
-    return HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
+    return HTMLResponse(text.encode(errors="replace"), shown.status, _HEADERS)
 
 
 @cache
@@ -79,6 +81,7 @@ def _templates() -> jinja2.Environment:
         "diff_files": highlighting.diff_files,
         "assets_version": sha256(b"".join(_assets().values())).hexdigest()[:12],
         "PAGE_ROWS": PAGE_ROWS,
+        "FORGES": list(Forge),
         "KINDS": list(Kind),
         "TASK_STATES": list(TaskState),
     }

@@ -11,6 +11,7 @@ import msgspec
 from ...core.errors import InvalidInput
 from ...memory.access.caller import Role
 from ...memory.notes import notes
+from ...memory.transcripts import private_namespace
 from ...service.context import RequestContext
 from ...service.requests import Where
 from ..operations.dispatch import dispatch
@@ -84,6 +85,11 @@ class PageRequest:
     def may(self, role: str) -> bool:
         """Return whether the caller has `role`. This only hides controls; the operations enforce rights."""
         return self.caller.is_at_least(Role(role))
+
+    @property
+    def own_transcripts(self) -> str:
+        """The namespace that holds the caller's conversations."""
+        return private_namespace(self._context.database)
 
     @property
     def where(self) -> dict[str, str]:

@@ -19,9 +19,9 @@ from .table import Operation, Permission
 # No other field reaches the audit log, so neither does a note's text or a secret.
 _AUDITED_REQUEST_FIELDS = "repo branch namespace id ids action name who role read write repos".split()
 _AUDITED_SETTINGS = """
-    mode default remove branches forge poll_seconds drop_credentials precise full apart fork open close status documents
-    open_users close_users api model input_price output_price every_hours expires_in revive kind task_state vote
-    version keep_all override hard dry_run
+    mode default remove branches forge poll_seconds renew_secret drop_credentials precise full apart fork open close
+    status documents open_users close_users api model input_price output_price every_hours expires_in revive kind
+    task_state vote version keep_all override hard dry_run
 """.split()
 # Of these, the log says only that they were set.
 _AUDITED_BY_NAME = "url api_url project secret token ssh_key github_app_key key webhook guidance owner".split()

@@ -32,11 +32,13 @@ _COMMIT_CHARS = 10
     argument("--forge", choices=_FORGES, help="whose webhooks to expect (default: guessed from the host, else plain)"),
     argument("--secret", metavar="S", help="the webhook's secret (default: one is made, and printed once)"),
     argument("--secret-file", metavar="FILE", help="a file with that secret, which keeps it out of the process list"),
+    flag("--renew-secret", "make a new secret in place of the present one, and print it once"),
     argument("--poll", type=int, metavar="SECONDS", help="how often to ask the remote (default: 60; 0 for never)"),
     argument("--token-file", metavar="FILE", help="an access token, for git over HTTPS and the forge's API"),
     argument("--ssh-key", metavar="FILE", help="a private key without a passphrase, for git over SSH"),
     argument("--github-app", metavar="ID", help="a GitHub App that is installed on the repository"),
     argument("--github-app-key", metavar="FILE", help="its private key"),
+    flag("--drop-credentials", "delete the stored token and keys"),
     argument("--api-url", metavar="URL", help="the forge's API, where the repository's URL does not tell it"),
     argument(
         "--project", metavar="PATH", help="the project on the forge, such as team/shop, where the URL does not tell it"
@@ -56,7 +58,7 @@ def add(run: CommandRun) -> None:
         token=_read_secret(args.token_file),
         ssh_key=_read_secret(args.ssh_key),
         github_app_key=_read_secret(args.github_app_key),
-        **run.fields("name", "forge", "github_app", "api_url", "project"),
+        **run.fields("name", "forge", "github_app", "api_url", "project", "renew_secret", "drop_credentials"),
     )
     bot = answer["watch"]["bot"]
     if args.bot or (not run.json and _offer_bot(bot)):
@@ -68,7 +70,8 @@ def add(run: CommandRun) -> None:
 def list_repositories(answer: Json) -> None:
     rows = []
     for repository in answer["repositories"]:
-        branches = ", ".join(filter(None, repository["branches"]))
+        behind = repository.get("behind", ())
+        branches = ", ".join(f"{name} (behind)" if name in behind else name for name in repository["branches"] if name)
         rows.append((repository["name"], branches, repository["source"], watch_state(repository["watch"])))
     empty = "No repository is known yet. Run `anchorline index` in a git checkout, or `anchorline repo add URL`."
     table(("Name", "Indexed branches", "Source", "Watched"), rows, empty=empty)
@@ -252,6 +255,8 @@ def _print_added(answer: Json, server: str) -> None:
     labelled(rows, indent=2)
     if not answer["default_branch"]:
         echo(styled(f"The remote has no {'such branch' if watch['branches'] else 'commits'} yet.", "yellow"))
+    elif watch.get("unmatched"):
+        echo(styled(watch["unmatched"], "yellow"))
 
 
 def _print_joined(answer: Json, asked_for_fork: bool) -> None:

@@ -21,13 +21,15 @@ from ...indexer.git.urls import parse_url
 from ...memory.access.caller import Role
 from ...memory.repositories import addresses, histories, repositories
 from ...memory.repositories.histories import Undecided
+from ...memory.repositories.queued_jobs import JobState
+from ...memory.repositories.repositories import Repository
 from ..context import RequestContext, basis_of
 from ..documents.summary import DocumentSummary, first_summary
 from ..repositories.twins import ensure_sampled
 from ..repositories.watching import WatchView, watch_of
 from ..requests import Basis, Request, SentCheckout, Where, text_field
 from ..ties import ties
-from . import branches, resolving
+from . import branches, lag, resolving
 from .checkouts import LocalEdits
 from .precise import PreciseStatus, precise_status
 from .resolving import ResolvedCommit, Revision
@@ -96,6 +98,12 @@ class RepositoryRow(Struct):
     branches: Annotated[dict[str, str], Meta(description="The indexed commit of each branch.")]
     watch: Annotated[WatchView | None, Meta(description="Null unless it is watched.")]
     twins: Annotated[list[str], Meta(description="Others with the same history, neither joined nor declared apart.")]
+    behind: Annotated[
+        dict[str, str], Meta(description="The newest commit of each indexed branch that has moved on since.")
+    ] = {}
+    problem: Annotated[
+        str, Meta(description="Why nothing is indexed, or why `behind` is not being indexed. Else empty.")
+    ] = ""
 
 
 class RepositoryList(Struct):
@@ -180,8 +188,11 @@ def status(context: RequestContext, request: Where) -> StatusAnswer:
     repository = resolved.repository
     answer = StatusAnswer(repository.name, context.shown_source(repository), resolved.branch, resolved.head)
     answer.watch = watch_of(context, repository)
-    if answer.watch and request.repo and not request.at:
-        answer.head = home.mirror(repository).branch_commit(resolved.branch) or resolved.head
+    if request.repo and not request.at:
+        if tip := lag.newer_tips(home, repository, {resolved.branch: resolved.head}).get(resolved.branch):
+            answer.head = tip.commit
+        elif answer.watch:
+            answer.head = home.mirror(repository).branch_commit(resolved.branch) or resolved.head
     if not request.committed and (working := resolved.working()) != resolved.head:
         answer.uncommitted = sorted(changed_paths(resolved.objects, resolved.head, working))
     indexed = repositories.branch_commit(context.database, repository, resolved.branch)
@@ -197,21 +208,31 @@ def status(context: RequestContext, request: Where) -> StatusAnswer:
 
 
 def list_repositories(context: RequestContext, request: Request) -> RepositoryList:
-    """List the repositories that are indexed or watched."""
+    """List the repositories that are indexed or watched. One that is behind a checkout starts to catch up."""
     ensure_sampled(context.home, *repositories.every(context.home.database))
     twins = histories.every_twin(context.database)
-    rows = (
-        RepositoryRow(
-            repository.name,
-            context.shown_source(repository),
-            repository.default_branch,
-            repositories.branches(context.database, repository),
-            watch_of(context, repository),
-            twins.get(repository.id, []),
-        )
-        for repository in repositories.every(context.database)
-    )
+    rows = (_row(context, known, twins.get(known.id, [])) for known in repositories.every(context.database))
     return RepositoryList([row for row in rows if row.branches or row.watch or row.twins])
+
+
+def _row(context: RequestContext, repository: Repository, twins: list[str]) -> RepositoryRow:
+    home, source, watch = context.home, context.shown_source(repository), watch_of(context, repository)
+    indexed = repositories.branches(context.database, repository)
+    row = RepositoryRow(repository.name, source, repository.default_branch, indexed, watch, twins)
+    tips = lag.newer_tips(home, repository, indexed)
+    row.behind = {branch: tip.commit for branch, tip in tips.items()}
+    row.problem = lag.start_catching_up(home, repository, tips)
+    if row.problem and not context.caller.is_admin:  # It may name a path on the server.
+        row.problem = "The newest commits are not being indexed. An admin can see why."
+    if watch:
+        for job in watch.jobs:
+            is_owed = job.kind == "sync" and job.subject in indexed
+            if is_owed and (tip := home.mirror(repository).branch_commit(job.subject)) and tip != indexed[job.subject]:
+                row.behind.setdefault(job.subject, tip)
+                if job.state is JobState.FAILED:
+                    row.problem = f"The newest commit of {job.subject} could not be indexed. {job.problem}"
+        row.problem = watch.problem or (row.problem if repository.default_branch else watch.unmatched)
+    return row
 
 
 def _resolve_newest(context: RequestContext, request: IndexRequest) -> ResolvedCommit:

@@ -13,10 +13,12 @@ from ...core import limits
 from ...core.caching import cached_property
 from ...core.errors import AnchorlineError, GitError
 from ...core.progress import Progress, silent
+from ...indexer.git.checkout import Checkout, checkout_at
 from ...indexer.git.history import CommitSample, read_history
 from ...indexer.git.mirror import Mirror
 from ...indexer.git.objects import is_memory_commit
 from ...indexer.git.remotes import list_remote
+from ...indexer.git.tips import origin_default
 from ...indexer.git.urls import RemoteUrl
 from ...memory.repositories import repositories, watches
 from ...memory.repositories.repositories import Repository
@@ -38,6 +40,8 @@ def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = sil
     try:
         with opened_remote(home, watch) as url:
             default, heads = list_remote(url, home.path)
+            if url.is_folder and (checkout := checkout_at(url.normal)) and not checkout.bare:
+                default = _default_of_checkout(checkout, repository, heads) or default
             # A poll compares only branches. Whoever asked outright may be after a new tag.
             was_asked = not since or (watch.delivered_at or 0) > (watch.reached_at or 0)
             if ((tips := mirror.branch_tips()) != heads or was_asked) and heads:
@@ -124,6 +128,13 @@ def _writing(home: Home, repository: Repository) -> Iterator[Mirror]:
         except GitError:
             mirror.drop_locks()
             raise
+
+
+def _default_of_checkout(checkout: Checkout, repository: Repository, heads: Mapping[str, str]) -> str:
+    """Return the default branch of a watched working tree, whose `HEAD` only says what someone is working on."""
+    if repository.default_branch in heads:
+        return repository.default_branch
+    return next((name for name in (origin_default(checkout), "main", "master") if name in heads), "")
 
 
 def _follow_tips(home: Home, watch: Watch, default: str, tips: Mapping[str, str], since: float) -> None:

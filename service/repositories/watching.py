@@ -7,8 +7,10 @@ import re
 import secrets
 import shutil
 from base64 import b64decode
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
@@ -61,11 +63,13 @@ class AddRepositoryRequest(Request):
     ] = ()
     forge: Annotated[Forge | None, Meta(description="By default, guessed from the host's name.")] = None
     secret: Annotated[str, text_field("The webhook's secret. By default, one is made.", limits.SECRET_CHARS)] = ""
+    renew_secret: Annotated[bool, Meta(description="Make a new secret in place of the present one.")] = False
     poll_seconds: Interval | None = None
     token: Annotated[str, text_field("An access token, for git and the forge's API.", limits.SECRET_CHARS)] = ""
     ssh_key: Annotated[str, text_field("A private key without a passphrase.", limits.SECRET_CHARS)] = ""
     github_app: Annotated[str, text_field("The id of a GitHub App.")] = ""
     github_app_key: Annotated[str, text_field("Its private key.", limits.SECRET_CHARS)] = ""
+    drop_credentials: Annotated[bool, Meta(description="Delete the stored token and keys.")] = False
     api_url: Annotated[str, text_field("The forge's API, where the URL does not tell it.", PATH_CHARS)] = ""
     project: Annotated[str, text_field("Its path on the forge, where the URL does not tell it.")] = ""
 
@@ -125,6 +129,9 @@ class WatchView(Struct):
     jobs: list[JobView]
     workers: Annotated[int | None, Meta(description="How many are alive. Null when the server does the work.")]
     bot: BotView
+    unmatched: Annotated[
+        str, Meta(description="Says which patterns match no branch, or that the remote has none. Else empty.")
+    ] = ""
 
 
 def add_repository(context: RequestContext, request: AddRepositoryRequest) -> AddedRepository:
@@ -213,7 +220,8 @@ def _start_watching(home: Home, request: AddRepositoryRequest, progress: Progres
             default, heads = list_remote(opened, home.path)
         except GitError as error:
             hint = "Check the URL. A private repository needs --token-file, --ssh-key or --github-app."
-            raise GitError(error.message, error.hint or hint) from None
+            in_browser = "" if error.hint else "Check the URL. A private repository needs an access token or a key."
+            raise GitError(error.message, error.hint or hint, browser_hint=in_browser) from None
         with TrialFetch(home, opened, heads.get(default, ""), progress) as trial:
             recognition = Recognition(home, OWNER, observe_url(url), trial.evidence)
             known = known if at_url else _known_at_new_url(home, request, recognition)
@@ -231,17 +239,23 @@ def _start_watching(home: Home, request: AddRepositoryRequest, progress: Progres
         refresh(home, watch, progress=progress)
     finally:
         enqueue(home, "fetch", repository)
-    return watches.find(database, repository) or watch, "" if request.secret or was_watched else made_secret
+    keeps_secret = was_watched and not request.renew_secret
+    return watches.find(database, repository) or watch, "" if request.secret or keeps_secret else made_secret
 
 
 def _require_own_name(database: Database, request: AddRepositoryRequest, known: Repository, is_fork: bool) -> None:
     """Refuse to rename a watched repository, to take another's name, or to turn to a fork unasked."""
     namesake, shown = repositories.with_name(database, request.name), parse_url(request.url).shown
     if request.name and (namesake.id != known.id if namesake else watches.find(database, known)):
-        raise Conflict(f"{shown} is already known as {known.name}.", f"Give `--name {known.name}`.")
+        raise _needs_name(f"{shown} is already known as {known.name}.", "To change how it is watched", known)
     if is_fork and not request.name:
-        hint = f"To watch it in place of the present remote, give `--name {known.name}`."
-        raise Conflict(f"{shown} is known as a fork of {known.name}.", hint)
+        purpose = "To watch it in place of the present remote"
+        raise _needs_name(f"{shown} is known as a fork of {known.name}.", purpose, known)
+
+
+def _needs_name(problem: str, purpose: str, known: Repository) -> Conflict:
+    hint = f"{purpose}, give `--name {known.name}`."
+    return Conflict(problem, hint, browser_hint=f"{purpose}, add it under the name {known.name}.")
 
 
 def _known_at_new_url(home: Home, request: AddRepositoryRequest, recognition: Recognition) -> Repository | None:
@@ -253,15 +267,16 @@ def _known_at_new_url(home: Home, request: AddRepositoryRequest, recognition: Re
     if match:
         _require_own_name(database, request, match.repository, match.fork)
         if not request.name and watches.find(database, known := match.repository):
-            hint = f"To watch it in place of {known.source}, give `--name {known.name}`."
-            raise Conflict(f"{url.shown} is another remote of {known.name}, which is watched already.", hint)
+            problem = f"{url.shown} is another remote of {known.name}, which is watched already."
+            raise _needs_name(problem, f"To watch it in place of {known.source}", known)
         return match.repository
     if namesake and namesake in recognition.relatives:
         raise in_doubt(database, recognition, spelling_of(url), namesake)
     require_decided(database, recognition, spelling_of(url))
     if namesake:
         problem = f"Another repository is called {namesake.name}: {namesake.source}."
-        raise Conflict(problem, "Choose another with --name.")
+        in_browser = "This URL shares no history with it. Add it as a repository of its own, under another name."
+        raise Conflict(problem, "Choose another with --name.", browser_hint=in_browser)
     return None
 
 
@@ -304,7 +319,7 @@ def _register(database: Database, known: Repository | None, name: str, seen: Obs
 def _new_watch(home: Home, request: AddRepositoryRequest, known: Repository | None, made_secret: str) -> Watch:
     """Return the requested watch. A setting that is left out keeps its present value, or else gets the default."""
     url, before = parse_url(request.url), known and watches.find(home.database, known)
-    secret = request.secret or ("" if before else made_secret)
+    secret = request.secret or ("" if before and not request.renew_secret else made_secret)
     forge = request.forge or (before.forge if before else guess_forge(url))
     api_url, project = forge_address(url, forge)
     if before and (before.forge, before.repository.source) == (forge, url.shown):
@@ -339,10 +354,14 @@ def _credentials(home: Home, request: AddRepositoryRequest, before: Watch | None
     if url.authorization and not given.token:
         user, _, password = b64decode(url.authorization.split()[1]).decode().partition(":")
         given = structs.replace(given, user=user if password else "", token=password or user)
-    if given.login or before is None or not before.login:
+    if given.login or request.drop_credentials or before is None or not before.login:
         return given
     if before.repository.source != url.shown or request.api_url.rstrip("/") not in ("", before.api_url):
-        raise InvalidInput("The stored credentials were given for another address.", "Give them again.")
+        raise InvalidInput(
+            "The stored credentials were given for another address.",
+            "Give them again. If none are needed there, add --drop-credentials.",
+            browser_hint="Enter them again to send them to this one, or tick the box that deletes them.",
+        )
     return credentials_of(home, before)
 
 
@@ -384,7 +403,27 @@ def _watch_view(context: RequestContext, watch: Watch) -> WatchView:
         jobs=[_job_view(context, job) for job in queued_jobs.every(context.database, watch.repository)],
         workers=len(context.home.live_workers()) if context.settings.redis_url else None,
         bot=bot_view(context, watch),
+        unmatched=_unmatched(context, watch),
     )
+
+
+def _unmatched(context: RequestContext, watch: Watch) -> str:
+    """Return a sentence on the patterns that select no branch of the remote, or an empty string."""
+    repository = watch.repository
+    if not watch.reached_at:
+        return ""
+    if not (repository.default_branch or watch.branches):
+        return "The remote has no commits yet."
+
+    def without_match(patterns: Iterable[str], names: Collection[str]) -> list[str]:
+        return [pattern for pattern in patterns if not any(fnmatchcase(name, pattern) for name in names)]
+
+    wanted = [pattern for pattern in watch.branches if not pattern.startswith("!")]
+    # Git is asked only about the patterns that no indexed branch answers for.
+    if missed := without_match(wanted, repositories.branches(context.database, repository)):
+        missed = without_match(missed, context.home.mirror(repository).branch_tips())
+    missed = missed if repository.default_branch else watch.branches
+    return f"No branch matches {', '.join(f'“{pattern}”' for pattern in missed)}." if missed else ""
 
 
 def _shown_problem(context: RequestContext, repository: Repository, problem: str) -> str:

@@ -122,3 +122,9 @@ def test_every_route_beside_the_operations_is_listed():
         for method in route.methods - {"HEAD"}
     ]
     assert [route for route in written if route not in text] == []
+
+
+def test_the_dashboard_names_only_commands_that_exist():
+    templates = (ROOT / "api/dashboard/templates").iterdir()
+    calls = [call for file in templates for call in re.findall(r"(?:<code>|`)anchorline ([^<`{]+)", file.read_text())]
+    assert len(calls) > 4 and [problem for call in calls for problem in problems_of_call(call)] == []

@@ -19,6 +19,7 @@ _PERIODS = (7, 30, 90)
 def health(request: PageRequest) -> Page:
     if (period := request.number("days", 30)) not in _PERIODS:
         raise InvalidInput("The period must be 7, 30 or 90 days.")
+    repositories = request.call("list_repositories").repositories
     usage, today = request.call("usage", days=period), datetime.now(UTC).date()
     dates = [today - timedelta(back) for back in range(period, -1, -1)]
     by_date = {day.name: day for day in usage.days}
@@ -31,6 +32,7 @@ def health(request: PageRequest) -> Page:
     outcomes["other"] = [runs - good - bad for runs, good, bad in zip(daily("runs"), *outcomes.values(), strict=True)]
     return page(
         "health",
+        repositories=repositories,
         usage=usage,
         period=period,
         periods=_PERIODS,

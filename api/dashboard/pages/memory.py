@@ -7,6 +7,7 @@ from posixpath import dirname
 
 from msgspec.structs import asdict
 
+from ....memory.access.caller import PERSONAL
 from ....memory.notes.notes import TaskState
 from ..drawing import Link, Node, draw
 from ..request import PAGE_ROWS, PageRequest
@@ -20,8 +21,15 @@ _TASKS_IN_A_COLUMN = 20
 @view("/memory")
 def browse(request: PageRequest) -> Page:
     wanted = {**request.given(*_FILTERS), "retired": bool(request["retired"])}
-    found = request.call_on_code("note_list", **wanted, **request.paging)
-    return page("memory", found=found, filtered=request.given(*_FILTERS, "retired"), namespaces=_namespaces(request))
+    repositories = request.call("list_repositories").repositories
+    return page(
+        "memory",
+        repositories=repositories,
+        found=request.call_on_code("note_list", **wanted, **request.paging),
+        filtered=request.given(*_FILTERS, "retired"),
+        namespaces=_namespaces(request),
+        writable=_writable(request),
+    )
 
 
 @view("/memory/recall")
@@ -68,17 +76,42 @@ def transcripts(request: PageRequest) -> Page:
     if not request["name"]:
         return page("transcripts", found=request.call("conversation_list", **request.paging))
     asked = {"id": request["name"], "namespace": request["namespace"], "offset": request.number("offset")}
-    return page("transcript", found=request.call("get", **asked))
+    found = request.call("get", **asked)
+    if found.namespace == request.own_transcripts:
+        return page("transcript", found=found, targets=_writable(request), erasable=[])
+    # Only one who maintains the namespace may erase what others, and their agents, said.
+    erasable = []
+    if (
+        found.conversation
+        and request.can("namespace_set", found.namespace)
+        and not found.namespace.startswith(PERSONAL)
+    ):
+        turns = request.call("note_list", namespace=found.namespace, session=found.conversation, limit=0).notes
+        summary = request.call("note_list", namespace=found.namespace, key=found.conversation).notes
+        erasable = [note.id for note in turns + summary]
+    return page("transcript", found=found, targets=[], erasable=erasable)
 
 
 @view("/memory/tasks")
 def tasks(request: PageRequest) -> Page:
     columns = {
-        state: request.call("note_list", kind="task", task_state=state, limit=_TASKS_IN_A_COLUMN)
-        for state in TaskState
-        if state is not TaskState.DROPPED
+        state: request.call("note_list", kind="task", task_state=state, limit=_TASKS_IN_A_COLUMN) for state in TaskState
     }
-    return page("tasks", columns=columns, namespaces=_namespaces(request))
+    dropped = columns.pop(TaskState.DROPPED).total
+    owners = {task.owner for found in columns.values() for task in found.notes} | {request.caller.name}
+    if request.can("user_list"):
+        owners.update(user.name for user in request.call("user_list").users)
+    values = {"columns": columns, "dropped": dropped, "owners": sorted(filter(None, owners))}
+    return page("tasks", **values, writable=_writable(request))
+
+
+def _writable(request: PageRequest) -> list[str]:
+    """Return the namespaces in which the caller may add a note: the default first, and personal ones last."""
+    listed = request.call_on_code("namespace_list")
+    granted = (name for name in request.caller.writes.patterns if "*" not in name)
+    names = {listed.default, *granted, *(namespace.name for namespace in listed.namespaces)} - {request.own_transcripts}
+    allowed = (name for name in names if request.can("note_add", name))
+    return sorted(allowed, key=lambda name: (name != listed.default, name.startswith(PERSONAL), name))
 
 
 def _namespaces(request: PageRequest) -> list[str]:

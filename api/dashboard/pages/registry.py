@@ -13,6 +13,7 @@ class Page(NamedTuple):
 
     template: str
     values: dict[str, Any]
+    status: int = 200
 
 
 View = Callable[[PageRequest], Page]

@@ -45,5 +45,5 @@ def repository(request: PageRequest) -> Page:
     status = request.call_on_code("status", committed=True) if request["branch"] else next(iter(branches), None)
     problems = [*status.skipped, *status.problems] if status else []
     values = {"row": row, "branches": branches, "status": status, "problems": problems}
-    values["tied"] = request.call_on_code("list_ties", committed=True) if row.branches else None
+    values["tied"] = request.call_on_code("list_ties", committed=True) if row.default_branch in row.branches else None
     return page("repository", **values, branch_count=len(names), size=_BRANCHES_SHOWN)
