@@ -26,11 +26,13 @@ class Client(Connection):
         branches: list[str] | None = None,
         forge: models.Forge | None = None,
         secret: str | None = None,
+        renew_secret: bool | None = None,
         poll_seconds: int | None = None,
         token: str | None = None,
         ssh_key: str | None = None,
         github_app: str | None = None,
         github_app_key: str | None = None,
+        drop_credentials: bool | None = None,
         api_url: str | None = None,
         project: str | None = None,
     ) -> models.AddedRepository:
@@ -475,7 +477,7 @@ class Client(Connection):
         return self.call("join_repositories", **self._fields(locals()))
 
     def list_repositories(self) -> models.RepositoryList:
-        """List the repositories that are indexed or watched."""
+        """List the repositories that are indexed or watched. One that is behind a checkout starts to catch up."""
         return self.call("list_repositories", **self._fields(locals()))
 
     def list_runs(self, *, limit: int | None = None, offset: int | None = None) -> models.RunList:

@@ -1281,6 +1281,10 @@ class RepositoryRow(TypedDict):
     """Null unless it is watched."""
     twins: list[str]
     """Others with the same history, neither joined nor declared apart."""
+    behind: dict[str, str]
+    """The newest commit of each indexed branch that has moved on since."""
+    problem: str
+    """Why nothing is indexed, or why `behind` is not being indexed. Else empty."""
 
 
 class RivalView(TypedDict):
@@ -1795,6 +1799,8 @@ class WatchView(TypedDict):
     workers: int | None
     """How many are alive. Null when the server does the work."""
     bot: BotView
+    unmatched: str
+    """Says which patterns match no branch, or that the remote has none. Else empty."""
 
 
 class _GraphAnswer(_CodeAnswer):

@@ -266,7 +266,7 @@ export class Client extends Connection {
     return this.call("join_repositories", request, options);
   }
 
-  /** List the repositories that are indexed or watched. */
+  /** List the repositories that are indexed or watched. One that is behind a checkout starts to catch up. */
   listRepositories(request: models.ListRepositoriesFields = {}, options?: CallOptions): Promise<models.RepositoryList> {
     return this.call("list_repositories", request, options);
   }

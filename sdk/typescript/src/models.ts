@@ -24,6 +24,8 @@ export interface AddRepositoryFields {
   forge?: "github" | "gitlab" | "gitea" | "forgejo" | "plain" | null;
   /** The webhook's secret. By default, one is made. */
   secret?: string;
+  /** Make a new secret in place of the present one. */
+  renew_secret?: boolean;
   poll_seconds?: number | null;
   /** An access token, for git and the forge's API. */
   token?: string;
@@ -33,6 +35,8 @@ export interface AddRepositoryFields {
   github_app?: string;
   /** Its private key. */
   github_app_key?: string;
+  /** Delete the stored token and keys. */
+  drop_credentials?: boolean;
   /** The forge's API, where the URL does not tell it. */
   api_url?: string;
   /** Its path on the forge, where the URL does not tell it. */
@@ -2662,6 +2666,10 @@ export interface RepositoryRow {
   watch: WatchView | null;
   /** Others with the same history, neither joined nor declared apart. */
   twins: string[];
+  /** The newest commit of each indexed branch that has moved on since. */
+  behind: Record<string, string>;
+  /** Why nothing is indexed, or why `behind` is not being indexed. Else empty. */
+  problem: string;
 }
 
 export interface RivalView {
@@ -3264,4 +3272,6 @@ export interface WatchView {
   /** How many are alive. Null when the server does the work. */
   workers: number | null;
   bot: BotView;
+  /** Says which patterns match no branch, or that the remote has none. Else empty. */
+  unmatched: string;
 }
