@@ -498,9 +498,10 @@ class Client(Connection):
         *,
         mode: models.NamespaceMode | None = None,
         default: bool | None = None,
+        remove: bool | None = None,
         **where: Unpack[models.Where],
     ) -> models.Namespace:
-        """Set how a namespace takes notes, or make it a repository's default. It is created if need be."""
+        """Create a namespace, set how it takes notes, make it a repository's default, or remove an empty one."""
         return self.call("namespace_set", **self._fields(locals()))
 
     def note_add(

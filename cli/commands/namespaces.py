@@ -26,13 +26,15 @@ def namespace_list(answer: Json) -> None:
     argument("namespace", metavar="NAME", help="a namespace, which is created if need be"),
     argument("--mode", choices=("open", "approval", "closed"), help="who may add and change notes"),
     flag("--default", "send this repository's notes there"),
+    flag("--remove", "delete it, if it holds no note"),
     where=True,
 )
 def set_namespace(run: CommandRun) -> None:
     """open: everyone with a write grant. approval: maintainers, and others by `promote`. closed: maintainers only."""
-    answer = run.query("namespace_set", **run.fields("namespace", "mode", "default"))
+    answer = run.query("namespace_set", **run.fields("namespace", "mode", "default", "remove"))
     default = ", and this repository's default" if run.args.default else ""
-    run.show(answer, lambda _: echo(f"{answer['name']} is in the mode {answer['mode']}{default}."))
+    outcome = "is removed" if run.args.remove else f"is in the mode {answer['mode']}{default}"
+    run.show(answer, lambda _: echo(f"{answer['name']} {outcome}."))
 
 
 @forward(

@@ -10,6 +10,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ...memory.masking.masking import Notices
 from ...memory.notes import notes, promotions
+from ...memory.notes.namespaces import remove_namespace
 from ...memory.notes.notes import Namespace, NamespaceMode
 from ...memory.notes.writing import Saved
 from ..context import RequestContext
@@ -27,6 +28,7 @@ class NamespaceSetRequest(Where, kw_only=True):
     namespace: Name
     mode: NamespaceMode | None = None
     default: Annotated[bool, Meta(description="Make it this repository's default.")] = False
+    remove: Annotated[bool, Meta(description="Delete it. It must hold no note, not even a retired one.")] = False
 
 
 class PromoteRequest(NoteDecision, kw_only=True):
@@ -80,8 +82,12 @@ def namespace_list(context: RequestContext, request: Where) -> NamespaceList:
 
 
 def namespace_set(context: RequestContext, request: NamespaceSetRequest) -> Namespace:
-    """Set how a namespace takes notes, or make it a repository's default. It is created if need be."""
+    """Create a namespace, set how it takes notes, make it a repository's default, or remove an empty one."""
     database = context.database
+    if request.remove:
+        if request.mode or request.default:
+            raise InvalidInput("A namespace cannot be both changed and removed.")
+        return remove_namespace(database, request.namespace)
     if not (request.mode or request.default):
         raise InvalidInput("There is nothing to set.", "Give a mode, or make it the default.")
     repository = context.resolve(request).repository if request.default else None

@@ -286,7 +286,7 @@ export class Client extends Connection {
     return this.call("namespace_list", this.where(request), options);
   }
 
-  /** Set how a namespace takes notes, or make it a repository's default. It is created if need be. */
+  /** Create a namespace, set how it takes notes, make it a repository's default, or remove an empty one. */
   namespaceSet(request: models.NamespaceSetFields, options?: CallOptions): Promise<models.Namespace> {
     return this.call("namespace_set", this.where(request), options);
   }

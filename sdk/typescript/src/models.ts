@@ -524,6 +524,8 @@ export interface NamespaceSetFields extends Where {
   mode?: "open" | "approval" | "closed" | null;
   /** Make it this repository's default. */
   default?: boolean;
+  /** Delete it. It must hold no note, not even a retired one. */
+  remove?: boolean;
 }
 
 export interface NoteAddFields extends Where {
