@@ -39,6 +39,7 @@ _PROGRAM_STARTS = (
 )
 # What stands before a tag that someone is talking about.
 _MENTION_MARKS = " `'\"("
+_COMMAND_ENDS = ("</command-name>", "</command-message>", "</command-args>", "</skill-format>")
 _CODEX_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
 _CODEX_REQUESTS = ("## My request for Codex:", "## My request:")
 _CODEX_ANSWERS = "send_user_message_question_reply"
@@ -63,7 +64,7 @@ def typed_part(prompt: str) -> str:
 
 def own_words(text: str) -> str | None:
     """Return what the person typed if an agent has wrapped or expanded it, as for a slash command, and else None."""
-    if text.startswith(("<command-name>", "<command-message>")) and text.endswith(">"):
+    if text.startswith(("<command-name>", "<command-message>")) and text.endswith(_COMMAND_ENDS):
         if command := _between(text, "<command-name>", "</command-name>"):
             arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
             return f"/{command.removeprefix('/')} {arguments}".strip()
@@ -74,7 +75,7 @@ def own_words(text: str) -> str | None:
         return f"/skill:{skill} {request}".strip()
     elif text.startswith(_CODEX_CONTEXT):
         return next((text.partition(mark)[2].strip() for mark in _CODEX_REQUESTS if mark in text), None)
-    elif text.startswith(f"<{_CODEX_ANSWERS}>"):
+    elif text.startswith(f"<{_CODEX_ANSWERS}>") and text.endswith(f"</{_CODEX_ANSWERS}>"):
         return _answers(_between(text, f"<{_CODEX_ANSWERS}>", f"</{_CODEX_ANSWERS}>"))
     elif text.startswith(_HERMES_SKILL):
         _, mark, request = text.rpartition("alongside the skill invocation: ")
@@ -82,7 +83,8 @@ def own_words(text: str) -> str | None:
         skill, request = text.split('"')[1].removeprefix("/"), request.partition("\n\n[Runtime note:")[0]
         return f"/{skill} {request}".strip()
     elif text.startswith(_HERMES_IMAGE) and "image_url: " in text:
-        return text.rpartition("image_url: ")[2].partition("]")[2].strip()
+        last_image = text.rpartition(_HERMES_IMAGE)[2]
+        return last_image.partition("image_url: ")[2].partition("]")[2].strip()
     return None
 
 
@@ -141,8 +143,11 @@ def _is_from_program(text: str) -> bool:
     name = text[1:100].partition(">")[0].partition(" ")[0].partition("\n")[0] if text.startswith("<") else ""
     # Agents keep adding wrappers, and put a hyphen or an underscore in nearly every name.
     is_wrapper = "-" in name or "_" in name or name in _PROGRAM_WRAPPERS
-    is_wrapped = is_wrapper and f"</{name}>" in text and text.endswith(">")
-    return name in _PROGRAM_TAGS or is_wrapped or text[:100].lower().startswith(_PROGRAM_STARTS)
+    _, is_closed, rest = text.partition(f"</{name}>")
+    is_wrapped = is_wrapper and is_closed and text.endswith(">") and text.rpartition("<")[2].startswith("/")
+    # Words that go on in the same line are someone's talk about the tag.
+    is_known = name in _PROGRAM_TAGS and not (rest if is_closed else text.partition(">")[2]).startswith(" ")
+    return is_known or bool(is_wrapped) or text[:100].lower().startswith(_PROGRAM_STARTS)
 
 
 def _take_out(text: str, tags: tuple[str, ...], *, opening_a_line: bool) -> tuple[str, list[str]]:
@@ -159,6 +164,9 @@ def _take_out(text: str, tags: tuple[str, ...], *, opening_a_line: bool) -> tupl
             if is_in_place and not is_fenced and text[search_from : search_from + 1] in (">", " ", "\n"):
                 if (end := text.find(f"</{tag}>", search_from)) < 0:
                     break
+                if opening_a_line and text.startswith(" ", end + len(tag) + 3):
+                    search_from = end
+                    continue
                 kept.append(text[position:start])
                 position = search_from = counted = end + len(tag) + 3
                 elements.append(text[start:position])

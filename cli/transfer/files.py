@@ -108,7 +108,7 @@ def zip_pages(pages: Iterable[tuple[str, bytes]]) -> bytes:
 
 
 def _files_to_import(folder: Path, skipped: SkipLog) -> Iterator[tuple[str, bytes, float]]:
-    has_chats = any(is_chat_export(path.name) for path in folder.iterdir())
+    has_chats = any(re.fullmatch(r"conversations(-\d+)?\.json", path.name) for path in folder.iterdir())
     is_wanted, reason = (is_chat_export, OUTSIDE_CHATS) if has_chats else (is_markdown, NOT_MARKDOWN)
     size = 0
     for path in visible_files(folder, folder.parent, skipped, foreign="node_modules"):

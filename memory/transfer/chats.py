@@ -52,6 +52,9 @@ def conversation_rows(fields: _Fields, skipped: SkipLog) -> Iterator[ImportRow |
     if not any(text.strip() for _, _, text in turns):
         skip("conversations with no text", None)
     for number, (message, author, text) in enumerate(turns, 1):
+        if not text.strip():
+            skip("messages with no text", None)
+            continue
         try:
             at = time_of(message, "create_time") or time_of(message, "created_at") or at
             key = f"{session}:{label_of(message, 'id') or label_of(message, 'uuid') or number}"

@@ -82,7 +82,7 @@ def _yaml(text: str) -> object:
 
     if len(text) > limits.FRONT_MATTER_CHARS:
         raise InvalidInput(f"Its front matter has more than {limits.FRONT_MATTER_CHARS:,} characters.")
-    text = _BARE_VALUE.sub(lambda field: field[1] + json.dumps(field[2], ensure_ascii=False), text)
+    text = _BARE_VALUE.sub(lambda field: field[1] + json.dumps(field[2].rstrip(), ensure_ascii=False), text)
     try:
         depth = 0
         for event in yaml.parse(text, yaml.SafeLoader):

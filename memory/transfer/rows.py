@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container
 from typing import Any, NamedTuple
 
@@ -28,7 +27,6 @@ _MEM0_FIELDS = (
 )
 # mem0's SDK for TypeScript writes `createdAt`, which arrives here in lower case.
 _MEM0_SPELLINGS = {name.replace("_", ""): name for name in _MEM0_FIELDS}
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DAY_SECONDS = 86_400
 
 
@@ -132,4 +130,6 @@ def _expiry(fields: dict[str, Any]) -> float | None:
     """Return when a memory from mem0 expires. It holds through the whole of its last day, in UTC."""
     if (moment := time_of(fields, "expiration_date")) is None:
         return None
-    return moment + _DAY_SECONDS if _DATE.fullmatch(label_of(fields, "expiration_date") or "") else moment
+    written = str(fields["expiration_date"])
+    has_time = ":" in written or written.replace(".", "", 1).isdecimal()
+    return moment if has_time else moment + _DAY_SECONDS

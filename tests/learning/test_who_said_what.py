@@ -120,6 +120,7 @@ def test_what_the_real_claude_code_writes(sandbox, repo, index, stored, call):
                 if any(words in file.read_text() for file in sandbox.user_home.glob(".claude/projects/*/*.jsonl")):
                     return
                 time.sleep(0.05)
+            raise TimeoutError(f"Claude Code did not queue {words!r}.")
 
         def interrupted():
             type_in("and keep the cents")
@@ -221,6 +222,9 @@ def test_claude_codes_other_ways_for_a_user_to_speak(index, stored):
         ("[The user attached an image. It says:\nNever park here.]\n[Look with image_url: a.png]\n\nMay I?", "May I?"),
         ("Strip <system-reminder>this</system-reminder> from the logs", None),
         ("It prints:\n```\n<environment_context>x</environment_context>\n" + NOTICE + "\n```", None),
+        ("<command-name>/fix</command-name> shows up in <b>", None),
+        ("<turn_aborted> is in my log", None),
+        ("<turn_aborted>Stopped.</turn_aborted> is in my log", None),
         ("<command-line> is the tag that breaks", None),
         ("# AGENTS.md instructions are too long", None),
         ("[Request interrupted by user] keeps showing up", None),

@@ -122,6 +122,7 @@ def test_a_claude_export_gives_one_branch(memory, named, kept):
         ABANDONED: (4 - len(kept), "claude:c"),
         ATTACHED: (1, "tax.csv in claude:c"),
         TOOLS: (1, "claude:c"),
+        "messages with no text": (1, "claude:c"),
     }
 
 
@@ -171,7 +172,7 @@ def test_a_page_about_mem0s_format_is_one_note(memory):
 def test_a_memory_holds_through_its_last_day_even_if_it_was_imported_without_one(memory):
     rows = [{"id": name, "memory": f"Trial {name}", "created_at": "2020-01-01"} for name in ("over", "running")]
     memory.load(rows)
-    rows = [rows[0] | {"expiration_date": "2020-01-31"}, rows[1] | {"expirationDate": "2999-01-31"}]
+    rows = [rows[0] | {"expiration_date": "2020-01-31"}, rows[1] | {"expirationDate": "2999/01/31"}]
     assert memory.load(rows)["rejected"] == 0
     assert memory.listed("text", "expires_at") == [("Trial running", "2999-02-01T00:00:00+00:00")]
     assert memory.load(rows)["duplicates"] == 2
@@ -197,7 +198,7 @@ def test_the_commands_name_what_they_skip(served_cli, tmp_path):
 
     files = {
         "rules/tests.mdc": "---\ndescription: Tests: how to\nglobs: *.ts,**/*.tsx\nalwaysApply: true\n---\nUse vitest.",
-        "rules/logo.png": "?",
+        "rules/conversations-with-ada.json": "?",
         "rules/empty.md": "",
         "rules/.old/tabs.md": "Use tabs.",
         "chats/conversations.json": json.dumps([chatgpt("unpacked", said("user", "Hello"))]),
@@ -210,11 +211,11 @@ def test_the_commands_name_what_they_skip(served_cli, tmp_path):
     done = run("import", "rules", "--namespace", "skips", "--json")
     assert skipped(done.json) == {
         "hidden files and folders": (1, "rules/.old"),
-        "files that are not Markdown": (1, "rules/logo.png"),
+        "files that are not Markdown": (1, "rules/conversations-with-ada.json"),
         "empty files": (1, "rules/empty.md"),
         "fields that a note does not have": (1, "alwaysApply"),
     }
-    assert "Skipped files that are not Markdown (1): rules/logo.png" in done.err
+    assert "Skipped files that are not Markdown (1): rules/conversations-with" in done.err
     (note,) = run("note", "list", "--namespace", "skips", "--json").json["notes"]
     assert note["text"] == "Tests: how to\n\nApplies to: *.ts,**/*.tsx\n\nUse vitest."
     report = run("import", "chats", "--namespace", "skips", "--json").json
