@@ -740,7 +740,7 @@ class Client(Connection):
     def outline(
         self, path: str, *, limit: int | None = None, offset: int | None = None, **where: Unpack[models.Where]
     ) -> models.Outline:
-        """List the definitions of a file, in order."""
+        """List the definitions of a file, in order, or the files and subfolders of a folder."""
         return self.call("outline", **self._fields(locals()))
 
     def pack_checkout(self, checkout: str, sent: models.SentCheckout, known: list[str]) -> models.Pack:

@@ -684,6 +684,21 @@ class FlagView(TypedDict):
     """The reason for `concern`, in a few words."""
 
 
+class FolderEntry(TypedDict):
+    name: str
+    """A folder's ends with a slash."""
+    path: str
+    files: int
+    """How many a folder holds, at any depth. 0 for a file."""
+    language: str
+    skipped: SkipReason | None
+    """Why a file was not indexed."""
+    notes: int
+    """How many notes are on it, or on anything in it."""
+    stale: int
+    """How many of those are changed, gone or unsure there."""
+
+
 class FoundCode(TypedDict):
     path: str
     line: int
@@ -1454,6 +1469,8 @@ class Site(TypedDict):
     """The symbol that it was found from, one step nearer to the question's."""
     through: str
     """The declaration or base method that the site names instead."""
+    test: bool
+    """Whether `symbol` is test code."""
 
 
 class Skipped(TypedDict):
@@ -1857,6 +1874,8 @@ class Outline(_CodeAnswer):
     problem: str
     """Why symbols may be missing."""
     symbols: list[Outlined]
+    entries: list[FolderEntry]
+    """What a folder holds."""
 
 
 class Outlined(SymbolBrief):
@@ -1912,8 +1931,6 @@ class SiteElsewhere(Site):
     commit: str
     used: SymbolBrief | None
     """What `previous` names, if this repository has it."""
-    test: bool
-    """Whether it is in test code."""
     called_at: str
     """In `callees`, the call as path:line, or repo//path:line."""
 

@@ -102,8 +102,11 @@ def show(run: CommandRun) -> None:
     run.show(run.query("show", **run.fields("symbol", "limit", "offset")), render)
 
 
-@forward("outline", "List the definitions of a file", argument("path", metavar="FILE"), *paging(0), where=True)
+@forward("outline", "List a file's definitions, or a folder", argument("path", metavar="PATH"), *paging(0), where=True)
 def outline(answer: Json) -> None:
+    if answer["path"][-1:] in ("", "/"):
+        _print_folder(answer)
+        return
     echo(styled(answer["path"], "bold"), styled(answer["language"] or "no known language", "dim"), separator="  ")
     if answer["problem"]:
         echo(styled(answer["problem"], "yellow"))
@@ -115,6 +118,17 @@ def outline(answer: Json) -> None:
         echo()
     output.table((), rows, indent=2)
     print_footer(answer, f"{output.count(answer['total'], 'definition')}.")
+
+
+def _print_folder(answer: Json) -> None:
+    rows = []
+    for entry in answer["entries"]:
+        what = output.count(entry["files"], "file") if entry["files"] else entry["skipped"] or entry["language"]
+        notes = output.count(entry["notes"], "note") if entry["notes"] else ""
+        stale = f"{entry['stale']:,} stale" if entry["stale"] else ""
+        rows.append([entry["name"], styled(what.replace("_", " "), "dim"), notes, styled(stale, "yellow")])
+    output.table((), rows)
+    print_footer(answer, f"{answer['total']:,} in {answer['path'] or 'the root'}.")
 
 
 @command(

@@ -29,6 +29,10 @@ _FOLDER_MODULES = frozenset({"__init__", "index", "mod", "lib"})
 _NAMES_AT_ONCE = 100_000
 
 
+class SkippedFile(NotFound):
+    """The error for asking about a file that is tracked, but was not indexed."""
+
+
 def find_symbol(view: GraphView, spelling: str, folder: str = "") -> Symbol:
     """Return the one symbol that a user's spelling means, or raise `NotFound` or `Ambiguous` with candidates.
 
@@ -262,7 +266,7 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
 def _unknown_in_file(view: GraphView, path: str, rest: str) -> NotFound:
     file, own = view.files[path], view.symbol(path)
     if file.skipped or not own:
-        return NotFound(f"{path} was not indexed: {file.problem or file.skipped}")
+        return SkippedFile(f"{path} was not indexed: {file.problem or file.skipped}")
     if line := LINE_AND_COLUMN.fullmatch(rest):
         return NotFound(f"{path} has no line {line[1]}: its lines are 1 to {own.end_line}.")
     symbols = view.symbols(path)

@@ -195,6 +195,11 @@ class GraphView:
         return files if is_in_order else {path: files[path] for path in sorted(files)}
 
     @cached_property
+    def paths(self) -> Sequence[str]:
+        """The path of every tracked file, sorted."""
+        return sorted(self.files)
+
+    @cached_property
     def totals(self) -> GraphTotals:
         hidden = filter(None, map(self.snapshot.files.get, self.changed))
         return self.snapshot.totals.changed(hidden, filter(None, map(self.file, self.changed)))

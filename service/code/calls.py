@@ -137,7 +137,7 @@ def callees(context: RequestContext, request: CallsRequest) -> Callees:
     page = request.page(calls)
     answer = Callees(
         symbol=brief(symbol),
-        callees=[callee_site(call) for call in page],
+        callees=[callee_site(graph, call) for call in page],
         **question.answer_fields(context, request, len(calls), trust, (call.callee for call in page if call.callee)),
         notices=notices,
     )
@@ -159,7 +159,7 @@ def call_path(context: RequestContext, request: PathRequest) -> CallPath:
     return CallPath(
         start=brief(start),
         end=brief(end),
-        steps=[site_of(user, use) for user, use in zip(users, uses, strict=True)],
+        steps=[site_of(graph, user, use) for user, use in zip(users, uses, strict=True)],
         total=len(uses),
         next_offset=None,
         notes=placed_notes(context, revision, [start, *users, end]),

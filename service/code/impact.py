@@ -164,7 +164,7 @@ def impact(context: RequestContext, request: ImpactRequest) -> ImpactAnswer:
     answer = ImpactAnswer(
         symbol=brief(symbol) if symbol else None,
         changed=[Changed(brief(change.symbol), change.kind) for change in request.page(changes)],
-        affected=_sites(request.page(users)),
+        affected=_sites(graph, request.page(users)),
         tests=[_test_site(case, step) for case, step in request.page(tests)],
         runs=runs,
         folder=revision.folder,
@@ -263,6 +263,7 @@ def _test_site(case: Lineage, step: Step) -> TestSite:
         symbol=symbol,
         previous=step.previous.qualified if step.previous else "",
         through=step.through.qualified if step.through else "",
+        test=True,
         guessed=DOUBT[step.via] == GUESSED,
     )
 
@@ -293,8 +294,8 @@ def _stranded_notes(context: RequestContext, revision: Revision, changes: Sequen
     return [PlacedNote(brief(removed[note.on]), note) for note in lost]
 
 
-def _sites(affected: Sequence[Affected]) -> list[Site]:
-    sites = [site_of(user.symbol, user.use) for user in affected]
+def _sites(graph: GraphView, affected: Sequence[Affected]) -> list[Site]:
+    sites = [site_of(graph, user.symbol, user.use) for user in affected]
     for site, user in zip(sites, affected, strict=True):
         site.line = user.line
     return sites

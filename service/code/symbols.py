@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -9,23 +10,27 @@ from msgspec.structs import asdict
 
 from ...core import limits
 from ...core.code import EdgeKind, FileRole, SymbolKind
-from ...core.errors import NotFound
 from ...graph.queries import caveats, hierarchy
+from ...graph.queries.folders import find_file_or_folder, is_folder
 from ...graph.queries.gaps import Asked
-from ...graph.queries.symbols import all_forms, find_path
+from ...graph.queries.symbols import SkippedFile, all_forms
 from ...graph.queries.text import lines_of
 from ...graph.queries.uses import ANY_USE, count_by_via, uses_of
 from ..context import RequestContext, basis_of
 from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
+from ..notes.views import notes_in
 from ..quoting import count
 from ..requests import text_field
 from .elsewhere.answers import CrossingAnswer
 from .elsewhere.locating import locate, locate_form
 from .elsewhere.users import Users
+from .folders import FolderEntry, list_folder
+from .resolving import Revision
 from .views import (
     CodeAnswer,
     Limit,
     Paged,
+    PlacedNote,
     Site,
     SymbolBrief,
     SymbolRequest,
@@ -60,7 +65,7 @@ class Shown(CodeAnswer, kw_only=True):
 
 
 class OutlineRequest(Paged, kw_only=True):
-    path: Annotated[str, text_field("A file, from the repository's root or from the folder of `checkout`.")]
+    path: Annotated[str, text_field("A file or a folder, from the repository's root or from the folder of `checkout`.")]
 
 
 class Outlined(SymbolBrief):
@@ -76,9 +81,11 @@ class Outline(CodeAnswer, kw_only=True):
     language: str
     problem: Annotated[str, Meta(description="Why symbols may be missing.")]
     symbols: list[Outlined]
+    entries: Annotated[Sequence[FolderEntry], Meta(description="What a folder holds.")] = ()
 
     def as_text(self) -> str:
         lines = [f"{' ' * s.depth}{s.start_line}-{s.end_line} {s.signature or s.name}" for s in self.symbols]
+        lines += [entry.as_text() for entry in self.entries]
         return "\n".join(filter(None, [self.path, self.problem, *lines, *self.closing_lines()]))
 
 
@@ -144,13 +151,16 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
 
 
 def outline(context: RequestContext, request: OutlineRequest) -> Outline:
-    """List the definitions of a file, in order."""
+    """List the definitions of a file, in order, or the files and subfolders of a folder."""
     revision = context.revision(request)
     graph = revision.graph
-    file = graph.file(find_path(graph, request.path, revision.folder))
+    path = find_file_or_folder(graph, request.path, revision.folder)
+    if is_folder(path):
+        return _folder_outline(context, request, revision, path)
+    file = graph.file(path)
     assert file is not None
     if file.skipped:
-        raise NotFound(f"{file.path} was not indexed: {file.problem}")
+        raise SkippedFile(f"{file.path} was not indexed: {file.problem}")
     own = [symbol for symbol in graph.symbols(file.path) if symbol.kind is SymbolKind.FILE]
     symbols = [symbol for symbol in graph.symbols(file.path) if symbol.kind is not SymbolKind.FILE]
     symbols.sort(key=lambda symbol: (symbol.start_line, -symbol.end_line))
@@ -158,6 +168,8 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
     for symbol in symbols:
         depths[symbol.id] = depths.get(symbol.parent, -1) + 1
     page = request.page(symbols)
+    placed = placed_notes(context, revision, [*page, *own])
+    lost = [note for note in notes_in(context, revision, [path]) if not note.line]
     return Outline(
         path=file.path,
         language=file.language,
@@ -175,7 +187,22 @@ def outline(context: RequestContext, request: OutlineRequest) -> Outline:
         ],
         total=len(symbols),
         next_offset=request.next_offset(len(symbols)),
-        notes=placed_notes(context, revision, [*page, *own]),
+        notes=[*placed, *(PlacedNote(brief(whole), note) for whole in own for note in lost)],
+        basis=basis_of(revision),
+    )
+
+
+def _folder_outline(context: RequestContext, request: OutlineRequest, revision: Revision, folder: str) -> Outline:
+    entries, notes = list_folder(context, revision, folder)
+    return Outline(
+        path=folder,
+        language="",
+        problem="",
+        symbols=[],
+        entries=request.page(entries),
+        total=len(entries),
+        next_offset=request.next_offset(len(entries)),
+        notes=notes,
         basis=basis_of(revision),
     )
 

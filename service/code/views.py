@@ -13,6 +13,7 @@ from ...core.code import TITLED_KINDS, EdgeKind, Pass, Symbol, SymbolKind
 from ...core.errors import NotFound
 from ...graph.queries.calls import OutgoingCall
 from ...graph.queries.gaps import Asked
+from ...graph.queries.impact import is_test
 from ...graph.queries.symbols import all_forms, canonical, find_symbol
 from ...graph.queries.text import files_under
 from ...graph.queries.uses import DOUBT, SURE, Use, Via, count_by_via
@@ -85,6 +86,7 @@ class Site(Struct, gc=False):
     ]
     previous: Annotated[str, Meta(description="The symbol that it was found from, one step nearer to the question's.")]
     through: Annotated[str, Meta(description="The declaration or base method that the site names instead.")] = ""
+    test: Annotated[bool, Meta(description="Whether `symbol` is test code.")] = False
 
     @property
     def qualified(self) -> str:
@@ -201,7 +203,7 @@ class SymbolQuestion(NamedTuple):
         """Return the requested page of `uses` as sites, and the answer's common fields."""
         page = [(self.graph.origin(use.edge), use) for use in request.page(uses)]
         fields = self.answer_fields(context, request, count_by_via(uses).total(), trust, (user for user, _ in page))
-        return [site_of(user, use) for user, use in page], fields
+        return [site_of(self.graph, user, use) for user, use in page], fields
 
 
 def ask_about(context: RequestContext, where: Where, spelling: str) -> SymbolQuestion:
@@ -223,7 +225,7 @@ def brief(symbol: Symbol) -> SymbolBrief:
     return SymbolBrief(symbol.name, symbol.qualified, symbol.kind, symbol.path, symbol.line)
 
 
-def site_of(user: Symbol, use: Use) -> Site:
+def site_of(graph: GraphView, user: Symbol, use: Use) -> Site:
     edge = use.edge
     return Site(
         name=user.name,
@@ -238,10 +240,11 @@ def site_of(user: Symbol, use: Use) -> Site:
         symbol=brief(user),
         previous=use.used.qualified,
         through=use.through.qualified if use.through else "",
+        test=is_test(graph, user),
     )
 
 
-def callee_site(call: OutgoingCall) -> Site:
+def callee_site(graph: GraphView, call: OutgoingCall) -> Site:
     edge, callee = call.edge, call.callee
     name = callee.name if callee else ids.open_call_name(edge.target) or ""
     return Site(
@@ -257,6 +260,7 @@ def callee_site(call: OutgoingCall) -> Site:
         symbol=brief(callee) if callee else None,
         previous=call.caller.qualified,
         through=call.through.qualified if call.through else "",
+        test=callee is not None and is_test(graph, callee),
     )
 
 

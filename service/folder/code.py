@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
-from ...graph.queries.symbols import find_path, find_symbol, spell
+from ...graph.queries.folders import find_file_or_folder
+from ...graph.queries.symbols import find_symbol, spell
 from ..code.resolving import Revision
 from .asking import Asker
 from .members import Member
@@ -44,7 +45,7 @@ def by_symbol(asker: Asker, request: SymbolRequest | ImpactRequest) -> Any:
 
 
 def outline(asker: Asker, request: OutlineRequest) -> Any:
-    member, path = asker.locate(request.path, lambda revision, written: find_path(revision.graph, written))
+    member, path = asker.locate(request.path, lambda revision, written: find_file_or_folder(revision.graph, written))
     return asker.about(member, path=path)
 
 

@@ -86,6 +86,15 @@ class AnchorStates:
             if position.last_place.path in paths or any(covers(position.last_place, path) for path in paths)
         }
 
+    def in_folder(self, folder: str) -> dict[int, Position]:
+        """Return the anchors on a folder and at any depth in it, including gone or unsure ones last seen there."""
+        anchors = anchor_store.anchors_under(self.branch.database, self.branch.repository.id, folder)
+        return {
+            anchor: position
+            for anchor, position in self.positions(anchors | self.differences.keys()).items()
+            if position.last_place.path.startswith(folder) and position.state is not State.PENDING
+        }
+
     def followed_in(self, paths: Collection[str]) -> dict[int, Position]:
         """Return the anchors at `paths`, or last seen there, with verdicts on the anchored code alone."""
         anchors = anchor_store.anchors_at(self.branch.database, self.branch.repository.id, paths)

@@ -32,7 +32,7 @@ def test_highlighting_keeps_every_line_and_its_number(old, new, path):
 
 
 def test_every_page_of_a_new_home_opens(get):
-    need_a_subject = {"/notes/*": 404, "/code/symbol": 400, "/repositories/show": 404}
+    need_a_subject = {"/notes/*": 404, "/code/symbol": 400, "/code/tree": 400, "/repositories/show": 404}
     assert {path: status for path in VIEWS if (status := get(path)[0]) != 200} == need_a_subject
 
 
@@ -81,7 +81,7 @@ def test_lists_are_paged_and_overloads_have_addresses(get, call, make_repo):
     pages = [get(f"{pay}&line=2&tab=callers&offset={offset}")[1] for offset in (0, 50)]
     assert [len(re.findall(r">A\.user\d+<", page)) for page in pages] == [50, 10] and "51–60 of 60" in pages[1]
     status, text = get(pay)
-    assert status == 409 and [get(link)[0] for link in re.findall(r'href="(/code/symbol[^"]*)', text)] == [200, 200]
+    assert status == 409 and [get(link)[0] for link in re.findall(r'href="(/code/[^"]*line[^"]*)', text)] == [200, 200]
 
 
 def test_the_demo_has_every_state_and_leaves_nothing_behind(own_cli):

@@ -39,7 +39,13 @@ on("click", "[data-theme-switch]", () => {
 });
 on("change", "[data-submits]", (select) => {
   if (select.name === "repo") select.form.elements.branch?.remove();
+  if (["repo", "branch"].includes(select.name)) select.form.elements.at?.remove();
   select.form.requestSubmit();
+});
+// The operations that add also change, so a form that adds must not be given a name that is in use.
+on("input", "[data-taken]", (field) => {
+  const isTaken = field.value && field.dataset.taken.toLowerCase().split("\n").includes(field.value.toLowerCase());
+  field.setCustomValidity(isTaken ? "That name is in use. Choose another, or change it from its row." : "");
 });
 on("change", "[data-keys-switch]", (box) => localStorage.setItem("keys", box.checked ? "on" : "off"));
 for (const box of document.querySelectorAll("[data-keys-switch]")) box.checked = localStorage.getItem("keys") !== "off";
@@ -82,10 +88,11 @@ if (source) {
   function choose(from, to) {
     const [first, last] = [Math.min(from, to), Math.max(from, to)];
     for (const line of source.querySelectorAll(".line")) line.classList.toggle("chosen", first <= numberOf(line) && numberOf(line) <= last);
+    history.replaceState(null, "", first ? `#L${first}${first === last ? "" : `-${last}`}` : location.search);
+    if (!button) return; // This reader may not write notes.
     button.hidden = !first;
     button.textContent = first === last ? `Add a note on line ${first}` : `Add a note on lines ${first}–${last}`;
     place.value = first ? `${source.dataset.path}:${first}-${last}` : place.defaultValue;
-    history.replaceState(null, "", first ? `#L${first}${first === last ? "" : `-${last}`}` : location.search);
   }
 
   on("click", ".source .number", (number, event) => {

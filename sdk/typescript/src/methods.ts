@@ -383,7 +383,7 @@ export class Client extends Connection {
     return this.call("note_unpin", this.where(request), options);
   }
 
-  /** List the definitions of a file, in order. */
+  /** List the definitions of a file, in order, or the files and subfolders of a folder. */
   outline(request: models.OutlineFields, options?: CallOptions): Promise<models.Outline> {
     return this.call("outline", this.where(request), options);
   }

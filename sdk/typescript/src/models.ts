@@ -759,7 +759,7 @@ export interface OutlineFields extends Where {
   /** 0 for all. */
   limit?: number;
   offset?: number;
-  /** A file, from the repository's root or from the folder of `checkout`. */
+  /** A file or a folder, from the repository's root or from the folder of `checkout`. */
   path: string;
 }
 
@@ -1820,6 +1820,21 @@ export interface FlagView {
   why: string;
 }
 
+export interface FolderEntry {
+  /** A folder's ends with a slash. */
+  name: string;
+  path: string;
+  /** How many a folder holds, at any depth. 0 for a file. */
+  files: number;
+  language: string;
+  /** Why a file was not indexed. */
+  skipped: "binary" | "too_large" | "too_deep" | "timed_out" | "crashed" | "symlink" | "submodule" | "excluded" | "unreadable_path" | "lfs_pointer" | null;
+  /** How many notes are on it, or on anything in it. */
+  notes: number;
+  /** How many of those are changed, gone or unsure there. */
+  stale: number;
+}
+
 export interface FoundCode {
   path: string;
   line: number;
@@ -2368,6 +2383,8 @@ export interface Outline {
   /** Why symbols may be missing. */
   problem: string;
   symbols: Outlined[];
+  /** What a folder holds. */
+  entries: FolderEntry[];
 }
 
 export interface Outlined {
@@ -2878,6 +2895,8 @@ export interface Site {
   previous: string;
   /** The declaration or base method that the site names instead. */
   through: string;
+  /** Whether `symbol` is test code. */
+  test: boolean;
 }
 
 export interface SiteElsewhere {
@@ -2898,13 +2917,13 @@ export interface SiteElsewhere {
   previous: string;
   /** The declaration or base method that the site names instead. */
   through: string;
+  /** Whether `symbol` is test code. */
+  test: boolean;
   /** The repository that holds `path`. */
   repo: string;
   commit: string;
   /** What `previous` names, if this repository has it. */
   used: SymbolBrief | null;
-  /** Whether it is in test code. */
-  test: boolean;
   /** In `callees`, the call as path:line, or repo//path:line. */
   called_at: string;
 }
@@ -3014,6 +3033,8 @@ export interface TestSite {
   previous: string;
   /** The declaration or base method that the site names instead. */
   through: string;
+  /** Whether `symbol` is test code. */
+  test: boolean;
   /** Whether every way from it to the change has a guess in it. */
   guessed: boolean;
 }

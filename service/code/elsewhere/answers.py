@@ -31,7 +31,6 @@ class SiteElsewhere(Site, kw_only=True):
     repo: Annotated[str, Meta(description="The repository that holds `path`.")]
     commit: str
     used: Annotated[SymbolBrief | None, Meta(description="What `previous` names, if this repository has it.")] = None
-    test: Annotated[bool, Meta(description="Whether it is in test code.")] = False
     called_at: Annotated[str, Meta(description="In `callees`, the call as path:line, or repo//path:line.")] = ""
 
 

@@ -68,7 +68,7 @@ class Libraries:
         page = [(call, call.callee) for call in request.page(calls) if call.callee]
         reached = {_repository(call.callee) for call in calls if call.callee}
         return Elsewhere(
-            page=[self._site(call, callee) for call, callee in page],
+            page=[self._site(view, call, callee) for call, callee in page],
             total=len(calls),
             repositories=[
                 other_repository(tip, self._plan.mismatches[name] if name in reached else "")
@@ -148,8 +148,8 @@ class Libraries:
         is_in_doubt = call.callee and _repository(call.callee) in self._plan.doubtful and DOUBT[call.via] < GUESSED
         return call._replace(via=Via.TIE) if is_in_doubt else call
 
-    def _site(self, call: OutgoingCall, callee: Symbol) -> SiteElsewhere:
-        site = site_elsewhere(callee_site(call), callee, self._tips[_repository(callee)])
+    def _site(self, view: JoinedView, call: OutgoingCall, callee: Symbol) -> SiteElsewhere:
+        site = site_elsewhere(callee_site(view, call), callee, self._tips[_repository(callee)])
         repository, path = ids.unmounted(call.caller.path)
         called_at = f"{path if repository == self._name else qualified(repository, path)}:{call.edge.line}"
         return replace(site, line=callee.line, column=1, called_at=called_at)

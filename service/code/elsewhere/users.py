@@ -13,7 +13,7 @@ from ....core.code import Edge, EdgeKind, Pass, Symbol
 from ....core.errors import Unavailable
 from ....graph.queries import caveats, hierarchy
 from ....graph.queries.gaps import Asked, Gap
-from ....graph.queries.impact import Impact, SymbolChange, impact_of_changes, impact_of_symbol, is_test
+from ....graph.queries.impact import Impact, SymbolChange, impact_of_changes, impact_of_symbol
 from ....graph.queries.text import read_sources
 from ....graph.queries.unread import unread_files
 from ....graph.queries.uses import ANY_USE, DOUBT, GUESSED, SURE, Use, Via, count_by_via, uses_of, walk_uses
@@ -240,9 +240,8 @@ class Users:
 
     def _site(self, use: Use, user: Symbol | None = None) -> SiteElsewhere:
         user = user or self._view.origin(use.edge)
-        site = site_elsewhere(site_of(user, use), user, self._plans[ids.unmounted(user.path)[0]].tip)
+        site = site_elsewhere(site_of(self._view, user, use), user, self._plans[ids.unmounted(user.path)[0]].tip)
         site.used = None if self._is_in_other(use.used.path) else brief(unmounted(use.used))
-        site.test = is_test(self._view, user)
         return site
 
 

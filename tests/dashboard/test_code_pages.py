@@ -1,0 +1,96 @@
+"""The pages of code, rendered in this process."""
+
+import re
+import threading
+from urllib.parse import quote
+
+from anchorline.core import limits
+from anchorline.service.search.reading import Reader
+from harness import until
+
+PAY = "LIMIT = 3\n\ndef charge():\n    return LIMIT\n"
+
+
+def test_a_search_says_that_files_are_still_being_read(get, call, make_repo, monkeypatch):
+    may_read, read_some = threading.Event(), Reader.read_some
+    monkeypatch.setattr(Reader, "read_some", lambda *arguments: may_read.wait(60) and read_some(*arguments))
+    monkeypatch.setattr(limits, "SEARCH_READING_SECONDS", 0)
+    call("index", make_repo("shop", {"guide.md": "Refunds take a day.\n"}))
+    try:
+        early = get("/code?q=refunds")[1]
+    finally:
+        may_read.set()
+    assert "Still reading the files: 0 of 1" in early and "data-live" in early and "Nothing matches" not in early
+    until(lambda: "data-live" not in get("/code?q=refunds")[1])
+    assert "take a day" in get("/code?q=refunds")[1] and "Nothing matches" in get("/code?q=zebra")[1]
+
+
+def test_any_text_can_be_searched_for(get, call, make_repo):
+    odd = [
+        "*",
+        "(",
+        "\\",
+        '"',
+        "%",
+        "\0",
+        "\n*\n*",
+        "🙂",
+        "a OR",
+        "NEAR(",
+        "a:b",
+        "//",
+        "`",
+        "_",
+        "x" * 9_999,
+        "* " * 400,
+    ]
+    assert {get(f"/code?q={quote(text)}")[0] for text in odd} == {200}
+    call("index", make_repo("shop", {"pay.py": PAY}))
+    assert {text: status for text in odd if (status := get(f"/code?q={quote(text)}")[0]) != 200} == {}
+
+
+def test_every_link_among_the_pages_of_code_opens_and_names_its_commit(get, call, make_repo, make_caller):
+    files = {"a b/#é?.py": PAY, "a b/big.txt": "x" * (limits.FILE_BYTES + 1), "empty.txt": "", "app.toml": "a = 1\n"}
+    repo = make_repo("shop", files)
+    call("index", repo)
+    viewer = make_caller(role="viewer", repos=["shop"])
+    pages, waiting = {}, ["/code?repo=shop"]
+    while waiting:
+        if (address := waiting.pop()) not in pages:
+            status, pages[address] = get(address, viewer)
+            assert status == 200 and repo.head[:8] in pages[address], (address, pages[address][-1500:])
+            links = re.findall(r'href="(/code/[^"#]*)', pages[address])
+            waiting += [link for link in links if "&at=" not in link]
+    assert not [address for address, text in pages.items() if re.search("note_add|Add a note|anchorline [a-z]", text)]
+    assert "It is larger than" in pages["/code/symbol?path=a+b/big.txt&repo=shop"]
+    tabs = {tab for address in pages if "name=LIMIT" in address for tab in re.findall(r"tab=(\w+)", address)}
+    assert tabs == {"references", "impact", "history"}
+
+
+def test_what_a_commit_lacks_is_said_and_never_replaced_by_a_namesake(get, call, make_repo):
+    call("index", make_repo("shop", {"pay.py": "class Till:\n    def charge(self, cents):\n        pass\n"}))
+    for rest, what in {
+        "symbol?path=pay.py&name=charge&overloads=1": "symbol",
+        "symbol?path=old.py": "file",
+        "tree?path=src": "folder",
+        "tree?path=pay.py": "folder",
+    }.items():
+        status, text = get(f"/code/{rest}&repo=shop")
+        assert status == 404 and f"This {what} is not here" in text and 'name="branch"' in text
+    assert get("/code/symbol?repo=shop&path=pay.py&name=Till.charge&overloads=1&signature=def+charge(self)")[0] == 200
+
+
+def test_a_caveat_is_shown_without_its_advice_for_the_command_line(get, call, make_repo):
+    till = "class Till:\n    def charge(self):\n        pass\n"
+    call("index", make_repo("shop", {"pay.py": till, "test_pay.py": "def test_it(till):\n    till.charge()\n"}))
+    notice = re.search('class="notice">(.*)</p>', get("/code/symbol?repo=shop&path=pay.py&name=charge&tab=impact")[1])
+    assert "may be left out." in notice[1] and "of 9" not in notice[1]
+
+
+def test_the_call_graph_counts_what_it_has_no_room_for_and_what_only_tests_lead_to(get, call, make_repo):
+    users = "".join(f"def user{number}():\n    charge()\n" for number in range(45))
+    test = "from pay import charge\n\ndef helper():\n    charge()\n"
+    run = "from tests.test_pay import helper\n\ndef main():\n    helper()\n"
+    call("index", make_repo("shop", {"pay.py": PAY + users, "tests/test_pay.py": test, "run.py": run}))
+    text = " ".join(get("/code/symbol?repo=shop&path=pay.py&name=charge&tab=graph&depth=2")[1].split())
+    assert "Left out: 2 calls from tests, 5 calls for lack of room." in text and text.count('class="node') == 41
