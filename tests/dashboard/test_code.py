@@ -1,6 +1,10 @@
 """The pages of code in a browser: folders, references, overloads, search and the call graph. Also Firefox."""
 
+import threading
+
 import pytest
+from anchorline.core import limits
+from anchorline.service.search.reading import Reader
 from firefox_harness import CONTROL, ENTER, running_firefox
 from harness import Repo
 from playwright.sync_api import expect
@@ -120,6 +124,25 @@ def test_another_branch_shows_the_same_overload_or_says_that_it_lacks_it(page, s
     expect(page.locator(".empty").get_by_role("link")).to_have_text(["void pay(String card)"])
     choose_branch(page, "main")
     expect(page.locator(".source .line")).to_have_text(["2 void pay(int cents) {}"])
+
+
+def test_a_search_says_that_files_are_still_being_read_and_fills_in(page, get, call, make_repo, monkeypatch):
+    may_read, read_some = threading.Event(), Reader.read_some
+    monkeypatch.setattr(Reader, "read_some", lambda *arguments: may_read.wait(60) and read_some(*arguments))
+    monkeypatch.setattr(limits, "SEARCH_READING_SECONDS", 0)
+    call("index", make_repo("guide", {"guide.md": "Refunds take a day.\n"}))
+    # This process renders the page, so that its reading can be held up.
+    address = "/code?q=refunds"
+    page.route(
+        lambda url: url.endswith(address), lambda route: route.fulfill(body=get(address)[1], content_type="text/html")
+    )
+    page.goto(address)
+    expect(page.locator("#found")).to_have_text(
+        "Still reading the files: 0 of 1 so far. The results fill in by themselves."
+    )
+    may_read.set()
+    expect(page.locator("#found")).to_contain_text("Refunds take a day.")
+    assert "Nothing matches" in get("/code?q=zebra")[1]
 
 
 def test_punctuation_is_searched_for_as_it_is(page, shop):

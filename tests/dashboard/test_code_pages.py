@@ -1,28 +1,28 @@
 """The pages of code, rendered in this process."""
 
 import re
-import threading
 from urllib.parse import quote
 
 from anchorline.core import limits
-from anchorline.service.search.reading import Reader
-from harness import until
 
 PAY = "LIMIT = 3\n\ndef charge():\n    return LIMIT\n"
 
 
-def test_a_search_says_that_files_are_still_being_read(get, call, make_repo, monkeypatch):
-    may_read, read_some = threading.Event(), Reader.read_some
-    monkeypatch.setattr(Reader, "read_some", lambda *arguments: may_read.wait(60) and read_some(*arguments))
-    monkeypatch.setattr(limits, "SEARCH_READING_SECONDS", 0)
-    call("index", make_repo("shop", {"guide.md": "Refunds take a day.\n"}))
-    try:
-        early = get("/code?q=refunds")[1]
-    finally:
-        may_read.set()
-    assert "Still reading the files: 0 of 1" in early and "data-live" in early and "Nothing matches" not in early
-    until(lambda: "data-live" not in get("/code?q=refunds")[1])
-    assert "take a day" in get("/code?q=refunds")[1] and "Nothing matches" in get("/code?q=zebra")[1]
+def test_a_page_says_when_its_branch_has_newer_commits(get, call, make_repo):
+    repo = make_repo("shop", {"pay.py": PAY})
+    call("index", repo)
+    assert "Newer commits" not in get("/code/tree?repo=shop")[1]
+    shown = repo.head[:8]
+    repo.commit({"new.py": PAY})
+    assert f"{shown}</span>. Newer commits are not indexed yet." in get("/code/tree?repo=shop")[1]
+
+
+def test_a_missing_branch_or_repository_is_named_and_not_the_file(get, call, make_repo):
+    call("index", make_repo("shop", {"pay.py": PAY}))
+    for page in ("symbol", "tree"):
+        for where in ("repo=nowhere", "repo=shop&branch=nowhere", "repo=shop&at=nowhere"):
+            status, text = get(f"/code/{page}?path=pay.py&{where}")
+            assert status == 404 and "nowhere" in text and "is not here" not in text
 
 
 def test_any_text_can_be_searched_for(get, call, make_repo):

@@ -132,7 +132,9 @@ def _page(template: str, request: PageRequest, /, **values: Any) -> Page:
 
 def _absent(request: PageRequest, why: str, **details: Any) -> Page:
     """Return the page for code that cannot be shown, from which another branch can still be chosen."""
-    commit = _folder(request, "").basis.commit  # This raises if it is the branch that is missing.
+    # Either raises if it is the branch or the repository that is missing.
+    known = request.commits(request.call("list_repositories").repositories)
+    commit = known.get(request["repo"]) or _folder(request, "").basis.commit
     shown = _page("absent", request, commit=commit, why=why, **{"namesakes": [], "notes": []} | details)
     return shown._replace(status={"skipped": 200, "ambiguous": 409}.get(why, 404))
 
