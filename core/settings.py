@@ -77,7 +77,7 @@ class Settings:
     overlay_seconds: int
 
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
-        home = os.path.realpath(os.path.expanduser(environment.get(variable("home")) or _default_home(environment)))
+        home = home_in(environment)
         path = os.path.join(home, FILE_NAME)
         saved = _read_file(path)
         for name, (default, _) in SETTINGS.items():
@@ -92,6 +92,11 @@ class Settings:
 def variable(name: str) -> str:
     """Return the name of a setting's environment variable."""
     return f"ANCHORLINE_{name.upper()}"
+
+
+def home_in(environment: Mapping[str, str]) -> str:
+    """Return the real path of the home, without reading any other setting."""
+    return os.path.realpath(os.path.expanduser(environment.get(variable("home")) or _default_home(environment)))
 
 
 def _default_home(environment: Mapping[str, str]) -> str:

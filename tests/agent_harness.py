@@ -5,12 +5,17 @@ environment made from scratch, an empty home and a dummy key. The model's stand-
 Anchorline's server runs there.
 """
 
+import json
 import os
+import pty
 import shlex
 import shutil
 import socket
 import subprocess
 import sys
+import termios
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -51,7 +56,10 @@ env_key = "OPENAI_API_KEY"
 
 
 class Sandbox(Cli):
-    """A user's machine with both agents on it. Calling it runs `anchorline` there, and `model` takes the scripts."""
+    """A user's machine with both agents on it. Calling it runs `anchorline` there, and `model` takes the scripts.
+
+    Do not use a `Client` on its home: with other settings, that would replace the server by one outside the namespace.
+    """
 
     def __init__(self, folder):
         if not shutil.which("unshare") or subprocess.run([*_UNSHARE, "true"], capture_output=True).returncode:
@@ -79,6 +87,7 @@ class Sandbox(Cli):
             "TMPDIR": str(temporary),
             "CLAUDE_CODE_TMPDIR": str(temporary),
             "SHELL": "/bin/bash",
+            "TERM": "xterm",
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "dummy",
             "OPENAI_API_KEY": "dummy",
@@ -108,6 +117,31 @@ class Sandbox(Cli):
     def codex(self, folder, *arguments, stdin=""):
         return self._run("codex", folder, arguments, stdin)
 
+    @contextmanager
+    def variables(self, **variables):
+        """Add to the environment of what the block starts."""
+        usual, self.environment = self.environment, self.environment | variables
+        try:
+            yield
+        finally:
+            self.environment = usual
+
+    @contextmanager
+    def at_terminal(self, agent, folder, *arguments):
+        """Run an agent in a terminal, for a person who has used it in this folder before, until the block ends."""
+        self._trust(folder)
+        screen, terminal = pty.openpty()
+        termios.tcsetwinsize(terminal, (40, 120))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        process = self.start_agent(agent, folder, *arguments, start_new_session=True, **streams)
+        os.close(terminal)
+        threading.Thread(target=_discard, args=(screen,), daemon=True).start()
+        try:
+            yield
+        finally:
+            process.kill()
+            process.wait()
+
     def close(self):
         self.stop()
         self.model.close()
@@ -121,6 +155,26 @@ class Sandbox(Cli):
             finally:
                 process.kill()
 
+    def _trust(self, folder):
+        """Give the answers to what the agents ask at their first start in a folder."""
+        state = self.user_home / ".claude.json"
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [self.environment["ANTHROPIC_API_KEY"]]},
+            "projects": {os.fspath(folder): {"hasTrustDialogAccepted": True}},
+        }
+        state.write_text(json.dumps((json.loads(state.read_text()) if state.exists() else {}) | answers))
+        settings, table = self.user_home / ".codex/config.toml", f'[projects."{os.fspath(folder)}"]'
+        if table not in (text := settings.read_text()):
+            settings.write_text(f'{text}\n{table}\ntrust_level = "trusted"\n')
+
     def _inside(self, command):
         namespaces = [f"--target={self._holder.pid}", "--user", "--net", "--preserve-credentials"]
         return [shutil.which("nsenter"), *namespaces, *map(os.fspath, command)]
+
+
+def _discard(screen):
+    """Read what is drawn on a terminal, so that its program never waits."""
+    with open(screen, "rb", buffering=0) as drawn, suppress(OSError):
+        while drawn.read(65_536):
+            pass

@@ -2,12 +2,14 @@
 
 import itertools
 import json
+import re
 import threading
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 UNSCRIPTED = "The script has no more steps."
+_NOTES = re.compile("<anchorline-notes>.*?</anchorline-notes>", re.DOTALL)
 _numbers = itertools.count(1)
 
 
@@ -31,7 +33,7 @@ class Model:
 
     def __init__(self, listener):
         self.requests = []
-        """The body of each request that offered tools. The others ask for titles and the like."""
+        """The body of each request of a conversation, without those for a title and the like."""
         self._scripts, self._calls = {}, {}
         model = self
 
@@ -64,6 +66,9 @@ class Model:
         self._scripts[prompt] = deque(steps)
         return prompt
 
+    def has_finished(self, prompt):
+        return not self._scripts[prompt]
+
     def heard(self, prompt):
         """Return all that the model was told in its last request after `prompt`."""
         last = next(request for request in reversed(self.requests) if self._prompt_of(request) == prompt)
@@ -75,7 +80,8 @@ class Model:
 
     def _next_step(self, request):
         items = _items(request)
-        if not (request.get("tools") or any(item.get("tools") for item in items)):
+        has_tools = request.get("tools") or any(item.get("tools") for item in items)
+        if not has_tools or '"title"' in json.dumps(request.get("text")):
             return ["Untitled"]
         self.requests.append(request)
         for part in (*items, *(part for item in items for part in _parts(item))):
@@ -90,9 +96,9 @@ class Model:
         return parts
 
     def _prompt_of(self, request):
-        """Return the scripted prompt that the user's side said last."""
+        """Return the scripted prompt that the user's side said last. One that a hook recalls does not count."""
         said = [part for item in _items(request) if item.get("role") != "assistant" for part in _parts(item)]
-        texts = (part.get("text", "") for part in reversed(said))
+        texts = (_NOTES.sub("", part.get("text", "")) for part in reversed(said))
         return next((prompt for text in texts for prompt in reversed(self._scripts) if prompt in text), None)
 
 

@@ -52,6 +52,10 @@ class _Params(Struct):
     arguments: dict[str, Any] | None = None
 
 
+class _Identified(Struct):
+    id: int | str | None = None
+
+
 class _Message(Struct):
     method: str = ""
     id: int | str | UnsetType = UNSET
@@ -64,10 +68,19 @@ class _RpcError(Exception):
         self.fields = {"code": code, "message": message} | ({"data": data} if data else {})
 
 
+def _number(text: str) -> int | float:
+    """Read a number with a fraction or an exponent. To JSON Schema, 2.0 and 2e0 are integers."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+_DECODER = json.Decoder(float_hook=_number)
+
+
 def answer_message(context: RequestContext, body: bytes, headers: Mapping[str, str], repo: str = "") -> tuple[int, Any]:
     """Return the HTTP status, and the reply if there is one. Calls that name no repository are about `repo`."""
     try:
-        received = json.decode(body)
+        received = _DECODER.decode(body)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return _error_reply(_RpcError(_PARSE_ERROR, "The message is not valid JSON."), None, headers)
     # Only 2025-03-26 has batches.
@@ -80,10 +93,10 @@ def answer_message(context: RequestContext, body: bytes, headers: Mapping[str, s
 def _answer(context: RequestContext, received: object, headers: Mapping[str, str], repo: str) -> tuple[int, Any]:
     request, stateless = None, True
     try:
+        request = _convert(received, _Identified, _INVALID_REQUEST, "This is not a JSON-RPC message").id
         message = _convert(received, _Message, _INVALID_REQUEST, "This is not a JSON-RPC message")
         if message.id is UNSET or not message.method:
             return HTTPStatus.ACCEPTED, None
-        request = message.id
         params = _convert(message.params or {}, _Params, _INVALID_PARAMS, "The parameters are not valid")
         named = headers.get(_VERSION_HEADER, _HANDSHAKE_VERSIONS[0])
         stateless = _VERSION_KEY in params.meta or (named not in _HANDSHAKE_VERSIONS and message.method != "initialize")
@@ -100,7 +113,9 @@ def _answer(context: RequestContext, received: object, headers: Mapping[str, str
 
 def _error_reply(error: _RpcError, request: int | str | None, headers: Mapping[str, str]) -> tuple[int, Any]:
     status = HTTPStatus.NOT_FOUND if error.code == _METHOD_NOT_FOUND else HTTPStatus.BAD_REQUEST
-    return HTTPStatus.OK if _is_relayed(headers) else status, {"jsonrpc": "2.0", "id": request, "error": error.fields}
+    # No version's schema allows a null id. Since 2025-11-25, one that could not be read is left out.
+    reply = {"jsonrpc": "2.0", **({} if request is None else {"id": request}), "error": error.fields}
+    return HTTPStatus.OK if _is_relayed(headers) else status, reply
 
 
 def _result(context: RequestContext, method: str, params: _Params, stateless: bool, repo: str) -> dict[str, Any]:

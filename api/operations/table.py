@@ -150,7 +150,7 @@ _TABLE = (
     Operation("note_restore", "notes.review", Permission.WRITE_NOTES),
     Operation("note_pin", "notes.review", Permission.WRITE_NOTES),
     Operation("note_unpin", "notes.review", Permission.WRITE_NOTES),
-    Operation("note_review", "notes.review", Permission.WRITE_NOTES, destructive=True),
+    Operation("note_review", "notes.review", Permission.WRITE_NOTES),
     Operation("sync_export", "notes.transfer", Permission.READ_NOTES),
     Operation("sync_erase", "notes.transfer", Permission.WRITE_NOTES, destructive=True),
     Operation("import_notes", "notes.transfer", Permission.WRITE_NOTES),

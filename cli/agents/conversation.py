@@ -9,7 +9,6 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from zlib import crc32
 
 from ...client import Client
 from ...client.connection import checkout_root, held_checkouts
@@ -17,14 +16,13 @@ from ...core import limits, native
 from ...core.errors import AnchorlineError, InvalidInput, Unavailable
 from .events import HookEvent
 from .reflog import last_arrival
+from .state_files import delete_old_files, leave_folder, open_conversation
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_FOLDER = "conversations"
-_KEPT_SECONDS = 30 * 86_400
 # A server that is down or busy must not cost the agent a second at every step.
 _MISSES_BEFORE_PAUSE = 3
 _PAUSE_SECONDS = 20
@@ -53,7 +51,7 @@ class ConversationState:
         """The ids of the notes that the agent was asked to check at the end of a turn."""
         self.baseline: Any = None
         self.baselines: dict[str, Any] = {}
-        """In a folder of checkouts, the baseline of each, by its root."""
+        """The baselines that replace it for some checkouts, such as those of a folder, by their roots."""
         self.baseline_due = False
         """Whether the turn's prompt got no answer in time."""
         self.told: list[str] = []
@@ -69,10 +67,7 @@ class ConversationState:
         """How many hooks in a row got no answer."""
         self.missed_at = 0.0
         self._fields = list(vars(self))
-        os.makedirs(home, 0o700, exist_ok=True)
-        os.makedirs(folder := os.path.join(home, _FOLDER), 0o700, exist_ok=True)
-        plain = "".join(char for char in name if char.isascii() and char.isalnum())[:64]
-        self._file = os.open(f"{folder}/{plain}-{crc32(name.encode()):08x}.json", os.O_RDWR | os.O_CREAT, 0o600)
+        self._file = open_conversation(home, name)
         fcntl.flock(self._file, fcntl.LOCK_EX)
         try:
             saved = native.loads(os.read(self._file, os.fstat(self._file).st_size))
@@ -96,17 +91,14 @@ class ConversationState:
         os.close(self._file)
 
 
-def _delete_old_states(home: str) -> None:
-    for entry in os.scandir(os.path.join(home, _FOLDER)):
-        if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-            os.unlink(entry.path)
-
-
 def respond(
     client: Client, event: HookEvent, send_reply: Callable[[object], None], deferred: DeferredWork, deadline: float = 0
 ) -> None:
     """Reply with what the agent should see by a monotonic `deadline`. `deferred` gets its work even if that fails."""
     if not (event.moment and event.conversation) or event.is_echo:
+        return
+    if event.own_call:
+        leave_folder(client.settings.home, event.own_call, event.folder)
         return
     state = ConversationState(client.settings.home, event.conversation)
     try:
@@ -159,7 +151,7 @@ class _Responder:
         late = self._take_baselines(answer)
         if event.typed and not state.recorded:
             state.recorded = True
-            self._deferred += [lambda: self._record_run(event.typed), lambda: _delete_old_states(client.settings.home)]
+            self._deferred += [lambda: self._record_run(event.typed), lambda: delete_old_files(client.settings.home)]
         if answer["corrects"] and event.typed and state.prompts > 1:
             draft = {"prompt": event.typed, "source": f"{event.agent} {event.conversation}"}
             self._deferred.append(lambda: client.call("draft_rule", **draft if self._held else client.where(draft)))
@@ -184,7 +176,9 @@ class _Responder:
         if event.command:  # Its words may name any file, such as a program that was installed with git.
             groups = {root: files for root, files in groups.items() if root in self._held}
         for folder, files in (groups or {event.folder: event.files}).items():
-            if may_have_changed and not self._is_folder(folder):
+            if may_have_changed and not self._is_folder(folder) and event.is_scripted():
+                texts.append(self._outdated_so_far(checkout_root(folder) or folder))
+            elif may_have_changed and not self._is_folder(folder):
                 self._deferred.append(lambda folder=folder: self._follow_edits(folder))
             unfinished = None if event.subagent else state.unfinished
             answer = self._ask("tool", folder, files, command=event.command, lines=event.lines, unfinished=unfinished)
@@ -196,7 +190,7 @@ class _Responder:
         self._deferred += [self._record_run, self._send_transcript]
         # Not every tool has a hook, so a turn in which none was seen may still have edited.
         may_have_acted = state.acted or not (state.used_tool or state.baseline_due)
-        if state.reminded or not (may_have_acted and event.may_continue):
+        if state.reminded or not (may_have_acted and event.may_continue) or event.is_scripted():
             return ""
         self._count_miss()
         edited, texts, shown = _by_checkout(state.edited), [], state.all_shown()
@@ -258,6 +252,15 @@ class _Responder:
     def _is_folder(self, folder: str) -> bool:
         """Return whether a folder is the agent's own, and holds several checkouts."""
         return bool(self._held) and os.path.realpath(folder) == os.path.realpath(self._event.folder)
+
+    def _outdated_so_far(self, folder: str) -> str:
+        """Return what edits have outdated since the agent was last told, as it cannot be told when the turn ends."""
+        state = self._state
+        edited = _by_checkout(state.edited).get(folder, [])
+        answer = self._ask("stop", folder, edited, shown=[], wait=self._seconds_left(0.5), **self._turn_in(folder))
+        if answer["text"]:
+            state.baselines[folder] = self._ask("prompt", folder)["baseline"]
+        return answer["text"]
 
     def _follow_edits(self, folder: str) -> None:
         """Have the server follow the edits now, while the model thinks, and not when the turn ends."""

@@ -8,11 +8,14 @@ from ...client.connection import NOTES_TAG
 from ...client.prompts import is_marked_as_program, typed_part
 from ...core import limits
 from ...core.errors import InvalidInput
+from .scripted import is_scripted
 
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from typing import Any
 
+OWN_TOOL_PREFIXES = ("mcp__anchorline__", "mcp__plugin_anchorline_anchorline__")
+"""How Claude Code begins the names of our tools, after `setup` and with the plugin."""
 _MOMENTS = {
     "sessionstart": "start",
     "userpromptsubmit": "prompt",
@@ -43,6 +46,10 @@ class HookEvent:
         self.subagent = _text(payload, "agent_id")
         """The id of the subagent, if it is one. It has seen nothing of what its parent was shown."""
         self.folder = _text(payload, "cwd") or next(iter(payload.get("workspace_roots") or ()), "") or os.getcwd()
+        is_own_tool = _text(payload, "tool_name").startswith(OWN_TOOL_PREFIXES)
+        self.own_call = _text(payload, "tool_use_id") if is_own_tool and self.name == "PreToolUse" else ""
+        """The id of the call, if the agent is about to use one of our tools."""
+        self._payload = payload
         self.transcript = _text(payload, "transcript_path")
         self.model = _text(payload, "model")[: limits.NAME_CHARS]
         submitted = _text(payload, "prompt")
@@ -61,6 +68,10 @@ class HookEvent:
         self.lines: tuple[int, int] | None = None
         if isinstance(tool_input := payload.get("tool_input"), dict):
             self._read_tool(tool_input)
+
+    def is_scripted(self) -> bool:
+        """Return whether a script waits for the agent's last message."""
+        return is_scripted(self.agent, self._payload)
 
     def reply(self, text: str) -> dict[str, Any]:
         """Return `text` wrapped as this agent expects it for this event."""

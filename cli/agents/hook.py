@@ -10,7 +10,7 @@ import time
 from ...client import Client
 from ...core import limits, native
 from ...core.native import signal
-from ...core.settings import Settings
+from ...core.settings import home_in
 from .conversation import respond
 from .events import HookEvent
 
@@ -102,7 +102,9 @@ def _end_after(seconds: float, finish: Callable[[], object]) -> None:
 
 def _log(problem: str) -> None:
     try:
-        path = os.path.join(Settings().home, LOG_NAME)
+        # The settings may be what is wrong, and time may run out before anything has made the home.
+        os.makedirs(home := home_in(os.environ), 0o700, exist_ok=True)
+        path = os.path.join(home, LOG_NAME)
         full = os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES
         with open(path, "w" if full else "a", encoding="utf-8") as log:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {problem[:500]}\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO
@@ -11,6 +12,7 @@ from ...client import Client
 from ...client.connection import WHERE_KEY
 from ...core import limits
 from ...core.errors import AnchorlineError
+from .whereabouts import locate
 
 _PARSE_ERROR = -32700
 _INTERNAL_ERROR = -32603
@@ -59,24 +61,44 @@ def _reply(client: Client, message: Any) -> bytes:
     if isinstance(message, list) and message and all(isinstance(item, dict) for item in message):
         replies = [reply.strip() for item in message if "id" in item and (reply := _reply(client, item))]
         return b"[%b]" % b",".join(replies) if replies else b""
-    fields = message if isinstance(message, dict) else {"id": None}
+    fields = message if isinstance(message, dict) else {}
     try:
-        where = _add_where(client, fields.get("params")) if fields.get("method") == "tools/call" else {}
-        return b"".join(client.post("mcp", message, where))
+        where, remark = _add_where(client, fields.get("params")) if fields.get("method") == "tools/call" else ({}, "")
+        reply = b"".join(client.post("mcp", message, where))
+        return _with_remark(reply, remark) if remark else reply
     except (AnchorlineError, OSError) as error:
-        return _error(fields["id"], _INTERNAL_ERROR, f"{error} {getattr(error, 'hint', '')}".strip())
+        return _error(fields.get("id"), _INTERNAL_ERROR, f"{error} {getattr(error, 'hint', '')}".strip())
 
 
-def _add_where(client: Client, params: Any) -> dict[str, Any]:
-    """Add the checkout or repository that a tool call is about to its `_meta`, and return that selection."""
+def _add_where(client: Client, params: Any) -> tuple[dict[str, Any], str]:
+    """Add the checkout or repository that a tool call is about to its `_meta`. Return it, and a remark on it."""
     if not isinstance(params, dict) or not isinstance(meta := params.setdefault("_meta", {}), dict):
-        return {}
+        return {}, ""
     arguments = params["arguments"] if isinstance(params.get("arguments"), dict) else {}
     named = {name: value for name in ("checkout", "repo", "branch", "at") if (value := arguments.get(name))}
-    meta[WHERE_KEY] = client.where({name: value for name, value in named.items() if isinstance(value, str)})
-    return meta[WHERE_KEY]
+    named = {name: value for name, value in named.items() if isinstance(value, str)}
+    folder, remark = locate(client.settings.home, client.checkout, meta)
+    if "checkout" in named:
+        named["checkout"], remark = os.path.join(folder, named["checkout"]), ""
+    elif "repo" in named or client.repo:
+        remark = ""
+    else:
+        named["checkout"] = folder
+    meta[WHERE_KEY] = client.where(named)
+    return meta[WHERE_KEY], remark
+
+
+def _with_remark(reply: bytes, remark: str) -> bytes:
+    """Add a block of text to a tool's result. The first block stays the answer alone, for programs that read it."""
+    try:
+        decoded = json.loads(reply)
+        decoded["result"]["content"].append({"type": "text", "text": remark})
+    except (ValueError, LookupError):
+        return reply
+    return json.dumps(decoded).encode()
 
 
 def _error(request: object, code: int, message: str) -> bytes:
-    reply = {"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}
+    answered = {"id": request} if isinstance(request, str | int | float) and not isinstance(request, bool) else {}
+    reply = {"jsonrpc": "2.0", **answered, "error": {"code": code, "message": message}}
     return json.dumps(reply).encode()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.settings import variable
+from .events import OWN_TOOL_PREFIXES
 from .installing import NAME, AgentFile, HookEntry, ListEntry, OurEntry, OwnedFile, ServerEntry, SettingsFile
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -20,7 +21,11 @@ _PASSED_SETTINGS = ("home", "url", "include", "exclude", "precise")
 _EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd")
 # Edits are hooked afterwards: the agent sees the reply with the result either way, and then the edit is known.
 _TOOLS = {
-    "claude": {"PreToolUse": "Read|Bash", "PostToolUse": "Edit|MultiEdit|Write|NotebookEdit"},
+    "claude": {
+        # Before one of our own tools, the hook tells the MCP server where the agent is.
+        "PreToolUse": f"^(Read$|Bash$|{'|'.join(OWN_TOOL_PREFIXES)})",
+        "PostToolUse": "Edit|MultiEdit|Write|NotebookEdit",
+    },
     "codex": {"PreToolUse": "^Bash$", "PostToolUse": "^apply_patch$"},
 }
 # Before a tool, Cursor expects a permission, which is not ours to give.

@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import runpy
-import socket
 import subprocess
 import types
+from contextlib import closing
 
 import pytest
 from anchorline.cli.agents.installing import plan, write
 from anchorline.cli.agents.targets import AGENTS, Launch
+from anchorline.client import local
 from harness import Cli, until
 
 PI = """
@@ -38,23 +40,22 @@ def test_no_input_and_no_setting_makes_it_fail(tmp_path):
     for stdin in (b"", b"\xff", b"[]", event("/", "Unheard"), event("/", tool_input={"file_path": "\0"})):
         assert hook(cli, stdin, "claude") == ""
     assert hook(cli, b"{}", "--what") == ""
-    assert hook(Cli(tmp_path, ANCHORLINE_PROCESSES="many"), event("/"), "claude") == ""
     assert hook(Cli(tmp_path / "hooks.log/home"), event("/"), "claude") == ""
 
 
 def test_it_ends_by_itself_when_the_server_hangs(tmp_path_factory):
     cli = Cli(tmp_path_factory.mktemp("hung"))
-    log = cli.home / "hooks.log"
-
-    def logged():
+    # Without the home's lock, the hook would take the socket for a leftover and start a server that answers.
+    with open(local.try_lock(str(cli.home))), closing(local.listen(str(cli.home))):
         assert hook(cli, event("/"), "claude") == ""
-        return log.exists()
+    assert "No answer within" in (cli.home / "hooks.log").read_text()
+    assert not (cli.home / "server.log").exists()
 
-    with socket.socket(socket.AF_UNIX) as silent:
-        silent.bind(str(cli.home / "server.sock"))
-        silent.listen()
-        until(logged)  # On a busy machine it may end without writing its log.
-    assert "No answer within" in log.read_text()
+
+def test_a_wrong_setting_is_logged_even_before_there_is_a_home(tmp_path):
+    cli = Cli(tmp_path / "new", ANCHORLINE_PROCESSES="many")
+    assert hook(cli, event("/"), "claude") == ""
+    assert re.search("ANCHORLINE_PROCESSES must be|No answer within", (cli.home / "hooks.log").read_text())
 
 
 @pytest.fixture

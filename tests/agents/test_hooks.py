@@ -296,3 +296,21 @@ def test_a_hosts_note_is_shown_on_a_file_of_its_submodule(client, shop, make_rep
     shop.commit()
     client.note_add("`tally` takes no generators", on=["tally"])
     assert "no generators" in Agent(client).use("Read", "lib/sums.py")
+
+
+def test_for_a_script_each_outdated_note_is_told_once_while_the_agent_works(client, shop, agent):
+    cents = client.note_add("`total` multiplies by 100", on=["total"])["id"]
+    tip = client.note_add("`pay` adds 1", on=["pay"])["id"]
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "src/my till.py"}, "scripted": True}
+    agent.prompt("Change the till")
+    agent.use("Read", "src/my till.py")
+    shop.write({"src/my till.py": TILL.replace("100", "7")})
+    assert cents in agent("PostToolUse", **edit)
+    assert agent("PostToolUse", **edit) == ""
+    shop.write({"src/my till.py": TILL.replace("100", "7").replace("+ 1", "+ 2")})
+    told = agent("PreToolUse", tool_name="Bash", tool_input={"command": "pytest"}, scripted=True)
+    assert tip in told and cents not in told
+    client.note_add("`other.py` is empty", on=["other.py"])
+    shop.write({"other.py": None})
+    assert agent.reply("Stop", scripted=True) == {}
+    assert "other.py" in agent("Stop")

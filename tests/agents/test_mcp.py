@@ -13,6 +13,7 @@ from harness import until
 from jsonschema import Draft202012Validator
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
+from mcp_types.methods import validate_server_result
 
 TILL = """\
 class Till:
@@ -53,7 +54,7 @@ def test_the_tools_are_few_small_and_honest():
         Draft202012Validator.check_schema(tool["inputSchema"])
         assert all("type" in field for field in tool["inputSchema"]["properties"].values())
     assert {name for name in listed if not listed[name]["annotations"]["readOnlyHint"]} == {"add_note", "review_note"}
-    assert {name for name in listed if listed[name]["annotations"]["destructiveHint"]} == {"review_note"}
+    assert not any(tool["annotations"]["destructiveHint"] for tool in listed.values())
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -196,8 +197,8 @@ def test_stdio_outlives_bad_lines_and_drops_a_cancelled_call(own_cli):
     out = own_cli("/", "mcp", stdin="\n".join([*lines, '[{"jsonrpc": "2.0", "id": 2, "method": "ping"}]'])).out
     replies = list(map(json.loads, out.splitlines()))
     replies.remove([{"jsonrpc": "2.0", "id": 2, "result": {}}])
-    codes = [(reply["id"], reply["error"]["code"]) for reply in replies]
-    assert sorted(codes, key=str) == [(1, -32601), (None, -32600), (None, -32700)]
+    codes = [(reply.get("id", "absent"), reply["error"]["code"]) for reply in replies]
+    assert sorted(codes, key=str) == [("absent", -32600), ("absent", -32700), (1, -32601)]
 
 
 def test_stdio_follows_a_server_that_is_stopped_or_whose_home_is_deleted(own_cli, make_repo):
@@ -226,3 +227,51 @@ def test_stdio_follows_a_server_that_is_stopped_or_whose_home_is_deleted(own_cli
 def test_the_error_for_bad_parameters_names_its_request(service):
     _, reply = answer_message(service, b'{"id": 7, "method": "tools/call", "params": {"name": 1}}', {})
     assert (reply["id"], reply["error"]["code"]) == (7, -32602)
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [(b"{", {}), (b"[]", {}), (b'{"id": null, "method": "ping"}', {}), (b'{"id": 7, "method": 1}', {"id": 7})],
+)
+def test_an_error_has_the_id_of_its_request_or_none_at_all(service, body, named):
+    _, reply = answer_message(service, body, {})
+    assert reply == {"jsonrpc": "2.0", **named, "error": reply["error"]}
+
+
+def test_every_integer_of_every_tool_may_be_written_with_a_zero_fraction(service, repo, call):
+    repo.commit(FILES)
+    note = call("note_add", repo, text="The bank wants cents", on=["total"])["id"]
+    required = {"symbol": "total", "query": "cents", "relation": "references", "id": note}
+
+    def result(tool, arguments):
+        params = {"name": tool, "arguments": arguments, "_meta": {"anchorline/where": {"checkout": str(repo.path)}}}
+        return answer_message(service, json.dumps({"id": 1.0, "method": "tools/call", "params": params}).encode(), {})[
+            1
+        ]
+
+    for tool in list_tools():
+        fields = tool["inputSchema"]["properties"]
+        if integers := [name for name in fields if fields[name]["type"] == "integer"]:
+            given = {name: value for name, value in required.items() if name in fields}
+            reply = result(tool["name"], given | dict.fromkeys(integers, 2.0))
+            assert (repr(reply["id"]), reply["result"]["isError"]) == ("1", False), reply
+    assert result("callers", {"symbol": "total", "depth": 2.5})["result"]["isError"]
+
+
+@pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"])
+def test_results_fit_the_official_packages_types_for_each_version(service, version):
+    is_stateless = version >= "2026"
+    requests = [("tools/list", {}), ("tools/call", {"name": "list_notes"}), ("tools/call", {"name": "show"})]
+    requests += (
+        [("server/discover", {})] if is_stateless else [("initialize", {"protocolVersion": version}), ("ping", {})]
+    )
+    for method, params in requests:
+        message = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": method,
+            "params": params | {"_meta": META if is_stateless else {}},
+        }
+        headers = {"mcp-protocol-version": version, "mcp-method": method, "mcp-name": params.get("name", "")}
+        _, reply = answer_message(service, json.dumps(message).encode(), headers)
+        validate_server_result(method, version, json.loads(json.dumps(reply["result"])))

@@ -1,0 +1,69 @@
+"""Telling whether a script, and no person, waits for an agent's answer.
+
+A script gets the agent's last message, so a hook must not make that agent go on after it has answered.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # As in `typing`, which is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+_TRIGGER = b'"turn_trigger":"'
+
+
+def is_scripted(agent: str, payload: Mapping[str, Any]) -> bool:
+    """Return whether a script runs the agent that sent a hook this event. Our adapters say so in `scripted`."""
+    if payload.get("scripted"):
+        return True
+    if agent == "claude":
+        return _is_claude_scripted(payload.get("session_id"))
+    return agent == "codex" and _is_codex_scripted(payload.get("transcript_path", ""))
+
+
+def _is_claude_scripted(session: object) -> bool:
+    """Recognise `claude -p`, the Agent SDK and the GitHub Action by the variables that hooks get."""
+    if os.environ.get("CLAUDE_CODE_SESSION_ID", session) != session:
+        return False  # The variables are those of a Claude Code that started this agent.
+    entrypoint = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli")
+    if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or entrypoint.startswith("sdk"):
+        return True
+    if entrypoint == "cli" or not (process := os.environ.get("CLAUDE_PID", "")).isdecimal():
+        return False
+    # A `claude -p` that runs below an editor's Claude Code inherits its entry point, and so counts as attended.
+    arguments = set(_arguments_of(process))
+    return not arguments.isdisjoint(("-p", "--print")) and "--permission-prompt-tool" not in arguments
+
+
+def _is_codex_scripted(transcript: object) -> bool:
+    """Recognise `codex exec` by what began the transcript's last turn, or else its session."""
+    if not isinstance(transcript, str):
+        return True  # `--ephemeral` keeps no transcript.
+    import mmap
+
+    try:
+        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as records:
+            began_scripted = b'"source":"exec"' in records.readline()
+            start = records.rfind(_TRIGGER)
+            trigger = records[start + len(_TRIGGER) : start + 100].partition(b'"')[0] if start >= 0 else b""
+    except (OSError, ValueError):
+        return False
+    # Either kind of session can be resumed as the other.
+    return trigger == b"exec" or (began_scripted and trigger != b"user")
+
+
+def _arguments_of(process: str) -> list[str]:
+    if sys.platform == "linux":
+        try:
+            with open(f"/proc/{process}/cmdline", "rb") as line:
+                return os.fsdecode(line.read()).split("\0")
+        except OSError:
+            return []
+    import subprocess  # Slow to load.
+
+    listed = subprocess.run(["ps", "-ww", "-o", "args=", "-p", process], capture_output=True, check=False)
+    return os.fsdecode(listed.stdout).split()

@@ -1,0 +1,48 @@
+"""Telling a script's run from a person's, in the cases that the tests with the real agents leave out."""
+
+import json
+import subprocess
+
+import pytest
+from anchorline.cli.agents.scripted import is_scripted
+
+
+@pytest.mark.parametrize(
+    ("session", "entrypoint", "attended", "arguments", "expected"),
+    [
+        ("own", "claude-code-github-action", "0", [], True),
+        ("own", "sdk-py", "", [], True),
+        ("own", "claude-vscode", "1", ["--input-format", "stream-json"], False),
+        ("own", "claude-vscode", "1", ["--print", "--permission-prompt-tool", "stdio"], False),
+        ("own", "claude-vscode", "1", ["-p", "Sum it up"], True),
+        ("of the Claude Code that started this agent", "sdk-cli", "0", ["-p"], False),
+    ],
+)
+def test_claude_code(monkeypatch, session, entrypoint, attended, arguments, expected):
+    with subprocess.Popen(
+        ["sh", "-c", "echo; read _", *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as agent:
+        agent.stdout.readline()
+        monkeypatch.setenv("CLAUDE_PID", str(agent.pid))
+        monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", session)
+        monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", entrypoint)
+        monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", attended)
+        assert is_scripted("claude", {"session_id": "own"}) is expected
+
+
+@pytest.mark.parametrize(
+    ("source", "triggers", "expected"),
+    [
+        ("cli", ["user", "exec"], True),
+        ("exec", ["exec", "user"], False),
+        ("exec", [], True),
+        ("vscode", [], False),
+    ],
+)
+def test_codex_goes_by_its_last_turn_or_else_its_session(tmp_path, source, triggers, expected):
+    records = [{"type": "session_meta", "payload": {"source": source}}]
+    records += [{"payload": {"type": "task_started", "turn_attribution": {"turn_trigger": name}}} for name in triggers]
+    records += [{"payload": {"type": "message", "content": [{"text": '"turn_trigger":"exec"'}]}}]
+    transcript = tmp_path / "rollout.jsonl"
+    transcript.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
+    assert is_scripted("codex", {"transcript_path": str(transcript)}) is expected
