@@ -21,8 +21,8 @@ inputs:
     description: A git URL to install Anchorline from, such as git+https://HOST/anchorline.git@TAG. By default, this action's own checkout.
     default: ""
   python:
-    description: The command for Python 3.11 or later.
-    default: python3
+    description: The command for Python 3.11 to 3.14. By default, one on the PATH or in the runner's tool cache.
+    default: ""
   path:
     description: The folder of the checkout. If it is shallow, its history is fetched. A private one that keeps no credentials needs fetch-depth 0.
     default: "."

@@ -93,9 +93,25 @@ reaches_base || give_up "The checkout does not reach the base. Give actions/chec
 
 # Python must not start in the checkout, where it could import the pull request's files.
 cd "$(mktemp -d "$RUNNER_TEMP/anchorline.XXXXXX")"
-"$PYTHON" -I -m venv venv || give_up "The input 'python' must name Python 3.11 or later."
-env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet --disable-pip-version-check \
-    -- "${SOURCE:-$GITHUB_ACTION_PATH}" || give_up "Anchorline could not be installed."
+find_python() {
+    for python in python3 python3.1{4,3,2,1} "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin/python3; do
+        "$python" -I -c 'import sys; assert (3, 11) <= sys.version_info < (3, 15)' >/dev/null 2>&1 && echo "$python" && return
+    done
+}
+pip() {
+    env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip --quiet --disable-pip-version-check "$@"
+}
+install() {
+    local lock=$GITHUB_ACTION_PATH/requirements.lock
+    if [ -n "$SOURCE" ]; then
+        # pip saves a git URL as a zip of its files, which has the versions that this release was tested with.
+        pip download --no-deps --dest source -- "$SOURCE" && venv/bin/python -I -m zipfile -e source/*.zip source || return
+        lock=source/anchorline/requirements.lock
+    fi
+    pip install --constraint "$lock" -- "${SOURCE:-$GITHUB_ACTION_PATH}"
+}
+"${PYTHON:-$(find_python)}" -I -m venv venv || give_up "Python 3.11 to 3.14 is needed. Run actions/setup-python first."
+install || give_up "Anchorline could not be installed."
 
 export ANCHORLINE_HOME=$PWD/home ANCHORLINE_EMBEDDING_MODEL=none
 trap "venv/bin/anchorline stop >/dev/null" EXIT

@@ -5,7 +5,7 @@ spec:
     source:
       description: A git URL to install Anchorline from, such as git+https://HOST/anchorline.git@TAG.
     image:
-      description: An image with git and Python 3.11 or later.
+      description: An image with git and Python 3.11 to 3.14.
       default: python:3.12
     stage:
       description: Has no effect, since the job is safe only in the stage .post.
@@ -52,7 +52,11 @@ anchorline-check:
     # Python must not start in the checkout, where it could import the merge request's files.
     - cd "$(mktemp -d)"
     - python3 -I -m venv venv
-    - env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet -- "$ANCHORLINE_SOURCE"
+    # pip saves a git URL as a zip of its files, which has the versions that this release was tested with.
+    - env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip download --quiet --no-deps --dest source -- "$ANCHORLINE_SOURCE"
+    - venv/bin/python -I -m zipfile -e source/*.zip source
+    - env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet --constraint source/anchorline/requirements.lock
+      -- "$ANCHORLINE_SOURCE"
     - export ANCHORLINE_HOME="$PWD/home" ANCHORLINE_EMBEDDING_MODEL=none
     - status=0 strict=""
     - if [ "${STRICT:-}" = true ]; then strict=--strict; fi

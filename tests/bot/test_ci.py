@@ -111,13 +111,13 @@ def test_both_report_a_stale_note_from_the_teams_server(make_team, repo, tmp_pat
 
     status, said = action()
     assert status == 0 and "::warning file=mail.py,line=6" in said and note in said, said
-    assert f"-- {ROOT} with token ''" in said
+    assert f"--constraint {ROOT}/requirements.lock -- {ROOT} with token ''" in said
     assert action(blocking="true")[0] == 3
     assert [action(token="", blocking="true")[0], action(url="")[0]] == [1, 1]
 
     status, said = gitlab()
     assert status == 3
-    assert note in said and f"-- {SOURCE} with token ''" in said
+    assert note in said and f"requirements.lock -- {SOURCE} with token ''" in said
 
     checkout.commit(mail(SEND_FOR["unrelated"]))
     status, said = action(blocking="true")
@@ -210,6 +210,14 @@ def test_a_base_that_is_given_stands_and_a_check_that_breaks_fails_only_a_blocki
     status, said = action(pull | {"BROKEN": "1"})
     assert status == 0 and "::warning::Nothing was checked." in said
     assert action(pull | {"BROKEN": "1"}, blocking="true")[0] == 1
+
+
+def test_the_action_passes_over_a_python_that_is_not_supported(history):
+    runner = history.runner(history.trial)
+    scratch = runner.checkout.path.parent
+    (scratch / "python3").rename(scratch / "python3.14")
+    (scratch / "python3").symlink_to(shutil.which("false"))
+    assert checked(runner.action(base=history.target)) == ["mine.py"]
 
 
 def test_the_gitlab_job_checks_only_the_changes_own_commits(history, repo):

@@ -161,7 +161,7 @@ def branch_moved_job(home: Home, job: QueuedJob) -> None:
 
 def _client(home: Home, watch: Watch) -> ForgeClient:
     if watch.forge not in _CLIENTS:
-        raise Unavailable(f"The forge of {watch.repository.name} is not known; give `repo add` its --forge.")
+        raise Unavailable(f"The forge of {watch.repository.name} is not known.", "Give `repo add` its --forge.")
     return _CLIENTS[watch.forge](home, watch)
 
 

@@ -189,8 +189,8 @@ class ForgeClient(ABC):
         try:
             return msgspec.json.decode(reply.content, type=shape)
         except (msgspec.DecodeError, RecursionError, UnicodeError):
-            problem = f"{self.watch.api_url} does not answer as {self.watch.forge} does; check --forge and --api-url."
-            raise Unavailable(problem) from None
+            problem = f"{self.watch.api_url} does not answer as {self.watch.forge} does."
+            raise Unavailable(problem, "Check --forge and --api-url.") from None
 
 
 def _headers(forge: Forge, token: str) -> dict[str, str]:
@@ -229,5 +229,5 @@ def _refusal(status: int, request: str) -> AnchorlineError:
     if status == 404:
         return NotFound(f"{problem}: it does not exist, or the token may not use it.")
     if 300 <= status < 400 or status == 405:
-        return Unavailable(f"{problem}: if the project has moved, run `anchorline repo add` with its new URL.")
+        return Unavailable(f"{problem}, as when a project has moved.", "Run `anchorline repo add` with its new URL.")
     return Rejected(f"{problem}.") if status in (400, 422) else Unavailable(f"{problem}.")

@@ -159,7 +159,9 @@ class Scheduler:
                 raise
             self._repair(error, job, started)
             foreseen = isinstance(error, AnchorlineError)
-            problem = str(error) if foreseen else f"An internal error ({type(error).__name__}); see the server's log."
+            problem = f"An internal error ({type(error).__name__}); see the server's log."
+            if foreseen:
+                problem = f"{error.message} {error.hint}".rstrip()
             _log.warning("A job failed: %s", problem, extra=_log_fields(job), exc_info=not foreseen)
             delay = jittered(RETRY_SECONDS[job.attempts]) if job.attempts < len(RETRY_SECONDS) else None
             queued_jobs.fail(database, job, problem, job.attempts + 1, delay)
