@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -12,6 +12,7 @@ from ...core import limits
 from ...core.errors import GitError
 from .command import as_lines, git_environment, git_in
 from .objects import GitObjects
+from .promisors import ObjectsLost, Promisors
 
 # Their ids must fit in a pipe, and their contents in memory.
 _BLOBS_AT_ONCE = 50
@@ -21,6 +22,9 @@ _BLOBS_AT_ONCE = 50
 class BlobStream(GitObjects):
     """A reader for one thread of a child process, which must close it. A blob that does not exist is None."""
 
+    read_ahead: Callable[[Collection[str]], Iterable[str]] = field(compare=False)
+    """Given the blobs that a partial mirror has to fetch, it names others that are worth fetching with them."""
+
     def blobs(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
         self.prefetch(blobs := list(blobs))
         remaining = iter(blobs)
@@ -29,15 +33,19 @@ class BlobStream(GitObjects):
             # All are read first, since the caller may ask for another meanwhile.
             yield from [(blob, self._size_and_content(blob)[1]) for blob in batch]
 
-    def has(self, blob: str) -> bool:
-        """Return whether a blob is here, without fetching it."""
-        self._ask([blob])
-        return self._size_and_content(blob)[0] is not None
-
     def prefetch(self, blobs: Iterable[str]) -> None:
-        # Most reads are of one blob, and this spares a process for each.
-        if self.is_partial and (len(wanted := list(blobs)) != 1 or not self.has(wanted[0])):
-            super().prefetch(wanted)
+        if not self.is_partial:
+            return
+        wanted, promisors = [blob for blob in blobs if blob], Promisors(self.folder)
+        if len(wanted) == 1:  # Most reads are of one blob, and this spares a process for each.
+            self._ask(wanted)
+            if self._size_and_content(wanted[0])[0] is not None:
+                return
+        if missing := promisors.missing(wanted):
+            try:
+                promisors.fetch([*missing, *self.read_ahead(missing)])
+            except ObjectsLost:  # A guess may be the commit of a submodule.
+                promisors.fetch(missing)
 
     def small_blobs(self, blobs: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
         return self.blobs(blobs)

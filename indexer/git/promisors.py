@@ -79,14 +79,20 @@ class Promisors:
         }
         self._save(_SUBMODULES_FILE, found | {str(modules): _Source(str(modules), stamp, ())})
 
+    def missing(self, objects: Collection[str]) -> list[str]:
+        """Return the `objects` that the mirror lacks."""
+        arguments = ["cat-file", "--batch-check=%(objecttype)", "--buffer"]
+        rows = run_git(self.folder, arguments, stdin=as_lines(set(objects))).decode().splitlines() if objects else ()
+        return [row.split()[0] for row in rows if row.endswith(" missing")]
+
     def fetch(self, objects: Collection[str]) -> None:
         """Get those of `objects` that are missing, with one request. A tree comes with its subtrees and no blob."""
-        if not (missing := self._missing(objects)):
+        if not (missing := self.missing(objects)):
             return
         sources = self._sources()
         for source in sources.values():
             link_objects(Path(source.git_folder), self.folder)
-        self._fetch_from(sources, self._missing(missing))
+        self._fetch_from(sources, self.missing(missing))
 
     def fetch_submodule(self, git_folder: Path, commit: str) -> None:
         """Get what a submodule's clone lacks of a commit's files. Its history stays out of the mirror."""
@@ -129,7 +135,7 @@ class Promisors:
                 Remote.at(url, self.folder, config=config | _named(url)).fetch_objects(missing, seconds)
             except GitError as error:
                 failures[url.shown] = error.message
-            if not (missing := self._missing(missing)):
+            if not (missing := self.missing(missing)):
                 return
         raise _unavailable(failures)
 
@@ -142,11 +148,6 @@ class Promisors:
         with suppress(OSError, DecodeError):
             return json.decode((self.folder / name).read_bytes(), type=dict[str, _Source])
         return {}
-
-    def _missing(self, objects: Collection[str]) -> list[str]:
-        arguments = ["cat-file", "--batch-check=%(objecttype)", "--buffer"]
-        rows = run_git(self.folder, arguments, stdin=as_lines(set(objects))).decode().splitlines() if objects else ()
-        return [row.split()[0] for row in rows if row.endswith(" missing")]
 
 
 def missing_objects(

@@ -31,6 +31,7 @@ from ...indexer.text import clean_source, clean_text
 from ..staleness.ancestry import Hop, hop_between
 from ..staleness.following_tasks import Files
 from .history import History, Origin
+from .read_ahead import ReadAhead
 from .store import Table
 
 File = tuple[str, str]
@@ -94,7 +95,7 @@ class Codebase:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.commit = job.commit
-        self.objects = BlobStream(job.source.objects.folder)
+        self.objects = BlobStream(job.source.objects.folder, ReadAhead(job.source.objects.folder, lambda: self.history))
         self.sources = Files(self.objects, job.source.cache if job.has_facts else None)
         self._listing = own_files(job.source, job.commit)
         self._words = Table[bytes](job.cache, "words", bytes)
@@ -141,10 +142,9 @@ class Codebase:
 
     def text(self, blob: str) -> str:
         """Return a blob's text, or an empty string if it is binary or too large."""
-        return self._texts.get(blob, self._text)
+        return self._texts.get(blob, lambda blob: clean_text(self.objects.blob(blob)))
 
     def source(self, path: str, blob: str) -> SourceFile:
-        self._fetch_around(blob)
         return self.sources.read([(path, blob)])[path, blob]
 
     def words(self, blobs: Iterable[str]) -> dict[str, array[int]]:
@@ -243,26 +243,6 @@ class Codebase:
         if commit not in self._hops:
             self._hops[commit] = hop_between(self.objects, self.history.parents[commit][0], commit)
         return self._hops[commit]
-
-    def _text(self, blob: str) -> str:
-        self._fetch_around(blob)
-        return clean_text(self.objects.blob(blob))
-
-    def _fetch_around(self, blob: str) -> None:
-        """Get a blob that a partial mirror lacks, with those that are likely to be read next.
-
-        They are the other versions of its file, and for a document those of all documents.
-        """
-        if not self.objects.is_partial or self.objects.has(blob):
-            return
-        versions = {
-            path: {side for revision in revisions for side in (*revision.before, revision.after)}
-            for path, revisions in self.history.by_path.items()
-        }
-        paths = {path for path, blobs in versions.items() if blob in blobs}
-        if any(map(is_document, paths)):
-            paths.update(path for path in versions if is_document(path) and path in self.files)
-        self.objects.prefetch({blob}.union(*(versions[path] for path in paths)))
 
     def _read(self, blob: str) -> bytes:
         return b" %s " % b" ".join(words_of(self.text(blob)))

@@ -242,3 +242,14 @@ def test_submodules_that_are_partial_or_outside_the_sparse_set(call, origin, tmp
     shutil.rmtree(clone.path / "vendor", ignore_errors=True)
     answer = call("callers", clone, symbol="vendor/shop/lib/mail.py:check")
     assert (len(answer["callers"]), answer["basis"]["uncommitted"]) == (1, 0)
+
+
+def test_checking_documents_takes_no_request_for_each_old_file(call, service_home, make_repo, tmp_path):
+    names = [f"charge_{number}" for number in range(12)]
+    repo = make_repo(files={f"{name}.py": refund(name) for name in names})
+    repo.commit({f"{name}.md": f"Call `{name}`.\n" for name in names})
+    for name in names:
+        repo.commit({f"{name}.py": None, f"new_{name}.py": refund(f"{name}_card"), f"{name}.md": f"Use `{name}`.\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    assert len(call("drift", repo.clone(tmp_path / "clone", "--filter=blob:none"))["findings"]) == len(names)
+    assert fetches(service_home) <= 4
