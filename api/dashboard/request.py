@@ -11,6 +11,7 @@ import msgspec
 from ...core.errors import InvalidInput
 from ...memory.access.caller import Role
 from ...memory.notes import notes
+from ...memory.notes.namespaces import is_unused
 from ...memory.transcripts import private_namespace
 from ...service.context import RequestContext
 from ...service.requests import Where
@@ -85,6 +86,10 @@ class PageRequest:
     def may(self, role: str) -> bool:
         """Return whether the caller has `role`. This only hides controls; the operations enforce rights."""
         return self.caller.is_at_least(Role(role))
+
+    def can_remove(self, namespace: str) -> bool:
+        """Return whether the caller may remove a namespace, and nothing in it stands in the way."""
+        return self.can("namespace_set", namespace) and is_unused(self._context.database, namespace)
 
     @property
     def own_transcripts(self) -> str:

@@ -15,6 +15,7 @@ from ...memory.repositories import addresses, repositories, watches
 from ...memory.repositories.repositories import Repository
 from ..home import Home
 from ..jobs import enqueue
+from ..repositories.recognition import recognise_checkout
 from . import branches, resolving
 
 
@@ -42,7 +43,7 @@ def newer_tips(home: Home, repository: Repository, indexed: Mapping[str, str]) -
             newer[branch] = ahead[0]
         elif moved == tips:  # No checkout is left at the indexed commit: it was amended, rebased or reset.
             newer[branch] = moved[0]
-    return newer
+    return {branch: tip for branch, tip in newer.items() if _still_belongs(home, repository, tip.checkout)}
 
 
 def start_catching_up(home: Home, repository: Repository, tips: Mapping[str, Tip]) -> str:
@@ -75,6 +76,14 @@ def _checkouts(home: Home, repository: Repository) -> Iterator[Checkout]:
         checkout = checkout_at(known.address) if known.address.startswith("/") and not known.fork else None
         if checkout and checkout.mark() == known.mark:
             yield checkout
+
+
+def _still_belongs(home: Home, repository: Repository, checkout: Checkout) -> bool:
+    """Return False for a checkout that has since been given the remote of a fork or of another project."""
+    if repositories.is_watched(home.database, repository):
+        return True
+    match = recognise_checkout(home, checkout).match
+    return bool(match and match.repository.id == repository.id and not match.fork)
 
 
 def _catch_up(home: Home, repository: Repository, branch: str, tip: Tip) -> None:

@@ -29,6 +29,8 @@ from ..jobs import enqueue
 from .credentials import opened_remote
 from .evidence import HistoryEvidence
 
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
 
 def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = silent) -> None:
     """Bring the mirror up to date with the remote, and enqueue indexing for each branch that is behind.
@@ -41,7 +43,7 @@ def refresh(home: Home, watch: Watch, since: float = 0, progress: Progress = sil
         with opened_remote(home, watch) as url:
             default, heads = list_remote(url, home.path)
             if url.is_folder and (checkout := checkout_at(url.normal)) and not checkout.bare:
-                default = _default_of_checkout(checkout, repository, heads) or default
+                default = _default_of_checkout(checkout, repository, default, heads)
             # A poll compares only branches. Whoever asked outright may be after a new tag.
             was_asked = not since or (watch.delivered_at or 0) > (watch.reached_at or 0)
             if ((tips := mirror.branch_tips()) != heads or was_asked) and heads:
@@ -130,11 +132,12 @@ def _writing(home: Home, repository: Repository) -> Iterator[Mirror]:
             raise
 
 
-def _default_of_checkout(checkout: Checkout, repository: Repository, heads: Mapping[str, str]) -> str:
-    """Return the default branch of a watched working tree, whose `HEAD` only says what someone is working on."""
+def _default_of_checkout(checkout: Checkout, repository: Repository, current: str, heads: Mapping[str, str]) -> str:
+    """Return the default branch of a watched working tree, whose `current` branch may be any work in progress."""
     if repository.default_branch in heads:
         return repository.default_branch
-    return next((name for name in (origin_default(checkout), "main", "master") if name in heads), "")
+    likely = (origin_default(checkout), *([current] if current in _USUAL_DEFAULTS else _USUAL_DEFAULTS))
+    return next((name for name in likely if name in heads), current)
 
 
 def _follow_tips(home: Home, watch: Watch, default: str, tips: Mapping[str, str], since: float) -> None:

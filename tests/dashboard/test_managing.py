@@ -64,9 +64,9 @@ def test_a_namespace_a_task_and_a_file_are_made_and_changed(page, site, serious_
 
     page.goto("/memory/tasks")
     send(page, "Add a task", text="Count the stock.", namespace="plans")
-    send(page, "Assign or move", owner="ada", task_state="doing")
+    send(page, "Update the task", owner="ada", task_state="doing")
     expect(page.locator(".column", has_text="Doing 1").locator("small.grow")).to_have_text("ada")
-    send(page, "Assign or move", owner="")
+    send(page, "Update the task", owner="")
     expect(page.locator("small.grow")).to_have_text("No owner")
     assert not serious_findings()
 

@@ -65,5 +65,10 @@ def test_an_error_page_has_no_command(get):
     assert status == 404 and "0123456789" in text and "anchorline note" not in text and "`" not in text
 
 
+def test_a_mistyped_name_leads_to_the_likely_one(get, call):
+    call("namespace_set", namespace="payments", mode="open")
+    assert 'href="/memory?namespace=payments"' in get("/memory?namespace=paymnts")[1]
+
+
 def test_the_empty_transcripts_page_names_the_command_that_fills_it(get):
     assert "anchorline transcript index" in get("/memory/transcripts")[1]
