@@ -21,6 +21,7 @@ class AsyncClient(AsyncConnection):
     callers = awaited(Client.callers)
     change_password = awaited(Client.change_password)
     check = awaited(Client.check)
+    complete_symbol = awaited(Client.complete_symbol)
     conversation_list = awaited(Client.conversation_list)
     conversation_share = awaited(Client.conversation_share)
     cypher = awaited(Client.cypher)

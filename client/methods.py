@@ -147,6 +147,10 @@ class Client(Connection):
         stale."""
         return self.call("check", **self._fields(locals()))
 
+    def complete_symbol(self, *, typed: str | None = None, **where: Unpack[models.Where]) -> models.Completions:
+        """List the spellings of symbols that start with what was typed, as of the last index. It indexes nothing."""
+        return self.call("complete_symbol", **self._fields(locals()))
+
     def conversation_list(
         self, *, namespace: str | None = None, limit: int | None = None, offset: int | None = None
     ) -> models.ConversationList:

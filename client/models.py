@@ -374,6 +374,10 @@ class CommitView(TypedDict):
     subject: str
 
 
+class Completions(TypedDict):
+    spellings: list[str]
+
+
 class ConfiguredBot(TypedDict):
     bot: BotView
     secret: str

@@ -92,6 +92,10 @@ UNEXPLAINED_SHOWN = 10
 """Unexplained places that an answer shows, unless its `limit` is 0 | The rest are counted."""
 UNEXPLAINED_COUNTED = 1_000
 """Unexplained places that are counted for a symbol | The search for more stops."""
+COMPLETIONS = 500
+"""Symbols offered to a shell for completion | The first ones and the last are offered."""
+COMPLETION_SECONDS = 5
+"""Time that a shell waits for completions | Nothing is offered."""
 LISTED_CANDIDATES = 50
 """Symbols listed for an ambiguous name | The rest are counted."""
 QUERY_CHARS = 2_000

@@ -118,6 +118,7 @@ _TABLE = (
     Operation("receive_checkout", "code.remote_checkouts", Permission.READ_CODE, reads=False),
     Operation("show", "code.symbols", Permission.READ_CODE),
     Operation("outline", "code.symbols", Permission.READ_CODE),
+    Operation("complete_symbol", "code.completion", Permission.READ_CODE),
     Operation("references", "code.symbols", Permission.READ_CODE),
     Operation("implementations", "code.symbols", Permission.READ_CODE),
     Operation("search", "search.search", Permission.READ_CODE),

@@ -2,104 +2,131 @@
 
 from ..command import Command, UsageError, declared
 
-MODULES = {
-    "demo": "serving",
-    "open": "serving",
-    "drift": "drift",
-    "index": "indexing",
-    "status": "indexing",
-    "upload": "indexing",
-    "repo": "repositories",
-    "callers": "code",
-    "callees": "code",
-    "path": "code",
-    "impact": "impact",
-    "show": "code",
-    "outline": "code",
-    "references": "code",
-    "implementations": "code",
-    "cypher": "code",
-    "search": "search",
-    "grep": "search",
-    "note": "notes",
-    "task": "notes",
-    "document": "transfer",
-    "entity": "recall",
-    "namespace": "namespaces",
-    "promote": "namespaces",
-    "promotion": "namespaces",
-    "import": "transfer",
-    "export": "transfer code",
-    "redact": "notes",
-    "recall": "recall",
-    "get": "transcripts",
-    "transcript": "transcripts",
-    "memory": "memory_files",
-    "dream": "dreaming",
-    "proposal": "dreaming",
-    "ask": "recall",
-    "provider": "recall",
-    "sync": "transfer",
-    "vote": "runs",
-    "run": "runs",
-    "usage": "runs",
-    "check": "check",
-    "track": "history",
-    "history": "history",
-    "bot": "repositories",
-    "token": "access",
-    "user": "access",
-    "grant": "access",
-    "ungrant": "access",
-    "audit": "access",
-    "join": "access",
-    "login": "access",
-    "logout": "access",
-    "password": "access",
-    "whoami": "access",
-    "backup": "maintenance",
-    "restore": "maintenance",
-    "doctor": "maintenance",
-    "serve": "serving",
-    "worker": "serving",
-    "job": "repositories",
-    "stop": "serving",
-    "setup": "agents",
-    "mcp": "agents",
-    "hook": "agents",
-    "lsp": "agents",
+GROUPS = {
+    "code": {
+        "callers": "code",
+        "callees": "code",
+        "references": "code",
+        "implementations": "code",
+        "path": "code",
+        "impact": "impact",
+        "show": "code",
+        "outline": "code",
+        "search": "search",
+        "grep": "search",
+        "history": "history",
+        "track": "history",
+        "cypher": "code",
+    },
+    "notes": {
+        "note": "notes",
+        "task": "notes",
+        "check": "check",
+        "drift": "drift",
+        "recall": "recall",
+        "get": "transcripts",
+        "ask": "recall",
+        "vote": "runs",
+        "entity": "recall",
+    },
+    "sharing": {
+        "namespace": "namespaces",
+        "promote": "namespaces",
+        "promotion": "namespaces",
+        "memory": "memory_files",
+        "document": "transfer",
+        "import": "transfer",
+        "export": "transfer code",
+        "sync": "transfer",
+        "redact": "notes",
+    },
+    "agents": {
+        "setup": "agents",
+        "mcp": "agents",
+        "hook": "agents",
+        "lsp": "agents",
+        "transcript": "transcripts",
+        "run": "runs",
+        "usage": "runs",
+        "dream": "dreaming",
+        "proposal": "dreaming",
+        "provider": "recall",
+    },
+    "repos": {
+        "index": "indexing",
+        "status": "indexing",
+        "upload": "indexing",
+        "repo": "repositories",
+        "job": "repositories",
+        "bot": "repositories",
+    },
+    "team": {
+        "user": "access",
+        "token": "access",
+        "grant": "access",
+        "ungrant": "access",
+        "audit": "access",
+        "join": "access",
+        "login": "access",
+        "logout": "access",
+        "password": "access",
+        "whoami": "access",
+    },
+    "server": {
+        "demo": "serving",
+        "open": "serving",
+        "serve": "serving",
+        "stop": "serving",
+        "worker": "serving",
+        "doctor": "maintenance",
+        "backup": "maintenance",
+        "restore": "maintenance",
+        "completion": "shell",
+    },
 }
-"""The modules that declare each command, by its first word, in the order that `--help` lists them."""
+"""For each group that `--help` shows, the first word of each command, and the modules that declare it."""
+GROUP_SUMMARIES = {
+    "code": "Ask about code",
+    "notes": "Write notes, find them, and keep them and your documents true",
+    "sharing": "Organise notes, and move them in and out",
+    "agents": "Connect coding agents and editors, and learn from their work",
+    "repos": "Index repositories, and watch their remotes",
+    "team": "Manage people, tokens and what they may reach",
+    "server": "Run and look after Anchorline itself",
+}
+MODULES = {word: modules for group in GROUPS.values() for word, modules in group.items()}
 
 
 def find_command(words: list[str]) -> Command | None:
-    """Load and return the command that `words` start with, or None if they only name a group, like `note`."""
+    """Load and return the command that `words` start with, or None if they only name some, like `note` or `team`."""
     first = words[0]
+    is_alone = len(words) == 1 or words[1].startswith("-")
+    if first in GROUPS and is_alone:
+        return None
+    if first in GROUPS:
+        raise _unknown(" ".join(words[:2]), [words[1]] if words[1] in MODULES else list(every_command()))
     if first not in MODULES:
         raise _unknown(first, list(every_command()))
-    _load(MODULES[first])
-    if found := declared.get(" ".join(words[:2])) or declared.get(first):
+    family = commands_of(first)
+    if (found := family.get(" ".join(words[:2])) or family.get(first)) or is_alone:
         return found
-    if len(words) == 1 or words[1].startswith("-"):
-        return None
-    raise _unknown(" ".join(words[:2]), [name for name in every_command() if name.startswith(f"{first} ")])
+    raise _unknown(" ".join(words[:2]), list(family))
+
+
+def commands_of(word: str) -> dict[str, Command]:
+    """Load the commands that start with `word`, and return them by name."""
+    for module in MODULES.get(word, "").split():
+        __import__(f"{__name__}.{module}")
+    return {name: command for name, command in declared.items() if name.partition(" ")[0] == word}
 
 
 def every_command() -> dict[str, Command]:
     """Load every command, and return them by name in the order that `--help` lists them."""
-    for module in MODULES.values():
-        _load(module)
-    order = list(MODULES)
-    return dict(sorted(declared.items(), key=lambda item: order.index(item[0].split()[0])))
-
-
-def _load(modules: str) -> None:
-    for module in modules.split():
-        __import__(f"{__name__}.{module}")
+    return {name: command for word in MODULES for name, command in commands_of(word).items()}
 
 
 def _unknown(name: str, known: list[str]) -> UsageError:
     from difflib import get_close_matches
 
-    near = get_close_matches(name, known, cutoff=0.7) or [other for other in known if name in other.split()]
+    near = get_close_matches(name, known, cutoff=0.7) or [other for other in known if name.split()[-1] in other.split()]
     return UsageError(f"There is no command {name!r}.", "See `anchorline --help`.", near)

@@ -247,6 +247,10 @@ class GraphView:
             if symbol.name == name and (path, symbol.qualified) in accepted and symbol.id != path
         ]
 
+    def has_name(self, name: str) -> bool:
+        """Return whether a symbol is called `name`, without loading any."""
+        return any(self._layer_of(path) is layer for layer in self.layers for path, _ in layer.named(name))
+
     def names(self, shortest: int, longest: int, around: str) -> Iterator[str]:
         """Yield the names of such a length that are near `around` in the alphabet, perhaps also from hidden files."""
         for layer in self.layers:

@@ -15,8 +15,10 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import InvalidInput, NotFound
+from ...graph.queries.completion import first_and_last
 from ...graph.queries.folders import find_file_or_folder
 from ...graph.queries.symbols import find_symbol, spell
+from ..code.completion import CompletionRequest, Completions
 from ..code.resolving import Revision
 from .asking import Asker
 from .members import Member
@@ -47,6 +49,14 @@ def by_symbol(asker: Asker, request: SymbolRequest | ImpactRequest) -> Any:
 def outline(asker: Asker, request: OutlineRequest) -> Any:
     member, path = asker.locate(request.path, lambda revision, written: find_file_or_folder(revision.graph, written))
     return asker.about(member, path=path)
+
+
+def complete_symbol(asker: Asker, request: CompletionRequest) -> Completions:
+    if ":" in request.typed and (found := asker.folder.split(request.typed)):
+        member, typed = found
+        return Completions([member.spelled(spelling) for spelling in asker.one(member, typed=typed).spellings])
+    answers = asker.each({member: {} for member in asker.folder.usable})
+    return Completions(first_and_last(spelling for answer in answers.values() for spelling in answer.spellings))
 
 
 def call_path(asker: Asker, request: PathRequest) -> Any:

@@ -22,6 +22,7 @@ _BY_NOTE = "note_edit note_revert note_retire note_restore note_pin note_unpin n
 _ROUTES: dict[str, Route] = {
     **dict.fromkeys(_BY_SYMBOL, code.by_symbol),
     "outline": code.outline,
+    "complete_symbol": code.complete_symbol,
     "call_path": code.call_path,
     "track": code.track,
     "impact": code.impact,

@@ -64,6 +64,11 @@ export class Client extends Connection {
     return this.call("check", this.where(request), options);
   }
 
+  /** List the spellings of symbols that start with what was typed, as of the last index. It indexes nothing. */
+  completeSymbol(request: models.CompleteSymbolFields = {}, options?: CallOptions): Promise<models.Completions> {
+    return this.call("complete_symbol", this.where(request), options);
+  }
+
   /** List the conversations that the caller may read, latest first. */
   conversationList(request: models.ConversationListFields = {}, options?: CallOptions): Promise<models.ConversationList> {
     return this.call("conversation_list", request, options);

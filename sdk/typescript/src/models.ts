@@ -162,6 +162,11 @@ export interface CheckFields extends Where {
   documents?: boolean;
 }
 
+export interface CompleteSymbolFields extends Where {
+  /** The start of a name, `Class.method` or `path:name`. */
+  typed?: string;
+}
+
 export interface ConversationListFields {
   namespace?: string;
   limit?: number;
@@ -1508,6 +1513,10 @@ export interface CommitView {
   author: string;
   at: string;
   subject: string;
+}
+
+export interface Completions {
+  spellings: string[];
 }
 
 export interface ConfiguredBot {

@@ -1,0 +1,46 @@
+"""The spellings of symbols that start with what a user has typed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ...core import limits
+from ...core.code import TITLED_KINDS, Symbol, SymbolKind
+from ..store.view import GraphView
+from .hierarchy import members
+from .symbols import dotted, symbols_named, tracked_path
+
+_OWNER = re.compile(r"(.+)(::|\.|\\|#)\w*")
+_OWNERS = 20
+
+
+def completions(view: GraphView, typed: str, folder: str) -> list[str]:
+    """Return names, members of a type or definitions of a file, in order. `folder` is where the user stands."""
+    written, colon, _ = typed.partition(":")
+    if colon and (path := tracked_path(view, written, folder)):
+        found = {f"{written}:{symbol.qualified}" for symbol in _named(view.symbols(path))}
+    elif member := _OWNER.fullmatch(typed):
+        found = {
+            f"{member[1]}{member[2]}{symbol.name}"
+            for owner in symbols_named(view, member[1])[:_OWNERS]
+            for symbol in _named(members(view, owner))
+            if dotted(symbol.qualified) == f"{dotted(owner.qualified)}.{symbol.name}"
+        }
+    else:
+        # The titles of tests are left out.
+        near = view.names(len(typed), limits.SPELLING_CHARS, typed)
+        found = filter(
+            view.has_name, first_and_last(name for name in near if name.startswith(typed) and name.isidentifier())
+        )
+    return first_and_last(spelling for spelling in found if spelling.startswith(typed))
+
+
+def first_and_last(spellings: Iterable[str]) -> list[str]:
+    """Return as many as the limit allows. Without the last, a shell would insert a start that only the first share."""
+    ordered = sorted(set(spellings))
+    return ordered[:-1][: limits.COMPLETIONS - 1] + ordered[-1:]
+
+
+def _named(symbols: Iterable[Symbol]) -> list[Symbol]:
+    return [symbol for symbol in symbols if symbol.kind is not SymbolKind.FILE and symbol.kind not in TITLED_KINDS]
