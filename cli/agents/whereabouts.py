@@ -18,7 +18,7 @@ class Whereabouts(NamedTuple):
     folder: str
     """The checkout, or folder of checkouts, that the call is about."""
     remark: str = ""
-    """What the answer must add, unless the agent is known to be where it started."""
+    """What the answer must add, unless there is no doubt that the agent works where it started."""
 
 
 def locate(home: str, start: str, meta: Mapping[str, Any]) -> Whereabouts:
@@ -30,12 +30,13 @@ def locate(home: str, start: str, meta: Mapping[str, Any]) -> Whereabouts:
             folder = project = next(iter(workspaces))
         case _:
             folder = project = ""
-    if current := _code_around(folder):
-        if current in _covered_by(start):
+    current = _code_around(folder)
+    if current in _covered_by(start):
+        # An agent can also work in a worktree from afar, by absolute paths or a command's working folder.
+        if not _has_worktrees(current):
             return Whereabouts(start)
-        # A server that was pointed away from the agent's project stays with its own repository.
-        if _repository(start) in (_repository(project), _repository(current)):
-            return Whereabouts(current, f"This is about {current}, where you are now.")
+    elif current and _may_follow(start, project, current):
+        return Whereabouts(current, f"This is about {current}, where you are now.")
     return Whereabouts(start, f"This is about {start}. If you work elsewhere, give that path as `checkout`.")
 
 
@@ -53,9 +54,21 @@ def _covered_by(start: str) -> set[str]:
     return {os.path.realpath(os.path.join(start, path)) for path in ("", *held_checkouts(start))}
 
 
+def _has_worktrees(root: str) -> bool:
+    """Return whether a checkout is a linked worktree, or has any."""
+    if os.path.isdir(f"{root}/.git"):
+        return os.path.isdir(f"{root}/.git/worktrees")
+    return os.path.isdir(f"{_repository(root)}/worktrees")
+
+
+def _may_follow(start: str, project: str, current: str) -> bool:
+    """Return whether to answer about `current`. A server that was pointed away from the project keeps to its own."""
+    return _repository(start) in (_repository(project), _repository(current))
+
+
 def _repository(folder: str) -> str:
     """Return a path that is the same for all worktrees of a repository."""
-    from ...indexer.git.checkout import find_checkout  # Needed only once an agent has moved.
+    from ...indexer.git.checkout import find_checkout  # Slow to load, and seldom needed.
 
     checkout = find_checkout(folder)
     return os.path.realpath(checkout.common_folder if checkout else folder)

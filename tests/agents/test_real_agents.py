@@ -115,7 +115,7 @@ def test_tools_follow_claude_into_a_worktree_back_and_to_another_repository(sand
     assert sandbox.claude(shop, "-p", prompt, ALLOWED, f"--add-dir={depot.path}").out == "Done.\n"
     side = shop.path / ".claude/worktrees/side"
     assert "till.py: refund:3" in inside.result and f"This is about {side}, where you are now." in inside.result
-    assert "Exact." in back.result and "refund" not in back.result and "This is about" not in back.result
+    assert "Exact." in back.result and "refund" not in back.result and f"This is about {shop.path}." in back.result
     assert "stock.py: count:2" in elsewhere.result
     assert notes_in(sandbox, side)["Refunds take a fortnight"] == "fresh"
     assert list(notes_in(sandbox, depot)) == ["Stock is counted daily"]

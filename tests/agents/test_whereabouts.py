@@ -69,3 +69,9 @@ def test_a_server_that_was_pointed_at_another_repository_keeps_to_its_worktrees(
         for meta in (hooked_call(home, folder), {"x-codex-turn-metadata": {"workspaces": {str(folder): {}}}}):
             found = locate(home, str(shop.path), meta)
             assert found.folder == str(expected) and str(expected) in found.remark
+
+
+def test_in_a_repository_with_worktrees_an_agent_that_stays_is_told_which_one_it_is_in(home, shop):
+    shop.git("worktree", "add", side := shop.path.parent.parent / "side")
+    for start in (shop.path, side):
+        assert locate(home, str(start), hooked_call(home, start)).remark.startswith(f"This is about {start}. If")
