@@ -24,8 +24,8 @@ from model_stand_in import Model
 
 PACKAGES = Path(__file__).parents[1] / ".venv/agents/node_modules"
 _PROGRAMS = {"claude": "@anthropic-ai/claude-code-linux-*/claude", "codex": "@openai/codex-linux-*/vendor/*/bin/codex"}
-# A user namespace lets anyone make a network namespace.
-_UNSHARE = ["unshare", "--user", "--map-root-user", "--net"]
+# A user namespace lets anyone make a network namespace. The user's id stays, since agents name folders in /tmp by it.
+_UNSHARE = ["unshare", "--user", "--map-current-user", "--keep-caps", "--net"]
 # It brings loopback up, hands out a socket that listens there, and keeps the namespaces until the test lets go.
 _HOLDER = """
 import fcntl, socket, struct, sys
