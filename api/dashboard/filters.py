@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container, Iterable
 from datetime import UTC, datetime
+from difflib import unified_diff
+from hashlib import sha256
 from typing import Any
 
 import nh3
@@ -88,7 +90,23 @@ def blocks(lines: Iterable[Markup], first: int, starts: Container[int]) -> list[
     return result
 
 
+def has_ended(note: Any) -> bool:
+    return bool(note.retired or note.superseded_at or note.expired)
+
+
+def diff_digest(note: Any) -> str:
+    """Return the hash by which a decision says which diffs of the note's code were shown."""
+    return sha256("".join(anchor.diff for anchor in note.anchors).encode(errors="replace")).hexdigest()
+
+
+def text_diff(old: str, new: str) -> str:
+    return "\n".join(unified_diff(old.split("\n"), new.split("\n"), lineterm=""))
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (markdown, sentence, gist, count, when, dollars, share, capital, ending, by_urgency, blocks)
+    for function in (
+        *(markdown, sentence, gist, count, when, dollars, share, capital, ending),
+        *(by_urgency, blocks, has_ended, diff_digest, text_diff),
+    )
 }

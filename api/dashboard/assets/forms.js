@@ -1,11 +1,14 @@
 // Sends each form that names an operation to /v1. Its options:
 //   ask     a question to answer first          done    what to say afterwards
-//   undo    [operation, fields] that takes it back
-//   also    [operation, fields] to call next    reveal  the dialog that shows the answer's secrets
+//   undo    [operation, fields] that takes it back, or true if the server stores it as a decision
+//   chosen  act on the notes that are ticked    changes send only the fields that were changed
+//   reveal  the dialog that shows the answer's secrets
 //   then    where to go, in place of reloading  method  in place of POST
 
 const SECONDS_IN_A_DAY = 86400;
 const UNDOS_KEPT = 20;
+const DECISIONS_SEARCHED = 10;
+const SUBJECT_CHARS = 60;
 const toasts = document.querySelector(".toasts");
 let busy = false;
 
@@ -40,8 +43,16 @@ async function call(operation, fields, { method = "POST", progress } = {}) {
 
 function fieldsOf(form) {
   const fields = JSON.parse(form.dataset.fields);
-  for (const { name, value, type, checked, dataset } of form.elements) {
-    if (!name || value === "") continue;
+  const { changes, chosen } = JSON.parse(form.dataset.options);
+  if (chosen) {
+    const boxes = [...form.closest("[data-choice]").querySelectorAll("[data-version]:checked")];
+    const byId = (read) => Object.fromEntries(boxes.map((box) => [box.value, read(box.dataset)]));
+    fields.ids = boxes.map((box) => box.value);
+    Object.assign(fields.seen, { versions: byId(({ version }) => Number(version)), diffs: byId(({ diff }) => diff) });
+  }
+  for (const { name, value, type, checked, dataset, defaultValue, selectedOptions } of form.elements) {
+    const isUnchanged = selectedOptions ? selectedOptions[0]?.defaultSelected : value === defaultValue;
+    if (!name || (changes ? isUnchanged : value === "")) continue;
     if (type === "checkbox") fields[name] = checked;
     else if (dataset.kind === "list") fields[name] = value.split(",").map((item) => item.trim()).filter(Boolean);
     else if (dataset.kind === "one") fields[name] = [value];
@@ -94,12 +105,26 @@ function undos() {
   return JSON.parse(sessionStorage.getItem("undos") ?? "[]");
 }
 
+// Goes to `address`, or loads the page again, and then shows the message. One with `notices` stays until it is closed.
 function leave(message, undo, address, notices = []) {
   if (undo) sessionStorage.setItem("undos", JSON.stringify([...undos(), undo].slice(-UNDOS_KEPT)));
   message = [message, ...notices].filter(Boolean).join(" ");
   if (message) sessionStorage.setItem("said", JSON.stringify({ message, undoable: Boolean(undo), stays: notices.length > 0 }));
-  if (address) location.assign(address);
-  else location.reload();
+  if (!address) return location.reload();
+  // Going to the address that is open already would keep the scroll position, and with a `#` load nothing.
+  scrollTo(0, 0);
+  history.replaceState(null, "", location.pathname + location.search);
+  location.assign(address);
+}
+
+async function lastDecision() {
+  const { decisions } = await call("decision_list", { limit: DECISIONS_SEARCHED });
+  return decisions.find(({ client }) => client === "dashboard");
+}
+
+function nameOf({ count, subject }) {
+  if (count > 1) return `${count} notes.`;
+  return subject && `“${subject.length > SUBJECT_CHARS ? `${subject.slice(0, SUBJECT_CHARS).trimEnd()}…` : subject}”`;
 }
 
 async function undoLast() {
@@ -111,8 +136,9 @@ async function undoLast() {
   busy = true;
   sessionStorage.setItem("undos", JSON.stringify(earlier));
   try {
-    await call(operation, fields);
-    leave("Undone.", null, address === location.pathname + location.search ? "" : address);
+    const answer = await call(operation, fields);
+    const isInInbox = location.pathname === "/";
+    leave(outcomeOf(answer) || "Undone.", null, isInInbox || address !== location.pathname + location.search ? address : "");
   } catch (error) {
     busy = false;
     report(error);
@@ -130,6 +156,13 @@ function reveal(dialog, answer) {
 }
 
 function outcomeOf(answer) {
+  if (answer.undone) {
+    return `Undone. ${nameOf(answer.undone)}${answer.skipped ? ` Left as they are, since they have changed: ${answer.skipped}.` : ""}`;
+  }
+  if ("proposed" in answer) {
+    const found = `New proposals: ${answer.proposed}.`;
+    return answer.detail ? `A language model failed, so this dream may be incomplete. ${found}` : `Dreaming has finished. ${found}`;
+  }
   if (answer.left && (answer.left.length || answer.notes.length !== 1)) {
     return `Notes confirmed: ${answer.notes.length}.${answer.left.length ? ` Left to review one by one: ${answer.left.length}.` : ""}`;
   }
@@ -145,8 +178,8 @@ async function send(form, fields) {
   form.ariaBusy = "true";
   const progress = ({ stage, done, total }) => tell(form, total ? `${stage}: ${done} of ${total}` : `${stage}…`, "");
   try {
+    const before = options.undo === true && (await lastDecision());
     const answer = await call(operation, fields, { method: options.method, progress });
-    if (options.also) await call(...options.also);
     if (operation === "join") await call("session", { name: answer.name, password: fields.password });
     if (!options.undo) sessionStorage.removeItem("undos");
     if (options.reveal) {
@@ -154,7 +187,18 @@ async function send(form, fields) {
       form.reset();
       return reveal(document.getElementById(options.reveal), answer);
     }
-    leave(outcomeOf(answer) || options.done, options.undo && [...options.undo, location.pathname + location.search], options.then, answer.notices);
+    let [message, undo] = [outcomeOf(answer), options.undo];
+    if (undo === true) {
+      const decision = await lastDecision().catch(() => null);
+      const isNew = decision && decision.id !== before?.id;
+      undo = isNew && ["decision_undo", { decision: decision.id }];
+      message ||= isNew ? `${options.done} ${nameOf(decision)}` : options.done;
+    }
+    // In a queue, the item that takes this one's place comes next.
+    const queue = document.querySelector("[data-after]")?.dataset ?? {};
+    const back = queue.address ?? location.pathname + location.search;
+    const notices = "proposed" in answer && answer.detail ? [answer.detail] : answer.notices;
+    leave(message || options.done, undo && [...undo, back], options.then ?? queue.after, notices);
   } catch (error) {
     busy = false;
     form.ariaBusy = "false";
@@ -169,18 +213,41 @@ document.addEventListener("submit", (event) => {
   send(event.target, fieldsOf(event.target));
 });
 document.addEventListener("undo", undoLast);
+document.addEventListener("change", ({ target }) => {
+  const group = target.closest("[data-choice]");
+  if (!group) return;
+  const [all, boxes] = [group.querySelector("[data-chooses-all]"), [...group.querySelectorAll("[data-version]")]];
+  if (target === all) for (const box of boxes) box.checked = all.checked;
+  all.checked = boxes.every((box) => box.checked);
+  group.querySelector("fieldset").disabled = !boxes.some((box) => box.checked);
+});
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 const said = JSON.parse(sessionStorage.getItem("said"));
 sessionStorage.removeItem("said");
 if (said) {
-  const shown = toast(said.message, said.undoable || said.stays ? "" : "passing");
+  const shown = toast(said.message, said.stays ? "outcome" : "outcome passing");
   if (said.undoable) {
     const button = shown.appendChild(element("button", "small", "Undo"));
     button.appendChild(element("kbd", "", "u")).ariaHidden = "true";
     button.addEventListener("click", undoLast);
   }
+  if (said.stays) {
+    const button = shown.appendChild(element("button", "small quiet", "✕"));
+    button.ariaLabel = "Close the message";
+    button.addEventListener("click", () => shown.remove());
+  }
+  // On a phone it is part of the page, above the heading.
+  if (getComputedStyle(toasts).position === "static") {
+    history.scrollRestoration = "manual";
+    scrollTo(0, 0);
+  }
 }
+
+// An address that goes by position would open another item for whoever it is passed to.
+const item = document.querySelector("[data-address]");
+const query = new URLSearchParams(location.search);
+if (item && query.has("n") && !query.has("id")) history.replaceState(null, "", item.dataset.address);
 
 // A ticket or an invitation comes after the `#`, which is never sent or logged.
 const given = new URLSearchParams(location.hash.slice(1));
