@@ -24,9 +24,7 @@ from ..indexer.git.mirror import Mirror
 from ..indexer.pool import Pool
 from ..indexer.source import IndexSource
 from ..indexer.version import stored_graph_version
-from ..memory.anchors.anchor_store import AnchorsCopy
 from ..memory.db.database import FILE_NAME, STAGED_RESTORE, Database
-from ..memory.notes.notes import Act
 from ..memory.repositories.repositories import Repository
 from .background import Background
 from .code.checkouts import Checkouts
@@ -129,8 +127,6 @@ class Home:
         self.in_flight: Counter[str] = Counter()
         """How many requests are under way about each repository, URL or checkout."""
         self.in_flight_lock = threading.Lock()
-        self.undoable: LruCache[int, tuple[AnchorsCopy, str, Act]] = LruCache(limits.UNDOABLE_REVIEWS, size=lambda _: 1)
-        """For `note_undo`, by note: what its last review replaced, whose review it was, and its entry in the story."""
         self.anchor_states: LruCache[Hashable, AnchorStates] = LruCache(_CACHED_STATES, size=lambda _: 1)
         """The states of anchors in working trees and other unreviewed commits, which are asked for again and again."""
         self._repositories: dict[int, RepositoryState] = {}

@@ -129,10 +129,6 @@ class Review(Struct, frozen=True):
     """The newest vouch that it took into account."""
 
 
-class AnchorsCopy(Struct):
-    """Unused, but for an annotation in `Home`."""
-
-
 def add_anchor(database: Database, note: int, repository: int) -> int:
     with database.write() as connection:
         query = "INSERT INTO anchors (note, repository) VALUES (?, ?) RETURNING id"
