@@ -20,6 +20,7 @@ from .settings_text import Key, SettingsText, UnreadableText, open_settings
 
 NAME = "anchorline"
 _OUR_HOOK = re.compile(r"""\banchorline(?:\.cli)?['"]? hook \w+""")
+_URL_FIELDS = frozenset(("url", "httpUrl"))
 _ABSENT: Any = object()
 _BOM = "\ufeff"
 
@@ -108,16 +109,16 @@ class ServerEntry(NamedTuple):
         key = (self.table, NAME)
         if (present := merge.get(key, dict)) is None:
             merge.put(key, self.entry)
-        elif "url" not in present:
+        elif _URL_FIELDS.isdisjoint(present):
             for name, value in self.entry.items():
-                if name == "env":
+                if name in ("env", "environment"):
                     for variable, text in value.items():
                         merge.put((*key, name, variable), text)
                 elif name in ("command", "args") or name not in present:
                     merge.put((*key, name), value)
 
     def remove(self, merge: Merge) -> None:
-        if "url" not in (merge.get((self.table, NAME), dict) or ()):
+        if _URL_FIELDS.isdisjoint(merge.get((self.table, NAME), dict) or ()):
             merge.drop((self.table, NAME))
 
 
@@ -278,11 +279,16 @@ def _replace(path: Path, text: str) -> None:
 
 
 def _delete(path: Path) -> None:
+    """Delete a file, and the folders that this leaves empty."""
     path.unlink()
     if path.parent.name == NAME:
         shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-        if not any(path.parent.iterdir()):
-            path.parent.rmdir()
+    # A folder that a variable names stays: Codex, for one, does not start without it.
+    named = {Path(os.path.expanduser(value)).absolute() for value in os.environ.values() if value}
+    for folder in path.parents:
+        if folder in named or folder.is_symlink() or any(folder.iterdir()) or not os.access(folder.parent, os.W_OK):
+            return
+        folder.rmdir()
 
 
 def _look_up(value: Any, key: Key) -> Any:

@@ -22,6 +22,8 @@ def is_scripted(agent: str, payload: Mapping[str, Any]) -> bool:
         return True
     if agent == "claude":
         return _is_claude_scripted(payload.get("session_id"))
+    if agent == "gemini" or (agent == "copilot" and "COPILOT_PROJECT_DIR" in os.environ):
+        return _is_process_scripted()
     return agent == "codex" and _is_codex_scripted(payload.get("transcript_path", ""))
 
 
@@ -56,6 +58,20 @@ def _is_codex_scripted(transcript: object) -> bool:
     return trigger == b"exec" or (began_scripted and trigger != b"user")
 
 
+def _is_process_scripted() -> bool:
+    """Recognise a script by the agent's options and streams, since Gemini CLI and Copilot CLI tell hooks nothing."""
+    try:
+        # The agent starts a shell, and the shell starts the hook.
+        process = _parent_of(str(os.getppid()))
+        arguments, streams = _arguments_of(process), _streams_of(process)
+    except OSError:
+        return True
+    if any(word.startswith(("-p", "--prompt=")) or word == "--prompt" for word in arguments):
+        return True
+    serves_editor = not {"--acp", "--headless"}.isdisjoint(arguments)
+    return not serves_editor and sum(stream.startswith(("/dev/pts/", "/dev/tty")) for stream in streams) < 2
+
+
 def _arguments_of(process: str) -> list[str]:
     if sys.platform == "linux":
         try:
@@ -63,7 +79,25 @@ def _arguments_of(process: str) -> list[str]:
                 return os.fsdecode(line.read()).split("\0")
         except OSError:
             return []
+    return _output_of("ps", "-ww", "-o", "args=", "-p", process).split()
+
+
+def _parent_of(process: str) -> str:
+    if sys.platform != "linux":
+        return _output_of("ps", "-o", "ppid=", "-p", process).strip()
+    with open(f"/proc/{process}/stat", "rb") as status:
+        return status.read().rpartition(b")")[2].split()[1].decode()
+
+
+def _streams_of(process: str) -> list[str]:
+    """Return the paths of a process's standard input and output."""
+    if sys.platform == "linux":
+        return [os.readlink(f"/proc/{process}/fd/{number}") for number in (0, 1)]
+    fields = _output_of("lsof", "-a", "-p", process, "-d", "0,1", "-F", "n").splitlines()
+    return [field[1:] for field in fields if field.startswith("n")]
+
+
+def _output_of(*command: str) -> str:
     import subprocess  # Slow to load.
 
-    listed = subprocess.run(["ps", "-ww", "-o", "args=", "-p", process], capture_output=True, check=False)
-    return os.fsdecode(listed.stdout).split()
+    return os.fsdecode(subprocess.run(command, capture_output=True, check=False).stdout)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ...core.settings import variable
 from .events import OWN_TOOL_PREFIXES
+from .hosts import hooks_file
 from .installing import NAME, AgentFile, HookEntry, ListEntry, OurEntry, OwnedFile, ServerEntry, SettingsFile
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -30,6 +31,10 @@ _TOOLS = {
 }
 # Before a tool, Cursor expects a permission, which is not ours to give.
 _CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt", "postToolUse", "stop", "sessionEnd")
+# Gemini CLI and Copilot, too, add to the context only after a tool.
+_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
+_GEMINI_TOOLS = "^(read_file|write_file|replace|run_shell_command)$"
+_COPILOT_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
 
 
 class Launch(NamedTuple):
@@ -41,6 +46,9 @@ class Launch(NamedTuple):
     def server(self, *options: str) -> dict[str, Any]:
         entry: dict[str, Any] = {"command": self.program[0], "args": [*self.program[1:], *options, "mcp"]}
         return entry | ({"env": dict(self.variables)} if self.variables else {})
+
+    def with_variable(self, setting: str, value: str) -> Launch:
+        return Launch(self.program, {**self.variables, variable(setting): value})
 
     def hook(self, agent: str) -> list[str]:
         assignments = [f"{name}={value}" for name, value in self.variables.items()]
@@ -112,16 +120,71 @@ def _cursor(launch: Launch, environment: Mapping[str, str]) -> list[AgentFile]:
     ]
 
 
+def _copilot(launch: Launch, environment: Mapping[str, str]) -> list[AgentFile]:
+    folder = _folder(environment, "COPILOT_HOME", "~/.copilot")
+    server = {"type": "stdio"} | launch.server()
+    hook = {"type": "command", "command": launch.shell_hook("copilot"), "timeout": _TIMEOUT_SECONDS}
+    hooks = _hooks(dict.fromkeys(_COPILOT_EVENTS, hook))
+    return [
+        *(SettingsFile(user / "mcp.json", [ServerEntry("servers", server)]) for user in _vscode_folders(environment)),
+        SettingsFile(folder / "mcp-config.json", [ServerEntry("mcpServers", server | {"tools": ["*"]})]),
+        SettingsFile(Path(hooks_file("copilot", environment)), hooks, {"version": 1}),
+        _skill_in(folder),
+    ]
+
+
+def _vscode_folders(environment: Mapping[str, str]) -> list[Path]:
+    """Return the user folder of each VS Code that was used here, or else the usual one."""
+    if portable := environment.get("VSCODE_PORTABLE"):
+        return [Path(portable, "user-data/User").absolute()]
+    if sys.platform == "darwin":
+        data = Path("~/Library/Application Support").expanduser()
+    else:
+        data = _folder(environment, "XDG_CONFIG_HOME", "~/.config")
+    remote = [Path(f"~/.vscode-server{edition}/data/User").expanduser() for edition in ("", "-insiders")]
+    folders = [data / "Code/User", data / "Code - Insiders/User", *remote]
+    return [folder for folder in folders if folder.is_dir()] or folders[:1]
+
+
+def _gemini(launch: Launch, environment: Mapping[str, str]) -> list[AgentFile]:
+    folder = _folder(environment, "GEMINI_CLI_HOME", "~") / ".gemini"
+    hook = {"name": NAME, "type": "command", "command": launch.shell_hook("gemini"), "timeout": _TIMEOUT_SECONDS * 1000}
+    groups: dict[str, dict[str, Any]] = {event: {"hooks": [hook]} for event in _GEMINI_EVENTS}
+    groups["AfterTool"] = {"matcher": _GEMINI_TOOLS, "hooks": [hook]}
+    # Gemini CLI keeps a token from a server unless the entry names it. `:-` makes one that is unset empty.
+    server = launch.with_variable("token", f"${{{variable('token')}:-}}").server()
+    return [
+        SettingsFile(folder / "settings.json", [ServerEntry("mcpServers", server), *_hooks(groups)]),
+        _skill_in(folder),
+    ]
+
+
 def _hermes(launch: Launch, environment: Mapping[str, str]) -> list[AgentFile]:
     folder, server = _folder(environment, "HERMES_HOME", "~/.hermes"), launch.server()
     if environment.get(variable("token")):
         # Hermes fills it in from its own environment.
-        server["env"] = server.get("env", {}) | {variable("token"): f"${{{variable('token')}}}"}
+        server = launch.with_variable("token", f"${{{variable('token')}}}").server()
     manifest = f"name: {NAME}\nversion: '1'\ndescription: Shows the team's notes on the code that the agent works on\n"
     return [
         SettingsFile(folder / "config.yaml", [ServerEntry("mcp_servers", server), ListEntry(("plugins", "enabled"))]),
         OwnedFile(folder / f"plugins/{NAME}/plugin.yaml", manifest),
-        OwnedFile(folder / f"plugins/{NAME}/__init__.py", _adapter("hermes.py", launch.hook("hermes"))),
+        OwnedFile(folder / f"plugins/{NAME}/__init__.py", _adapter(launch.hook("hermes"), "hermes.py")),
+        _skill_in(folder),
+    ]
+
+
+def _opencode(launch: Launch, environment: Mapping[str, str]) -> list[AgentFile]:
+    folder = _folder(environment, "XDG_CONFIG_HOME", "~/.config") / "opencode"
+    folder = _folder(environment, "OPENCODE_CONFIG_DIR", str(folder))
+    server: dict[str, Any] = {"type": "local", "command": [*launch.program, "mcp"]}
+    server |= {"environment": dict(launch.variables)} if launch.variables else {}
+    # OpenCode merges the two. Our entry stays in the one that has it.
+    present = [path for name in ("opencode.jsonc", "opencode.json") if (path := folder / name).is_file()]
+    ours = [path for path in present if f'"{NAME}"'.encode() in path.read_bytes()]
+    paths = ours or present[:1] or [folder / "opencode.json"]
+    return [
+        *(SettingsFile(path, [ServerEntry("mcp", server)]) for path in paths),
+        OwnedFile(folder / f"plugins/{NAME}.js", _adapter(launch.hook("opencode"), "hook.js", "opencode.js")),
         _skill_in(folder),
     ]
 
@@ -130,7 +193,7 @@ def _pi(launch: Launch, environment: Mapping[str, str]) -> list[AgentFile]:
     folder = _folder(environment, "PI_CODING_AGENT_DIR", "~/.pi/agent")
     return [
         SettingsFile(folder / "mcp.json", [ServerEntry("mcpServers", launch.server() | {"exposure": "direct"})]),
-        OwnedFile(folder / f"extensions/{NAME}.js", _adapter("pi.js", launch.hook("pi"))),
+        OwnedFile(folder / f"extensions/{NAME}.js", _adapter(launch.hook("pi"), "hook.js", "pi.js")),
         _skill_in(folder),
     ]
 
@@ -143,10 +206,10 @@ def _skill_in(folder: Path) -> OwnedFile:
     return OwnedFile(folder / f"skills/{NAME}/SKILL.md", skill())
 
 
-def _adapter(template: str, command: list[str]) -> str:
-    """Return a template's source, with `command` in place of its default hook command."""
-    source = (_TEMPLATES / template).read_text("utf-8")
-    return source.replace(json.dumps([NAME, "hook", command[-1]]), json.dumps(command, ensure_ascii=False))
+def _adapter(command: list[str], *templates: str) -> str:
+    """Return the templates as one source, with `command` in place of their hook command."""
+    source = "\n".join((_TEMPLATES / template).read_text("utf-8") for template in templates)
+    return source.replace(json.dumps([NAME, "hook", "AGENT"]), json.dumps(command, ensure_ascii=False))
 
 
 def _folder(environment: Mapping[str, str], name: str, default: str) -> Path:
@@ -156,7 +219,10 @@ def _folder(environment: Mapping[str, str], name: str, default: str) -> Path:
 AGENTS = {
     "claude": Agent("Claude Code", _claude, "Start it again to load the tools and hooks."),
     "codex": Agent("Codex", _codex, "Start it again, and approve the hooks with /hooks."),
+    "copilot": Agent("GitHub Copilot", _copilot, "Start VS Code again, and trust the server when it asks."),
     "cursor": Agent("Cursor", _cursor, "Start it again to load the tools and hooks."),
+    "gemini": Agent("Gemini CLI", _gemini, "Start it again, in a folder that it trusts."),
     "hermes": Agent("Hermes", _hermes, "Start it again to load the tools and hooks."),
+    "opencode": Agent("OpenCode", _opencode, "Start it again to load the tools and hooks."),
     "pi": Agent("pi", _pi, "Start it again, or type /reload."),
 }

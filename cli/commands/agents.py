@@ -9,7 +9,8 @@ from ...core import native
 from ..command import REPO, CommandRun, argument, command, flag
 from ..output import Json, echo, styled
 
-_AGENT = argument("agent", choices=("claude", "codex", "cursor", "hermes", "pi"), help="the coding agent")
+_AGENT_NAMES = ("claude", "codex", "copilot", "cursor", "gemini", "hermes", "opencode", "pi")
+_AGENT = argument("agent", choices=_AGENT_NAMES, help="the coding agent")
 _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 
 

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -16,6 +18,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 LAUNCH = Launch(("/opt/my tools/anchorline",), {"ANCHORLINE_HOME": "/srv/notes"})
+VSCODE = f"{'Library/Application Support' if sys.platform == 'darwin' else '.config'}/Code/User"
 THEIRS = {
     "claude": {
         ".claude.json": '{"numStartups":3,"mcpServers":{"db":{"command":"db"}}}',
@@ -43,6 +46,14 @@ command = "db"
 trust_level = "trusted"
 """
     },
+    "copilot": {
+        f"{VSCODE}/mcp.json": '{\n\t// Mine.\n\t"servers": {\n\t\t"db": {"command": "db"},\n\t},\n\t"inputs": []\n}',
+        ".copilot/mcp-config.json": '{"mcpServers": {"db": {"command": "db", "tools": ["*"]}}}',
+    },
+    "gemini": {
+        ".gemini/settings.json": '{\n  // Mine.\n  "hooks": {"AfterTool": [{"hooks": [{"command": "x"}]}]}\n}\n'
+    },
+    "opencode": {".config/opencode/opencode.jsonc": '{\n  "mcp": {"db": {"enabled": false}}, // Local.\n}\n'},
     "cursor": {".cursor/hooks.json": '{\n\t"version": 1,\n\t"hooks": {\n\t\t"stop": [{"command": "x"}]\n\t}\n}\n'},
     "hermes": {
         ".hermes/config.yaml": """# Mine.
@@ -63,6 +74,7 @@ model: {default: m}
     "pi": {".pi/agent/mcp.json": '{\n  "mcpServers": {\n    "db": {"command": "db"} // Local.\n  }\n}'},
 }
 READERS = {".json": lambda text: read_json(text).value, ".toml": tomllib.loads, ".yaml": yaml.safe_load}
+READERS[".jsonc"] = READERS[".json"]
 
 
 @pytest.fixture
@@ -73,8 +85,8 @@ def user(tmp_path, monkeypatch):
     return folder
 
 
-def setup(agent, launch=LAUNCH, remove=False):
-    write(edits := plan(AGENTS[agent].files(launch, {}), remove=remove))
+def setup(agent, launch=LAUNCH, remove=False, **environment):
+    write(edits := plan(AGENTS[agent].files(launch, environment), remove=remove))
     return edits
 
 
@@ -110,12 +122,62 @@ def test_it_keeps_what_is_theirs_and_removal_restores_every_byte(user, agent, sa
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_moved_program_is_replaced_and_removal_leaves_no_file(user, agent):
+def test_a_moved_program_is_replaced_and_removal_leaves_nothing(user, agent):
     setup(agent)
     setup(agent, Launch(("/usr/bin/python3", "-m", "anchorline.cli"), LAUNCH.variables))
     assert not any(b"my tools" in content for content in contents(user).values())
     setup(agent, remove=True)
-    assert contents(user) == {}
+    assert list(user.iterdir()) == []
+
+
+def test_removal_keeps_a_folder_that_a_variable_names(user, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", "~/work/codex")
+    setup("codex", CODEX_HOME="~/work/codex")
+    setup("codex", remove=True, CODEX_HOME="~/work/codex")
+    assert list((user / "work/codex").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "platform", "variables", "written"),
+    [
+        ("gemini", "linux", ["GEMINI_CLI_HOME"], "x/.gemini/settings.json"),
+        ("opencode", "darwin", [], ".config/opencode/opencode.json"),
+        ("opencode", "linux", ["XDG_CONFIG_HOME"], "x/opencode/opencode.json"),
+        ("opencode", "linux", ["XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR"], "x/plugins/anchorline.js"),
+        ("copilot", "linux", ["XDG_CONFIG_HOME"], "x/Code/User/mcp.json"),
+        ("copilot", "darwin", ["XDG_CONFIG_HOME"], "Library/Application Support/Code/User/mcp.json"),
+        ("copilot", "linux", ["VSCODE_PORTABLE"], "x/user-data/User/mcp.json"),
+        ("copilot", "linux", ["COPILOT_HOME"], "x/hooks/anchorline.json"),
+    ],
+)
+def test_files_go_where_the_agent_looks(user, monkeypatch, agent, platform, variables, written):
+    monkeypatch.setattr(sys, "platform", platform)
+    setup(agent, **dict.fromkeys(variables, str(user / "x")))
+    assert b"/opt/my tools/anchorline" in contents(user)[written]
+
+
+def test_each_vs_code_that_was_used_gets_the_server(user):
+    folders = [VSCODE.replace("Code", "Code - Insiders"), ".vscode-server/data/User"]
+    put(user, {f"{folder}/settings.json": "{}" for folder in folders})
+    setup("copilot")
+    assert {name for name in contents(user) if name.endswith("/mcp.json")} == {f"{name}/mcp.json" for name in folders}
+
+
+def test_opencodes_entry_is_found_after_a_second_file_appears(user):
+    setup("opencode")
+    put(user, theirs := {".config/opencode/opencode.jsonc": b"{}"})
+    assert setup("opencode") == []
+    setup("opencode", remove=True)
+    assert contents(user) == theirs
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_team_servers_address_reaches_tools_and_hooks_but_its_token_is_not_written(user, agent):
+    setup(agent, Launch(("anchorline",), {"ANCHORLINE_URL": "https://notes.example"}), ANCHORLINE_TOKEN="secret-token")
+    written = b"".join(contents(user).values()).decode()
+    assert re.search(r'ANCHORLINE_URL"?(:| =) "?https://notes.example', written)
+    assert "ANCHORLINE_URL=https://notes.example" in written and "secret-token" not in written
+    assert agent != "gemini" or '"ANCHORLINE_TOKEN": "${ANCHORLINE_TOKEN:-}"' in written
 
 
 def test_what_the_user_added_to_our_entries_stays(user):

@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import sys
 from typing import Any
 
 # fmt: off
-COMMAND = ["anchorline", "hook", "hermes"]
+COMMAND = ["anchorline", "hook", "AGENT"]
 # fmt: on
 TOOLS = ("read_file", "write_file", "patch", "terminal")
+SCRIPT_OPTIONS = ("-q", "--query", "-z", "--oneshot")
 
 _started: set[str] = set()
 
@@ -57,6 +59,7 @@ def _send(event: str, session: str, **fields: Any) -> str:
     try:
         folder = os.environ.get("TERMINAL_CWD") or os.getcwd()
         payload = {"hook_event_name": event, "session_id": session, "cwd": os.path.abspath(folder), **fields}
+        payload["scripted"] = any(word.partition("=")[0] in SCRIPT_OPTIONS for word in sys.argv)
         done = subprocess.run(COMMAND, input=json.dumps(payload, default=str).encode(), capture_output=True, timeout=2)
         reply = json.loads(done.stdout or "{}")
     except (OSError, ValueError, subprocess.SubprocessError):
