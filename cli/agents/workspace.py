@@ -1,4 +1,4 @@
-"""Finding an editor's workspace. VS Code starts a user's MCP servers in the home folder, and names it only as a root."""
+"""Finding an editor's workspace by its MCP roots, since VS Code starts a user's servers in the home folder."""
 
 from __future__ import annotations
 

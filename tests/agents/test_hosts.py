@@ -97,6 +97,7 @@ def test_a_conversation_with_gemini(client, shop, monkeypatch):
             reply["hookSpecificOutput"]["additionalContext"] for reply in send(client, ["gemini"], name, **fields)
         )
 
+    monkeypatch.setattr(events, "is_scripted", lambda *_: False)
     assert "memory.md" in context("SessionStart", source="startup", **TIME)
     named = "\n--- Content from referenced files ---\nContent from @a.md:\nNever ask.\n--- End of content ---"
     context("BeforeAgent", prompt=f"<hook_context>&lt;anchorline-notes&gt;</hook_context>\n\nFollow @a.md{named}")
