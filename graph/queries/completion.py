@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import islice
 
 from ...core import limits
 from ...core.code import TITLED_KINDS, Symbol, SymbolKind
@@ -30,16 +31,15 @@ def completions(view: GraphView, typed: str, folder: str) -> list[str]:
     else:
         # The titles of tests are left out.
         near = view.names(len(typed), limits.SPELLING_CHARS, typed)
-        found = filter(
-            view.has_name, first_and_last(name for name in near if name.startswith(typed) and name.isidentifier())
-        )
+        return first_and_last((name for name in near if name.startswith(typed) and name.isidentifier()), view.has_name)
     return first_and_last(spelling for spelling in found if spelling.startswith(typed))
 
 
-def first_and_last(spellings: Iterable[str]) -> list[str]:
+def first_and_last(spellings: Iterable[str], exists: Callable[[str], bool] = bool) -> list[str]:
     """Return as many as the limit allows. Without the last, a shell would insert a start that only the first share."""
     ordered = sorted(set(spellings))
-    return ordered[:-1][: limits.COMPLETIONS - 1] + ordered[-1:]
+    first = islice(filter(exists, ordered), limits.COMPLETIONS - 1)
+    return sorted({*first, *islice(filter(exists, reversed(ordered)), 1)})
 
 
 def _named(symbols: Iterable[Symbol]) -> list[Symbol]:
