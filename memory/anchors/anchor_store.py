@@ -248,6 +248,11 @@ def by_repository(database: Database, anchors: Iterable[int]) -> dict[int, list[
     return grouped(database.rows(f"SELECT repository, id FROM anchors WHERE id IN {EACH} ORDER BY id", listed(anchors)))
 
 
+def anchored_in(database: Database, note: Note) -> list[int]:
+    """Return the repositories of the note's anchors, as far as the caller may read them."""
+    return list(by_repository(database, anchors_of(database, [note.id])[note.id]))
+
+
 def repositories_of(database: Database, note: Note) -> list[int]:
     """Return the note's repository, and every other in which it has had an anchor, whatever the caller may read."""
     anchored = database.column("SELECT repository FROM anchors WHERE note = ? ORDER BY id", note.id)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
@@ -15,7 +14,7 @@ from ...memory.repositories import repositories
 from ..code.resolving import NoBranch, Revision
 from ..context import RequestContext
 from ..requests import Where
-from ..staleness.targets import AFTER_REPOSITORY
+from ..staleness.targets import split_qualified
 from .members import Folder, Member
 from .paths import from_folder
 
@@ -28,7 +27,6 @@ Finder = Callable[[Revision, str], str]
 """What returns the full spelling of the thing that a name means in a revision, or raises."""
 
 _NEAR_NAMES = 5
-_IN_REPOSITORY = re.compile(rf"([^:]+?){AFTER_REPOSITORY}(.+)")
 
 
 class Asker:
@@ -98,10 +96,10 @@ class Asker:
 
     def split(self, spelling: str) -> tuple[Member, str] | None:
         """Return the checkout that a spelling names, by its path or `REPO//`, and the spelling within it."""
-        named = _IN_REPOSITORY.fullmatch(spelling.strip())
-        if named and (repository := repositories.with_name(self.context.database, named[1])):
+        name, rest = split_qualified(spelling)
+        if name and (repository := repositories.with_name(self.context.database, name)):
             by_name = Member("", Where(repo=repository.name), repository=repository)
-            return self.folder.checkout_of(repository.id) or by_name, named[2]
+            return self.folder.checkout_of(repository.id) or by_name, rest
         found = self.folder.split(spelling)
         return found and (found[0], as_path(found[1]))
 

@@ -92,8 +92,7 @@ def _checkouts(asker: Asker, note: str) -> list[Member]:
     """Return the checkouts of the first of a note's repositories that the folder has."""
     database = asker.context.database
     named = notes.named(database, note)
-    anchors = anchor_store.anchors_of(database, [named.id])[named.id]
-    own = anchor_store.by_repository(database, anchors) or filter(None, [named.repository])
+    own = anchor_store.anchored_in(database, named) or filter(None, [named.repository])
     return next(filter(None, map(asker.folder.checkouts_of, own)), [])
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ...memory.repositories import repositories
 from ..code.exactness import UnexplainedPlace
 from ..context import RequestContext
-from ..staleness.targets import AFTER_REPOSITORY
+from ..staleness.targets import split_qualified
 
 T = TypeVar("T")
 
@@ -64,8 +64,8 @@ class _Rewriter:
             return [self._paths(item, prefix) for item in value]
         if not (value and isinstance(value, str)):
             return self.value(value, prefix)
-        name, mark, rest = value.partition(AFTER_REPOSITORY)
-        if mark and ":" not in name and "#" not in name:
+        name, rest = split_qualified(value)
+        if name:
             return posixpath.join(own, rest.removeprefix("./")) if (own := self._prefix_of(name)) else value
         return posixpath.join(prefix, value.removeprefix("./")) if prefix else value
 

@@ -201,7 +201,7 @@ def require_here(note_context: NoteContext, note: Note) -> None:
     """Refuse a note that is only about other repositories than the request's."""
     if note.repository and not note_context.is_about(note):
         database = note_context.database
-        readable = anchor_store.by_repository(database, anchor_store.anchors_of(database, [note.id])[note.id])
+        readable = anchor_store.anchored_in(database, note)
         name = repositories.get(database, next(iter(readable), note.repository)).name
         if name not in note_context.context.caller.repositories:
             raise Forbidden(f"Note {note.public_id} is about a repository that you may not use.")

@@ -31,7 +31,7 @@ from ..requests import CommitId, Request, Where, text_field
 from ..staleness import vouching
 from ..staleness.review import states_of
 from ..staleness.states import AnchorStates
-from ..staleness.targets import AFTER_REPOSITORY, find_target, qualified
+from ..staleness.targets import find_target, qualified, split_qualified
 from ..staleness.verdicts import judge_sightings
 from .elsewhere import revision_elsewhere
 from .views import AnchorSource, AnchorView, NoteView, add_evidence, anchor_source, anchor_views, note_views
@@ -153,8 +153,7 @@ class NoteContext:
 
     def is_about(self, note: Note) -> bool:
         """Return whether the request is about the note's repository, or another in which it has an anchor."""
-        anchors = anchor_store.anchors_of(self.database, [note.id])[note.id]
-        return any(map(self.is_here, [note.repository, *anchor_store.by_repository(self.database, anchors)]))
+        return any(map(self.is_here, [note.repository, *anchor_store.anchored_in(self.database, note)]))
 
     def require_resolvable(self) -> None:
         """Refuse a wrong checkout, branch or revision now, so that a change is not stored and then reported failed."""
@@ -181,8 +180,8 @@ class NoteContext:
 
     def target(self, spelling: str) -> tuple[Revision, Target]:
         """Return what a spelling means in the caller's code, or in another repository if it starts with `NAME//`."""
-        name, mark, rest = spelling.strip().partition(AFTER_REPOSITORY)
-        if mark and (repository := repositories.with_name(self.database, name)):
+        name, rest = split_qualified(spelling)
+        if name and (repository := repositories.with_name(self.database, name)):
             revision = self.revision_in(repository.id)
             try:
                 return revision, find_target(dataclasses.replace(revision, folder=""), rest)
@@ -195,7 +194,7 @@ class NoteContext:
         except NotFound as error:
             if in_libraries := self.in_libraries(spelling):
                 raise NotFound(error.message, "A dependency has it.", [*in_libraries, *error.candidates]) from None
-            if mark:
+            if name:
                 raise NotFound(error.message, f"No repository is called {name!r}.", error.candidates) from None
             raise
 

@@ -27,8 +27,8 @@ from . import following
 from .ancestry import Tree, files_with
 from .credentials import holds_credentials
 
-AFTER_REPOSITORY = "//"
-"""What stands between a repository's name and a place in it."""
+_QUALIFIED = re.compile(r"([^:#]+?)//(.+)", re.DOTALL)
+"""A repository's name, and a place in it. After a colon or `#`, two slashes are part of the place."""
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
 # "GitHub" and "Node.js" only look like code.
@@ -89,7 +89,13 @@ def find_target(revision: Revision, spelling: str) -> Target:
 
 def qualified(repo: str, spelling: str) -> str:
     """Return how a place in a repository is spelled from another."""
-    return f"{repo}{AFTER_REPOSITORY}{spelling}"
+    return f"{repo}//{spelling}"
+
+
+def split_qualified(spelling: str) -> tuple[str, str]:
+    """Return the repository's name that starts a spelling, or else nothing, and the rest."""
+    found = _QUALIFIED.fullmatch(spelling.strip())
+    return (found[1], found[2]) if found else ("", spelling)
 
 
 def mentioned_targets(pool: Pool, revision: Revision, text: str) -> Mentioned:

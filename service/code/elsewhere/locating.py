@@ -9,7 +9,7 @@ from ....graph.queries.symbols import canonical, find_symbol
 from ....memory.repositories import repositories
 from ...context import RequestContext
 from ...requests import Where
-from ...staleness.targets import AFTER_REPOSITORY
+from ...staleness.targets import split_qualified
 from ..resolving import Revision
 from ..views import SymbolQuestion
 from .answers import SHORT_COMMIT
@@ -32,8 +32,8 @@ def locate(context: RequestContext, where: Where, spelling: str) -> Located:
 def locate_form(context: RequestContext, where: Where, spelling: str) -> Located:
     """Find a symbol in the code that a request is about, or else in its libraries. `REPO//` names any repository."""
     here = context.revision(where)
-    name, is_qualified, rest = spelling.strip().partition(AFTER_REPOSITORY)
-    other = repositories.with_name(context.database, name) if is_qualified else None
+    name, rest = split_qualified(spelling)
+    other = repositories.with_name(context.database, name) if name else None
     if other is None or other.id == here.repository.id:
         try:
             return Located(_ask(here, rest if other else spelling), [], here)
