@@ -51,7 +51,7 @@ def test_any_text_can_be_searched_for(get, call, make_repo):
 
 def test_every_link_among_the_pages_of_code_opens_and_names_its_commit(get, call, make_repo, make_caller):
     files = {"a b/#é?.py": PAY, "a b/big.txt": "x" * (limits.FILE_BYTES + 1), "empty.txt": "", "app.toml": "a = 1\n"}
-    repo = make_repo("shop", files)
+    repo = make_repo("shop", files | {"logo.png": b"\0", "charge": "A file with a function's name.\n", " c/d": "e\n"})
     call("index", repo)
     viewer = make_caller(role="viewer", repos=["shop"])
     pages, waiting = {}, ["/code?repo=shop"]
@@ -63,6 +63,7 @@ def test_every_link_among_the_pages_of_code_opens_and_names_its_commit(get, call
             waiting += [link for link in links if "&at=" not in link]
     assert not [address for address, text in pages.items() if re.search("note_add|Add a note|anchorline [a-z]", text)]
     assert "It is larger than" in pages["/code/symbol?path=a+b/big.txt&repo=shop"]
+    assert "A file with" in pages["/code/symbol?path=charge&repo=shop"]
     tabs = {tab for address in pages if "name=LIMIT" in address for tab in re.findall(r"tab=(\w+)", address)}
     assert tabs == {"references", "impact", "history"}
 

@@ -151,6 +151,8 @@ def _namesakes(request: PageRequest) -> list[Any]:
 def _spelling(request: PageRequest, namesakes: Sequence[Any]) -> str | None:
     """Return how to ask for the address's symbol, or None if it comes from another commit and this one lacks it."""
     spelling = ":".join(request.given("path", "name").values())
+    if spelling[:1].isspace() or (spelling and not request["name"] and "/" not in spelling):
+        spelling = f"./{spelling}"  # Or the path would be stripped, or read as a symbol's name.
     signature, line = request["signature"], request.number("line")
     fitting = [
         number
