@@ -32,8 +32,8 @@ def locate(home: str, start: str, meta: Mapping[str, Any]) -> Whereabouts:
             folder = project = ""
     current = _code_around(folder)
     if current in _covered_by(start):
-        # An agent can also work in a worktree from afar, by absolute paths or a command's working folder.
-        if not _has_worktrees(current):
+        # Codex has no lasting `cd`, so it works elsewhere without moving. In a worktree, any agent may.
+        if "claudecode/toolUseId" in meta and not _has_worktrees(current):
             return Whereabouts(start)
     elif current and _may_follow(start, project, current):
         return Whereabouts(current, f"This is about {current}, where you are now.")

@@ -203,7 +203,7 @@ def test_a_script_gets_codexs_own_answer_and_codex_can_review_the_note(sandbox, 
     assert sandbox.codex(shop, *run, prompt).out == "The answer.\n"
     assert note in sandbox.model.heard(prompt).partition(OUTDATED)[2]
     assert notes_in(sandbox, shop) == {"It is by 7": "fresh"}
-    assert "This is about" not in review.result
+    assert f"This is about {shop.path}." in review.result
     # No hook sees this edit before the turn ends.
     unseen = codex_calls("exec_command", {"cmd": "sed -i s/7/8/ till.py"})
     assert sandbox.codex(shop, *run, "--ephemeral", script(sandbox, unseen, "Another.")).out == "Another.\n"
