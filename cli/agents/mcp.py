@@ -13,6 +13,7 @@ from ...client.connection import WHERE_KEY
 from ...core import limits
 from ...core.errors import AnchorlineError
 from .whereabouts import locate
+from .workspace import Workspace
 
 _PARSE_ERROR = -32700
 _INTERNAL_ERROR = -32603
@@ -30,7 +31,10 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
             outgoing.write(reply.rstrip() + b"\n")
             outgoing.flush()
 
+    workspace = Workspace(client, send)
+
     def answer(message: Any, key: str) -> None:
+        workspace.wait()
         reply = _reply(client, message) if not key or key in awaited else b""
         if reply and (not key or key in awaited):
             awaited.discard(key)
@@ -46,6 +50,8 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
             except (ValueError, RecursionError):
                 if line.strip():
                     send(_error(None, _PARSE_ERROR, "The message is not valid JSON, or is too large."))
+                continue
+            if workspace.takes(message):
                 continue
             if not isinstance(message, dict):
                 threads.submit(answer, message, "")
