@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import zstandard
 from msgspec import DecodeError, json, msgpack
 
+from ..core.compression import compress, zstd
 from .extraction.facts import NONE, UNLISTED, Facts
 from .extraction.markdown import is_markdown
 from .extraction.occurrences import may_name_code
@@ -57,7 +57,6 @@ class FactsCache:
         self._database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=_LOCK_SECONDS)
         self._database.execute("PRAGMA synchronous = NORMAL")
         self._database.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_BETWEEN_CHECKPOINTS}")
-        self._decompressor = zstandard.ZstdDecompressor()
         self._names_are_indexed = False
 
     @classmethod
@@ -105,14 +104,12 @@ class FactsCache:
         if row is None:
             raise sqlite3.DatabaseError(f"the facts of blob {key.blob} are missing")
         try:
-            # A stream does not trust the size that a damaged header gives.
-            return _DECODER.decode(self._decompressor.decompressobj().decompress(row[0]))
-        except (zstandard.ZstdError, DecodeError, TypeError) as error:
+            return _DECODER.decode(zstd.decompress(row[0]))
+        except (zstd.ZstdError, DecodeError, TypeError) as error:
             raise sqlite3.DatabaseError(f"the facts of blob {key.blob} are damaged") from error
 
     def put(self, items: Iterable[tuple[FactsKey, Facts]]) -> None:
         """Store facts. Everything is encoded first, so that the write lock is held briefly."""
-        compress = zstandard.ZstdCompressor(1, write_checksum=True).compress
         rows = [(key, compress(msgpack.encode(facts)), _names_as_json(facts)) for key, facts in items]
         with self._database:
             for key, data, names in rows:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import zstandard
 
+from ...core.compression import compress, zstd
 from ...core.limits import MIB
 
 T = TypeVar("T")
@@ -33,23 +33,20 @@ class DamagedGraph(Exception):
 def pack(value: Any) -> bytes:
     """Encode a value for a file that a seal covers."""
     content = msgspec.msgpack.encode(value)
-    return _PLAIN + content if len(content) < _WORTH_COMPRESSING else _COMPRESSED + zstandard.compress(content, 1)
+    return _PLAIN + content if len(content) < _WORTH_COMPRESSING else _COMPRESSED + compress(content)
 
 
 def pack_checked(value: Any) -> bytes:
     """Encode a value with a checksum of its own, for a file that no seal covers."""
-    return _COMPRESSED + zstandard.ZstdCompressor(1, write_checksum=True).compress(msgspec.msgpack.encode(value))
+    return _COMPRESSED + compress(msgspec.msgpack.encode(value))
 
 
 def unpack(stored: bytes, shape: type[T]) -> T:
     """Decode the result of `pack` or `pack_checked`, or raise `DamagedGraph`."""
     content = memoryview(stored)[1:]
     try:
-        return msgspec.msgpack.decode(
-            content if stored[:1] == _PLAIN else zstandard.ZstdDecompressor().decompressobj().decompress(content),
-            type=shape,
-        )
-    except (zstandard.ZstdError, ValueError, msgspec.MsgspecError) as error:
+        return msgspec.msgpack.decode(content if stored[:1] == _PLAIN else zstd.decompress(content), type=shape)
+    except (zstd.ZstdError, ValueError, msgspec.MsgspecError) as error:
         raise DamagedGraph(str(error)) from error
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import zstandard
 from msgspec import DecodeError, json, msgpack
 
+from ...core.compression import compress, zstd
 from ...indexer.cache import delete_database, is_damage
 
 T = TypeVar("T")
@@ -38,10 +38,10 @@ class Table(Generic[T]):
         """Return the value of each of `keys` that has one."""
         found: dict[str, T] = {}
         query = "SELECT key, value FROM entries WHERE kind = ? AND key IN (SELECT value FROM json_each(?))"
-        decoder, decompressor = msgpack.Decoder(self.type), zstandard.ZstdDecompressor()
+        decoder = msgpack.Decoder(self.type)
         with self._connected() as database:
             for key, value in database.execute(query, (self.kind, json.encode(list(keys)).decode())):
-                found[key] = decoder.decode(decompressor.decompressobj().decompress(value))
+                found[key] = decoder.decode(zstd.decompress(value))
         return found
 
     def missing(self, keys: Iterable[str]) -> list[str]:
@@ -50,7 +50,6 @@ class Table(Generic[T]):
         return [key for key in keys if key not in known]
 
     def put(self, values: Mapping[str, T]) -> None:
-        compress = zstandard.ZstdCompressor(1, write_checksum=True).compress
         if rows := [(self.kind, key, compress(msgpack.encode(value))) for key, value in values.items()]:
             with self._connected() as database, database:
                 database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", rows)
@@ -73,7 +72,7 @@ class Table(Generic[T]):
         with connected(self.file) as database:
             try:
                 yield database
-            except (sqlite3.DatabaseError, zstandard.ZstdError, DecodeError, TypeError) as error:
+            except (sqlite3.DatabaseError, zstd.ZstdError, DecodeError, TypeError) as error:
                 _discard_if_damaged(self.file, error)
 
 

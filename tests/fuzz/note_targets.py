@@ -7,11 +7,11 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
-import zstandard
 from anchorline.cli.transcripts.sending import send
 from anchorline.cli.transcripts.sources import transcripts_in
 from anchorline.cli.transfer.files import markdown_pages
 from anchorline.cli.transfer.mirror import MANIFEST, MemoryFolder
+from anchorline.core.compression import compress
 from anchorline.core.errors import AnchorlineError
 from anchorline.core.skipped import SkipLog
 from anchorline.memory.notes.document_text import chunks_of, text_of
@@ -136,7 +136,7 @@ def transcripts(run):
         if agent == "hermes":
             _write_hermes(file, records)
         elif dice.random() < 0.1:
-            (file := file.with_suffix(".zst")).write_bytes(zstandard.compress(as_lines(records)))
+            (file := file.with_suffix(".zst")).write_bytes(compress(as_lines(records)))
         else:
             file.write_bytes(as_lines(records))
         if is_damaged := dice.random() < 0.2:

@@ -19,6 +19,7 @@ VERSIONS = (version.indexer_version, version.precise_version, version.search_ver
 # What the covered code imports, although it cannot change a result.
 NEUTRAL = {
     "core/caching.py": "It returns what it was given.",
+    "core/compression.py": "What it compresses comes back the same.",
     "core/errors.py": "It holds no logic.",
     "core/limits.py": "The limits that matter are covered by value.",
     "core/progress.py": "It only reports.",
@@ -31,7 +32,7 @@ NEUTRAL = {
     "search/models.py": "Vectors are kept under the name of their model.",
 }
 NEUTRAL_LIMITS = {"KIB", "MIB", "SHOWN_LINE_CHARS"}
-NEUTRAL_LIBRARIES = {"msgspec", "zstandard"}
+NEUTRAL_LIBRARIES = {"msgspec"}
 
 
 def imports_of(path):

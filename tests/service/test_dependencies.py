@@ -18,6 +18,8 @@ from uv import find_uv_bin
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 DECLARED = {canonicalize_name(Requirement(line).name) for line in PROJECT["project"]["dependencies"]}
+# One is Python's own from 3.14 on, and the other is installed only before that.
+BY_PYTHON = {"compression", "backports", "backports-zstd"}
 # uvicorn loads it.
 NOT_IMPORTED = {"httptools"}
 PYTHONS = list(SpecifierSet(PROJECT["project"]["requires-python"]).filter(f"3.{minor}" for minor in range(30)))
@@ -43,7 +45,7 @@ def modules_of(distribution):
 
 
 def test_imports_and_declared_dependencies_agree():
-    imported, provided = imported_modules(), {name: modules_of(name) for name in DECLARED}
+    imported, provided = imported_modules() - BY_PYTHON, {name: modules_of(name) for name in DECLARED - BY_PYTHON}
     assert imported.difference(*provided.values()) == set(), "Declare these in pyproject.toml."
     assert {name for name, modules in provided.items() if not modules & imported} == NOT_IMPORTED
 
