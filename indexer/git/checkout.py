@@ -9,6 +9,7 @@ import fcntl
 import os
 import re
 import termios
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,6 +21,7 @@ from . import inotify
 from .command import borrowing_from, config_environment, run_git
 from .object_files import is_partial_clone
 from .objects import MEMORY_BRANCH, CheckoutObjects, GitObjects, TreeEntry
+from .promisors import Promisors
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _PLAIN_REF = re.compile(r"refs/(?:heads|remotes)(?:/\w[\w.+-]*)+")
@@ -191,18 +193,36 @@ def inspect_tree(
     environment = config_environment(config)
     if index_file:
         environment["GIT_INDEX_FILE"] = index_file
-    borrowed: set[str] = set()
-    while True:
-        try:
-            return os.fsdecode(run_git(checkout.root, arguments, stdin=stdin, environment=environment)).split("\0")[:-1]
-        except GitError as error:
-            if not mirror or not (lacking := set(COMMIT_ID.findall(error.message)) - borrowed):
-                raise
-            if not is_partial_clone(checkout.common_folder):
-                raise
-            mirror.prefetch(lacking)
-            borrowed |= lacking
-            environment |= borrowing_from(mirror.folder)
+
+    def rows(*command: str) -> list[str]:
+        return os.fsdecode(run_git(checkout.root, command, stdin=stdin, environment=environment)).split("\0")[:-1]
+
+    if not (mirror and is_partial_clone(checkout.common_folder)):
+        return rows(*arguments)
+    # Some versions of git pass over a `.gitignore` that they lack, and list its files as untracked.
+    with suppress(GitError):
+        found = rows(*arguments)
+        if not (_is_sparse(checkout) and any(row.startswith("? ") for row in found)):
+            return found
+    environment |= borrowing_from(mirror.folder)
+    if mirror.is_partial:
+        _prefetch_for_inspection(checkout, mirror, rows)
+    return rows(*arguments)
+
+
+def _prefetch_for_inspection(checkout: Checkout, mirror: GitObjects, rows: Callable[..., list[str]]) -> None:
+    """Get the head's trees, and the rules that a sparse checkout leaves out of folders that it has all the same."""
+    if head := checkout.head().commit:
+        mirror.prefetch([head])
+        Promisors(mirror.folder).fetch_trees([head])
+    if _is_sparse(checkout):
+        listing = rows("ls-files", "-t", "--stage", "-z", "--", ":(glob)**/.gitignore", ":(glob)**/.gitattributes")
+        left_out = (row.partition("\t") for row in listing if row.startswith("S "))
+        mirror.prefetch(about.split()[2] for about, _, path in left_out if (checkout.root / path).parent.is_dir())
+
+
+def _is_sparse(checkout: Checkout) -> bool:
+    return os.path.exists(f"{checkout.git_folder}/info/sparse-checkout")
 
 
 class TreeWatcher:
