@@ -4,6 +4,8 @@ import re
 
 import httpx
 import pytest
+from anchorline.core.errors import LimitExceeded
+from anchorline.service.code import branches
 from harness import until
 from playwright.sync_api import expect
 
@@ -221,6 +223,19 @@ def test_the_inbox_names_its_commit_and_catches_up_with_a_checkout(page, site, m
     assert "Nothing to review" not in page.content()
     expect(page.locator(".anchor")).to_contain_text("the code now says 8")
     expect(page.locator(".basis")).to_have_text(f"local as of {repo.head[:8]} on main")
+
+
+def test_an_inbox_that_cannot_catch_up_says_why(get, call, make_repo, monkeypatch):
+    def refuse(resolved, progress):
+        raise LimitExceeded("The commit is too large.")
+
+    repo = make_repo("mail", files("stamp"))
+    call("index", repo)
+    indexed, newest = repo.head, repo.commit(files("weigh"))
+    monkeypatch.setattr(branches, "catch_up", refuse)
+    until(lambda: "too large" in get("/?tab=flagged")[1])
+    text = re.sub(r"<.*?>", "", get("/?tab=flagged")[1])
+    assert f"as of {indexed[:8]} on main, and is behind {newest[:8]}" in text and "Nothing to review" not in text
 
 
 @pytest.mark.parametrize("role", ["viewer", "member"])

@@ -1,10 +1,13 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
+from anchorline.api.dashboard.app import answer
 from anchorline.core.errors import Conflict, Forbidden, NotFound
 from anchorline.worker.maintenance import clean_up
 from harness import until
+from starlette.requests import Request
 
 OWN = "user/owner/transcripts"
 CORRECTIONS = ("No, always use pnpm for installing packages.", "I told you, always use pnpm to install the packages.")
@@ -122,6 +125,24 @@ def test_an_accepted_revision_that_the_code_contradicts_stays_flagged(call, make
     (revise,) = dreamt(call, repo=repo)
     assert "the note says 19" in call("proposal_accept", id=revise["id"])["notices"][0]
     assert call("note_show", repo, id=note)["concern"] == "contradicted"
+
+
+def test_a_revision_is_shown_as_a_diff_and_can_be_undone(call, service, make_repo, add_model):
+    repo = make_repo(files={"tax.py": "def rate():\n    return 19\n"})
+    note = call("note_add", repo, text="The rate is 19.", on=["rate"])["id"]
+    repo.commit({"tax.py": "def rate():\n    return 21\n"})
+    add_model('{"text": "The rate is 21."}')
+    (revise,) = dreamt(call, repo=repo)
+    request = Request({"type": "http", "path": "/", "query_string": b"tab=proposals", "headers": []})
+    for _ in range(2):
+        removed = re.findall(r'"line removed".*', answer(service, request).body.decode())
+        assert [re.sub(r"<.*?>", "", line).partition("−")[2].strip() for line in removed] == [
+            "The rate is 19.",
+            "return 19",
+        ]
+        call("proposal_accept", id=revise["id"])
+        assert call("note_show", repo, id=note)["state"] == "fresh"
+        assert call("note_undo", repo, id=note)["concern"] == "contradicted"
 
 
 def test_a_model_s_lesson_needs_evidence_that_exists(call, add_model):
