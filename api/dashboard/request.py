@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 import msgspec
 
 from ...core.errors import InvalidInput
-from ...memory.access.caller import Role
 from ...memory.notes import notes
 from ...memory.notes.namespaces import is_unused
 from ...memory.transcripts import private_namespace
@@ -82,10 +81,6 @@ class PageRequest:
         if not namespace:
             return True
         return namespace in self.caller.writes and not notes.write_refusal(self._context.database, namespace)
-
-    def may(self, role: str) -> bool:
-        """Return whether the caller has `role`. This only hides controls; the operations enforce rights."""
-        return self.caller.is_at_least(Role(role))
 
     def can_remove(self, namespace: str) -> bool:
         """Return whether the caller may remove a namespace, and nothing in it stands in the way."""
