@@ -140,11 +140,12 @@ def _read(result: Any, query: Query) -> Reply:
 def _as_json(value: Any) -> Any:
     """Convert what JSON has no plain form for. msgspec itself writes times in ISO 8601, and blobs in Base64."""
     match value:
-        case {"_label": label, "_id": _}:
+        # Kùzu's fork writes these keys in capitals.
+        case {"_label": label, "_id": _} | {"_LABEL": label, "_ID": _}:
             # A pattern that allows several labels gives a null for each property that only the others have.
             shown = (name for name in value if not name.startswith("_") and name not in INTERNAL_PROPERTIES)
             return {"label": label} | {name: _as_json(value[name]) for name in shown if value[name] is not None}
-        case {"_nodes": nodes, "_rels": relationships}:
+        case {"_nodes": nodes, "_rels": relationships} | {"_NODES": nodes, "_RELS": relationships}:
             return {"nodes": _as_json(nodes), "relationships": _as_json(relationships)}
         case dict():
             return {str(key): _as_json(item) for key, item in value.items()}
