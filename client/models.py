@@ -1655,6 +1655,8 @@ class Turn(TypedDict):
     """A user typed all of it, even what looks like a program's."""
     former_id: NotRequired[str]
     """The turn is skipped if one with this id came before."""
+    former_text: NotRequired[str]
+    """Corrects the user's turn that has this text and time."""
     late: NotRequired[bool]
     """It was missed before, and is put in its place by its time."""
 

@@ -57,6 +57,9 @@ class Turn(Struct, forbid_unknown_fields=True):
     former_id: Annotated[
         str, Meta(description="The turn is skipped if one with this id came before.", max_length=limits.KEY_CHARS)
     ] = ""
+    former_text: Annotated[
+        str, Meta(description="Corrects the user's turn that has this text and time.", max_length=limits.NOTE_CHARS)
+    ] = ""
     late: Annotated[bool, Meta(description="It was missed before, and is put in its place by its time.")] = False
 
 
@@ -89,10 +92,12 @@ def append(database: Database, namespace: str, agent: str, turns: Iterable[Turn]
     with database.write():
         notes.require_changeable(database, namespace)
         for whole in turns:
+            conversation = Conversation(f"{agent}:{whole.conversation}", namespace)
+            if whole.former_text and _mark_if_new(database, namespace, f"corrected {agent} {whole.id}"):
+                _correct(database, conversation, whole, agent)
             was_stored = whole.former_id and _is_marked(database, namespace, f"{agent} {whole.former_id}")
             if not _mark_if_new(database, namespace, f"{agent} {whole.id}") or was_stored:
                 continue
-            conversation = Conversation(f"{agent}:{whole.conversation}", namespace)
             # A conversation that was erased must not come back in part.
             if whole.late and not turn_ids(database, conversation):
                 continue
@@ -269,6 +274,32 @@ def _save(database: Database, conversation: Conversation, turn: Turn, actor: Act
         is_excerpt=True,
     )
     return writing.save(database, draft, actor).note
+
+
+def _correct(database: Database, conversation: Conversation, whole: Turn, agent: str) -> None:
+    """Give a turn that was stored wrongly as the user's a new version, or retire it if the record holds no turn.
+
+    One that someone has edited, redacted or erased is not found, and so stays as it is.
+    """
+    query = (
+        f"SELECT id FROM notes WHERE session = ? AND {notes.IN_NAMESPACE} AND {_turns(database)}"
+        " AND abs(created_at - ?) < 1e-5 AND text = ? AND version = 1"
+    )
+    stored = _text(database, replace(whole, text=whole.former_text))
+    found = notes.from_query(database, query, conversation.name, conversation.namespace, _time(whole.at), stored)
+    if not (note := next((note for note in found if role_of(note) == "user"), None)):
+        return
+    turn, actor = _attributed(whole)[0], Actor(agent, agent)
+    if not turn.text:
+        notes.retire(database, note.id, actor, "a program wrote it, not the user")
+    elif text := _text(database, turn):
+        tags = (TAG, turn.role, *note.tags[2:])
+        writing.edit(database, note.id, actor, text=text, tags=tags, remark="read again", is_excerpt=True)
+        if turn.role != "user":
+            notes.update(database, note.id, {"author": agent})
+    # A subagent's conversation has no requests of the user's, and so no summary.
+    for summary in summaries(database, conversation) if turn.role == "parent" else ():
+        notes.retire(database, summary, actor, "it quotes another agent as the user")
 
 
 def _put_in_place(database: Database, conversation: Conversation, late: set[int], actor: Actor) -> None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from ...client.prompts import is_marked_as_program, is_marked_as_typed, own_words
 from .turns import BOOKKEEPING, CONTEXT, SUMMARIES, Record, Turns, fields_of, parts_of, text_of
 
 _REFUSAL = "The user doesn't want to proceed with this tool use."
 _REASON = "the user said:\n"
 _ADVICE_TO_AGENT = "\n\nNote: The user's next message"
+_PASTE_MARK = re.compile(r'^</?pasted_content id="\w+">$\n?', re.MULTILINE)
 
 
 def read_claude(record: Record, turns: Turns) -> None:
@@ -44,8 +47,8 @@ def read_claude(record: Record, turns: Turns) -> None:
 
 
 def _read_prompt(name: str, content: object, marks: Record, turns: Turns) -> None:
-    texts, is_queued = turns.texts_of(content), marks.get("type") == "queued_command"
-    text = "\n".join(texts).strip()
+    texts = [_PASTE_MARK.sub("", text) for text in turns.texts_of(content)]
+    text, is_queued = "\n".join(texts).strip(), marks.get("type") == "queued_command"
     # A command for the model starts with its message, and one for the program itself with its name.
     if text.startswith("<command-name>") and len((own_words(text) or "").split()) == 1:
         turns.skip("commands with no arguments, such as /clear")
@@ -61,12 +64,10 @@ def _read_prompt(name: str, content: object, marks: Record, turns: Turns) -> Non
 def _read_result(name: str, part: Record, record: Record, turns: Turns) -> None:
     """Add a tool's result, and the user's words in it: answers to the agent's questions, or why they refused it."""
     output, failed = text_of(part.get("content")), bool(part.get("is_error"))
-    answers = fields_of(fields_of(record.get("toolUseResult")).get("answers"))
-    said = [answer for answer in answers.values() if isinstance(answer, str)]
+    result = fields_of(record.get("toolUseResult"))
+    answers = fields_of(result.get("answers")).values()
+    remarks = [fields_of(annotation).get("notes") for annotation in fields_of(result.get("annotations")).values()]
+    said = [text for text in (*answers, *remarks) if isinstance(text, str)] if answers else []
     if failed and output.startswith(_REFUSAL) and _REASON in output:
         said = [output.partition(_REASON)[2].partition(_ADVICE_TO_AGENT)[0]]
-    if not said:
-        turns.add_result(name, part.get("tool_use_id"), part.get("content"), failed)
-        return
-    turns.add_result(f"{name} result", part.get("tool_use_id"), output, failed, former_id=name)
-    turns.add_prompt(f"{name} answer", said, is_typed=True, is_midway=True, former_id=name)
+    turns.add_result(name, part.get("tool_use_id"), part.get("content"), failed, said=said)

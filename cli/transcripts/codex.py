@@ -25,6 +25,10 @@ from .turns import (
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 _IMAGE_LABEL = re.compile(r"<image(?: name=\[Image #\d+\].*)?>|</image>")
+_INIT_START = "Generate a file named AGENTS.md that serves as a contributor guide for this repository.\n"
+_INIT_END = "Agent-Specific Instructions."
+_GOAL = re.compile(r'<codex_internal_context source="user_goal">\nUser set the goal: (".*")\n')
+_SHELL_COMMAND = re.compile(r"<user_shell_command>\n<command>\n(.*?)\n</command>", re.DOTALL)
 _SCRIPT_STEP = "exec-"
 _SCRIPT_STATUS = re.compile(r"\AScript (\w+).*\nWall time.*\nOutput:\s*")
 _SCRIPT_TOOL = re.compile(r"\btools\.(\w+)\s*\(")
@@ -54,8 +58,9 @@ class CodexReader:
     def __call__(self, record: Record, turns: Turns) -> None:
         item = fields_of(record.get("payload"))
         kind, call = item.get("type") if record.get("type") == "response_item" else None, str(item.get("call_id"))
+        place = f"{turns.conversation} {record.get('timestamp') or turns.offset}"
         if kind == "message":
-            _read_message(item, f"{turns.conversation} {record.get('timestamp') or turns.offset}", turns)
+            _read_message(item, place, turns)
             if item.get("role") == "user":
                 self._scripts = {call: script for call, script in self._scripts.items() if turns.awaits(call)}
                 self._add_late_steps(turns)
@@ -69,14 +74,20 @@ class CodexReader:
         elif kind in _RESULTS:
             output = item.get("output")
             outcome = _script_outcome(output) if _SCRIPT_STATUS.match(text_of(output)) else outcome_of(output)
-            turns.add_result(f"{turns.conversation} {call}", call, *outcome)
+            turns.add_result(f"{turns.conversation} {call}", call, *outcome, said=_answers(output))
         elif record.get("type") == "event_msg" and (step := _step_of(item)):
             self._steps.append(step)
             self._add_late_steps(turns)
+        elif record.get("type") == "event_msg" and (request := _review_request(item)):
+            turns.add_prompt(f"{place} review", [request], is_typed=True, is_midway=True)
         elif kind == "reasoning":
             turns.skip(THINKING)
         elif record.get("type") == "compacted":
             turns.skip(SUMMARIES)
+            # The model wrote the summary as its last message.
+            last = turns.ready[-1] if turns.ready else {}
+            if last.get("role") == "assistant" and text_of(item.get("message")).strip().endswith(f"\n{last['text']}"):
+                turns.ready.pop()
         else:
             turns.skip(BOOKKEEPING, item.get("type") or record.get("type"))
 
@@ -131,6 +142,10 @@ def _read_message(item: Record, place: str, turns: Turns) -> None:
     parts = parts_of(content)
     kinds = fields_of(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
     kinds = list(map(str, kinds)) if isinstance(kinds, list) and len(kinds) == len(parts) else ["unknown"] * len(parts)
+    if command := _command_of(text_of(content).strip(), is_typed="user.text" in kinds):
+        turns.add_prompt(f"{name} command", [command], is_typed=True, is_midway=True, former_id=name)
+        turns.add_message(f"{name} added", "system", turns.texts_of(content), former_id=name)
+        return
     has_image = any("image_url" in part for part in parts)
     own, added = [], []
     for part, kind in zip(parts, kinds, strict=True):
@@ -138,6 +153,33 @@ def _read_message(item: Record, place: str, turns: Turns) -> None:
             (own if kind.startswith(("user.", "unknown")) else added).append(part)
     turns.add_message(f"{name} added" if own else name, "system", turns.texts_of(added), former_id=name)
     turns.add_prompt(name, turns.texts_of(own if parts else content), is_typed="user.text" in kinds)
+
+
+def _command_of(text: str, is_typed: bool) -> str:
+    """Return the command that Codex has written this message for, or an empty string."""
+    if text.startswith(_INIT_START) and text.endswith(_INIT_END):
+        return "/init"
+    if is_typed:
+        return ""
+    if goal := _GOAL.match(text):
+        return f"/goal {_unquoted(goal[1])}"
+    return f"!{shell[1]}" if (shell := _SHELL_COMMAND.match(text)) else ""
+
+
+def _review_request(event: Record) -> str:
+    """Return the command with which the user started a review, if the event records one."""
+    item = fields_of(event.get("item")) or event
+    if item.get("type") not in ("EnteredReviewMode", "entered_review_mode"):
+        return ""
+    return f"/review {text_of(fields_of(item.get('target')).get('instructions'))}".strip()
+
+
+def _answers(output: object) -> list[str]:
+    """Return the user's answers if this is the output of `request_user_input`."""
+    fields = fields_of(parse_embedded_json(output))
+    questions = fields_of(fields.get("answers")).values() if len(fields) == 1 else ()
+    lists = [answers for question in questions if isinstance(answers := fields_of(question).get("answers"), list)]
+    return [text_of(answer).removeprefix("user_note: ") for answers in lists for answer in answers]
 
 
 def _step_of(event: Record) -> _Step | None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
 from .turns import (
     BOOKKEEPING,
+    CONTEXT,
     SUMMARIES,
     Record,
     Turns,
@@ -24,6 +26,14 @@ _SUMMARY_STARTS = ("[CONTEXT COMPACTION", "[PRIOR CONTEXT — for reference only
 _STRIPPED_IMAGE = "[Attached image — stripped after compression]"
 _SCREENSHOT = "[screenshot]"
 _STEERING_START, _STEERING_END = "\n\n[OUT-OF-BAND USER MESSAGE", "\n[/OUT-OF-BAND USER MESSAGE]"
+_NEW_MESSAGE = "\n\n[New message]\n"
+_LEADING_NOTES = re.compile(
+    r"\A(?:\[(?:Replying to(?: your previous message)?: \".*?\"|The user sent an image.*?image_url: [^\]]*"
+    r"|The user sent an? (?:(?:text )?document|(?:audio file|video) attachment|voice message): .*?)\](?:\n\n|\Z))+",
+    re.DOTALL,
+)
+_ATTACHED_CONTEXT = re.compile(r"(?:\A|\n\n)--- (?:Context Warnings|Attached Context) ---\n")
+_NO_ANSWER = ("The user did not provide a response", "[user did not respond", "[oneshot mode:", "[clarify prompt")
 # A compaction stamps its rows a microsecond apart.
 _COMPACTION_SECONDS = 0.01
 
@@ -40,7 +50,7 @@ def read_hermes(row: Record, turns: Turns) -> None:
     elif row["is_copy"]:
         turns.skip("copies of earlier turns")
     elif role == "user" and not row.get("observed"):
-        turns.add_prompt(name, _texts(content, turns), former_id=former_id)
+        turns.add_prompt(name, [_typed(text, turns) for text in _texts(content, turns)], former_id=former_id)
     elif role in ("user", "assistant"):
         # What was observed was said by others in a group.
         turns.add_message(name, "system" if role == "user" else role, _texts(content, turns), former_id)
@@ -51,9 +61,8 @@ def read_hermes(row: Record, turns: Turns) -> None:
         output, steering = text_of(content), ""
         if output.endswith(_STEERING_END):
             output, _, steering = output.removesuffix(_STEERING_END).rpartition(_STEERING_START)
-        turns.add_result(name, row.get("tool_call_id"), *outcome_of(output), former_id=former_id)
-        said = [steering.partition("\n")[2]]
-        turns.add_prompt(f"{name} steering", said, is_typed=True, is_midway=True, former_id=former_id)
+        said = [_answer(output), steering.partition("\n")[2]]
+        turns.add_result(name, row.get("tool_call_id"), *outcome_of(output), former_id=former_id, said=said)
     else:
         turns.skip(BOOKKEEPING, role)
 
@@ -123,6 +132,23 @@ def _texts(content: object, turns: Turns) -> list[str]:
     """Return a message's texts, without what Hermes puts in the place of an image."""
     texts = ("\n".join(line for line in text.split("\n") if line != _SCREENSHOT) for text in turns.texts_of(content))
     return [text for text in texts if text != _STRIPPED_IMAGE]
+
+
+def _typed(text: str, turns: Turns) -> str:
+    """Return a prompt without a group's earlier messages, notes on attachments, and the files that `@` brought in."""
+    _, is_in_group, own = text.partition(_NEW_MESSAGE)
+    typed = _LEADING_NOTES.sub("", own if is_in_group and text.startswith("[") else text)
+    typed = _ATTACHED_CONTEXT.split(typed, maxsplit=1)[0]
+    if typed != text:
+        turns.skip(CONTEXT)
+    return typed
+
+
+def _answer(output: str) -> str:
+    """Return the user's answer if this is the output of the tool `clarify`, and else an empty string."""
+    fields = fields_of(parse_embedded_json(output))
+    answer = text_of(fields.get("user_response")) if "choices_offered" in fields else ""
+    return "" if answer.startswith(_NO_ANSWER) else answer
 
 
 def _calls(row: Record) -> list[Record]:

@@ -13,6 +13,7 @@ from ...core.skipped import SkipLog
 from .claude import read_claude
 from .codex import CodexReader
 from .hermes import read_hermes
+from .misread import mark_misread
 from .pi import read_pi
 from .sources import HermesSession, LineFile, files_in, transcripts_in, usual_files
 from .turns import Record, Turns, as_name
@@ -20,6 +21,7 @@ from .turns import Record, Turns, as_name
 # Other writers wait for one batch at most.
 _TURNS_IN_BATCH = 200
 _CHARS_IN_BATCH = 1_000_000
+_LONG_FIELDS = ("text", "output", "former_text")
 
 
 def send_transcript(client: Client, agent: str, path: str, conversation: str = "", finished: bool = False) -> None:
@@ -69,6 +71,9 @@ def send(
 
     for entry in transcript.records(end):
         record, turns.offset, end = entry
+        if end == turns.offset:
+            skipped.add("unfinished last lines, which the next run reads again", str(transcript.path))
+            break
         if record is None:
             counts["unreadable"] += 1
             skipped.add("lines with no JSON object", f"{transcript.path} at byte {turns.offset}")
@@ -76,7 +81,9 @@ def send(
         before = len(turns.ready)
         turns.at = str(record.get("timestamp") or turns.at)
         read(record, turns)
-        chars += sum(len(turn["text"]) + len(turn.get("output", "")) for turn in turns.ready[before:])
+        if turns.offset < turns.read_before:
+            mark_misread(transcript.agent, record, turns.ready[before:], turns)
+        chars += sum(len(turn.get(field, "")) for turn in turns.ready[before:] for field in _LONG_FIELDS)
         if len(turns.ready) >= _TURNS_IN_BATCH or chars >= _CHARS_IN_BATCH:
             flush(last=False)
             chars = 0
@@ -89,7 +96,7 @@ def send(
 def _resumed(transcript: LineFile | HermesSession, cursor: str) -> tuple[int, int]:
     """Return where to go on reading, and how far an earlier release has read.
 
-    Its cursors lack that last number. It missed some of the user's words, so its part is read once more.
+    Its cursors lack that last number. It missed or misread some of the user's words, so its part is read once more.
     """
     written, fingerprint, read_before, *_ = [*cursor.split(), "", "", ""]
     if not (written.isdecimal() and transcript.cursor(int(written)) == f"{written} {fingerprint}"):

@@ -11,7 +11,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from ...core import limits
 from ...core.errors import InvalidInput
@@ -88,7 +88,7 @@ class LineFile:
             return f"{offset} {_digest(file.read(min(offset, _FINGERPRINT_BYTES)))}"
 
     def records(self, offset: int) -> Generator[SourceRecord]:
-        """Yield the records from `offset` on. A last line that is half written is left for the next time."""
+        """Yield the records from `offset` on. A half-written last line ends where it starts, so it is read again."""
         with self._open(offset) as file:
             while line := file.readline(limits.TRANSCRIPT_LINE_BYTES):
                 start, offset = offset, offset + len(line)
@@ -100,21 +100,24 @@ class LineFile:
                     yield SourceRecord(record, start, offset)
                 elif b"}\r{" in line:
                     raise InvalidInput(f"{self.path} ends its lines with CR alone.", "Save it with LF.")
+                elif not line.isspace():
+                    yield SourceRecord(None, start, start)
+                    return
 
     @contextmanager
-    def _open(self, offset: int) -> Iterator[BinaryIO]:
+    def _open(self, offset: int) -> Iterator[io.BufferedIOBase]:
         with self.path.open("rb") as file:
             if self.path.suffix != ".zst":
                 file.seek(offset)
                 yield file
                 return
-            import zstandard
+            from ...core.compression import zstd
 
             try:
-                reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-                reader.seek(offset)
-                yield io.BufferedReader(reader)
-            except zstandard.ZstdError as error:
+                with zstd.ZstdFile(file) as reader:
+                    reader.seek(offset)
+                    yield reader
+            except (zstd.ZstdError, EOFError) as error:
                 raise InvalidInput(f"{self.path} cannot be decompressed: {error}.") from None
 
 

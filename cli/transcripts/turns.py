@@ -17,12 +17,13 @@ Record = dict[str, Any]
 THINKING = "passages of thinking"
 CONTEXT = "context that the agent or a hook added"
 SUMMARIES = "summaries of earlier turns"
+ATTACHMENTS = "images and attachments"
 BOOKKEEPING = "bookkeeping records"
 
 _OWN_TOOLS = "calls of Anchorline's own tools"
 _PART_REASONS = {
     **dict.fromkeys(("thinking", "redacted_thinking"), THINKING),
-    **dict.fromkeys(("image", "input_image", "image_url", "input_audio", "document"), "images and attachments"),
+    **dict.fromkeys(("image", "input_image", "image_url", "input_audio", "document"), ATTACHMENTS),
 }
 _TOOL_PARTS = ("tool_use", "tool_result", "toolCall")
 _EXIT_STATUS = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)", re.MULTILINE)
@@ -93,7 +94,7 @@ class Turns:
         if self.prompter == "user" and not is_midway and (text if is_typed else typed_part(text)):
             self.drop_calls()
         if text:
-            self._add(name, self.prompter, _cut(text, limits.NOTE_CHARS), verbatim=is_typed, former_id=former_id)
+            self._add(name, self.prompter, cut(text, limits.NOTE_CHARS), verbatim=is_typed, former_id=former_id)
 
     def add_message(self, name: str, role: str, texts: Sequence[str], former_id: str = "") -> None:
         """Add a message from the agent, or from a program that writes where the user does."""
@@ -102,7 +103,7 @@ class Turns:
         if text != whole:
             self.skip(CONTEXT)
         if text:
-            self._add(name, role, _cut(text, limits.NOTE_CHARS), former_id=former_id)
+            self._add(name, role, cut(text, limits.NOTE_CHARS), former_id=former_id)
 
     def add_call(self, call: object, tool: object, value: object) -> None:
         self._calls[str(call)] = (self.offset, f"{tool}: {main_input(value)}")
@@ -119,29 +120,43 @@ class Turns:
             self.skip("tool calls with no result")
         self._calls.clear()
 
-    def add_result(self, name: str, call: object, output: object, failed: bool, former_id: str = "") -> None:
+    def add_result(
+        self, name: str, call: object, output: object, failed: bool, former_id: str = "", said: Sequence[str] = ()
+    ) -> None:
+        """Add a tool's result, and then what the user `said` in it, such as an answer to the agent's question."""
+        if said and not former_id:
+            name, former_id = f"{name} result", name
         if text := self.take_call(call):
             self.add_tool(name, text, output, failed, former_id)
         else:
             self.skip("tool results with no call")
+        self.add_prompt(f"{name} answer", said, is_typed=True, is_midway=True, former_id=former_id)
 
     def add_tool(self, name: str, call: str, output: object, failed: bool, former_id: str = "") -> None:
         """Add a tool call with its result, unless the tool is Anchorline's own, whose answers are stored already."""
         if "anchorline" in call.partition(":")[0]:
             self.skip(_OWN_TOOLS)
         else:
-            output = _cut(without_context("\n".join(self.texts_of(output))), _TOOL_CHARS)
-            self._add(name, "tool", _cut(call, _TOOL_CHARS), output=output, failed=failed, former_id=former_id)
+            output = cut(without_context("\n".join(self.texts_of(output))), _TOOL_CHARS)
+            self._add(name, "tool", cut(call, _TOOL_CHARS), output=output, failed=failed, former_id=former_id)
+
+    def withdraw(self, former_text: str) -> None:
+        """Take back what an earlier release stored for this record, which holds no turn."""
+        self._add(f"{self.conversation} {self.offset} withdrawn", "system", "", "", former_text=former_text)
 
     def _add(self, name: str, role: str, text: str, former_id: str, **rest: object) -> None:
+        is_late = self.offset < self.read_before
+        # The earlier release stored these, and each batch of late turns renumbers the rest of the conversation.
+        if is_late and role in ("assistant", "tool"):
+            return
         names = {"id": name, "former_id": former_id, "conversation": self.conversation.strip() or "unnamed"}
         names |= {"at": self.at, "folder": self.folder}
         turn = {field: as_name(value) for field, value in names.items()}
-        self.ready.append(turn | {"role": role, "text": text, "late": self.offset < self.read_before} | rest)
+        self.ready.append(turn | {"role": role, "text": text, "late": is_late} | rest)
 
 
 def as_name(text: str) -> str:
-    return _cut(text, limits.NAME_CHARS)
+    return cut(text, limits.NAME_CHARS)
 
 
 def text_of(content: object) -> str:
@@ -176,7 +191,7 @@ def main_input(value: object) -> str:
     return ", ".join(_PATCHED.findall(text)) or text
 
 
-def _cut(text: str, longest: int) -> str:
+def cut(text: str, longest: int) -> str:
     """Cut `text` to `longest`, between words if possible, so that no half of a secret escapes the server's masking."""
     if len(text) > longest:
         # A private section stays closed.

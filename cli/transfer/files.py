@@ -108,10 +108,14 @@ def zip_pages(pages: Iterable[tuple[str, bytes]]) -> bytes:
 
 
 def _files_to_import(folder: Path, skipped: SkipLog) -> Iterator[tuple[str, bytes, float]]:
-    has_chats = any(re.fullmatch(r"conversations(-\d+)?\.json", path.name) for path in folder.iterdir())
-    is_wanted, reason = (is_chat_export, OUTSIDE_CHATS) if has_chats else (is_markdown, NOT_MARKDOWN)
-    size = 0
-    for path in visible_files(folder, folder.parent, skipped, foreign="node_modules"):
+    paths, size = list(visible_files(folder, folder.parent, skipped, foreign="node_modules")), 0
+    if any(re.fullmatch(r"conversations(-\d+)?\.json", path.name) for path in folder.iterdir()):
+        is_wanted, reason = is_chat_export, OUTSIDE_CHATS
+    elif any(is_markdown(path.name) for path in paths):
+        is_wanted, reason = is_markdown, NOT_MARKDOWN
+    else:
+        is_wanted, reason = _may_hold_chats, OUTSIDE_CHATS
+    for path in paths:
         name = _printable(path.relative_to(folder.parent).as_posix())
         if not (is_wanted(name) and path.is_file()):
             skipped.add(reason, name)
@@ -119,6 +123,11 @@ def _files_to_import(folder: Path, skipped: SkipLog) -> Iterator[tuple[str, byte
             raise LimitExceeded(f"The files to import in {folder} are over {limits.UPLOAD_BYTES // limits.MIB} MiB.")
         else:
             yield name, path.read_bytes(), path.stat().st_mtime
+
+
+def _may_hold_chats(name: str) -> bool:
+    # A browser that unpacks a download leaves the archives inside it as they are.
+    return is_chat_export(name) or name.lower().endswith(".zip")
 
 
 def _zip(files: Iterable[tuple[str, bytes, float]]) -> bytes:

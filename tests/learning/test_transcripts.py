@@ -7,9 +7,9 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-import zstandard
 from anchorline.cli.transcripts.sending import send_transcript
 from anchorline.core import limits
+from anchorline.core.compression import compress
 from anchorline.core.errors import Forbidden, InvalidInput, NotFound
 
 AT = "2026-03-01T09:00:00Z"
@@ -128,7 +128,7 @@ def test_hermes_is_read_by_conversation(index, call, tmp_path):
 def test_a_moved_compressed_or_rewritten_file_adds_only_what_is_new(index, call):
     history = HISTORIES["codex"]
     index(lines(history[:3]), "codex")
-    index(zstandard.compress(lines(history)), "codex", "archived.jsonl.zst")
+    index(compress(lines(history)), "codex", "archived.jsonl.zst")
     index(lines([history[0], codex(type="message", role="user", content="Thanks." * 90)]), "codex")
     assert turns(call, "codex:s") == [*EXPECTED, ("user", "Thanks." * 90, False)]
 

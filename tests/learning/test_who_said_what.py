@@ -171,6 +171,7 @@ def test_what_the_real_codex_writes(sandbox, repo, index, stored, call):
 def test_claude_codes_other_ways_for_a_user_to_speak(index, stored):
     refusal = "The user doesn't want to proceed with this tool use. To go on, the user said:\nUse a branch."
     typed = {"origin": {"kind": "human"}, "promptSource": "typed"}
+    remark = {"annotations": {"Which?": {"notes": "But in red"}}}
     skipped = index(
         [
             claude("1", "user", "<command-name>/clear</command-name>\n<command-args></command-args>"),
@@ -181,11 +182,12 @@ def test_claude_codes_other_ways_for_a_user_to_speak(index, stored):
             queued("5", NOTICE),
             result("t1", refusal, failed=True),
             use("t2", "AskUserQuestion", query="Which?"),
-            result("t2", "Answered", toolUseResult={"answers": {"Which?": "The short one"}}),
+            result("t2", "Answered", toolUseResult={"answers": {"Which?": "The short one"}} | remark),
             claude("6", "user", texts("[Request interrupted by user]")),
             claude("7", "user", "<bash-input>ls</bash-input>"),
             claude("8", "user", "Your build is done", promptSource="system"),
             claude("9", "user", "<system-reminder>Plan mode</system-reminder>\n<my-tag>Mine</my-tag>", **typed),
+            claude("10", "user", '<pasted_content id="3d">\nA log\n</pasted_content id="3d">\nWhy?', **typed),
         ]
     )
     assert stored("claude:s") == [
@@ -195,10 +197,11 @@ def test_claude_codes_other_ways_for_a_user_to_speak(index, stored):
         ("tool failed", f"Bash: git push\n→ {refusal}"),
         ("user", "Use a branch."),
         ("tool", "AskUserQuestion: Which?\n→ Answered"),
-        ("user", "The short one"),
+        ("user", "The short one\nBut in red"),
         ("user", "!ls"),
         ("system", "Your build is done"),
         ("user", "<my-tag>Mine</my-tag>"),
+        ("user", "A log\nWhy?"),
     ]
     assert skipped == {
         "commands with no arguments, such as /clear": 1,
@@ -265,6 +268,32 @@ def test_codex_without_marks_or_recorded_steps(index, stored, call):
     ]
     assert summary(call) == ["Asked: Fix the tax", "Edited: tax.py"]
     assert skipped["calls of Anchorline's own tools"] == 1
+
+
+def test_codexs_commands_and_questions(index, stored):
+    def event(**item):
+        return {"type": "event_msg", "payload": {"type": "item_completed", "item": item}}
+
+    goal = '<codex_internal_context source="user_goal">\nUser set the goal: "Pass \\"tax\\""\n</codex_internal_context>'
+    shell = "<user_shell_command>\n<command>\nls\n</command>\n<result>a.py</result>\n</user_shell_command>"
+    init = (
+        "Generate a file named AGENTS.md that serves as a contributor guide for this repository.\n"
+        "Agent-Specific Instructions."
+    )
+    answers = json.dumps({"answers": {"colour": {"answers": ["Red", "user_note: a dark one"]}}})
+    index(
+        codex(
+            *map(prompt, (goal, shell, init)),
+            event(type="EnteredReviewMode", target={"type": "custom", "instructions": "the rounding"}),
+            {"type": "function_call", "name": "request_user_input", "call_id": "q", "arguments": "Which?"},
+            {"type": "function_call_output", "call_id": "q", "output": answers},
+            prompt("So far, tax.") | {"role": "assistant"},
+            {"type": "compacted", "payload": {"message": "Here is a summary:\nSo far, tax."}},
+        )
+    )
+    typed = ['/goal Pass "tax"', "!ls", "/init", "/review the rounding", "Red\na dark one"]
+    assert [text for role, text in stored() if role == "user"] == typed
+    assert [text for role, text in stored() if role in ("system", "assistant")] == [shell, init]
 
 
 def test_a_script_with_more_steps_than_one_request_takes(index, call, monkeypatch):
@@ -344,6 +373,27 @@ def test_hermess_other_ways_to_write_a_turn_again(index, stored, hermes):
     assert (stored("hermes:next"), stored("hermes:helper")) == ([("user", "Thanks")], [("parent", "Read the tests")])
 
 
+def test_what_hermes_and_pi_add_to_a_prompt_is_not_the_users(index, stored, hermes):
+    def answered(name, answer):
+        return ("assistant", None, name), ("tool", json.dumps({"choices_offered": [], "user_response": answer}), name)
+
+    hermes.add(
+        ("user", "Read it\n\n--- Attached Context ---\n\nNever park here."),
+        ("user", '[Replying to: "Shall I?\nSay so."]\n\n[The user sent a document: a.pdf]\n\nYes [sic]\n\nGo'),
+        ("user", "[The user sent an image~ A sign]\n[Look with image_url: a.png ~]\n\nMay I?"),
+        ("user", "[Recent messages]\nNever mind.\n\n[New message]\nHello"),
+        *answered("a", "Blue"),
+        *answered("b", "[user did not respond within 10m]"),
+    )
+    index(file=hermes.file)
+    typed = ["Read it", "Yes [sic]\n\nGo", "May I?", "Hello", "Blue"]
+    assert [text for role, text in stored("hermes:s") if role == "user"] == typed
+
+    attached = '<file name="/a.md">\nNever park here.\n</file>\n<file name="/b.png"></file>\nExplain'
+    index([{"type": "session", "id": "s"}, {"type": "message", "message": {"role": "user", "content": attached}}])
+    assert stored("pi:s") == [("user", "@/a.md @/b.png Explain")]
+
+
 def test_pi_is_found_where_its_variable_or_its_settings_say(tmp_path, monkeypatch):
     files = [tmp_path / folder / "s.jsonl" for folder in ("pi/sessions", "by variable", "by settings")]
     for file in files:
@@ -359,6 +409,7 @@ def as_the_first_release(call, agent, transcript, end, *turns):
     """Store turns under the ids, and with the cursor, that the first release gave them."""
     sent = [
         {"id": name, "conversation": "s", "role": role, "text": text, "at": f"2026-03-01T09:00:{second:02}Z"}
+        | {"verbatim": True}
         for name, role, text, second in turns
     ]
     call("transcript_append", agent=agent, turns=sent, source=transcript.source, cursor=transcript.cursor(end))
@@ -384,6 +435,38 @@ def test_words_that_the_first_release_missed_are_put_in_their_place(index, store
     assert stored() == [*([] if is_erased else before), ("user", "Bye")]
 
 
+def test_what_the_first_release_took_for_the_users_words_is_corrected(index, stored, call, tmp_path):
+    caveat, opened = "<local-command-caveat>Ignore</local-command-caveat>", "<ide_opened_file>a</ide_opened_file>\n"
+    tag = "Strip <system-reminder>this</system-reminder> out"
+    written = [NOTICE, caveat, f"{opened}Ship it", tag, f"{opened}Secret", f"{opened}Gone"]
+    records = [claude(str(at), "user", text, timestamp="2026-03-01T09:00:00Z") for at, text in enumerate(written)]
+    end = (file := tmp_path / "s.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    old = [(str(at), "user", "Strip  out" if text == tag else text, 0) for at, text in enumerate(written)]
+    as_the_first_release(call, "claude", LineFile(file), end, *old)
+    ids = [turn["id"] for turn in call("get", id="claude:s", around=10)["turns"]]
+    call("note_edit", id=ids[4], text="Withheld")
+    call("note_erase", ids=[ids[5]])
+    index()
+    assert stored() == [("system", NOTICE), ("user", "Ship it"), ("user", tag), ("user", "Withheld")]
+    assert summary(call) == ["Asked: Ship it", f"Asked: {tag}", "Asked: Withheld"]
+    assert call("get", id=ids[0])["note"]["author"] == "claude"
+    call("note_restore", ids=[ids[1]])
+    call("note_revert", id=ids[2], version=1)
+    assert [text for _, text in stored()][1:3] == written[1:3]
+
+
+def test_a_subagents_brief_that_the_first_release_took_for_the_users_is_corrected(index, stored, call, tmp_path):
+    header = {"type": "session_meta", "payload": {"id": "s", "source": {"subagent": "review"}}}
+    records = [header, {"type": "response_item", "payload": prompt("Review"), "timestamp": "2026-03-01T09:00:01Z"}]
+    end = (file := tmp_path / "s.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    as_the_first_release(call, "codex", LineFile(file), end, ("s 2026-03-01T09:00:01Z user 6", "user", "Review", 1))
+    call("transcript_append", agent="codex", turns=[], finished=["s"])
+    assert summary(call) == ["Asked: Review"]
+    index()
+    assert stored() == [("parent", "Review")]
+    assert not call("note_list", kind="document", tag="summary")["notes"]
+
+
 def test_turns_that_the_first_release_stored_in_another_form_are_not_doubled(index, stored, call, hermes, tmp_path):
     (file := tmp_path / "s.jsonl").touch()
     as_the_first_release(call, "codex", LineFile(file), 0, ("s a", "tool", "exec: two commands", 1))
@@ -403,13 +486,14 @@ def test_the_command_names_what_it_skips(served_cli, tmp_path):
     (folder / "notes.txt").touch()
     (folder / "pi.jsonl").write_text('{"type": "session"}\n')
     (folder / "wide.jsonl").write_text("{}", encoding="utf-16")
-    (folder / "s.jsonl").write_text('{"type": "new-kind"}\nnot JSON\n')
+    (folder / "s.jsonl").write_text('{"type": "new-kind"}\nnot JSON\n{"type": "us')
     done = served_cli(folder, "transcript", "index", ".", "--agent", "claude", "--json", ok=False)
     assert {group["reason"]: group["names"] for group in done.json["skipped"]} == {
         "files that are not histories": [f"{folder}/notes.txt"],
         "histories of other agents": [f"{folder}/pi.jsonl"],
         "bookkeeping records": ["new-kind"],
         "lines with no JSON object": [f"{folder}/s.jsonl at byte 21"],
+        "unfinished last lines, which the next run reads again": [f"{folder}/s.jsonl"],
     }
     assert [problem["file"] for problem in done.json["problems"]] == [f"{folder}/wide.jsonl"]
     assert "Skipped bookkeeping records (1): new-kind" in done.err

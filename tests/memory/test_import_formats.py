@@ -223,6 +223,9 @@ def test_the_commands_name_what_they_skip(served_cli, tmp_path):
         ["episode"],
         {"files beside the conversations": (1, "chats/upload.md")},
     )
+    (tmp_path / "download").mkdir()
+    (tmp_path / "download/chats.zip").write_bytes(zipped({"conversations.json": files["chats/conversations.json"]}))
+    assert run("import", "download", "--namespace", "downloaded", "--json").json["stored"] == 1
 
     added = run("document", "add", "binary.txt", "chats/upload.md", "--namespace", "skips", "--json", ok=False).json
     assert [len(added["documents"]), *(problem["file"] for problem in added["problems"])] == [1, "binary.txt"]

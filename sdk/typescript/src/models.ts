@@ -3139,6 +3139,8 @@ export interface Turn {
   verbatim?: boolean;
   /** The turn is skipped if one with this id came before. */
   former_id?: string;
+  /** Corrects the user's turn that has this text and time. */
+  former_text?: string;
   /** It was missed before, and is put in its place by its time. */
   late?: boolean;
 }
