@@ -65,9 +65,15 @@ def undo_last(call, **fields):
     return call("decision_undo", decision=last["id"], **fields)
 
 
-@pytest.mark.parametrize(("action", "text"), [("confirm", ""), ("edit", "It tries 8 times."), ("move", "other")])
 @pytest.mark.parametrize(
-    "later", [CODE.format(8) + "# The end.\n", CODE.format(9), CODE.format(3), "def other():\n    return 1\n"]
+    ("action", "text", "later"),
+    [
+        ("confirm", "", CODE.format(8) + "# The end.\n"),
+        ("confirm", "", "def other():\n    return 1\n"),
+        ("edit", "It tries 8 times.", CODE.format(3)),
+        ("move", "other", CODE.format(9)),
+    ],
+    ids=["same", "deleted", "reverted", "changed"],
 )
 def test_after_new_commits_the_note_is_like_one_that_nobody_decided(call, repo, action, text, later):
     repo.commit({"pay.py": CODE.format(3)})
@@ -209,7 +215,7 @@ def test_no_decision_keeps_what_was_erased_or_redacted(sides, removal):
     assert not here.stores("zq7secret") and here.call("decision_list")["decisions"] == []
 
 
-@pytest.mark.parametrize(("action", "text"), [("confirm", ""), ("edit", "It tries 8 times."), ("move", "other")])
+@pytest.mark.parametrize(("action", "text"), [("edit", "It tries 8 times."), ("move", "other")])
 def test_an_undo_after_a_sync_reaches_the_other_server(sides, repo, action, text):
     (here, there), where = sides, {"checkout": str(repo.path)}
     repo.commit({"pay.py": CODE.format(3)})

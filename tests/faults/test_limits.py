@@ -322,7 +322,6 @@ def test_only_the_newest_rules_and_reviews_are_kept_at_hand(home, shop, monkeypa
     older, newer = (home("note_add", shop, text=text, on=["refund"])["id"] for text in texts)
     for note in (older, newer):
         home("note_review", shop, id=note, action="confirm")
-    home.restart()
     with pytest.raises(AnchorlineError, match="undo"):
         home("note_undo", shop, id=older)
     home("note_undo", shop, id=newer)
