@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import PurePosixPath
+import re
 
 NOT_MARKDOWN = "files that are not Markdown"
 OUTSIDE_CHATS = "files beside the conversations"
+
+_CHAT_EXPORT = re.compile(r"conversations(?:[-_ ]part)?[-_ ()\d]*\.json", re.IGNORECASE)
 
 
 def is_markdown(name: str) -> bool:
@@ -14,4 +16,4 @@ def is_markdown(name: str) -> bool:
 
 def is_chat_export(name: str) -> bool:
     """Return whether the file is `conversations.json`, or a numbered part of one."""
-    return PurePosixPath(name.lower()).match("conversations*.json")
+    return bool(_CHAT_EXPORT.fullmatch(name.rpartition("/")[2]))

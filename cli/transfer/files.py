@@ -109,7 +109,7 @@ def zip_pages(pages: Iterable[tuple[str, bytes]]) -> bytes:
 
 def _files_to_import(folder: Path, skipped: SkipLog) -> Iterator[tuple[str, bytes, float]]:
     paths, size = list(visible_files(folder, folder.parent, skipped, foreign="node_modules")), 0
-    if any(re.fullmatch(r"conversations(-\d+)?\.json", path.name) for path in folder.iterdir()):
+    if any(is_chat_export(path.name) for path in folder.iterdir()):
         is_wanted, reason = is_chat_export, OUTSIDE_CHATS
     elif any(is_markdown(path.name) for path in paths):
         is_wanted, reason = is_markdown, NOT_MARKDOWN

@@ -33,6 +33,7 @@ _REASONS = {
     **dict.fromkeys(("image", "image_asset_pointer", "audio_asset_pointer", "document"), _ATTACHMENTS),
     "real_time_user_audio_video_asset_pointer": _ATTACHMENTS,
 }
+_CHATGPT_HIDDEN = ("is_visually_hidden_from_conversation", "is_user_system_message")
 _CLAUDE_AUTHORS = {"human": "user", "user": "user", "assistant": "assistant"}
 _CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 
@@ -81,7 +82,7 @@ def _chatgpt_turns(fields: _Fields, skip: _Skip) -> Iterator[_Turn]:
         role, kind = _object(message.get("author")).get("role"), content.get("content_type") or "text"
         if role == "tool" or (role == "assistant" and message.get("recipient") not in (None, "all")):
             skip(_TOOLS, None)
-        elif role not in ("user", "assistant") or metadata.get("is_visually_hidden_from_conversation"):
+        elif role not in ("user", "assistant") or any(map(metadata.get, _CHATGPT_HIDDEN)):
             # Nearly every conversation starts with a system message that holds nothing.
             if kind != "text" or any(_items(content.get("parts"))):
                 skip(_HIDDEN, None)
@@ -119,8 +120,9 @@ def _claude_turns(fields: _Fields, skip: _Skip) -> Iterator[_Turn]:
         name = f"{name} {number}" if name in messages or not message.get("uuid") else name
         parents[name], messages[name] = parent, message
     # Older exports name no parents. A message whose parent is missing follows the one before it.
+    is_tree = any(parent in messages for parent in parents.values())
     for previous, name in zip([None, *messages], messages, strict=False):
-        if parents[name] != _CLAUDE_ROOT and parents[name] not in messages:
+        if not (is_tree and parents[name] == _CLAUDE_ROOT) and parents[name] not in messages:
             parents[name] = previous
     for message in _kept_branch(messages, parents, fields.get("current_leaf_message_uuid"), skip):
         if author := _CLAUDE_AUTHORS.get(str(message.get("sender"))):
@@ -143,7 +145,7 @@ def _claude_text(message: _Fields, skip: _Skip) -> str:
         else:
             has_working |= _skip_content(block.get("type"), skip) in (_THINKING, _TOOLS)
     # The field `text` is all that an older export has. In a newer one it also renders thinking and tools.
-    texts = texts if texts or has_working else [message.get("text")]
+    texts = texts if any(texts) or has_working else [message.get("text")]
     return "\n\n".join(text for text in texts if isinstance(text, str))
 
 

@@ -22,7 +22,10 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTA
 # What other tools keep under our other names means something else.
 _BORROWED = ("kind", "key", "namespace", "author", "at", "tags", "pinned", "source")
 # Editors write these fields of a rule without quotes, though `*.ts` and `Tests: how` are not YAML.
-_BARE_VALUE = re.compile(r"^((?:globs|applyTo|paths|description): +)([^\s\"'\[|>].*)$(?!\n[ \t])", re.MULTILINE)
+_RULE_VALUE = re.compile(
+    r"^((?:globs|applyTo|paths|description): +(?=\S)(?!.*\n[ \t])| *- +(?=\*[*./]))([^\s|>].*)$", re.MULTILINE
+)
+_QUOTED_OR_LIST = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^']|'')*'?|\[(?:[^*\]]*\]?|\s*["'].*)""")
 _RULE_HEADINGS = {"description": "", "globs": "Applies to: "}
 _MEM0_HEADER = re.compile(r"^---[ \t]*\n(id:.*\ncreated_at:.*\n(?:\w+:.*\n)*)---[ \t]*$", re.MULTILINE)
 _MEM0_MARKS = re.compile(r"^(?:confidence|branch|files):", re.MULTILINE)
@@ -77,12 +80,17 @@ def _listed(value: object) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
+def _quoted(field: re.Match[str]) -> str:
+    value = field[2].rstrip()
+    return field[1] + (value if _QUOTED_OR_LIST.fullmatch(value) else json.dumps(value, ensure_ascii=False))
+
+
 def _yaml(text: str) -> object:
     import yaml
 
     if len(text) > limits.FRONT_MATTER_CHARS:
         raise InvalidInput(f"Its front matter has more than {limits.FRONT_MATTER_CHARS:,} characters.")
-    text = _BARE_VALUE.sub(lambda field: field[1] + json.dumps(field[2].rstrip(), ensure_ascii=False), text)
+    text = _RULE_VALUE.sub(_quoted, text)
     try:
         depth = 0
         for event in yaml.parse(text, yaml.SafeLoader):

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from anchorline.core import limits
 from anchorline.core.skipped import SkipLog
+from anchorline.memory.transfer.markdown import markdown_fields, markdown_row
 
 ABANDONED, TOOLS = "messages of abandoned edits and retries", "tool calls and results"
 ATTACHED = "attachments, images and recordings"
@@ -70,6 +71,7 @@ def test_a_chatgpt_export_gives_what_was_typed_or_spoken_and_names_the_rest(memo
     conversation = chatgpt(
         "c",
         said("system", ""),
+        said("user", "Custom instructions", metadata={"is_user_system_message": True}),
         said("user", kind="user_editable_context"),
         said("user", {"content_type": "audio_transcription", "text": "Is it open?"}, recording, kind="multimodal_text"),
         said("assistant", kind="thoughts"),
@@ -90,7 +92,7 @@ def test_a_chatgpt_export_gives_what_was_typed_or_spoken_and_names_the_rest(memo
     ]
     assert skipped(report) == {
         ABANDONED: (1, "chatgpt:c"),
-        "hidden messages and instructions": (1, "chatgpt:c"),
+        "hidden messages and instructions": (2, "chatgpt:c"),
         ATTACHED: (2, "chatgpt:c", "door.png in chatgpt:c"),
         "passages of thinking": (1, "chatgpt:c"),
         TOOLS: (2, "chatgpt:c"),
@@ -134,6 +136,35 @@ def test_conversations_are_found_in_nested_archives_and_numbered_parts(memory):
     others = ("Activity/chats.zip/upload.zip", "files.zip/diary.md", "report.html")
     assert skipped(report) == {"files beside the conversations": (3, *others)}
     assert [problem["file"] for problem in report["problems"]] == ["torn.zip"]
+
+
+def test_a_file_that_only_starts_like_an_export_is_not_one(memory):
+    report = memory.load(zipped({"a.md": "Alpha", "conversations-schema.json": '[{"text": "Private"}]'}), name="a.zip")
+    assert memory.texts() == ["Alpha"]
+    assert skipped(report) == {"files that are not Markdown": (1, "conversations-schema.json")}
+
+
+def test_claudes_messages_are_kept_when_their_blocks_and_parents_say_nothing(memory):
+    blank = {"content": [{"type": "text", "text": ""}], "parent_message_uuid": "00000000-0000-4000-8000-000000000000"}
+    messages = [{"uuid": who, "sender": who, "text": f"From {who}"} | blank for who in ("human", "assistant")]
+    memory.load([{"uuid": "c", "chat_messages": messages}])
+    assert memory.texts(kind="episode") == ["From human", "From assistant"]
+
+
+@pytest.mark.parametrize(
+    ("matter", "heading"),
+    [
+        ("globs: [*.ts, *.js]", "Applies to: [*.ts, *.js]"),
+        ("globs: ['*.ts', '*.js']", "Applies to: *.ts, *.js"),
+        ("globs:\n  - **/*.ts\n  - *.js", "Applies to: **/*.ts, *.js"),
+        ('globs: "*.ts","*.js"', 'Applies to: "*.ts","*.js"'),
+        ("description: [Draft] Style", "[Draft] Style"),
+        ('description: "Style: tabs"', "Style: tabs"),
+    ],
+)
+def test_a_cursor_rules_front_matter_need_not_be_yaml(matter, heading):
+    fields = markdown_fields(f"---\n{matter}\n---\nUse tabs.")
+    assert markdown_row("a.mdc", fields, None, SkipLog()).draft.text == f"{heading}\n\nUse tabs."
 
 
 def test_nested_archives_are_read_within_limits(memory, monkeypatch):
