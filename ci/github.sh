@@ -27,11 +27,6 @@ elif [ -n "$ANCHORLINE_URL" ]; then
 else
     echo "Only documents are checked. Notes need the inputs 'url' and 'token'."
 fi
-if [[ $BASE =~ ^0{40,}$ ]]; then
-    echo "::notice::Nothing was checked, since the branch is new. The input 'base' says what to compare it with."
-    exit 0
-fi
-[ -n "$BASE" ] || [ -z "$ANCHORLINE_URL" ] || fail "This event has nothing to compare with. Give the input 'base'."
 
 # An advisory check that cannot be made must not stop the steps and jobs that follow it.
 give_up() {
@@ -39,6 +34,7 @@ give_up() {
     echo "::warning::Nothing was checked. $1"
     exit 0
 }
+[ -n "$BASE" ] || [ -z "$ANCHORLINE_URL" ] || give_up "This event has nothing to compare with. Give the input 'base'."
 
 folder=$(cd -- "$CHECKOUT" && pwd)
 in_checkout() {
@@ -50,16 +46,17 @@ commit_at() {
 fetch() {
     in_checkout fetch --quiet --no-tags --no-recurse-submodules "$@"
 }
-# Prints a branch's newest commit. A checkout that keeps no credentials has it only with fetch-depth 0.
-tip_of() {
-    if fetch origin "refs/heads/$1" 2>/dev/null; then commit_at FETCH_HEAD; else commit_at "refs/remotes/origin/$1"; fi
+# Prints the newest commit of each branch that fits the options, except the one that was pushed.
+other_branches() {
+    in_checkout for-each-ref --format="%(objectname) %(refname)" "$@" |
+        while read -r commit name; do [ "$name" = "refs/remotes/origin/${GITHUB_REF#refs/heads/}" ] || echo "$commit"; done
 }
 reaches_base() {
     [ -z "$BASE" ] || in_checkout merge-base --end-of-options "$BASE" "$head" >/dev/null 2>&1
 }
 
 head=$(commit_at HEAD) || fail "The folder is no checkout. Run actions/checkout first."
-# A branch whose commits the change may have taken in, and is not to blame for.
+# The branches whose commits the change may have taken in, and is not to blame for: a name, or * for all.
 upstream=""
 if [ -n "$PULL_BASE" ] && [ "$BASE" = "$PULL_BASE" ]; then
     # The commit's own text has its parents even in a shallow checkout.
@@ -71,8 +68,13 @@ if [ -n "$PULL_BASE" ] && [ "$BASE" = "$PULL_BASE" ]; then
         # The checkout is the pull request's head or, for pull_request_target, none of its commits.
         head=$PULL_HEAD upstream=$GITHUB_BASE_REF
     fi
-elif [ -n "$BEFORE" ] && [ "$BASE" = "$BEFORE" ] && [ "$GITHUB_REF" != "refs/heads/$DEFAULT_BRANCH" ]; then
-    upstream=$DEFAULT_BRANCH
+elif [ -n "$BEFORE" ] && [ "$BASE" = "$BEFORE" ] && [[ $GITHUB_REF = refs/heads/* ]]; then
+    # The default branch and protected ones are where others are merged, so all that comes to them counts.
+    [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ] || [ "${GITHUB_REF_PROTECTED:-}" = true ] || upstream="*"
+fi
+if [[ $BASE =~ ^0{40,}$ ]] && [ -z "$upstream" ]; then
+    echo "::notice::Nothing was checked, since the branch or tag is new. The input 'base' says what to compare it with."
+    exit 0
 fi
 
 # actions/checkout takes a single commit by default. A server has the history already, and needs only the merge base.
@@ -86,8 +88,19 @@ for commit in "$head" "$BASE"; do
     # The commit from before a force push is on no branch, and may be gone.
     if [[ $commit =~ ^[0-9a-f]{40,}$ ]] && ! commit_at "$commit" >/dev/null; then fetch origin "$commit" || true; fi
 done
-if [ -n "$upstream" ] && tip=$(tip_of "$upstream") && fork=$(in_checkout merge-base "$tip" "$head"); then
-    in_checkout merge-base --is-ancestor "$fork" "$BASE" 2>/dev/null || BASE=$fork
+if [ -n "$upstream" ]; then
+    # A checkout that keeps no credentials has the branches only with fetch-depth 0.
+    fetch --prune origin "+refs/heads/$upstream:refs/remotes/origin/$upstream" 2>/dev/null || true
+    if [ "$upstream" != "*" ]; then
+        others="$(commit_at "$BASE" || true) $(commit_at "refs/remotes/origin/$upstream" || true)"
+    elif others=$(commit_at "$BASE"); then
+        # A branch that has the whole push was built on it.
+        others+=" $(other_branches --no-contains="$head" refs/remotes/origin)"
+    else
+        others=$(other_branches refs/remotes/origin)
+    fi
+    # shellcheck disable=SC2086 # A list of commits.
+    if own=$(cd "$folder" && bash "$GITHUB_ACTION_PATH/ci/own-commits.sh" "$head" $others); then read -r BASE head <<<"$own"; fi
 fi
 reaches_base || give_up "The checkout does not reach the base. Give actions/checkout 'fetch-depth: 0'."
 

@@ -8,7 +8,7 @@ spec:
       description: An image with git and Python 3.11 to 3.14.
       default: python:3.12
     stage:
-      description: Has no effect, since the job is safe only in the stage .post.
+      description: Deprecated and ignored. In any stage but .post, the job could start a pipeline without the project's tests.
       default: .post
     strict:
       description: Whether a change that is unrelated to its note counts too.
@@ -37,18 +37,6 @@ anchorline-check:
   script:
     - test -n "$ANCHORLINE_TOKEN" || { echo "Only documents are checked, since there is no token."; unset ANCHORLINE_URL; }
     - test -z "$ANCHORLINE_TOKEN" || test -n "$ANCHORLINE_URL" || { echo "The variable ANCHORLINE_URL is not set."; exit 1; }
-    - |
-      if [ -z "$CI_MERGE_REQUEST_DIFF_BASE_SHA" ]; then
-        # A branch pipeline is not told the target, so its own commits are those that no other branch has.
-        git fetch --quiet --prune --no-tags origin "+refs/heads/*:refs/remotes/origin/*"
-        others=$(git for-each-ref --no-contains HEAD --format="%(objectname)" refs/remotes/origin)
-        base=$(git merge-base HEAD "refs/remotes/origin/$CI_DEFAULT_BRANCH" $others)
-      elif [ "$(git rev-parse --quiet --verify HEAD^2)" = "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-none}" ]; then
-        # Merged results. In a merge train, the first parent also has the merge requests that are ahead.
-        base=$(git rev-parse HEAD^1)
-      else
-        base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
-      fi
     # Python must not start in the checkout, where it could import the merge request's files.
     - cd "$(mktemp -d)"
     - python3 -I -m venv venv
@@ -57,10 +45,27 @@ anchorline-check:
     - venv/bin/python -I -m zipfile -e source/*.zip source
     - env -u ANCHORLINE_TOKEN venv/bin/python -I -m pip install --quiet --constraint source/anchorline/requirements.lock
       -- "$ANCHORLINE_SOURCE"
+    - scratch=$PWD && cd "$CI_PROJECT_DIR"
+    - |
+      at=""
+      if [ -z "$CI_MERGE_REQUEST_DIFF_BASE_SHA" ]; then
+        # A branch pipeline is not told the target, so its own commits are those that no other branch has.
+        git fetch --quiet --prune --no-tags origin "+refs/heads/*:refs/remotes/origin/*"
+        others=$(git for-each-ref --no-contains HEAD --format="%(objectname)" refs/remotes/origin)
+        own=$(bash "$scratch/source/anchorline/ci/own-commits.sh" HEAD "refs/remotes/origin/$CI_DEFAULT_BRANCH" $others)
+        base=${own% *}
+        [ "${own#* }" = HEAD ] || at=--at=${own#* }
+      elif [ "$(git rev-parse --quiet --verify HEAD^2)" = "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-none}" ]; then
+        # Merged results. In a merge train, the first parent also has the merge requests that are ahead.
+        base=$(git rev-parse HEAD^1)
+      else
+        base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+      fi
+    - cd "$scratch"
     - export ANCHORLINE_HOME="$PWD/home" ANCHORLINE_EMBEDDING_MODEL=none
     - status=0 strict=""
     - if [ "${STRICT:-}" = true ]; then strict=--strict; fi
-    - venv/bin/anchorline -C "$CI_PROJECT_DIR" check --committed $strict --base="$base" || status=$?
+    - venv/bin/anchorline -C "$CI_PROJECT_DIR" check --committed $strict $at --base="$base" || status=$?
     - venv/bin/anchorline stop >/dev/null
     - exit $status
   allow_failure: true

@@ -19,7 +19,7 @@ _CONNECT_SECONDS = 5
 # Ollama cuts a prompt to its default window silently.
 _OLLAMA_PROMPT_TOKENS = 7_168
 # 529 is Anthropic's "overloaded".
-_PASSING_STATUSES = (429, 500, 502, 503, 504, 529)
+_RETRIED_STATUSES = (429, 500, 502, 503, 504, 529)
 _OUT_OF_TOKENS = ("length", "max_tokens")
 _UNFINISHED = (*_OUT_OF_TOKENS, "model_length", "model_context_window_exceeded", "content_filter", "refusal", "error")
 
@@ -116,8 +116,8 @@ def post(url: str, headers: dict[str, str], body: object) -> Any:
         except _Refused as refused:
             wait = 2**retry if refused.wait is None else refused.wait
             # OpenAI also answers 429 when the account has no credit left.
-            may_pass = refused.status_code in _PASSING_STATUSES and b"insufficient_quota" not in refused.body
-            if not may_pass or waited + wait > limits.MODEL_WAIT_SECONDS:
+            is_temporary = refused.status_code in _RETRIED_STATUSES and b"insufficient_quota" not in refused.body
+            if not is_temporary or waited + wait > limits.MODEL_WAIT_SECONDS:
                 raise
         time.sleep(wait)
         waited += wait

@@ -21,6 +21,7 @@ from .repositories import Repository
 SECRET_PREFIX = "whsec_"
 
 _PULL_REQUESTS = "SELECT number, head, base_branch, merge_base, comment, status, due_at FROM pull_requests"
+_CHECK_RESULTS = "SELECT number, status_place, passes, description FROM pull_requests"
 
 
 class StatusMode(StrEnum):
@@ -77,6 +78,16 @@ class PullRequestState(NamedTuple):
     status: str = ""
     due_at: float | None = None
     """The time from which a poll looks at it again, even though nothing was pushed."""
+
+
+class CheckResult(NamedTuple):
+    """What a pull request's own check found."""
+
+    number: int
+    place: str
+    """The commit or pipeline that its status is on, or empty if there is none."""
+    passes: bool
+    description: str
 
 
 def of(database: Database, repository: Repository) -> Bot:
@@ -149,9 +160,39 @@ def set_pull_request_paths(database: Database, repository: Repository, number: i
     database.execute(query, listed(paths), repository.id, number)
 
 
-def forget_pull_requests(database: Database, repository: Repository, numbers: Iterable[int]) -> None:
-    query = f"DELETE FROM pull_requests WHERE repository = ? AND number IN {EACH}"
-    database.execute(query, repository.id, listed(numbers))
+def forget_pull_request(database: Database, repository: Repository, number: int) -> None:
+    database.execute("DELETE FROM pull_requests WHERE repository = ? AND number = ?", repository.id, number)
+
+
+def check_results(database: Database, repository: Repository, place: str) -> list[CheckResult]:
+    rows = database.rows(f"{_CHECK_RESULTS} WHERE repository = ? AND status_place = ?", repository.id, place)
+    return [CheckResult(*row) for row in rows]
+
+
+def save_check_result(database: Database, repository: Repository, result: CheckResult) -> list[int]:
+    """Store a result. If it is new, return the other pull requests at its old and new places, with revisions raised."""
+    key = (repository.id, result.number)
+    row = database.row(f"{_CHECK_RESULTS} WHERE repository = ? AND number = ?", *key)
+    if not row or (old := CheckResult(*row)) == result:
+        return []
+    with database.write() as connection:
+        connection.execute(
+            "UPDATE pull_requests SET status_place = ?, passes = ?, description = ?"
+            " WHERE repository = ? AND number = ?",
+            (result.place, result.passes, result.description, *key),
+        )
+        others = connection.execute(
+            "UPDATE pull_requests SET status_revision = status_revision + 1"
+            " WHERE repository = ? AND number != ? AND status_place IN (?, ?) AND status_place != '' RETURNING number",
+            (*key, old.place, result.place),
+        )
+        return [number for (number,) in others]
+
+
+def status_revision(database: Database, repository: Repository, number: int) -> int | None:
+    """Return how often other pull requests have changed the status that this one shares with them."""
+    query = "SELECT status_revision FROM pull_requests WHERE repository = ? AND number = ?"
+    return database.value(query, repository.id, number)
 
 
 def unsent_flags(database: Database, repository: Repository, flags: Mapping[int, tuple[int, bool]]) -> dict[int, str]:

@@ -20,7 +20,7 @@ PYTHON = f"""\
 #!/bin/sh
 case "$*" in
 "-I -m venv venv")
-    mkdir -p venv/bin && cp "$0" venv/bin/python
+    mkdir -p venv/bin source && cp "$0" venv/bin/python && ln -s "$GITHUB_ACTION_PATH" source/anchorline
     printf '#!/bin/sh\\nexec "{sys.executable}" -P -m anchorline.cli "$@"\\n' >venv/bin/anchorline
     chmod +x venv/bin/anchorline ;;
 *) echo "python $* with token '$ANCHORLINE_TOKEN'" ;;
@@ -30,7 +30,7 @@ esac
 LISTING_PYTHON = """\
 #!/bin/sh
 [ "$*" = "-I -m venv venv" ] || exit 0
-mkdir -p venv/bin && cp "$0" venv/bin/python
+mkdir -p venv/bin source && cp "$0" venv/bin/python && ln -s "$GITHUB_ACTION_PATH" source/anchorline
 cat >venv/bin/anchorline <<'END'
 #!/bin/sh
 [ "$1" != stop ] || exit 0
@@ -50,13 +50,17 @@ def test_the_documented_workflow_and_the_action_pass_the_linters(tmp_path):
     project = Repo.create(tmp_path / "project")
     project.write({".github/workflows/notes.yml": workflow.replace("OWNER/anchorline@TAG", "./")})
     shutil.copy(ROOT / "action.yml", project)
-    for command in ([program("actionlint")], [program("shellcheck"), ROOT / "ci/github.sh"]):
+    for command in ([program("actionlint")], [program("shellcheck"), *ROOT.glob("ci/*.sh")]):
         done = subprocess.run(command, cwd=project, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
 
 def pull_request(base, head):
     return {"pull_request.base.sha": base, "pull_request.head.sha": head, "GITHUB_BASE_REF": "main"}
+
+
+def push(before, branch="feature"):
+    return {"before": before, "repository.default_branch": "main", "GITHUB_REF": f"refs/heads/{branch}"}
 
 
 class Runner:
@@ -190,18 +194,29 @@ def checked(outcome):
 @pytest.mark.parametrize("options", [(), ("--depth=1",)], ids=["whole", "shallow"])
 def test_the_action_checks_only_the_changes_own_commits(history, options):
     pull = pull_request(history.old_base, history.head)
-    push = {"before": history.first_push, "repository.default_branch": "main", "GITHUB_REF": "refs/heads/feature"}
     for commit, event in [
         (history.trial, pull),
         (history.head, pull),
         (history.target, pull),
         (history.trial, {"merge_group.base_sha": history.target}),
-        (history.head, push),
-        (history.head, push | {"before": "1" * 40}),
+        (history.head, push(history.old_base)),
+        (history.head, push("1" * 40)),
+        (history.head, push("0" * 40)),
     ]:
         assert checked(history.runner(commit, *options).action(event)) == ["mine.py"], event
-    on_main = push | {"before": history.old_base, "GITHUB_REF": "refs/heads/main"}
+    on_main = push(history.old_base, "main")
     assert checked(history.runner(history.target, *options).action(on_main)) == ["later.py", "theirs.py"]
+
+
+def test_a_push_is_not_blamed_for_the_branches_that_it_merges(history, repo):
+    repo.git("checkout", "--quiet", "--force", "-b", "release", history.old_base)
+    release = repo.commit({"release.py": ""})
+    assert checked(history.runner(release).action(push("0" * 40, "hotfix"))) == []
+    repo.git("checkout", "--quiet", "feature")
+    runner = history.runner(history.merge(repo.commit({"more.py": ""}), release, "refs/heads/feature"))
+    assert checked(runner.action(push(history.head))) == ["more.py"]
+    assert checked(runner.action(push(history.head) | {"GITHUB_REF_PROTECTED": "true"})) == ["more.py", "release.py"]
+    assert checked(runner.gitlab("", CI_DEFAULT_BRANCH="main")) == ["mine.py", "more.py"]
 
 
 def test_a_base_that_is_given_stands_and_a_check_that_breaks_fails_only_a_blocking_step(history):
@@ -210,6 +225,7 @@ def test_a_base_that_is_given_stands_and_a_check_that_breaks_fails_only_a_blocki
     status, said = action(pull | {"BROKEN": "1"})
     assert status == 0 and "::warning::Nothing was checked." in said
     assert action(pull | {"BROKEN": "1"}, blocking="true")[0] == 1
+    assert [action(url="unused", token="unused", blocking=blocking)[0] for blocking in ("false", "true")] == [0, 1]
 
 
 def test_the_action_passes_over_a_python_that_is_not_supported(history):

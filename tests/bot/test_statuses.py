@@ -11,7 +11,7 @@ from anchorline.memory.repositories import repositories, watches
 from anchorline.worker.bot.pulls import pull_request_job
 from anchorline.worker.queue import scheduler
 from anchorline.worker.watching.webhooks import accept_delivery
-from forge_stand_ins import TOKEN, GitLab
+from forge_stand_ins import TOKEN, GitLab, Pull
 from harness import until
 from note_harness import mail, refund, send
 
@@ -61,6 +61,29 @@ def test_the_merge_queue_gets_each_pull_requests_own_status(shop, forge):
     forge.requests.clear()
     shop.run("pull_requests")
     assert len(forge.requests) == 1
+
+
+def test_pull_requests_with_one_head_pass_together_until_the_failing_one_leaves(shop, forge):
+    shop("bot_configure", status="blocking")
+    shop.repo.git("branch", "release", shop.propose(HARMFUL).head)
+    failing = shop.push(HARMLESS)
+    shop.repo.git("update-ref", "refs/pull/2/head", head := failing.head)
+    forge.pulls[2] = Pull(2, "feature", head, base="release")
+
+    def shown():
+        shop.run("pull_requests")
+        return next(
+            (status["state"], status["description"]) for status in forge.statuses[::-1] if status["sha"] == head
+        )
+
+    together, alone = ("failure", "Pull request 1: This change makes 1 note stale"), "This change makes no note stale"
+    assert shown() == together
+    failing.is_open = False
+    assert shown() == ("success", alone)
+    failing.is_open = True
+    assert shown() == together
+    shop.propose({"more.py": ""})
+    assert shown() == ("success", alone)
 
 
 def test_a_check_that_keeps_failing_says_so_and_a_refused_comment_holds_up_no_status(shop, forge):

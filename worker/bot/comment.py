@@ -19,7 +19,7 @@ MARKER = "<!-- anchorline:notes -->"
 """The line by which any release finds its comment, so it must never change."""
 _NOTE_WIDTH = 100
 # GitHub refuses a longer description.
-_STATUS_CHARS = 140
+STATUS_CHARS = 140
 _MAX_ITEMS = 5
 _MAX_COMMITS = 2
 _MAX_REASONS = 3
@@ -151,7 +151,7 @@ class Report:
         parts = [self.summary, _count_unrelated(self) if self.unrelated else ""]
         parts.append(f"it alters code used in {_count_repositories(self.breaks)}" if self.breaks else "")
         parts.append("documents could not be checked" if self.is_incomplete else "")
-        return textwrap.shorten("; ".join(filter(None, parts)), _STATUS_CHARS, placeholder="…")
+        return textwrap.shorten("; ".join(filter(None, parts)), STATUS_CHARS, placeholder="…")
 
 
 def render(report: Report) -> str:

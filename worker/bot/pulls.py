@@ -11,7 +11,7 @@ from ...anchors.parts.folders import with_folders
 from ...core.errors import AnchorlineError, NotFound, Unavailable
 from ...indexer.git.objects import MEMORY_BRANCH, changed_paths, is_memory_commit
 from ...memory.repositories import bots, repositories, watches
-from ...memory.repositories.bots import Bot, PullRequestState, StatusMode
+from ...memory.repositories.bots import Bot, PullRequestState
 from ...memory.repositories.queued_jobs import QueuedJob
 from ...memory.repositories.watches import Forge, Watch
 from ...service.home import Home
@@ -24,6 +24,7 @@ from ..forges.gitlab import GitLab
 from . import comment
 from .comment import Report
 from .report import Findings, effect_on_documents, find_effects
+from .statuses import forget, post_status
 from .suggestions import post_suggestions
 from .users import effect_on_users
 
@@ -42,7 +43,7 @@ def poll_job(home: Home, job: QueuedJob) -> None:
         return
     forge = _client(home, watch)
     listed = {pull.number: pull for pull in forge.open_pull_requests() if pull.head}
-    bots.forget_pull_requests(database, repository, known.keys() - listed.keys())
+    forget(home, repository, known.keys() - listed.keys())
     pulls = [pull for pull in listed.values() if pull.number in known or not is_idle]
     marks, earlier = _marks(home, forge, pulls), home.pull_request_marks.get(repository.id, {})
     for pull in pulls:
@@ -80,7 +81,7 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
     bots.save_pull_request(database, repository, seen := (seen or PullRequestState(number))._replace(due_at=0))
     forge = _client(home, watch)
     if (pull := _open_pull_request(forge, number)) is None:
-        bots.forget_pull_requests(database, repository, [number])
+        forget(home, repository, [number])
         return
     try:
         problem = _update(home, forge, pull, seen)
@@ -89,7 +90,7 @@ def pull_request_job(home: Home, job: QueuedJob) -> None:
     except Exception:
         # A required status that never comes would hold up the merge, and say nothing of why.
         if job.attempts >= _SILENT_ATTEMPTS and (seen := bots.find_pull_request(database, repository, number)):
-            _post_status(bots.of(database, repository), forge, pull, seen, Status(False, _NOT_CHECKED))
+            post_status(bots.of(database, repository), forge, pull, seen, Status(False, _NOT_CHECKED))
         raise
     if problem:
         raise problem
@@ -101,7 +102,7 @@ def _update(home: Home, forge: ForgeClient, pull: PullRequest, seen: PullRequest
     if fetch_pull_request(home, watch, number) != pull.head:
         raise Unavailable(f"The forge's API and its git do not yet agree on the head of pull request {number}.")
     if pull.base_branch == MEMORY_BRANCH or is_memory_commit(home.mirror(repository).objects, pull.head):
-        seen = _post_status(bots.of(database, repository), forge, pull, seen, Status(True, "It holds no code to check"))
+        seen = post_status(bots.of(database, repository), forge, pull, seen, Status(True, "It holds no code to check"))
         # On record as seen, so that no poll asks again.
         state = PullRequestState(number, pull.head, pull.base_branch, status=seen.status)
         bots.save_pull_request(database, repository, state)
@@ -129,7 +130,7 @@ def _update(home: Home, forge: ForgeClient, pull: PullRequest, seen: PullRequest
     except AnchorlineError as error:  # As when the conversation is locked. The status is owed all the same.
         seen, problem = seen._replace(comment=""), error
     is_settled = not (report.needs_action or report.is_incomplete)
-    seen = _post_status(bot, forge, pull, seen, Status(is_settled, report.status))
+    seen = post_status(bot, forge, pull, seen, Status(is_settled, report.status))
     if documents and not documents.failure:
         lines = [line for line, _ in documents.lines]
         try:
@@ -139,7 +140,7 @@ def _update(home: Home, forge: ForgeClient, pull: PullRequest, seen: PullRequest
     if problem:
         return problem
     if bot.is_idle:
-        bots.forget_pull_requests(database, repository, [number])
+        forget(home, repository, [number])
     else:
         now = {"head": pull.head, "base_branch": pull.base_branch, "merge_base": base, "due_at": findings.expires_at}
         bots.save_pull_request(database, repository, seen._replace(**now))
@@ -212,26 +213,6 @@ def _post_comment(home: Home, bot: Bot, forge: ForgeClient, seen: PullRequestSta
     for repeat in ours[1:]:
         forge.delete_comment(number, repeat.id)
     bots.save_pull_request(home.database, bot.repository, seen := seen._replace(comment=digest))
-    return seen
-
-
-def _post_status(
-    bot: Bot, forge: ForgeClient, pull: PullRequest, seen: PullRequestState, status: Status
-) -> PullRequestState:
-    """Post the status as the bot's mode has it, unless it is there already. Save and return the new state."""
-    database = forge.home.database
-    status = status._replace(passes=status.passes or bot.status is not StatusMode.BLOCKING)
-    if bot.status is StatusMode.OFF or bot.is_idle:
-        # A status cannot be taken back, so one that was posted is replaced.
-        if not (seen.status and seen.head in ("", pull.head)):
-            return seen._replace(status="")
-        status = Status(True, "Notes are no longer checked")
-    commits = forge.status_commits(pull)
-    if (digest := _digest(repr((commits, pull.pipeline, status)))) != seen.status:
-        bots.save_pull_request(database, bot.repository, seen._replace(status="unknown"))
-        for commit in commits:
-            forge.set_status(pull, commit, status)
-        bots.save_pull_request(database, bot.repository, seen := seen._replace(status=digest))
     return seen
 
 

@@ -98,7 +98,7 @@ class Scheduler:
                 # With a version, the request does not hurry a fetch that is backing off.
                 enqueue(self._home, "fetch", watch.repository, version="poll" if last else "")
                 if watch.can_use_api:
-                    # Statuses are owed while git fails too. The change of version ends the rest of a job that failed.
+                    # Statuses are owed while git fails too. A new version restarts a job that has failed for good.
                     version = "poll while git fails" if watch.failures else "poll"
                     enqueue(self._home, "pull_requests", watch.repository, version=version)
 
