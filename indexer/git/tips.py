@@ -23,6 +23,13 @@ def descends_from(checkout: Checkout, commit: str, ancestor: str) -> bool:
     return run_git(checkout.root, ["merge-base", commit, ancestor], accept=(0, 1, 128)).decode().strip() == ancestor
 
 
+@lru_cache(maxsize=1_024)
+def came_from(checkout: Checkout, branch: str, commit: str, earlier: str) -> bool:
+    """Return whether `branch`, which is now at `commit`, has been at `earlier` according to its reflog."""
+    reflog = run_git(checkout.root, ["rev-list", "--walk-reflogs", f"refs/heads/{branch}", "--"], accept=(0, 128))
+    return earlier in reflog.decode().split()
+
+
 def origin_default(checkout: Checkout) -> str:
     """Return the default branch of the checkout's `origin`, or an empty string if it is not known."""
     ref = run_git(checkout.root, ["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"], accept=(0, 1, 128))

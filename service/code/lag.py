@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...core.errors import AnchorlineError, Busy, Conflict, GitError
 from ...core.progress import silent
 from ...indexer.git.checkout import Checkout, checkout_at
-from ...indexer.git.tips import descends_from, local_tips
+from ...indexer.git.tips import came_from, descends_from, local_tips
 from ...indexer.git.urls import parse_url
 from ...memory.repositories import addresses, repositories, watches
 from ...memory.repositories.repositories import Repository
@@ -41,8 +41,10 @@ def newer_tips(home: Home, repository: Repository, indexed: Mapping[str, str]) -
         moved = [tip for tip in tips if tip.commit != indexed[branch]]
         if ahead := [tip for tip in moved if descends_from(tip.checkout, tip.commit, indexed[branch])]:
             newer[branch] = ahead[0]
-        elif moved == tips:  # No checkout is left at the indexed commit: it was amended, rebased or reset.
-            newer[branch] = moved[0]
+        elif moved == tips:  # No checkout is left at the indexed commit. One may have amended, rebased or reset it.
+            rewritten = [tip for tip in moved if came_from(tip.checkout, branch, tip.commit, indexed[branch])]
+            if rewritten:
+                newer[branch] = rewritten[0]
     return {branch: tip for branch, tip in newer.items() if _still_belongs(home, repository, tip.checkout)}
 
 

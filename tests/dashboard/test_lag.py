@@ -1,5 +1,6 @@
 """The listing of repositories says how far each is behind, and the server catches up by itself."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from anchorline.core.errors import LimitExceeded
@@ -44,6 +45,11 @@ def test_a_clone_that_lags_never_moves_the_index_back(call, make_repo, tmp_path)
     clone.commit({"b.py": "x = 2\n"})
     assert listed(call)["behind"] == {"main": clone.head}
     until(lambda: not listed(call)["behind"])
+    clone.git("commit", "--amend", "-mReword")
+    assert listed(call)["behind"] == {"main": clone.head}
+    until(lambda: not listed(call)["behind"])
+    shutil.rmtree(clone.path)
+    assert listed(call)["behind"] == {}
 
 
 def test_a_commit_that_cannot_be_indexed_is_tried_once_and_says_why(get, call, make_repo, make_caller, monkeypatch):
