@@ -112,6 +112,7 @@ class AsyncClient(AsyncConnection):
     sync_erase = awaited(Client.sync_erase)
     sync_export = streamed(Client.sync_export)
     token_create = awaited(Client.token_create)
+    token_edit = awaited(Client.token_edit)
     token_list = awaited(Client.token_list)
     token_revoke = awaited(Client.token_revoke)
     track = awaited(Client.track)

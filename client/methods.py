@@ -977,6 +977,12 @@ class Client(Connection):
         """Make a token for an agent. It reaches only what it is given, and never more than its maker."""
         return self.call("token_create", **self._fields(locals()))
 
+    def token_edit(
+        self, name: str, *, role: models.Role | None = None, expires_in: int | None = None
+    ) -> models.AccountView:
+        """Change a token's role, or when it expires. Its secret and its grants stay."""
+        return self.call("token_edit", **self._fields(locals()))
+
     def token_list(self) -> models.TokenList:
         """List the caller's tokens. An admin sees everyone's."""
         return self.call("token_list", **self._fields(locals()))

@@ -11,6 +11,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from ...core.errors import NotFound
+from ...memory.access.caller import Role
 from ...memory.notes.notes import Kind, TaskState
 from ...memory.repositories.watches import Forge
 from ...service.context import RequestContext
@@ -83,6 +84,7 @@ def _templates() -> jinja2.Environment:
         "PAGE_ROWS": PAGE_ROWS,
         "FORGES": list(Forge),
         "KINDS": list(Kind),
+        "ROLES": list(Role),
         "TASK_STATES": list(TaskState),
     }
     environment.globals.update(shared)

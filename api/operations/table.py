@@ -203,6 +203,7 @@ _TABLE = (
     Operation("job_retry", "repositories.watching", Permission.MAINTAIN),
     Operation("token_create", "access.accounts", Permission.SIGNED_IN),
     Operation("token_list", "access.accounts", Permission.SIGNED_IN, reads=True),
+    Operation("token_edit", "access.accounts", Permission.SIGNED_IN),
     Operation("token_revoke", "access.accounts", Permission.SIGNED_IN, destructive=True),
     Operation("user_invite", "access.accounts", Permission.ADMIN),
     Operation("user_list", "access.accounts", Permission.ADMIN, reads=True),

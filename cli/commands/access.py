@@ -47,6 +47,20 @@ def token_list(answer: Json) -> None:
     table(("Name", "Role", "Expires", "Last used", "Given"), rows, empty=empty)
 
 
+@command(
+    "token edit",
+    "Change a token's role or expiry",
+    _NAME,
+    argument("--role", choices=_ROLES, help="what the holder may do with the grants"),
+    argument("--expires", metavar="TIME", help="from now, such as 12h or 30d, or never"),
+)
+def token_edit(run: CommandRun) -> None:
+    """The token itself stays the same. `grant` and `ungrant` change what it reaches."""
+    expiry = _seconds(run.args.expires) if run.args.expires else None
+    answer = run.call("token_edit", expires_in=expiry, **run.fields("name", "role"))
+    run.show(answer, lambda _: echo(f"{answer['name']} has the role {answer['role']}. Expires: {_expiry(answer)}."))
+
+
 @forward("token revoke", "End a token at once", _NAME)
 def token_revoke(answer: Json) -> None:
     echo(f"Revoked {', '.join(answer['ended'])}.")

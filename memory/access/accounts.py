@@ -82,7 +82,7 @@ def add_token(database: Database, name: str, role: Role, maker: Caller, seconds:
             end(database, old.id)
         if len(_where(database, "maker IS ? AND kind = 'token' AND ended_at IS NULL", maker.account)) >= limits.TOKENS:
             raise LimitExceeded(f"One maker may have at most {limits.TOKENS:,} tokens.", "Revoke some.")
-        return _add(database, AccountKind.TOKEN, name, role, maker.account, time.time() + seconds if seconds else None)
+        return _add(database, AccountKind.TOKEN, name, role, maker.account, _expiry(seconds))
 
 
 def get(database: Database, account: int) -> Account:
@@ -115,6 +115,11 @@ def rights_stamp(database: Database) -> object:
 
 def set_role(database: Database, account: int, role: Role) -> None:
     database.execute("UPDATE accounts SET role = ? WHERE id = ?", role, account)
+
+
+def set_lifetime(database: Database, account: int, seconds: int) -> None:
+    """Let a token expire so many seconds from now, or with 0 never."""
+    database.execute("UPDATE accounts SET expires_at = ? WHERE id = ?", _expiry(seconds), account)
 
 
 def end(database: Database, account: int) -> list[str]:
@@ -208,6 +213,10 @@ def _add(
             raise Conflict(f"The name {taken[0].name} belongs to a {taken[0].kind}.", "Choose another name.")
         query = "INSERT INTO accounts (kind, name, role, maker, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)"
         return get(database, connection.execute(query, (kind, name, role, maker, time.time(), expiry)).lastrowid or 0)
+
+
+def _expiry(seconds: int) -> float | None:
+    return time.time() + seconds if seconds else None
 
 
 def _checked(name: str) -> str:

@@ -213,14 +213,15 @@ def _keep_accounts_ended(restored: Database, pairs: list[tuple[Row, Row | None]]
 
 
 def _keep_rights_narrowed(restored: Database, replaced: Path, pairs: list[tuple[Row, Row]]) -> None:
-    """Give each account today's password, and only the role, grants and sessions that it has in both databases."""
+    """Give each account today's password, and only the role, time, grants and sessions that both databases give."""
     # With no account in common, this is another home, whose grants say nothing of the backup's.
     numbers = {then["id"]: now["id"] for now, then in pairs} | ({EVERY_USER: EVERY_USER} if pairs else {})
     with restored.write() as connection:
         for now, then in pairs:
             role = min(Role(now["role"]), Role(then["role"]), key=lambda role: role.rank)
-            query = "UPDATE accounts SET role = ?, password = ? WHERE id = ? AND ended_at IS NULL"
-            connection.execute(query, (role, now["password"], then["id"]))
+            expiry = min(filter(None, (now["expires_at"], then["expires_at"])), default=None)
+            query = "UPDATE accounts SET role = ?, expires_at = ?, password = ? WHERE id = ? AND ended_at IS NULL"
+            connection.execute(query, (role, expiry, now["password"], then["id"]))
         if (rows := _salvaged_rows(replaced, "grants")) is not None:
             kept = set(map(tuple, rows))
             for account, *grant in connection.execute("SELECT * FROM grants").fetchall():

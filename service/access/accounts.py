@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from ...core import limits
-from ...core.errors import Forbidden, InvalidInput, NotFound
+from ...core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from ...memory.access import accounts, audit, credentials
 from ...memory.access.accounts import Account, AccountKind, Grants
 from ...memory.access.caller import Caller, Role
@@ -18,6 +18,7 @@ from ..notes.views import timestamp, view_of
 from ..requests import Request, text_field
 
 AccountName = Annotated[str, text_field("A user's or a token's name.", limits.NAME_CHARS)]
+Lifetime = Annotated[int, Meta(ge=0, le=10**10, description="Seconds from now; 0 is never.")]
 Patterns = Annotated[tuple[Annotated[str, Meta(max_length=limits.NAME_CHARS)], ...], Meta(max_length=limits.GRANTS)]
 
 
@@ -44,9 +45,14 @@ class InviteRequest(GrantRequest, kw_only=True):
     revive: Annotated[bool, Meta(description="Give a removed user their account and private notes back.")] = False
 
 
+class TokenEditRequest(AccountRequest):
+    role: Role | None = None
+    expires_in: Lifetime | None = None
+
+
 class TokenRequest(GrantRequest, kw_only=True):
     role: Annotated[Role | None, Meta(description="By default, member; a viewer's is viewer.")] = None
-    expires_in: Annotated[int, Meta(ge=0, le=10**10, description="Seconds; 0 is never.")] = limits.TOKEN_SECONDS
+    expires_in: Lifetime = limits.TOKEN_SECONDS
 
 
 class Granted(Struct):
@@ -111,8 +117,7 @@ class AuditLog(Struct):
 def token_create(context: RequestContext, request: TokenRequest) -> NewToken:
     """Make a token for an agent. It reaches only what it is given, and never more than its maker."""
     maker, database = context.caller, context.database
-    if maker.is_token and not maker.is_admin:
-        raise Forbidden("An agent's token cannot make tokens.", "Sign in as a user with `anchorline login`.")
+    _require_token_manager(maker)
     role = request.role or (Role.MEMBER if maker.is_at_least(Role.MEMBER) else Role.VIEWER)
     maker.require(role, "Making such a token")
     _require_within(maker, request.grants)
@@ -127,6 +132,28 @@ def token_list(context: RequestContext, request: Request) -> TokenList:
     """List the caller's tokens. An admin sees everyone's."""
     tokens = accounts.every(context.database, AccountKind.TOKEN)
     return TokenList([_view(context, token) for token in tokens if _controls(context.caller, token)])
+
+
+def token_edit(context: RequestContext, request: TokenEditRequest) -> AccountView:
+    """Change a token's role, or when it expires. Its secret and its grants stay."""
+    database = context.database
+    _require_token_manager(context.caller)
+    if request.role is None and request.expires_in is None:
+        raise InvalidInput("There is nothing to change.", "Give a role or an expiry.")
+    with database.write():
+        token = _named(context, request.name, AccountKind.TOKEN)
+        maker = accounts.caller_of(database, token.maker)
+        if token.has_expired or maker is None:
+            raise Conflict(f"{token.name} has expired.", "Create a new token.")
+        if request.role:
+            maker.require(request.role, "Making such a token")
+            if request.role is Role.ADMIN and any(accounts.grants_of(database, [token.id])):
+                hint = "Take them away first, or choose a lower role."
+                raise InvalidInput("An admin reaches everything, so this token's grants would not limit it.", hint)
+            accounts.set_role(database, token.id, request.role)
+        if request.expires_in is not None:
+            accounts.set_lifetime(database, token.id, request.expires_in)
+        return _view(context, accounts.get(database, token.id))
 
 
 def token_revoke(context: RequestContext, request: AccountRequest) -> Ended:
@@ -220,6 +247,13 @@ def _named(context: RequestContext, name: str, kind: AccountKind | None) -> Acco
 def _controls(caller: Caller, token: Account) -> bool:
     """Return whether the caller is an admin, the token itself, or its maker."""
     return caller.is_admin or (caller.account is not None and caller.account in (token.id, token.maker))
+
+
+def _require_token_manager(caller: Caller) -> None:
+    if caller.is_token and not caller.is_admin:
+        raise Forbidden(
+            "An agent's token cannot make tokens or change them.", "Sign in as a user with `anchorline login`."
+        )
 
 
 def _require_within(maker: Caller, wanted: Grants) -> None:

@@ -78,6 +78,30 @@ def test_a_token_never_exceeds_its_maker_then_or_later(call, user, holder):
     assert call("whoami", by=holder(secret)) == expected | {"role": "viewer", "write": [], "repos": []}
 
 
+def test_a_token_s_role_and_expiry_are_changed_only_within_its_maker_s_rights(call, user, holder, later):
+    maker, other = user("dev", write=["team"]), user("eve")
+    secret = call("token_create", by=maker(), name="agent", role="viewer", read=["team"], expires_in=100)["token"]
+    for caller, role, error in (
+        (holder(secret), "viewer", Forbidden),
+        (other(), "viewer", NotFound),
+        (maker(), "maintainer", Forbidden),
+        (None, "maintainer", Forbidden),
+    ):
+        with pytest.raises(error):
+            call("token_edit", by=caller, name="dev/agent", role=role, expires_in=0)
+    assert call("token_edit", by=maker(), name="agent", role="member")["expires_at"]
+    call("token_edit", by=maker(), name="agent", expires_in=1_000)
+    later(500)
+    assert holder(secret).role == "member"
+    later(1_001)
+    with pytest.raises(Conflict, match="has expired"):
+        call("token_edit", by=maker(), name="agent", expires_in=0)
+    call("token_create", name="ci", read=["team"])
+    with pytest.raises(InvalidInput, match="would not limit"):
+        call("token_edit", name="ci", role="admin")
+    assert call("token_edit", name="ci", expires_in=0)["expires_at"] is None
+
+
 def test_a_token_expires_with_those_made_from_it_and_its_name_is_free_again(call, holder, later):
     parent = call("token_create", name="ops", role="admin", expires_in=100)["token"]
     child = call("token_create", by=holder(parent), name="job", expires_in=0)["token"]

@@ -52,6 +52,7 @@ def test_revocations_outlive_restores_in_any_order(home):
         with_tokens = home.backup()
         server.call("token_revoke", name="old")
         server.call("ungrant", name="ci", read=["b"])
+        shortened = server.call("token_edit", name="ci", expires_in=3_600)["expires_at"]
         server.call("ungrant", name="everyone", read=["wiki"])
         server.call("user_role", name="dev", role="viewer")
         server.call("join", code=server.call("user_invite", name="dev")["code"], password=NEW)
@@ -59,6 +60,7 @@ def test_revocations_outlive_restores_in_any_order(home):
     with home.open() as server:
         assert holder(server, revoked) is holder(server, login) is None
         assert holder(server, kept).reads.patterns == {"a"}
+        assert [token["expires_at"] for token in server.call("token_list")["tokens"]] == [shortened]
         assert credentials.check_password(server.home.database, "dev", OLD) is None
         dev = holder(server, server.call("sign_in", name="dev", password=NEW)["token"])
         assert dev.role == "viewer" and "wiki" not in dev.reads

@@ -113,7 +113,7 @@ def test_a_commit_in_a_checkout_shows_up_unasked(page, site, make_repo):
     expect(page.get_by_role("region", name="Branches")).to_contain_text(re.compile(rf"{repo.head[:8]}\s*current"))
 
 
-def test_models_and_grants_are_edited(page, site):
+def test_models_tokens_and_grants_are_edited(page, site):
     site.call("provider_add", name="local", api="ollama", url="http://127.0.0.1:9", model="small", key="sk-1")
     page.goto("/team/models")
     send(page, "Edit local", model="large", input_price="2")
@@ -123,8 +123,9 @@ def test_models_and_grants_are_edited(page, site):
     page.goto("/team/tokens")
     send(page, "Grant access to ci", write="new")
     press(page, "Take read old from ci")
+    send(page, "Edit ci", role="maintainer", expires_in="0")
     (token,) = site.call("token_list")["tokens"]
-    assert (token["read"], token["write"]) == ([], ["new"])
+    assert (token["read"], token["write"], token["role"], token["expires_at"]) == ([], ["new"], "maintainer", None)
 
 
 def test_a_role_changes_only_when_confirmed_and_a_person_leaves_a_trace(page, site):

@@ -524,6 +524,11 @@ export class Client extends Connection {
     return this.call("token_create", request, options);
   }
 
+  /** Change a token's role, or when it expires. Its secret and its grants stay. */
+  tokenEdit(request: models.TokenEditFields, options?: CallOptions): Promise<models.AccountView> {
+    return this.call("token_edit", request, options);
+  }
+
   /** List the caller's tokens. An admin sees everyone's. */
   tokenList(request: models.TokenListFields = {}, options?: CallOptions): Promise<models.TokenList> {
     return this.call("token_list", request, options);

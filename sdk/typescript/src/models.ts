@@ -1003,8 +1003,15 @@ export interface TokenCreateFields {
   repos?: string[];
   /** By default, member; a viewer's is viewer. */
   role?: "viewer" | "member" | "maintainer" | "admin" | null;
-  /** Seconds; 0 is never. */
+  /** Seconds from now; 0 is never. */
   expires_in?: number;
+}
+
+export interface TokenEditFields {
+  /** A user's or a token's name. */
+  name: string;
+  role?: "viewer" | "member" | "maintainer" | "admin" | null;
+  expires_in?: number | null;
 }
 
 export interface TokenListFields {
