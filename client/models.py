@@ -1206,7 +1206,7 @@ class ProposalView(TypedDict):
     reason: str
     evidence: list[CitedNote]
     outdated: bool
-    """Whether a note that it would change has changed since."""
+    """Whether its notes or, with `id`, their code have changed."""
     notices: NotRequired[list[str]]
     """After a write, if there is any: what was taken out, and where."""
 

@@ -73,7 +73,7 @@ class ProposalView(Struct):
     decided_by: str
     reason: str
     evidence: list[CitedNote]
-    outdated: Annotated[bool, Meta(description="Whether a note that it would change has changed since.")] = False
+    outdated: Annotated[bool, Meta(description="Whether its notes or, with `id`, their code have changed.")] = False
     notices: Notices = UNSET
 
 
@@ -90,7 +90,10 @@ def proposal_list(context: RequestContext, request: ProposalListRequest) -> Prop
     """List what dreaming has proposed, the most often seen first, with its evidence."""
     found = proposals.select(context.database, request.namespace, request.state, request.id)
     page = proposals.get(context.database, found[request.offset :][: request.limit])
-    return ProposalList([_view(context, proposal) for proposal in page], len(found))
+    views = [_view(context, proposal) for proposal in page]
+    if request.id and page and request.state is ProposalState.OPEN:
+        views[0].outdated |= _has_new_code(context, page[0])
+    return ProposalList(views, len(found))
 
 
 def proposal_accept(context: RequestContext, request: ProposalAcceptRequest) -> AcceptedProposal:
@@ -125,7 +128,7 @@ def _apply(context: RequestContext, request: ProposalAcceptRequest, actor: Actor
     proposal = _open_proposal(database, request.id)
     if (target and proposal.kind not in RECURRING) or (text and proposal.kind not in (*RECURRING, ProposalKind.REVISE)):
         raise InvalidInput(f"A proposal to {proposal.kind} takes no {'namespace' if target else 'text'}.")
-    if proposal.basis and [proposal.basis] != list(map(basis_of, flagged_views(context, list(proposal.evidence)))):
+    if _has_new_code(context, proposal):
         raise _outdated(proposal)
     if proposal.kind == ProposalKind.REVISE:
         return _revise(context, proposal, actor, text or proposal.texts[0])
@@ -202,6 +205,13 @@ def _unchanged_evidence(database: Database, proposal: Proposal) -> list[Note]:
     if not _is_unchanged(proposal, evidence):
         raise _outdated(proposal)
     return evidence
+
+
+def _has_new_code(context: RequestContext, proposal: Proposal) -> bool:
+    """Return whether the proposal is about code that has changed again since."""
+    if not proposal.basis:
+        return False
+    return [proposal.basis] != list(map(basis_of, flagged_views(context, list(proposal.evidence))))
 
 
 def _is_unchanged(proposal: Proposal, evidence: Sequence[Note]) -> bool:

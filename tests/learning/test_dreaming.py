@@ -143,6 +143,10 @@ def test_a_revision_is_shown_as_a_diff_and_can_be_undone(call, service, make_rep
         call("proposal_accept", id=revise["id"])
         assert call("note_show", repo, id=note)["state"] == "fresh"
         assert call("note_undo", repo, id=note)["concern"] == "contradicted"
+    repo.commit({"tax.py": "def rate():\n    return 23\n"})
+    call("index", repo)
+    text = answer(service, request).body.decode()
+    assert "proposal_reject" in text and "proposal_accept" not in text
 
 
 def test_a_model_s_lesson_needs_evidence_that_exists(call, add_model):

@@ -1126,7 +1126,7 @@ export interface AcceptedProposal {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
-  /** Whether a note that it would change has changed since. */
+  /** Whether its notes or, with `id`, their code have changed. */
   outdated: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
@@ -2529,7 +2529,7 @@ export interface ProposalView {
   decided_by: string;
   reason: string;
   evidence: CitedNote[];
-  /** Whether a note that it would change has changed since. */
+  /** Whether its notes or, with `id`, their code have changed. */
   outdated: boolean;
   /** After a write, if there is any: what was taken out, and where. */
   notices?: string[];
