@@ -22,6 +22,11 @@ pytest_plugins = ["reuse"]
 gc.set_threshold(50_000, 20, 20)
 
 
+def pytest_collectstart():
+    # pygal adds a finder of maps without `find_spec`, on which pytest fails as it imports a package of tests.
+    sys.meta_path[:] = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+
+
 def pytest_collection_finish():
     gc.freeze()
     # Hypothesis would parse every loaded module of ours for constants to try, which takes seconds in each process.
