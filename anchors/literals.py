@@ -8,13 +8,14 @@ import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
+from ..core.patterns import lazy_regex
 from ..indexer.languages.token_rules import TokenRules
 
 _LONGEST_NUMBER = 200
-_BASED = re.compile(r"([+-]?)0(x[0-9a-f]+|o[0-7]+|b[01]+)((?:[g-oq-z]\w*)?)")
-_DECIMAL = re.compile(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,4})?)((?:[a-df-wyz]\w*)?)")
-_OPENING = re.compile(r"([\w$@]*)(#*)(\"\"\"|'''|[\"'`])((?<=R\")[^(\s]*\()?")
-_ESCAPE = re.compile(
+_BASED = lazy_regex(r"([+-]?)0(x[0-9a-f]+|o[0-7]+|b[01]+)((?:[g-oq-z]\w*)?)")
+_DECIMAL = lazy_regex(r"([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,4})?)((?:[a-df-wyz]\w*)?)")
+_OPENING = lazy_regex(r"([\w$@]*)(#*)(\"\"\"|'''|[\"'`])((?<=R\")[^(\s]*\()?")
+_ESCAPE = lazy_regex(
     r"\\(?:x[0-9a-fA-F]{2}|u\{[0-9a-fA-F]{1,6}\}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|[0-7]{1,3}|.)", re.DOTALL
 )
 _SIMPLE_ESCAPES = dict(zip("ntrbfva\\'\"`", "\n\t\r\b\f\v\a\\'\"`", strict=True)) | {"\n": ""}

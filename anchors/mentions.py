@@ -7,33 +7,34 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..core import limits
+from ..core.patterns import lazy_regex
 from .model import Shape
 from .parts.versions import shape_of_parts
 
 _NAME = r"~?[^\W\d][\w$]*"
 _SYMBOL = rf"{_NAME}(?:(?:\.|::|#|->){_NAME})*"
 _PATH = r"(?:[\w.@+-]+/)*[\w@+-][\w.@+-]*\.[A-Za-z]\w{0,9}"
-_WORD = re.compile(r"`([^`\n]+)`|[^\s`,;]+")
-_IN_FILE = re.compile(rf"({_PATH})(?:(?::|#L)(\d{{1,9}})(?:[-–]L?(\d{{1,9}})|:\d+)?|::?({_SYMBOL}))?")
-_CALL = re.compile(rf"({_SYMBOL})(\(.*)?")
-FENCED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
-SPELLED_AS_CODE = re.compile(r"\w(?:\.|::|#|->)\w|_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_WORD = lazy_regex(r"`([^`\n]+)`|[^\s`,;]+")
+_IN_FILE = lazy_regex(rf"({_PATH})(?:(?::|#L)(\d{{1,9}})(?:[-–]L?(\d{{1,9}})|:\d+)?|::?({_SYMBOL}))?")
+_CALL = lazy_regex(rf"({_SYMBOL})(\(.*)?")
+FENCED_BLOCK = lazy_regex(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
+SPELLED_AS_CODE = lazy_regex(r"\w(?:\.|::|#|->)\w|_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _PROSE = frozenset({"e.g", "i.e", "a.k.a", "vs", "etc"})
 # `Cache.evict` looks like a file's name, so only one with these suffixes, or with a slash, is taken for a file.
-FILE_SUFFIX = re.compile(
+FILE_SUFFIX = lazy_regex(
     r"\.(?:pyi?|java|[ch]|cc|[ch](?:pp|xx)|hh|[cm]?[jt]sx?|go|rs|cs|kts?|rb|php|swift|scala|sh|bash|lua"
     r"|md|rst|txt|toml|ya?ml|json|ini|cfg|xml|sql|html|css|proto|cmake|gradle)$"
 )
-_IN_PARTS = re.compile(r"((?:\./)?[\w.@+/-]+)(?:[:#](?!L?\d+(?:[-–:]L?\d+)?$)(.+))?")
+_IN_PARTS = lazy_regex(r"((?:\./)?[\w.@+/-]+)(?:[:#](?!L?\d+(?:[-–:]L?\d+)?$)(.+))?")
 # These only look like the names of configuration files.
-_MEMBER = re.compile(r"\w\.env$|^(?:self|this|cls)\.")
-_FOLDER = re.compile(r"(?:[\w.@+*?\[\]-]+/)+[\w.@+*?\[\]-]*|[\w-]*\*[\w*-]*\.\w+")
-_CALLED_A_FOLDER = re.compile(
+_MEMBER = lazy_regex(r"\w\.env$|^(?:self|this|cls)\.")
+_FOLDER = lazy_regex(r"(?:[\w.@+*?\[\]-]+/)+[\w.@+*?\[\]-]*|[\w-]*\*[\w*-]*\.\w+")
+_CALLED_A_FOLDER = lazy_regex(
     r"\bthe `?([\w.-]+)`? (?:folder|directory|dir)\b|\b(?:folder|directory) `([\w.-]+)`", re.I
 )
-_KEY = re.compile(r"""[\w@.\[][\w@.:/\[\]"'-]*""")
+_KEY = lazy_regex(r"""[\w@.\[][\w@.:/\[\]"'-]*""")
 _QUOTED = r"""["“`]#* ?([^"”`\n]{1,80})["”`]"""
-_HEADING = re.compile(
+_HEADING = lazy_regex(
     rf"(?:\b(?i:section|chapter|heading|under|see) |§ ?|(?=`#)){_QUOTED}"
     rf"|{_QUOTED}(?= (?:section|chapter|heading|(?:in|of) \S+\.md))"
     r"|\b[Tt]he ((?:(?!the )[\w'-]+ ){0,5}?[\w'-]+) (?:section|chapter)\b"

@@ -1,12 +1,12 @@
 """The server that a client starts. Its arguments are the home's lock, the listening socket, and the first route."""
 
-import gc
 import os
 import socket
 import sys
 
 from ..core.settings import Settings
 from ..indexer.pool import Pool
+from .loading import loading_server
 
 
 def main(lock: str, listener: str, route: str) -> None:
@@ -20,15 +20,10 @@ def main(lock: str, listener: str, route: str) -> None:
     elif route == "v1/drift":
         pool.start("anchorline.service.documents.tasks")
 
-    gc.disable()  # Importing makes many objects and no garbage.
-    from pydantic import BaseModel
+    with loading_server():
+        from ..service.home import Home
+        from .server import refuse_waiting_clients, run_server
 
-    BaseModel.model_config["defer_build"] = True  # FastAPI defines dozens of models, and we use none of them.
-    from ..service.home import Home
-    from .server import refuse_waiting_clients, run_server
-
-    gc.freeze()
-    gc.enable()
     listening = socket.socket(fileno=int(listener))
     try:
         run_server(Home(settings, pool), [listening], automatic=True)

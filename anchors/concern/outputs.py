@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
 
+from ...core.patterns import lazy_regex
 from ..code import NAME, STRING
 
 
@@ -21,7 +22,7 @@ _LOGGER = r"(?:\w*(?:(?<![a-z])log|(?-i:Log))(?:ger|ging)?|(?:[gkstz]|sys|spd|ns
 _METER = r"(?:\w+_|(?-i:\w+(?=[A-Z])))?(?:metrics?|statsd|telemetry)_?"
 # Each is matched with the names that a statement starts with, joined by dots, without the arguments between them.
 _STARTS = {
-    output: re.compile(pattern, re.IGNORECASE)
+    output: lazy_regex(pattern, re.IGNORECASE)
     for output, pattern in {
         Output.LOG: rf"(?:\w+\.)*{_LOGGER}\.(?:(?:with\w*|at\w+|sugar)\.)*"
         rf"(?:(?:log|at)?{_LEVEL}(?:f|w|ln|context)?(?:\.\w+)*|log|print(?:f|ln)?|[dviwe])"
@@ -36,18 +37,18 @@ _STARTS = {
 _JOINS = frozenset((".", "::", "->", "?.", ":"))
 _STREAMS = frozenset(("stderr", "stdout", "Stderr", "Stdout"))
 _ACTING_WORDS = frozenset("++ -- := += -= await yield return raise throw".split())
-_ACTING_CALL = re.compile(
+_ACTING_CALL = lazy_regex(
     r"(?i:pop|next|take|remove|read|recv|send|write|incr|decr|poll|close|delete|purge|save|commit|rollback|flush|clear"
     r"|reset|run|exec|execute|start|stop|shift|drain|acquire|release|lock|unlock|refresh|fetch|load|update|create)"
     r"(?:[A-Z_]\w*|ement\w*|lines?)?"
 )
-_DESCRIBING_CALL = re.compile(
+_DESCRIBING_CALL = lazy_regex(
     r"(?i)(?:get|is|has|to|as|from)(?-i:[A-Z_]\w*)?|\w*(?:str|string|stringify|repr|len|format|printf|basename|error)"
     r"|join|type|typeof|id|list|sorted|sum|min|max|round|abs|count|sizeof|dumps|json_encode|inspect|valueof|since"
     r"|u?int\d*|float\d*|bool|any|duration|time|hex|dict|map|slice"
 )
 _LONGEST_START = 200
-_FATAL = re.compile(r"(?i)fatal|panic")
+_FATAL = lazy_regex(r"(?i)fatal|panic")
 
 
 def output_of(words: Sequence[str]) -> Output | None:

@@ -7,23 +7,24 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
+from ...core.patterns import lazy_regex
 from ..code import HINT, NAME, STRING, Code
 from ..local_names import LOCAL
 from .outputs import Output, has_effect, output_of
 
 # Tree-sitter's grammars share these conventions for the names of their nodes.
-_BLOCK = re.compile(
+_BLOCK = lazy_regex(
     r"(?:^|_)(?:block|body|statements|statement_list|declaration_list)$"
     r"|^(?:compound_statement|body_statement|module|program|source_file|translation_unit|compilation_unit|chunk|then|do_group)$"
 )
-_STATEMENT = re.compile(
+_STATEMENT = lazy_regex(
     r"(?<!parameter)_(?:statement|declaration|arm|case|entry)$|^(?:else|elif|elsif|elseif|else_if|except|catch|finally)"
     r"(?:_clause|_block)?$|^(?:declaration|pair|field_initializer|keyed_element|rescue|ensure|when|preproc_el\w+)$"
 )
-_OPERATION = re.compile(r"operator|binary|unary|tuple")
-_WRAPPED = re.compile(r"\w \w+,? \w+ \w+,?\n\w")
+_OPERATION = lazy_regex(r"operator|binary|unary|tuple")
+_WRAPPED = lazy_regex(r"\w \w+,? \w+ \w+,?\n\w")
 _LAYOUT = frozenset(("{", "}", ";", ",", "end", "\n"))
-_ASSIGNMENT = re.compile(r"(?:[-+*/%&|^:]|<<|>>|\|\||&&|\?\?)?=|\+\+|--|in|of|range")
+_ASSIGNMENT = lazy_regex(r"(?:[-+*/%&|^:]|<<|>>|\|\||&&|\?\?)?=|\+\+|--|in|of|range")
 _RECEIVERS = frozenset(("self", "this", "cls", "$this", "_"))
 _EXITS = frozenset("return raise throw break continue goto panic exit abort bail".split())
 _CONDITIONS = frozenset("if elif elsif elseif else unless guard case when switch match default".split())

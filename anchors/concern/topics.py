@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
+
+from ...core.patterns import lazy_regex
 
 # A word counts by its start, and one that ends in `$` only as a whole.
 _WORDS = {
@@ -42,17 +43,17 @@ _WORDS = {
     "workers": "workers?$ pool parallel concurren at.a.time simultaneous",
 }
 _TOPICS = {
-    topic: re.compile(r"\b(?:" + "|".join(words.replace("$", r"\b").split()) + ")") for topic, words in _WORDS.items()
+    topic: lazy_regex(r"\b(?:" + "|".join(words.replace("$", r"\b").split()) + ")") for topic, words in _WORDS.items()
 }
-_PART_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
+_PART_BREAK = lazy_regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
 
-EXISTENCE = re.compile(
+EXISTENCE = lazy_regex(
     r"(?i)\b(?:compil|buil[dt]|platform|portab|(?:un)?availab|exists?\b|defined|present\b|(?:un)?conditional|feature"
     r"|target|architecture|release|debug|production|every(?:where| os)|anywhere|ship|enabled|disabled|support|ifdef"
     r"|windows|linux|mac|darwin|unix|posix|bsd|wasm|android|ios\b|only (?:on|in|with|under|for)\b|fallback)"
 )
 """The words of a note that says where or when its code exists."""
-ACCESS = re.compile(
+ACCESS = lazy_regex(
     r"(?i)\b(?:(?:private|public)(?! keys?\b)|protected|internal|(?:un)?export|expos|visib|hidden|(?:in)?accessib|api\b"
     r"|outside|external|subclass|(?:other|any) (?:module|class|file|package|code)|import|callable|entry point"
     r"|(?:can|cannot|can't|may|must)(?: \w+){0,2} (?:call|use|invok|reach))"

@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...core.patterns import lazy_regex
 from .terms import stems_of, value_of
 
 
@@ -76,7 +77,7 @@ class Wording(NamedTuple):
 
 
 _FORMS = {
-    form: re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
+    form: lazy_regex(rf"\b(?:{pattern})\b", re.IGNORECASE)
     for form, pattern in {
         Form.ONLY: r"only|just|sole(?:ly)?|alone|exactly|single|nothing (?:else|but|more)|purely|simply|except",
         Form.ALWAYS: r"always|every\w*|any\w*|all|unconditional\w*|regardless|whatever|whenever|even|each",
@@ -111,15 +112,15 @@ _STOP_WORDS = frozenset(
     until up upon us use used uses using very via was way we were what whatever when whenever where whereas whether
     which while who whose why will with within without would yet non plain left back come comes you your""".split()
 )
-_ENGLISH = re.compile(
+_ENGLISH = lazy_regex(
     r"(?i)\b(?:the|it|its|and|are|with|when|if|only|not|never|always|by|from|that|after|before|up|\w+ is)\b"
 )
 # Letters that English lacks, and the small words of some languages that may do without those.
-_FOREIGN = re.compile(
+_FOREIGN = lazy_regex(
     r"(?i)[^\W\d_a-z]|\b(?:der|das|und|ist|nicht|wird|kein\w*|nie|nur|mit|le|les|la|est|pas|une?|jamais|el|los|que|una"
     r"|nunca|sin|con|se|de|il|che|di|het|een|niet|uma|sem|inte|och|ikke|yang|tidak)\b"
 )
-_REFERENCE = re.compile(r"(?i)(?:#|\.\w{1,4}:|\b(?:issue|pr|ticket|rfc|pep|adr|line|section)[ -])$")
+_REFERENCE = lazy_regex(r"(?i)(?:#|\.\w{1,4}:|\b(?:issue|pr|ticket|rfc|pep|adr|line|section)[ -])$")
 _DENIALS = frozenset(
     "no not never nothing without neither nor cannot rather instead regardless ignores ignoring lacks".split()
 )
@@ -161,13 +162,13 @@ _UNITS: dict[str, tuple[float, ...]] = {
     "percent": (0.01,),
     "k": (1024 / 1000,),
 }
-_QUOTE = re.compile(r"`([^`\n]{1,200})`|(?<!\w)(?:\"([^\"\n]{1,200})\"|'([^'\n]{1,200})'|“([^”\n]{1,200})”)(?!\w)")
-_TOKEN = re.compile(
+_QUOTE = lazy_regex(r"`([^`\n]{1,200})`|(?<!\w)(?:\"([^\"\n]{1,200})\"|'([^'\n]{1,200})'|“([^”\n]{1,200})”)(?!\w)")
+_TOKEN = lazy_regex(
     r"(?P<version>\d+(?:\.\d+){2,})|(?P<number>0[xXbBoO][\da-fA-F_]+|\d{1,3}(?:,\d{3})+(?!\d)|\d[\d_]*(?:\.\d+)?)"
     r"|(?P<word>[^\W\d]\w*(?:['’]t\b)?)|[;,`%]|[.:](?=\s)"
 )
-_SPELLED_AS_CODE = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d")
-_JOINED_AFTER = re.compile(r"\((?!e?s\))|(?:\.|::|->)[^\W\d]")
+_SPELLED_AS_CODE = lazy_regex(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d")
+_JOINED_AFTER = lazy_regex(r"\((?!e?s\))|(?:\.|::|->)[^\W\d]")
 
 
 @lru_cache(maxsize=256)

@@ -14,6 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...core import limits
+from ...core.patterns import lazy_regex
 from ..mentions import FENCED_BLOCK
 
 
@@ -73,28 +74,28 @@ class Claim(NamedTuple):
 
 _LONGEST_SENTENCE = 600
 _MOST_CLAUSES = 12
-_TRIGGER = re.compile(
+_TRIGGER = lazy_regex(
     r"\b(?:only|sole|solely|single|exclusively|just|once|one|two|three|all calls|every call|always|never|no|not|neither"
     r"|nothing|nobody|none|nowhere|zero|cannot|alone|unused|uncalled|unreferenced|unreachable|dead)\b|n['’]t\b",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_regex(
     r"(?<!e\.g)(?<!i\.e)[.!;](?:\s|$)(?![Nn]o(?:thing|body| one) else)|\n *(?:[-*•] |\d+\. |(?=[A-Z\n]))"
 )
-_CLAUSE_START = re.compile(r"^|[,:] |[(—–] ?| --? |\b(?:and|but|so|because|since|note that|now that) ", re.IGNORECASE)
-_CONDITION = re.compile(r"\b(?:if|when|whenever|unless|while|until|once|otherwise|then|whether|case|without|default)\b")
-_OPENING_CONDITION = re.compile(
+_CLAUSE_START = lazy_regex(r"^|[,:] |[(—–] ?| --? |\b(?:and|but|so|because|since|note that|now that) ", re.IGNORECASE)
+_CONDITION = lazy_regex(r"\b(?:if|when|whenever|unless|while|until|once|otherwise|then|whether|case|without|default)\b")
+_OPENING_CONDITION = lazy_regex(
     r"(?:if|when|whenever|unless|while|until|once|otherwise|on|in(?! production| practice| this repo)|with|without"
     r"|during|after|before|under|for(?! now)|at(?! present| the moment)|from|by default|previously|formerly)\b",
     re.IGNORECASE,
 )
-_EVEN_TESTS = re.compile(r"\b(?:even|including) (?:\w+ ){0,2}test|\btests (?:included|too|either)\b", re.IGNORECASE)
-_BUT_TESTS = re.compile(
+_EVEN_TESTS = lazy_regex(r"\b(?:even|including) (?:\w+ ){0,2}test|\btests (?:included|too|either)\b", re.IGNORECASE)
+_BUT_TESTS = lazy_regex(
     r"\b(?:outside|except|apart|aside|besides|other than|ignoring|excluding|not counting) (?:\w+ ){0,3}tests?\b"
     r"|\btests aside\b|\b(?:production|non-test)\b",
     re.IGNORECASE,
 )
-_RULE = re.compile(r"\b(?:must|should|may|can|cannot|shall|meant|intended|supposed)(?:n?['’]t)?\b", re.IGNORECASE)
+_RULE = lazy_regex(r"\b(?:must|should|may|can|cannot|shall|meant|intended|supposed)(?:n?['’]t)?\b", re.IGNORECASE)
 _KINDS = {
     Extent.CLASS: "class|struct|type|interface|trait",
     Extent.FILE: "file|module|script",
@@ -227,12 +228,12 @@ _LOOSE_SUBJECT = (
     r"(?:<denying>|<limiting>|<passive>|<few>|un)"
 )
 # Advice to callers, history and talk of other code do not become false through a new caller.
-_NO_STATEMENT = re.compile(
+_NO_STATEMENT = lazy_regex(
     r"\b(?:was|were|used to|previously|formerly|assume|not the|not only|longer only|(?:that have|with) no)\b"
     r"|\bnot implemented|(?:^(?:never|only|do not|don['’]t) (?:call|invoke)|\b(?:must|should))\b(?!.* (?:from|by) )",
     re.IGNORECASE,
 )
-_MORE_PARTIES = re.compile(
+_MORE_PARTIES = lazy_regex(
     r",? (?:and|or) (?:the|an?|its|their|some|any|other|others|several|two|by|from|in|so on)\b|, (?:the|plus|etc|among)"
     r"|[, (]+(?:and )?(?:mostly|usually|normally|probably|I think)\b",
     re.IGNORECASE,

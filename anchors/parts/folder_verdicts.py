@@ -9,6 +9,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from ...core import limits
+from ...core.patterns import lazy_regex
 from ...indexer.languages import language_of, suffix_of
 from ..concern.terms import stems_of
 from ..concern.wording import Wording, read_note
@@ -18,41 +19,41 @@ from .folders import files_of
 TextReader = Callable[[Collection[str]], Mapping[str, str] | None]
 """A function that returns the text of each of some blobs, or None if it lacks one."""
 
-_APPEND_ONLY = re.compile(r"\b(?:append|add|insert)[ -]only\b|\bonly (?:ever )?(?:add|append|grow)\w*", re.I)
-_UNCHANGING = re.compile(
+_APPEND_ONLY = lazy_regex(r"\b(?:append|add|insert)[ -]only\b|\bonly (?:ever )?(?:add|append|grow)\w*", re.I)
+_UNCHANGING = lazy_regex(
     r"\b(?:immutable|frozen|read-only|unmodified|untouched|verbatim"
     r"|(?:never|not|\w+n['’]t)(?: \w+){0,2} (?:edit|chang|modif|touch|delet|remov|renam|rewrit)\w*)",
     re.I,
 )
-_UNIVERSAL = re.compile(
+_UNIVERSAL = lazy_regex(
     r"\b(?:only|sole(?:ly)?|every\w*|all|each|always|exactly|must|should|ha(?:s|ve) to|pure(?:ly)?|one \w+ per|avoids?"
     r"|forbidden|banned|(?!unless)\w{3,}less|\w+-(?:free|safe|agnostic)|independent|idempotent|deterministic"
     r"|reversible|self-contained|compatible)\b",
     re.I,
 )
-_NEGATIVE = re.compile(r"\b(?:no|none|never|nothing|not|without|neither|cannot|\w+n['’]t)\b", re.I)
-_ABOUT_THE_LIST = re.compile(
+_NEGATIVE = lazy_regex(r"\b(?:no|none|never|nothing|not|without|neither|cannot|\w+n['’]t)\b", re.I)
+_ABOUT_THE_LIST = lazy_regex(
     r"\b(?:latest|newest|last|next|highest|empty|single|both|flat|numbered|\w*nam(?:e[ds]?|ing)"
     r"|(?:start|begin|end)s? (?:with|in)|(?:pre|suf)fix\w*|extensions?|mirrors?|of them)\b",
     re.I,
 )
 _LIVES_IN = r"(?:lives?|is|are|go|goes|kept|belongs?) (?:in|under|into)"
-_CLAUSE_END = re.compile(r"[;:.,](?:\s|$)|[()\n]| (?:but|so|because|and(?= (?:not|no|never)\b)) ")
+_CLAUSE_END = lazy_regex(r"[;:.,](?:\s|$)|[()\n]| (?:but|so|because|and(?= (?:not|no|never)\b)) ")
 # These have the words of a rule, but say where the folder is or what people do.
-_NO_RULE = re.compile(
+_NO_RULE = lazy_regex(
     r"^\W*not (?:in|at|under|inside|next to|beside|here)\b|(?:not|n['’]t|never) (?:forget|hesitate|confuse)\b"
     r"|\b(?:you|we) (?:must|should|always) (?:ask|tell|run|rerun|rebuild|restart|regenerate)\b|\balways (?:ask|tell)\b"
     r"|\b(?:changes?|edits?|PRs?|pull requests?)\b.{0,60}\b(?:review|approv|sign.?off)",
     re.I,
 )
-_DENIED_IMPORT = re.compile(r"\bimport(?:s|ed)?\b", re.I)
-_DENIED_CALL = re.compile(r"\bcalls? (?!it\b|them\b|out\b|back\b|home\b|any|each|itself)([a-z]+)(?: directly)?\W*$")
+_DENIED_IMPORT = lazy_regex(r"\bimport(?:s|ed)?\b", re.I)
+_DENIED_CALL = lazy_regex(r"\bcalls? (?!it\b|them\b|out\b|back\b|home\b|any|each|itself)([a-z]+)(?: directly)?\W*$")
 # The last form is a line in a block of Go's imports.
-_IMPORT = re.compile(
+_IMPORT = lazy_regex(
     r'(?:#\s*|pub |global )?(?:import|from|include|use|using)\b|.{0,80}\b(?:require\w*\b|import\(|from ["\'])'
     r'|(?:[\w.]+ )?"[\w./-]+"$'
 )
-_PATH = re.compile(r"[\w.@+-]+(?:/[\w.@+-]*)*")
+_PATH = lazy_regex(r"[\w.@+-]+(?:/[\w.@+-]*)*")
 _EXCERPT_FILES = 8
 _LINE_CHARS = 200
 

@@ -14,7 +14,7 @@ from typing import Any
 from tree_sitter import Node
 
 from ...core import limits
-from ...core.patterns import regex
+from ...core.patterns import lazy_regex
 from ...indexer.extraction.parsing import parse
 
 Route = tuple[str | int, ...]
@@ -29,27 +29,27 @@ class Plain(str):
 
 
 _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_JSON_COMMENT = regex(rf"({_JSON_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
-_JSON_LAST_COMMA = regex(rf"({_JSON_STRING})|,(?=\s*+[]}}])")
+_JSON_COMMENT = lazy_regex(rf"({_JSON_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_JSON_LAST_COMMA = lazy_regex(rf"({_JSON_STRING})|,(?=\s*+[]}}])")
 _YAML_WORDS = {"": "null", "~": "null"} | {
     spelling: word
     for word in "null true false yes no on off".split()
     for spelling in (word, word.title(), word.upper())
 }
-_YAML_INTEGER = regex(r"[+-]?(?:0x[\da-fA-F]+|0o[0-7]+|[1-9]\d*(?:_\d+)*|0)")
-_YAML_NUMBER = regex(r"[+-]?(?:(?:\d[\d_:]*+\.?\d*+|\.\d+)(?:[eE][+-]?\d+)?|\.(?i:inf|nan))|\d{4}-\d\d-\d\d")
-_INI_SECTION = regex(r"\[(.+)]\s*(?:[#;].*)?")
+_YAML_INTEGER = lazy_regex(r"[+-]?(?:0x[\da-fA-F]+|0o[0-7]+|[1-9]\d*(?:_\d+)*|0)")
+_YAML_NUMBER = lazy_regex(r"[+-]?(?:(?:\d[\d_:]*+\.?\d*+|\.\d+)(?:[eE][+-]?\d+)?|\.(?i:inf|nan))|\d{4}-\d\d-\d\d")
+_INI_SECTION = lazy_regex(r"\[(.+)]\s*(?:[#;].*)?")
 # In setup.cfg, a semicolon also starts a requirement's condition. `#fff` is a colour.
-_INI_COMMENT = regex(r"\s#\s|\s;\s(?!.{0,100}[<>=])")
-_PROPERTY = regex(r"((?:\\.|[^\s=:\\])*+)\s*[=:]?\s*(.*)")
-_PROPERTY_ESCAPE = regex(r"\\(?:u([\da-fA-F]{4})|(.))")
-_ENV_LINE = regex(
+_INI_COMMENT = lazy_regex(r"\s#\s|\s;\s(?!.{0,100}[<>=])")
+_PROPERTY = lazy_regex(r"((?:\\.|[^\s=:\\])*+)\s*[=:]?\s*(.*)")
+_PROPERTY_ESCAPE = lazy_regex(r"\\(?:u([\da-fA-F]{4})|(.))")
+_ENV_LINE = lazy_regex(
     r"""[ \t]*+(?:(?:export[ \t]+)?([^\s=#]++)[ \t]*+"""
     r"""(?:=[ \t]*+(?:"((?:[^"\\]|\\(?s:.))*+)"|'([^']*+)'|(?!["'])(.*)))?)?"""
     r"[ \t]*+(?:#.*)?(?:\n|\Z)"
 )
-_ENV_VARIABLE = regex(r"\$(\{)?(\w+)(?(1)(?::?[-?][^}$]*)?})")
-_GO_WORD = regex(r'//.*|"[^"]*"|`[^`]*`|[()]|(?:(?!//)[^\s()])+')
+_ENV_VARIABLE = lazy_regex(r"\$(\{)?(\w+)(?(1)(?::?[-?][^}$]*)?})")
+_GO_WORD = lazy_regex(r'//.*|"[^"]*"|`[^`]*`|[()]|(?:(?!//)[^\s()])+')
 
 
 def reader_of(path: str) -> Reader | None:

@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
+from ...core.patterns import lazy_regex
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=\S)(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
-_OWN_ID = re.compile(r"\{ ?#([\w-]+) ?}$")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_WRAPPED_WIDE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff\uff00-\uffef])")
+FRONT_MATTER = lazy_regex(r"\A(---|\+\+\+)[ \t]*\n(?=\S)(?s:.*?)\n\1[ \t]*$", re.MULTILINE)
+_OWN_ID = lazy_regex(r"\{ ?#([\w-]+) ?}$")
+_COMMENT = lazy_regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_WRAPPED_WIDE = lazy_regex(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff\uff00-\uffef])")
 
 
 @dataclass(eq=False)

@@ -25,10 +25,13 @@ def serve(run: CommandRun) -> None:
     """Other commands need no `serve`: they start a server of their own. This takes over from such a server."""
     import socket
 
-    from ...api.auth.authentication import public_origin
-    from ...api.server import run_server
-    from ...core.process import start_logging
-    from ...service.home import Home
+    from ...api.loading import loading_server
+
+    with loading_server():
+        from ...api.auth.authentication import public_origin
+        from ...api.server import run_server
+        from ...core.process import start_logging
+        from ...service.home import Home
 
     settings, port = run.client.settings, run.args.port
     if not 0 <= port <= _HIGHEST_PORT:

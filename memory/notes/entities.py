@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from ...core import limits
 from ...core.errors import NotFound
+from ...core.patterns import lazy_regex
 from ...search.words import STOP_WORDS
 from ..db.database import Database
 from ..masking.masking import MASK
@@ -23,9 +24,9 @@ from . import notes
 ENDED = "no longer "
 """The prefix of the predicate of a relation that a note says is over."""
 
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+| [|>] ")
-_WORD = re.compile(r"`([^`\n]{1,100})`|(?<![\w`])([^\W\d]\w*(?:(?:[./-]|::)\w+)*)(\(\))?")
-_CODE = re.compile(r"\w_\w|\w\w(?:\.|::)[^\W\d]|/.*[/.]|[a-z][A-Z]")
+_SENTENCE_END = lazy_regex(r"(?<=[.!?;])\s+|\n+| [|>] ")
+_WORD = lazy_regex(r"`([^`\n]{1,100})`|(?<![\w`])([^\W\d]\w*(?:(?:[./-]|::)\w+)*)(\(\))?")
+_CODE = lazy_regex(r"\w_\w|\w\w(?:\.|::)[^\W\d]|/.*[/.]|[a-z][A-Z]")
 _MONTHS: Sequence[str] = "january february march april may june july august september october november december".split()
 _COMMON = STOP_WORDS | set(
     """after all also always any avoid before both don each every hello here hey hi just let never no not note now oh ok
@@ -58,14 +59,14 @@ _SAID = {
     for line in _PREDICATES.splitlines()
     for phrase in line.split(", ")
 }
-_VERB = re.compile(
+_VERB = lazy_regex(
     r"\s+(?:(?:is|are|was|were|has|have|had|been|now|also|still|currently|(no longer)|the)\s+){0,4}"
     rf"({'|'.join(sorted(_SAID, key=len, reverse=True))})\s+(?:(?:the|a|an|our)\s+)?"
 )
-_AND = re.compile(r",? and |, ")
+_AND = lazy_regex(r",? and |, ")
 _DATE = rf"(?:(?:(\d\d?) )?({'|'.join(_MONTHS)}) (?:(\d\d?),? )?)?((?:19|20)\d\d)(?:-(\d\d)(?:-(\d\d))?)?\b"
-_SINCE = re.compile(rf"\b(?:since|from|as of) {_DATE}", re.IGNORECASE)
-_UNTIL = re.compile(rf"(?:\buntil|\btill|\d to) {_DATE}", re.IGNORECASE)
+_SINCE = lazy_regex(rf"\b(?:since|from|as of) {_DATE}", re.IGNORECASE)
+_UNTIL = lazy_regex(rf"(?:\buntil|\btill|\d to) {_DATE}", re.IGNORECASE)
 _PHRASE_WORDS = 3
 _SUGGESTED_FROM = 5_000
 

@@ -11,6 +11,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Struct, structs
 
 from ...core.errors import InvalidInput
+from ...core.patterns import lazy_regex
 from ..db.database import Database
 from ..notes import notes
 from ..notes.notes import KINDS, ORDINARY_KINDS, Kind
@@ -21,12 +22,12 @@ ANY_EVENT = frozenset(
 )
 """The words that, with a time and nothing else, ask only for that time, as in "What happened yesterday?"."""
 
-_ABOUT_THE_PAST = re.compile(
+_ABOUT_THE_PAST = lazy_regex(
     r"\b(?:(?:was|were|did|had)\b.{0,200}\b(?:before|earlier|old)|previous(?:ly)?|former(?:ly)?|originally"
     r"|used? to be|(?:we|did|it) used? to|(?:old|earlier) values?)\b",
     re.IGNORECASE,
 )
-_WORDS_FOR_THE_PAST = re.compile(
+_WORDS_FOR_THE_PAST = lazy_regex(
     r"\b(?:previous(?:ly)?|former(?:ly)?|originally|earlier|old|used? to)\b", re.IGNORECASE
 )
 
@@ -46,7 +47,7 @@ _UNIT = r"(?P<unit>hour|day|week|month|quarter|year)"
 # A month or a year alone needs a word that marks it as a time: "may" is a verb, and 2048 may be a size.
 _MARKED = r"(?:in|during|of|(?<=since )|(?<=before )|(?<=after )|(?<=until )) ?"
 _PHRASES = [
-    re.compile(rf"(?<![\w.-])(?:(?P<side>since|before|after|until) )?(?:the )?{phrase}(?![\w-])", re.IGNORECASE)
+    lazy_regex(rf"(?<![\w.-])(?:(?P<side>since|before|after|until) )?(?:the )?{phrase}(?![\w-])", re.IGNORECASE)
     for phrase in (
         rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?",
         rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",

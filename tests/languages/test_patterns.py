@@ -18,6 +18,13 @@ def test_a_failed_round_of_a_possessive_group_consumes_nothing(pattern, text, ma
     assert re.match(patterns._repaired(pattern), text)[0] == matched
 
 
+def test_a_lazy_pattern_is_compiled_as_safely_and_only_when_used():
+    assert patterns.lazy_regex("(?:ab?c)*+", re.IGNORECASE).match("ACA")[0] == "AC"
+    broken = patterns.lazy_regex("(")
+    with pytest.raises(re.error):
+        broken.search("")
+
+
 def test_files_with_possessive_groups_compile_them_safely():
     packages = ("core", "client", "indexer", "graph", "anchors", "memory", "service", "worker", "api", "cli")
     texts = {file: file.read_text(encoding="utf-8") for name in packages for file in (ROOT / name).rglob("*.py")}
