@@ -162,6 +162,8 @@ LISTED_PARAGRAPHS = 10
 """Paragraphs that `show` and `impact` list | The rest are counted. `--limit 0` lists all."""
 RECALLED_PARAGRAPHS = 5
 """Paragraphs that `recall` returns | The best are returned."""
+RECORDED_CALL_SECONDS = 0.5
+"""Wait for Claude Code to record a call that no hook told of | It is about the checkout where the agent started."""
 HOOK_PATHS = 50
 """Files of one tool call that hooks look at | The rest are ignored."""
 HOOK_CHECKOUTS = 8

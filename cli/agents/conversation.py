@@ -98,7 +98,7 @@ def respond(
     if not (event.moment and event.conversation) or event.is_echo:
         return
     if event.own_call:
-        leave_folder(client.settings.home, event.own_call, event.folder)
+        leave_folder(client.settings.home, event.conversation, event.own_call, event.folder)
         return
     state = ConversationState(client.settings.home, event.conversation)
     try:
@@ -144,6 +144,8 @@ class _Responder:
         client, event, state = self._client, self._event, self._state
         state.begin_turn()
         state.baseline_due = True
+        if state.prompts == 1:
+            self._deferred.append(lambda: delete_old_files(client.settings.home))
         self._count_miss()
         # A cold server may have been too slow for the start.
         introduction = self._introduction()
@@ -151,7 +153,7 @@ class _Responder:
         late = self._take_baselines(answer)
         if event.typed and not state.recorded:
             state.recorded = True
-            self._deferred += [lambda: self._record_run(event.typed), lambda: delete_old_files(client.settings.home)]
+            self._deferred.append(lambda: self._record_run(event.typed))
         if answer["corrects"] and event.typed and state.prompts > 1:
             draft = {"prompt": event.typed, "source": f"{event.agent} {event.conversation}"}
             self._deferred.append(lambda: client.call("draft_rule", **draft if self._held else client.where(draft)))

@@ -51,7 +51,7 @@ def relay(client: Client, incoming: BinaryIO, outgoing: BinaryIO) -> None:
                 if line.strip():
                     send(_error(None, _PARSE_ERROR, "The message is not valid JSON, or is too large."))
                 continue
-            if workspace.takes(message):
+            if workspace.handle(message):
                 continue
             if not isinstance(message, dict):
                 threads.submit(answer, message, "")

@@ -8,12 +8,15 @@ from __future__ import annotations
 import os
 import sys
 
+from ...core import native
+
 TYPE_CHECKING = False  # As in `typing`, which is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-_TRIGGER = b'"turn_trigger":"'
+_SCRIPTED_ENTRYPOINTS = ("sdk", "claude-code-github-action")
+_VALUE_BYTES = 100
 
 
 def is_scripted(agent: str, payload: Mapping[str, Any]) -> bool:
@@ -21,18 +24,19 @@ def is_scripted(agent: str, payload: Mapping[str, Any]) -> bool:
     if payload.get("scripted"):
         return True
     if agent == "claude":
-        return _is_claude_scripted(payload.get("session_id"))
+        return _is_claude_scripted(payload.get("session_id"), str(payload.get("transcript_path")))
     if agent == "gemini" or (agent == "copilot" and "COPILOT_PROJECT_DIR" in os.environ):
         return _is_process_scripted()
     return agent == "codex" and _is_codex_scripted(payload.get("transcript_path", ""))
 
 
-def _is_claude_scripted(session: object) -> bool:
+def _is_claude_scripted(session: object, transcript: str) -> bool:
     """Recognise `claude -p`, the Agent SDK and the GitHub Action by the variables that hooks get."""
     if os.environ.get("CLAUDE_CODE_SESSION_ID", session) != session:
-        return False  # The variables are those of a Claude Code that started this agent.
+        # The variables are those of a Claude Code that started this agent.
+        return _last_value(transcript, "entrypoint").startswith(_SCRIPTED_ENTRYPOINTS)
     entrypoint = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli")
-    if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or entrypoint.startswith("sdk"):
+    if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or entrypoint.startswith(_SCRIPTED_ENTRYPOINTS):
         return True
     if entrypoint == "cli" or not (process := os.environ.get("CLAUDE_PID", "")).isdecimal():
         return False
@@ -45,17 +49,32 @@ def _is_codex_scripted(transcript: object) -> bool:
     """Recognise `codex exec` by what began the transcript's last turn, or else its session."""
     if not isinstance(transcript, str):
         return True  # `--ephemeral` keeps no transcript.
-    import mmap
-
+    # Either kind of session can be resumed as the other.
+    if (trigger := _last_value(transcript, "turn_trigger")) in ("exec", "user"):
+        return trigger == "exec"
     try:
-        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as records:
-            began_scripted = b'"source":"exec"' in records.readline()
-            start = records.rfind(_TRIGGER)
-            trigger = records[start + len(_TRIGGER) : start + 100].partition(b'"')[0] if start >= 0 else b""
+        with open(transcript, "rb") as file:
+            header = native.loads(file.readline())
     except (OSError, ValueError):
         return False
-    # Either kind of session can be resumed as the other.
-    return trigger == b"exec" or (began_scripted and trigger != b"user")
+    match header:
+        case {"payload": {"source": "exec"} | {"originator": "codex_exec"}}:
+            return True
+    return False
+
+
+def _last_value(transcript: str, field: str) -> str:
+    """Return the last text of a field in a transcript, which is too long to parse."""
+    import mmap
+
+    key = f'"{field}":'.encode()
+    try:
+        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as records:
+            start = records.rfind(key)
+            after = records[start + len(key) : start + len(key) + _VALUE_BYTES] if start >= 0 else b""
+    except (OSError, ValueError):
+        return ""
+    return after.lstrip().removeprefix(b'"').partition(b'"')[0].decode(errors="replace")
 
 
 def _is_process_scripted() -> bool:

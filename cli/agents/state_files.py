@@ -6,25 +6,33 @@ import os
 import time
 from zlib import crc32
 
-_FOLDER = "conversations"
-_KEPT_SECONDS = 30 * 86_400
+_CONVERSATIONS, _CALLS = "conversations", "calls"
+# A call's file stays behind if the call is refused, or does not go over stdio.
+_KEPT_SECONDS = {_CONVERSATIONS: 30 * 86_400, _CALLS: 86_400}
 
 
 def open_conversation(home: str, conversation: str) -> int:
     """Return a descriptor of the file with a conversation's state, which is empty at first."""
-    return _create(home, _path(home, conversation, "json"), os.O_RDWR)
+    return _create(home, f"{home}/{_CONVERSATIONS}/{_file_name(conversation)}.json", os.O_RDWR)
 
 
-def leave_folder(home: str, call_id: str, folder: str) -> None:
+def leave_folder(home: str, conversation: str, call_id: str, folder: str) -> None:
     """Record which folder the agent is in as it calls one of our tools."""
-    with open(_create(home, _path(home, call_id, "call"), os.O_WRONLY | os.O_TRUNC), "wb") as file:
+    path = f"{home}/{_CALLS}/{_file_name(call_id)}.{_file_name(conversation)}"
+    with open(_create(home, path, os.O_WRONLY | os.O_TRUNC), "wb") as file:
         file.write(os.fsencode(folder))
 
 
-def take_folder(home: str, call_id: str) -> str:
-    """Return the folder that a hook left for this call, if one did, and forget it."""
+def take_folder(home: str, conversation: str, call_id: str) -> str:
+    """Return the folder that a hook left for this call, if one did, and forget it.
+
+    The MCP server may know the conversation by an earlier id, so that only decides between calls with the same id.
+    """
+    prefix = f"{_file_name(call_id)}."
     try:
-        with open(path := _path(home, call_id, "call"), "rb") as file:
+        names = [name for name in os.listdir(f"{home}/{_CALLS}") if name.startswith(prefix)]
+        name = names[0] if len(names) == 1 else prefix + _file_name(conversation)
+        with open(path := f"{home}/{_CALLS}/{name}", "rb") as file:
             os.unlink(path)
             return os.fsdecode(file.read())
     except OSError:
@@ -33,16 +41,18 @@ def take_folder(home: str, call_id: str) -> str:
 
 def delete_old_files(home: str) -> None:
     from contextlib import suppress  # Slow to load.
+    from glob import iglob
 
-    for entry in os.scandir(os.path.join(home, _FOLDER)):
-        with suppress(FileNotFoundError):
-            if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(entry.path)
+    for folder, seconds in _KEPT_SECONDS.items():
+        for name in iglob("*", root_dir=f"{home}/{folder}"):
+            with suppress(FileNotFoundError):
+                if os.path.getmtime(path := f"{home}/{folder}/{name}") < time.time() - seconds:
+                    os.unlink(path)
 
 
-def _path(home: str, name: str, suffix: str) -> str:
+def _file_name(name: str) -> str:
     plain = "".join(char for char in name if char.isascii() and char.isalnum())[:64]
-    return f"{home}/{_FOLDER}/{plain}-{crc32(name.encode(errors='replace')):08x}.{suffix}"
+    return f"{plain}-{crc32(name.encode(errors='replace')):08x}"
 
 
 def _create(home: str, path: str, flags: int) -> int:

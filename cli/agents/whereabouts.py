@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...client.connection import checkout_root, held_checkouts
+from .pending_calls import recorded_folder
 from .state_files import take_folder
 
 
@@ -25,7 +26,10 @@ def locate(home: str, start: str, meta: Mapping[str, Any]) -> Whereabouts:
     """Return what a call with this `_meta` is about, for a server that was started in the folder `start`."""
     match meta:
         case {"claudecode/toolUseId": str(call_id)}:
-            folder, project = take_folder(home, call_id), os.environ.get("CLAUDE_PROJECT_DIR", start)
+            project = os.environ.get("CLAUDE_PROJECT_DIR", start)
+            folder = take_folder(home, os.environ.get("CLAUDE_CODE_SESSION_ID", ""), call_id)
+            if not folder and _has_worktrees(start):
+                folder = recorded_folder(project, call_id)
         case {"x-codex-turn-metadata": {"workspaces": dict(workspaces)}} if len(workspaces) == 1:
             folder = project = next(iter(workspaces))
         case _:
@@ -49,16 +53,18 @@ def _code_around(folder: str) -> str:
 
 def _covered_by(start: str) -> set[str]:
     """Return the roots that an answer from `start` is about: its checkout, or the folder and all that it holds."""
+    if not os.path.isdir(start):
+        return set()  # The agent started in a worktree, and has removed it.
     if root := checkout_root(start):
         return {root}
     return {os.path.realpath(os.path.join(start, path)) for path in ("", *held_checkouts(start))}
 
 
-def _has_worktrees(root: str) -> bool:
-    """Return whether a checkout is a linked worktree, or has any."""
-    if os.path.isdir(f"{root}/.git"):
-        return os.path.isdir(f"{root}/.git/worktrees")
-    return os.path.isdir(f"{_repository(root)}/worktrees")
+def _has_worktrees(folder: str) -> bool:
+    """Return whether the checkout around a folder is a linked worktree, or has any."""
+    root = checkout_root(folder) or folder
+    repository = f"{root}/.git" if os.path.isdir(f"{root}/.git") else _repository(root)
+    return os.path.isdir(f"{repository}/worktrees")
 
 
 def _may_follow(start: str, project: str, current: str) -> bool:

@@ -26,8 +26,8 @@ class Workspace:
         self._known = threading.Event()
         self._known.set()
 
-    def takes(self, message: Any) -> bool:
-        """Act on a message from the editor. Return whether it was the answer to our request."""
+    def handle(self, message: Any) -> bool:
+        """Act on a message from the editor. Return True if it answered our request, and so is not for the server."""
         match message:
             case {"method": "initialize", "params": {"capabilities": {"roots": dict()}}}:
                 self._follows_roots = os.path.realpath(self._start) == os.path.realpath(os.path.expanduser("~"))

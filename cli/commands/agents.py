@@ -58,7 +58,7 @@ def hook(run: CommandRun) -> None:
 
 @command("mcp", "Serve MCP over stdio, for a coding agent", REPO)
 def mcp(run: CommandRun) -> None:
-    """Tools are about the checkout, or folder of checkouts, that this was started in, unless a call names another."""
+    """Tools are about the checkout, or folder of checkouts, that the agent is in, unless a call names another."""
     from ..agents.mcp import relay
 
     run.client.repo, run.client.kind = run.args.repo or "", "mcp"

@@ -17,6 +17,7 @@ OUTDATED = "The code of these changed in this turn"
 ALLOWED = "--allowedTools=Agent,Bash,Edit,EnterWorktree,ExitWorktree,mcp__anchorline,mcp__plugin_anchorline_anchorline"
 # It stands for the approval that a person gives with /hooks.
 HOOKS_APPROVED = "--dangerously-bypass-hook-trust"
+NO_HOOKS = '--settings={"disableAllHooks": true}'
 NUMBERS = itertools.count()
 
 
@@ -44,7 +45,9 @@ def patient_sandbox(folder):
     """Return a sandbox whose hooks have a minute, so that no test depends on how busy the machine is."""
     made, startup = Sandbox(folder), folder / "startup"
     startup.mkdir()
-    (startup / "sitecustomize.py").write_text("from anchorline.core import limits\nlimits.HOOK_SECONDS = 60\n")
+    (startup / "sitecustomize.py").write_text(
+        "from anchorline.core import limits\nlimits.HOOK_SECONDS = limits.RECORDED_CALL_SECONDS = 60\n"
+    )
     made.environment |= {"PYTHONPATH": str(startup), "ANCHORLINE_INDEX_TRANSCRIPTS": "false"}
     return made
 
@@ -121,7 +124,8 @@ def test_tools_follow_claude_into_a_worktree_back_and_to_another_repository(sand
     assert list(notes_in(sandbox, depot)) == ["Stock is counted daily"]
 
 
-def test_parallel_subagents_are_answered_about_their_own_worktrees(sandbox, shop):
+@pytest.mark.parametrize("only", ["--no-session-persistence", NO_HOOKS], ids=["hooks", "transcripts"])
+def test_parallel_subagents_are_answered_about_their_own_worktrees(sandbox, shop, only):
     asked = {name: tool("callers", symbol="total") for name in ("refund", "rebate", "parent")}
     edits = {name: add_caller(name) for name in ("refund", "rebate")}
 
@@ -132,16 +136,26 @@ def test_parallel_subagents_are_answered_about_their_own_worktrees(sandbox, shop
     briefs = [script(sandbox, edits[name], lambda name=name: ask_together(name), "Added.") for name in edits]
     options = {"description": "Add a caller", "isolation": "worktree", "run_in_background": False}
     subagents = [Call("Agent", {"prompt": brief} | options) for brief in briefs]
-    sandbox.claude(shop, "-p", script(sandbox, subagents, asked["parent"], "Done."), ALLOWED)
+    sandbox.claude(shop, "-p", script(sandbox, subagents, asked["parent"], "Done."), ALLOWED, only)
     found = {name: [caller for caller in edits if f"{caller}:3" in call.result] for name, call in asked.items()}
     assert found == {"refund": ["refund"], "rebate": ["rebate"], "parent": []}
 
 
-def test_without_hooks_an_answer_names_its_checkout_and_the_agent_can_give_another(sandbox, shop):
+def test_without_hooks_tools_follow_claude_by_its_transcript(sandbox, shop):
+    inside, back = (tool("callers", symbol="total") for _ in range(2))
+    enter, leave = Call("EnterWorktree", {"name": "side"}), Call("ExitWorktree", {"action": "keep"})
+    prompt = script(sandbox, enter, add_caller("refund"), inside, leave, back, "Done.")
+    sandbox.claude(shop, "-p", prompt, ALLOWED, NO_HOOKS)
+    assert "refund:3" in inside.result
+    assert "Exact." in back.result and "refund" not in back.result
+
+
+def test_with_no_transcript_either_an_answer_names_its_checkout_and_the_agent_can_give_another(sandbox, shop):
     unplaced = tool("callers", symbol="total")
     placed = tool("callers", symbol="total", checkout=str(shop.path / ".claude/worktrees/side"))
     prompt = script(sandbox, Call("EnterWorktree", {"name": "side"}), add_caller("refund"), unplaced, placed, "Done.")
-    sandbox.claude(shop, "-p", prompt, ALLOWED, '--settings={"disableAllHooks": true}')
+    with sandbox.variables(PYTHONPATH=""):  # No call will be recorded, so do not wait a minute for it.
+        sandbox.claude(shop, "-p", prompt, ALLOWED, NO_HOOKS, "--no-session-persistence")
     assert f"This is about {shop.path}. If you work elsewhere, give that path as `checkout`." in unplaced.result
     assert "refund:3" in placed.result and "This is about" not in placed.result
 

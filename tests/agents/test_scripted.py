@@ -11,6 +11,7 @@ from anchorline.cli.agents.scripted import is_scripted
     ("session", "entrypoint", "attended", "arguments", "expected"),
     [
         ("own", "claude-code-github-action", "0", [], True),
+        ("own", "claude-code-github-action", "", [], True),
         ("own", "sdk-py", "", [], True),
         ("own", "claude-vscode", "1", ["--input-format", "stream-json"], False),
         ("own", "claude-vscode", "1", ["--print", "--permission-prompt-tool", "stdio"], False),
@@ -30,6 +31,15 @@ def test_claude_code(monkeypatch, session, entrypoint, attended, arguments, expe
         assert is_scripted("claude", {"session_id": "own"}) is expected
 
 
+@pytest.mark.parametrize(("entrypoints", "expected"), [(["cli", "sdk-cli"], True), (["sdk-cli", "cli"], False)])
+def test_claude_code_with_anothers_variables_goes_by_its_transcript(monkeypatch, tmp_path, entrypoints, expected):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "outer")
+    transcript = tmp_path / "own.jsonl"
+    transcript.write_text("".join(json.dumps({"entrypoint": name}) + "\n" for name in entrypoints))
+    assert is_scripted("claude", {"session_id": "own", "transcript_path": str(transcript)}) is expected
+
+
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
 @pytest.mark.parametrize(
     ("source", "triggers", "expected"),
     [
@@ -39,10 +49,10 @@ def test_claude_code(monkeypatch, session, entrypoint, attended, arguments, expe
         ("vscode", [], False),
     ],
 )
-def test_codex_goes_by_its_last_turn_or_else_its_session(tmp_path, source, triggers, expected):
+def test_codex_goes_by_its_last_turn_or_else_its_session(tmp_path, source, triggers, expected, separators):
     records = [{"type": "session_meta", "payload": {"source": source}}]
     records += [{"payload": {"type": "task_started", "turn_attribution": {"turn_trigger": name}}} for name in triggers]
     records += [{"payload": {"type": "message", "content": [{"text": '"turn_trigger":"exec"'}]}}]
     transcript = tmp_path / "rollout.jsonl"
-    transcript.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
+    transcript.write_text("".join(json.dumps(record, separators=separators) + "\n" for record in records))
     assert is_scripted("codex", {"transcript_path": str(transcript)}) is expected
