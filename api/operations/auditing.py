@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -11,12 +12,13 @@ from ...core import limits
 from ...core.errors import AnchorlineError, Forbidden, InvalidInput, NotFound, RateLimited, Unauthorized
 from ...memory.access import accounts, audit
 from ...memory.access.caller import NOBODY
+from ...memory.masking.masking import mask
 from ...memory.notes.writing import Outcome
 from ...service.context import RequestContext
 from ...service.rates import Repeated
 from .table import Operation, Permission
 
-# No other field reaches the audit log, so neither does a note's text or a secret.
+# Only these fields reach the audit log, so no note's text or secret does.
 _AUDITED_REQUEST_FIELDS = "repo branch namespace id ids action name who role read write repos".split()
 _AUDITED_SETTINGS = """
     mode default remove branches forge poll_seconds renew_secret drop_credentials precise full apart fork open close
@@ -27,6 +29,7 @@ _AUDITED_SETTINGS = """
 _AUDITED_BY_NAME = "url api_url project secret token ssh_key github_app_key key webhook guidance owner".split()
 _AUDITED_ANSWER_FIELDS = "repo namespace id name".split()
 _AUDITED_IDS = 100
+_LOGIN_OF_URL = re.compile(r"(?<=://)[^/]*@")
 
 
 def record_success(context: RequestContext, operation: Operation, request: Struct, answer: object) -> None:
@@ -53,6 +56,8 @@ def record_failure(context: RequestContext, operation: Operation, request: Struc
     # People type their password where the name belongs.
     if operation.permission is Permission.PUBLIC and not accounts.find(context.database, about.get("name", "")):
         about = {}
+    # What was refused may be anything, such as a token in place of its name.
+    about = {field: mask(context.database, text) for field, text in about.items()}
     code = error.code if isinstance(error, AnchorlineError) else AnchorlineError.code
     audit.record(context.database, context.caller, context.client, operation.name, code, about)
 
@@ -86,6 +91,6 @@ def _audited_values(source: object, fields: Iterable[str]) -> dict[str, str]:
     for field in fields:
         value = getattr(source, field, None)
         values = value[:_AUDITED_IDS] if isinstance(value, (list, tuple)) else [value]
-        if texts := [str(item)[: limits.NAME_CHARS] for item in values if item and isinstance(item, (str, int))]:
-            names[field] = " ".join(texts)
+        if texts := [_LOGIN_OF_URL.sub("", str(item)) for item in values if item and isinstance(item, (str, int))]:
+            names[field] = " ".join(text[: limits.NAME_CHARS] for text in texts)
     return names

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from anchorline.core.errors import Conflict, Forbidden, Unauthorized
+from anchorline.core.errors import Conflict, Forbidden, NotFound, Unauthorized
 from anchorline.memory.access.caller import NOBODY
 
 
@@ -24,6 +24,16 @@ def test_the_log_has_what_a_change_set_and_no_secret(call):
     assert token == {"name": "ci", "expires_in": "0"}
     assert provider == {"name": "local", "api": "ollama", "model": "small", "set": "url key"}
     assert "hidden" not in json.dumps(call("audit_log"))
+
+
+def test_a_secret_that_was_given_in_place_of_a_name_is_masked_in_the_log(call):
+    secret = call("token_create", name="ci")["token"]
+    with pytest.raises(NotFound):
+        call("token_revoke", name=secret)
+    with pytest.raises(NotFound):
+        call("remove_repository", "https://ada:hidden4711@git.example/shop.git")
+    logged = json.dumps(call("audit_log", failed=True))
+    assert "git.example" in logged and "hidden" not in logged and secret not in logged
 
 
 def test_only_a_namespace_that_never_held_a_note_is_removed(call, make_caller):
