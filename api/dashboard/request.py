@@ -9,8 +9,10 @@ from urllib.parse import urlencode
 import msgspec
 
 from ...core.errors import InvalidInput
+from ...memory.access.caller import PERSONAL
 from ...memory.notes import notes
 from ...memory.notes.namespaces import is_unused
+from ...memory.repositories import repositories
 from ...memory.transcripts import private_namespace
 from ...service.context import RequestContext
 from ...service.requests import Where
@@ -49,9 +51,9 @@ class PageRequest:
         """Run an operation on the code that the address selects."""
         return self.call(operation, **self.where | fields)
 
-    def commits(self, repositories: Iterable[Any]) -> dict[str, str]:
+    def commits(self, rows: Iterable[Any]) -> dict[str, str]:
         """Return the commit at which each listed repository is shown. Ask before the code, which can only be newer."""
-        shown = {row.name: commit for row in repositories if (commit := row.branches.get(row.default_branch))}
+        shown = {row.name: commit for row in rows if (commit := row.branches.get(row.default_branch))}
         if self["repo"] and (self["branch"] or self["at"]):
             where = Where(repo=self["repo"], branch=self["branch"], at=self["at"])
             shown[self["repo"]] = self._context.resolve(where).head
@@ -85,6 +87,15 @@ class PageRequest:
     def can_remove(self, namespace: str) -> bool:
         """Return whether the caller may remove a namespace, and nothing in it stands in the way."""
         return self.can("namespace_set", namespace) and is_unused(self._context.database, namespace)
+
+    def writable_namespaces(self) -> list[str]:
+        """Return the namespaces in which the caller may add a note: the default first, and personal ones last."""
+        database = self._context.database
+        default = notes.default_namespace(database, repositories.with_name(database, self["repo"]))
+        granted = (name for name in self.caller.writes.patterns if "*" not in name)
+        names = {default, *granted, *notes.namespace_names(database)} - {self.own_transcripts}
+        allowed = (name for name in names if self.can("note_add", name))
+        return sorted(allowed, key=lambda name: (name != default, name.startswith(PERSONAL), name))
 
     @property
     def own_transcripts(self) -> str:

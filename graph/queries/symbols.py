@@ -244,6 +244,8 @@ def _unknown(view: GraphView, spelling: str, folder: str) -> NotFound:
     for written, rest in splits:
         if path := tracked_path(view, written, folder):
             return _unknown_in_file(view, path, rest)
+    if path := tracked_path(view, spelling, folder):
+        return _unknown_in_file(view, path, "")
     if splits or "/" in spelling:
         written, rest = splits[0] if splits else (spelling, "")
         try:

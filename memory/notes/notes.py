@@ -474,10 +474,14 @@ def list_namespaces(database: Database) -> list[Namespace]:
     return [Namespace(name, NamespaceMode(mode), count, name in writable) for name, mode, count in rows]
 
 
+def namespace_names(database: Database) -> list[str]:
+    """Return the names of the namespaces that the caller may read."""
+    return database.column(f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}")
+
+
 def require_namespace(database: Database, name: str) -> None:
     """Raise, with suggestions, unless the namespace exists and the caller may read it."""
-    known = database.column(f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}")
-    if name not in known:
+    if name not in (known := namespace_names(database)):
         hint = "A namespace is created by the first note written to it."
         raise NotFound(f"There is no namespace {name!r}.", hint, get_close_matches(name, known))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from posixpath import basename
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -13,9 +14,10 @@ from ...core.code import EdgeKind, FileRole, SymbolKind
 from ...graph.queries import caveats, hierarchy
 from ...graph.queries.folders import find_file_or_folder, is_folder
 from ...graph.queries.gaps import Asked
-from ...graph.queries.symbols import SkippedFile, all_forms
-from ...graph.queries.text import lines_of
+from ...graph.queries.symbols import SkippedFile, all_forms, tracked_path
+from ...graph.queries.text import READABLE, lines_of
 from ...graph.queries.uses import ANY_USE, count_by_via, uses_of
+from ...graph.store.view import FileInfo
 from ..context import RequestContext, basis_of
 from ..documents.passages import Paragraph, paragraph_lines, paragraphs_on
 from ..notes.views import notes_in
@@ -126,7 +128,14 @@ class Implementations(CrossingAnswer, kw_only=True):
 
 def show(context: RequestContext, request: ShowRequest) -> Shown:
     """Show a symbol's source and place, with the notes and paragraphs on it and whether each still holds."""
-    (revision, graph, symbol), notices, _ = locate(context, request, request.symbol)
+    try:
+        (revision, graph, symbol), notices, _ = locate(context, request, request.symbol)
+    except SkippedFile:
+        revision = context.revision(request)
+        file = revision.graph.file(tracked_path(revision.graph, request.symbol.strip(), revision.folder) or "")
+        if not file or file.skipped not in READABLE:
+            raise
+        return _show_unparsed(context, request, revision, file)
     file = graph.file(symbol.path)
     assert file is not None
     lines = dict(lines_of(revision.objects, [file])).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
@@ -147,6 +156,30 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
         notes=placed_notes(context, revision, [*forms, *hierarchy.members(graph, symbol)]),
         basis=basis_of(revision),
         **paragraphs,
+    )
+
+
+def _show_unparsed(context: RequestContext, request: ShowRequest, revision: Revision, file: FileInfo) -> Shown:
+    """Show a file that the parser gave up on. It has no symbols, but is still text."""
+    lines = dict(lines_of(revision.objects, [file])).get(file.path, [""])
+    lines = lines if lines[-1] else lines[:-1]
+    whole = SymbolBrief(basename(file.path), file.path, SymbolKind.FILE, file.path, 1)
+    return Shown(
+        symbol=whole,
+        signature="",
+        language=file.language,
+        role=file.role,
+        start_line=1,
+        end_line=len(lines),
+        source="\n".join(request.page(lines)),
+        also_at=[],
+        total=len(lines),
+        next_offset=request.next_offset(len(lines)),
+        notes=[PlacedNote(whole, note) for note in notes_in(context, revision, [file.path])],
+        basis=basis_of(revision),
+        documents=[],
+        more_documents=0,
+        notices=[f"{file.path} was not indexed: {file.problem}"],
     )
 
 

@@ -200,7 +200,11 @@ def _require_hash(context: RequestContext, namespace: str, path: str, expected: 
         files.checked_path(path)
     if actual != expected:
         fault = "is gone" if not actual else "has changed since it was read" if expected else "exists already"
-        raise Conflict(f"{path} {fault}.", "Read it again, and repeat the change with its hash.")
+        hint = "Read it again, and repeat the change with its hash."
+        in_browser = (
+            "Copy what you typed, and reload the page." if expected else "Choose another path, or edit that file."
+        )
+        raise Conflict(f"{path} {fault}.", hint, browser_hint=in_browser)
 
 
 def _note_at(context: RequestContext, namespace: str, path: str) -> Note:

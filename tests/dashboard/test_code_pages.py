@@ -68,6 +68,31 @@ def test_every_link_among_the_pages_of_code_opens_and_names_its_commit(get, call
     assert tabs == {"references", "impact", "history"}
 
 
+def test_a_file_that_the_parser_gave_up_on_is_shown_as_text(get, call, make_repo):
+    repo = make_repo("shop", {"deep.py": "# <b>\n" * 500 + f"x = {'(' * 20_000}{')' * 20_000}\n"})
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},library")
+    repo.git("commit", "-mPin")
+    call("note_add", repo, text="A script writes this.", on=["deep.py"])
+    shown = call("show", repo, symbol="deep.py", limit=1)
+    assert (shown["source"], shown["total"], len(shown["notes"])) == ("# <b>", 501, 1)
+    status, text = get("/code/symbol?repo=shop&path=deep.py&offset=500")
+    assert status == 200 and all(part in text for part in ('id="L501"', "x = (((", "too deeply", "A script writes"))
+    status, text = get("/code/symbol?repo=shop&path=library")
+    assert status == 200 and "It is a submodule" in text
+
+
+def test_a_note_on_code_is_offered_only_the_namespaces_that_take_it(get, call, make_repo, make_caller):
+    repo = make_repo("shop", {" a/pay.py": PAY})
+    call("index", repo)
+    call("namespace_set", repo, namespace="team", default=True)
+    for granted, offered in ((["shop", "team"], ["team", "shop"]), (["shop"], ["shop"]), ([], [])):
+        member = make_caller(write=granted, repos=["shop"])
+        for address in ("/code/tree?repo=shop&path=+a", "/code/symbol?repo=shop&path=+a/pay.py"):
+            text = get(address, member)[1]
+            assert re.findall(r'<option value="(shop|team)"', text) == offered
+            assert ("Add a note" in text, 'name="on" type="text" value="./ a/' in text) == (bool(offered),) * 2
+
+
 def test_what_a_commit_lacks_is_said_and_never_replaced_by_a_namesake(get, call, make_repo):
     call("index", make_repo("shop", {"pay.py": "class Till:\n    def charge(self, cents):\n        pass\n"}))
     for rest, what in {

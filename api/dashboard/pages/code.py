@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ....core import limits
@@ -98,18 +99,17 @@ def symbol(request: PageRequest) -> Page:
             return _absent(request, "symbol", namesakes=namesakes)
         offset = request.number("offset") if request["tab"] in ("", "source") else 0
         shown = request.call_on_code("show", symbol=spelling, limit=_SOURCE_LINES, offset=offset)
+        if shown.basis.repo != request["repo"]:  # A library has it.
+            request.query |= {"repo": shown.basis.repo, "branch": "", "at": shown.basis.commit}
+        outline = request.call_on_code("outline", path=shown.symbol.path, limit=0)
     except SkippedFile as error:
-        notes = request.call_on_code("note_list", on=request["path"], limit=PAGE_ROWS).notes
-        return _absent(request, "skipped", problem=error.message.partition("not indexed: ")[2], notes=notes)
+        return _skipped(request, error)
     except Ambiguous:
         if not namesakes:
             raise
         return _absent(request, "ambiguous", namesakes=namesakes)
     except NotFound:
         return _absent(request, "symbol" if request["name"] and namesakes is not None else "file")
-    if shown.basis.repo != request["repo"]:  # A library has it.
-        request.query |= {"repo": shown.basis.repo, "branch": "", "at": shown.basis.commit}
-    outline = request.call_on_code("outline", path=shown.symbol.path, limit=0)
     tabs = [tab for tab in _TABS if _applies(request, tab, spelling, shown)]
     if request["tab"] not in ("", *tabs):  # It applied on the branch that the reader comes from.
         request.query |= {"tab": "", "offset": str(offset)}
@@ -135,8 +135,18 @@ def _absent(request: PageRequest, why: str, **details: Any) -> Page:
     # Either raises if it is the branch or the repository that is missing.
     known = request.commits(request.call("list_repositories").repositories)
     commit = known.get(request["repo"]) or _folder(request, "").basis.commit
-    shown = _page("absent", request, commit=commit, why=why, **{"namesakes": [], "notes": []} | details)
+    shown = _page("absent", request, commit=commit, why=why, **{"namesakes": [], "notes": [], "text": None} | details)
     return shown._replace(status={"skipped": 200, "ambiguous": 409}.get(why, 404))
+
+
+def _skipped(request: PageRequest, error: SkippedFile) -> Page:
+    """Return the page of a file that is not indexed: why, its notes, and its text if only parsing it failed."""
+    path, notes, text = f"./{request['path']}", [], None
+    with suppress(NotFound):  # A submodule that cannot be read has neither.
+        notes = request.call_on_code("note_list", on=path, limit=PAGE_ROWS).notes
+        text = request.call_on_code("show", symbol=path, limit=_SOURCE_LINES, offset=request.number("offset"))
+    problem = error.message.partition("not indexed: ")[2]
+    return _absent(request, "skipped", problem=problem, notes=notes, text=text, size=_SOURCE_LINES)
 
 
 def _namesakes(request: PageRequest) -> list[Any]:

@@ -28,7 +28,7 @@ def browse(request: PageRequest) -> Page:
         found=request.call_on_code("note_list", **wanted, **request.paging),
         filtered=request.given(*_FILTERS, "retired"),
         namespaces=_namespaces(request),
-        writable=_writable(request),
+        writable=request.writable_namespaces(),
     )
 
 
@@ -78,7 +78,7 @@ def transcripts(request: PageRequest) -> Page:
     asked = {"id": request["name"], "namespace": request["namespace"], "offset": request.number("offset")}
     found = request.call("get", **asked)
     if found.namespace == request.own_transcripts:
-        return page("transcript", found=found, targets=_writable(request), erasable=[])
+        return page("transcript", found=found, targets=request.writable_namespaces(), erasable=[])
     # Only one who maintains the namespace may erase what others, and their agents, said.
     erasable = []
     if (
@@ -102,16 +102,7 @@ def tasks(request: PageRequest) -> Page:
     if request.can("user_list"):
         owners.update(user.name for user in request.call("user_list").users)
     values = {"columns": columns, "dropped": dropped, "owners": sorted(filter(None, owners))}
-    return page("tasks", **values, writable=_writable(request))
-
-
-def _writable(request: PageRequest) -> list[str]:
-    """Return the namespaces in which the caller may add a note: the default first, and personal ones last."""
-    listed = request.call_on_code("namespace_list")
-    granted = (name for name in request.caller.writes.patterns if "*" not in name)
-    names = {listed.default, *granted, *(namespace.name for namespace in listed.namespaces)} - {request.own_transcripts}
-    allowed = (name for name in names if request.can("note_add", name))
-    return sorted(allowed, key=lambda name: (name != listed.default, name.startswith(PERSONAL), name))
+    return page("tasks", **values, writable=request.writable_namespaces())
 
 
 def _namespaces(request: PageRequest) -> list[str]:
