@@ -5,6 +5,8 @@ import random
 import pytest
 from anchorline.core import limits
 from anchorline.indexer.precise.children import BackgroundPool
+from anchorline.indexer.precise.clang.parse import parse_unit
+from anchorline.indexer.precise.clang.units import TranslationUnit
 from precise_fixtures import PreciseProject, calls
 
 PLATFORMS = {
@@ -241,7 +243,7 @@ COMPILERS_HEADERS = """\
 #include <stdint.h>
 #ifdef __x86_64__
 #include <immintrin.h>
-static int mixed(__m128i a) { return _mm_cvtsi128_si32(_mm_slli_si128(_mm_shuffle_epi32(a, 3), 4)); }
+static int mixed(__m128i a) { _mm_prefetch("", _MM_HINT_T0); return _mm_cvtsi128_si32(_mm_slli_si128(a, 4)); }
 #endif
 int twice(int n) { return 2 * n; }
 """
@@ -269,3 +271,21 @@ def test_the_machines_compiler_lends_its_headers(project):
     assert project.problems == {}
     assert calls(graph, "count.c") == {"20 -> count.c:12 twice"}
     assert calls(graph, "most.cc") == {"14 -> most.cc:12 twice"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "headers", "body"),
+    [
+        ("-std=c99", "tgmath iso646 stdnoreturn", "return sqrt(1.0f) and pow(2, 3);"),
+        ("-std=c23", "stddef stdckdint limits", "nullptr_t p; int n; ckd_add(&n, LLONG_WIDTH, 1); unreachable();"),
+        ("-std=c23", "stdarg stdio", "va_list list; va_start(list); return va_arg(list, int);"),
+        ("-std=c11", "stdatomic", "uint32_t n = PTRDIFF_MAX > 0; return NULL == &n;"),
+        ("--target=arm-none-eabi", "stdint limits float", "static int64_t n = INT64_C(1) + CHAR_MAX; return FLT_DIG;"),
+        ("-O0", "limits", "\n#ifdef __OPTIMIZE__\nreturn undeclared;\n#endif\nreturn PATH_MAX;"),
+    ],
+)
+def test_standard_headers_suit_every_standard_and_target(tmp_path, flags, headers, body):
+    includes = "".join(f"#include <{name}.h>\n" for name in headers.split())
+    (tmp_path / "a.c").write_text(f"{includes}int f(int first, ...) {{ {body} }}\n")
+    result = parse_unit(tmp_path.resolve(), TranslationUnit("a.c", "c", (flags,)))
+    assert (result.failed, result.error) == (False, "")

@@ -1,4 +1,8 @@
-"""The headers that come with a compiler, such as stddef.h. The libclang wheel has none, so the machine's are used."""
+"""The headers that come with a compiler, which the libclang wheel lacks.
+
+The standard ones, such as stddef.h, are in `include/` here, because gcc's need gcc's own builtins and serve only its
+target. The others, such as the intrinsics, are the machine's. On macOS all are Xcode's, which are written for clang.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-_OUR_HEADERS = Path(__file__).parent / "include"
+INTRINSICS_AS_FUNCTIONS = ("-D__OPTIMIZE__", "-D_mm_prefetch=__gcc_mm_prefetch")
+"""Flags that keep gcc's builtins out of the functions that use its intrinsics, and one name apart from clang's."""
 _GCC_ROOTS = ("/usr/lib/gcc", "/usr/lib64/gcc")
 
 
@@ -26,14 +31,12 @@ def compiler_folder() -> Path | None:
 
 @cache
 def system_arguments() -> list[str]:
-    """Return the flags that give libclang this machine's headers."""
-    if not (folder := compiler_folder()):
-        return []
-    arguments = ["-resource-dir", str(folder)]
-    if sys.platform == "darwin":
-        return [*arguments, "-isysroot", _xcrun("--show-sdk-path")]
-    # Without __OPTIMIZE__, gcc's intrinsics are macros that put its own builtins into the project's functions.
-    return [*arguments, "-isystem", str(_OUR_HEADERS), "-idirafter", str(folder / "include-fixed"), "-D__OPTIMIZE__"]
+    """Return the flags that give libclang these headers."""
+    folder = compiler_folder()
+    if folder and sys.platform == "darwin":
+        return ["-resource-dir", str(folder), "-isysroot", _xcrun("--show-sdk-path")]
+    others = ["-idirafter", str(folder / "include")] if folder else []
+    return ["-resource-dir", str(Path(__file__).parent), *others]
 
 
 def is_builtin(file: str) -> bool:
