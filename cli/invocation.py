@@ -13,6 +13,7 @@ from .arguments import read_plain
 from .command import CommandRun, UsageError
 from .commands import find_command
 
+_HELP_WORDS = ("help", "-h", "--help")
 _USAGE_STATUS = 2
 _BROKEN_PIPE_STATUS = 141
 
@@ -62,8 +63,9 @@ def _run(words: list[str]) -> int:
         else:
             problem = "-C needs a folder." if option == "-C" else f"{option} cannot stand before the command."
             raise UsageError(problem, "See `anchorline --help`.")
-    if words and words[0] in ("help", "-h", "--help"):
-        words = [*words[1:], "--help"] if words[1:] else []
+    if words and words[0] in _HELP_WORDS:
+        topic = [word for word in words if word not in _HELP_WORDS]
+        words = [*topic, "--help"] if topic else []
     command = find_command(words) if words else None
     if command is None:
         from .parser import overview

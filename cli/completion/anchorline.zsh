@@ -3,7 +3,7 @@
 _anchorline() {
     local -a candidates
     candidates=(${(f)"$(command anchorline completion zsh --line "${words[1,CURRENT-1]} $QIPREFIX$PREFIX" 2>/dev/null)"})
-    _describe anchorline candidates || _files
+    _describe anchorline candidates || { compset -P 1 '--*='; _files }
 }
 if [[ $funcstack[1] == _anchorline ]]; then
     _anchorline

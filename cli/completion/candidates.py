@@ -97,14 +97,17 @@ def _values(command: Command, wanted: Argument, current: str, given: dict[str, s
         kinds = ["refs/heads", *(["refs/tags", "refs/remotes"] if name != "branch" else [])]
         listing = ["git", "-C", folder, "for-each-ref", "--format=%(refname:lstrip=2)", *kinds]
         return subprocess.run(listing, capture_output=True, text=True, errors="replace").stdout.splitlines()
-    # A key press should not make a home.
+    # With no home and no team server, there is nothing to offer, and asking would make a home.
     if not (client.url or os.path.isdir(client.settings.home)):
         return ()
     if spec.get("metavar") == "SYMBOL" or (command.name == "path" and name in ("start", "end")):
         fields = client.where({"typed": current, "branch": given.get("--branch")})
         return client.call("complete_symbol", **fields)["spellings"]
+    if name == "branch":
+        repositories = client.call("list_repositories")["repositories"]
+        return next((repository["branches"] for repository in repositories if repository["name"] == client.repo), ())
     if name in _NAMESPACE_ARGUMENTS:
         return (namespace["name"] for namespace in client.call("namespace_list")["namespaces"])
-    if name in ("repo", "other", "uses_in"):
+    if name in ("repo", "repos", "other", "uses_in"):
         return (repository["name"] for repository in client.call("list_repositories")["repositories"])
     return ()

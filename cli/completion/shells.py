@@ -20,6 +20,8 @@ class TypedLine(NamedTuple):
     """The start of the word at the cursor."""
     quote: str
     """The quote that is still open in it, if any."""
+    quoted_from: int = 0
+    """Where in `current` that quote opens."""
 
 
 def read_line(line: str) -> TypedLine:
@@ -31,7 +33,9 @@ def read_line(line: str) -> TypedLine:
             continue
         while words and _ASSIGNMENT.match(words[0]):
             del words[0]
-        return TypedLine(words[1:], last.removesuffix(_END), quote)
+        current = last.removesuffix(_END)
+        quoted = line.rpartition(quote)[2] if quote else ""
+        return TypedLine(words[1:], current, quote, len(current) - len(quoted) if current.endswith(quoted) else 0)
     return TypedLine([], "", "")
 
 
@@ -49,10 +53,10 @@ def for_shell(shell: str, typed: TypedLine, candidates: Mapping[str, str]) -> li
 
 
 def _for_bash(typed: TypedLine, words: list[str]) -> list[str]:
-    """Quote the words, since bash inserts them as they are. It replaces only what follows a colon or an equals sign."""
+    """Quote the words, since bash inserts them as they are, in place of what follows an open quote, `:` or `=`."""
     if typed.quote:
         unsafe = set("'" if typed.quote == "'" else '"$`\\!')
-        return [word for word in words if unsafe.isdisjoint(word)]
+        return [rest for word in words if unsafe.isdisjoint(rest := word[typed.quoted_from :])]
     breaks = set(":=").intersection(os.environ.get("COMP_WORDBREAKS", ":="))
     start = max((typed.current.rfind(character) for character in breaks), default=-1) + 1
     return [_SPECIAL_TO_BASH.sub(r"\\\g<0>", word[start:]) for word in words]

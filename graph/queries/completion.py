@@ -12,7 +12,8 @@ from ..store.view import GraphView
 from .hierarchy import members
 from .symbols import dotted, symbols_named, tracked_path
 
-_OWNER = re.compile(r"(.+)(::|\.|\\|#)\w*")
+_OWNER = re.compile(r"(.+?)(::|\.|\\|#)#?[\w$~]*")
+_NAME = re.compile(r"[\w$]+")
 _OWNERS = 20
 
 
@@ -31,12 +32,13 @@ def completions(view: GraphView, typed: str, folder: str) -> list[str]:
     else:
         # The titles of tests are left out.
         near = view.names(len(typed), limits.SPELLING_CHARS, typed)
-        return first_and_last((name for name in near if name.startswith(typed) and name.isidentifier()), view.has_name)
+        names = (name for name in near if name.startswith(typed) and _NAME.fullmatch(name))
+        return first_and_last(names, view.has_name)
     return first_and_last(spelling for spelling in found if spelling.startswith(typed))
 
 
 def first_and_last(spellings: Iterable[str], exists: Callable[[str], bool] = bool) -> list[str]:
-    """Return as many as the limit allows. Without the last, a shell would insert a start that only the first share."""
+    """Return the first spellings and the last one, so that a shell inserts only a prefix that all of them share."""
     ordered = sorted(set(spellings))
     first = islice(filter(exists, ordered), limits.COMPLETIONS - 1)
     return sorted({*first, *islice(filter(exists, reversed(ordered)), 1)})

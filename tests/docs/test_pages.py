@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from anchorline.api.app import ROUTERS
-from anchorline.cli.commands import every_command
+from anchorline.cli.commands import GROUPS, every_command
 from anchorline.core.settings import SETTINGS, variable
 from markdown_it import MarkdownIt
 
@@ -68,6 +68,8 @@ def unknown_names(page):
 def problems_of_call(call):
     call = re.sub(r"""^-C \S+ |"[^"]*"|'[^']*'""", "", call)
     words = shlex.split(call.replace("'", "").replace('"', ""))
+    if words[0] == "help":
+        return [] if " ".join(words[1:]) in {"", *GROUPS} else problems_of_call(" ".join(words[1:]))
     command = every_command().get(" ".join(words[:2])) or every_command().get(words[0])
     if command is None:
         return (

@@ -18,6 +18,7 @@ from harness import Repo
 
 FILES = {
     "shop/oven.py": "class Oven:\n  def heat(self):\n    def inner(): ...\n  def hold(self): ...\ndef order(): ...\n",
+    "web.js": "export function $get() {}\nexport class Page { #load() {} $save() {} }\n",
     "kiln.cc": "namespace clay { struct Kiln { void Fire() {} bool operator<(int) { return true; } }; }\n",
 }
 
@@ -28,7 +29,7 @@ def test_help_fits_one_screen_and_leads_to_every_command(capsys):
         return capsys.readouterr().out
 
     first = help_of()
-    assert first == help_of("--help") == help_of("help")
+    assert first == help_of("--help") == help_of("help") == help_of("help", "--help")
     assert len(first.splitlines()) < 24 and max(map(len, first.splitlines())) <= 80
     assert {*GROUPS, *MODULES} <= set(first.split())
     assert not GROUPS.keys() & MODULES.keys()
@@ -75,6 +76,7 @@ def test_symbols_come_from_the_last_index_and_nothing_is_indexed(call, make_repo
     call("index", repo)
     assert spellings("o") == ["orbit"]
     assert spellings("Oven.") == ["Oven.heat", "Oven.hold"]
+    assert [*spellings("$g"), *spellings("Page.$"), *spellings("Page.#")] == ["$get", "Page.$save", "Page.#load"]
     assert spellings("clay::Kiln::F") == ["clay::Kiln::Fire"]
     assert spellings("shop/oven.py:Oven.he") == ["shop/oven.py:Oven.heat", "shop/oven.py:Oven.heat.inner"]
     make_repo("till", {"till.py": "def orange(): ...\n"})
@@ -82,7 +84,7 @@ def test_symbols_come_from_the_last_index_and_nothing_is_indexed(call, make_repo
     in_folder = [call("complete_symbol", repo.path.parent, typed=typed) for typed in ("or", "till/till.py:")]
     assert [found["spellings"] for found in in_folder] == [["orange", "orbit"], ["till/till.py:orange"]]
     monkeypatch.setattr(limits, "COMPLETIONS", 2)
-    assert spellings("") == ["Fire", "orbit"]
+    assert spellings("") == ["$get", "orbit"]
 
 
 def test_a_server_that_says_nothing_does_not_hold_the_prompt(cli, tmp_path):
@@ -120,6 +122,8 @@ TYPED = {
     "show clay::Kiln::op\t": "<show><clay::Kiln::operator<>",
     "note add 'a b' --on=shop/oven.py:or\t--branch gl\t": "<--on=shop/oven.py:order><--branch><glaze$(id)>",
     "outline kil\t": "<outline><kiln.cc>",
+    "export --output=kil\t": "<export><--output=kiln.cc>",
+    "note list --on='Oven.he\t": "<--on=Oven.heat>",
 }
 
 
@@ -157,11 +161,11 @@ def test_tab_completes_in_a_terminal(shell, cli, shop, tmp_path):
 
 
 def test_fish_completes(cli, shop, tmp_path):
-    lines = ["calle", "callers Oven.he", "show clay::Kiln::op", "outline kil"]
+    lines = ["calle", "callers Oven.he", "show clay::Kiln::op", "outline kil", "show --repo pottery --branch m"]
     script = 'anchorline completion fish | source; for line in $argv; complete -C "anchorline $line"; end'
     environment = environment_of(cli, tmp_path)
     done = subprocess.run(
         ["fish", "-N", "-c", script, *lines], cwd=shop, env=environment, capture_output=True, text=True
     )
     found = [line.partition("\t")[0] for line in done.stdout.splitlines()]
-    assert found == ["callees", "callers", "Oven.heat", "clay::Kiln::operator<", "kiln.cc"], done.stderr
+    assert found == ["callees", "callers", "Oven.heat", "clay::Kiln::operator<", "kiln.cc", "main"], done.stderr
