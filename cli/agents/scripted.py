@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 _SCRIPTED_ENTRYPOINTS = ("sdk", "claude-code-github-action")
 _VALUE_BYTES = 100
+# What an editor's hooks lack, and those of its command line get.
+_COMMAND_LINE_VARIABLES = {"copilot": "COPILOT_PROJECT_DIR", "cursor": "CURSOR_INVOKED_AS"}
+_SCRIPT_OPTIONS = ("--prompt", "--print")
+_EDITOR_OPTIONS = ("acp", "--acp", "--experimental-acp")
 
 
 def is_scripted(agent: str, payload: Mapping[str, Any]) -> bool:
@@ -25,7 +29,7 @@ def is_scripted(agent: str, payload: Mapping[str, Any]) -> bool:
         return True
     if agent == "claude":
         return _is_claude_scripted(payload.get("session_id"), str(payload.get("transcript_path")))
-    if agent == "gemini" or (agent == "copilot" and "COPILOT_PROJECT_DIR" in os.environ):
+    if agent == "gemini" or _COMMAND_LINE_VARIABLES.get(agent, "") in os.environ:
         return _is_process_scripted()
     return agent == "codex" and _is_codex_scripted(payload.get("transcript_path", ""))
 
@@ -78,17 +82,25 @@ def _last_value(transcript: str, field: str) -> str:
 
 
 def _is_process_scripted() -> bool:
-    """Recognise a script by the agent's options and streams, since Gemini CLI and Copilot CLI tell hooks nothing."""
+    """Recognise a script by the agent's options and streams, for the agents that tell hooks nothing."""
     try:
         # The agent starts a shell, and the shell starts the hook.
         process = _parent_of(str(os.getppid()))
         arguments, streams = _arguments_of(process), _streams_of(process)
     except OSError:
         return True
-    if any(word.startswith(("-p", "--prompt=")) or word == "--prompt" for word in arguments):
+    if os.environ.get("CI") == "true" or any(map(_is_script_option, arguments)):
         return True
-    serves_editor = not {"--acp", "--headless"}.isdisjoint(arguments)
+    # Copilot's SDK and VS Code both start it headless. VS Code keeps this variable from its terminals.
+    is_in_vscode = "--headless" in arguments and "VSCODE_ESM_ENTRYPOINT" in os.environ
+    serves_editor = is_in_vscode or any(word in _EDITOR_OPTIONS for word in arguments)
     return not serves_editor and sum(stream.startswith(("/dev/pts/", "/dev/tty")) for stream in streams) < 2
+
+
+def _is_script_option(word: str) -> bool:
+    name = word.partition("=")[0]
+    is_short = name.startswith("-") and name[1:].isalpha()  # Several may be joined, as in `-yp`.
+    return name in _SCRIPT_OPTIONS or word.startswith("-p") or (is_short and "p" in name)
 
 
 def _arguments_of(process: str) -> list[str]:

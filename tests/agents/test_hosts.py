@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from anchorline.cli.agents import events, scripted
+from anchorline.cli.agents import events
 from anchorline.cli.agents.conversation import ConversationState, respond
 from anchorline.cli.agents.events import HookEvent
 from anchorline.cli.agents.installing import plan, write
@@ -145,24 +145,31 @@ def test_copilots_home_counts_only_for_its_own_runtime(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("host", "options", "redirection", "is_script"),
+    ("host", "options", "redirection", "variables", "is_script"),
     [
-        ("gemini", ["--prompt-interactive", "Why -p?"], "", False),
-        ("gemini", ["-p", "Why?"], "", True),
-        ("gemini", ["--prompt=Why?"], "", True),
-        ("gemini", [], "stdin", True),
-        ("gemini", ["Why?"], "stdout", True),
-        ("copilot", ["-p", "Why?"], "", True),
-        ("copilot", ["--headless", "--stdio"], "stdin", False),
+        ("gemini", ["--prompt-interactive", "Why -p?"], "", "", False),
+        ("gemini", ["-yp", "Why?"], "", "", True),
+        ("gemini", ["--prompt=Why?"], "", "", True),
+        ("gemini", [], "stdin", "", True),
+        ("gemini", ["Why?"], "stdout", "", True),
+        ("gemini", ["Why?"], "", "CI", True),
+        ("copilot", ["-p", "Why?"], "", "COPILOT_PROJECT_DIR", True),
+        ("copilot", ["--headless"], "stdin", "COPILOT_PROJECT_DIR", True),
+        ("copilot", ["--headless"], "stdin", "COPILOT_PROJECT_DIR VSCODE_ESM_ENTRYPOINT", False),
+        ("cursor", [], "stdin", "", False),
+        ("cursor", ["Why?"], "", "CURSOR_INVOKED_AS", False),
+        ("cursor", ["--print", "Why?"], "", "CURSOR_INVOKED_AS", True),
+        ("cursor", ["Why?"], "stdout", "CURSOR_INVOKED_AS", True),
     ],
 )
-def test_a_script_is_told_from_a_person_by_the_agents_process(host, options, redirection, is_script):
-    check = f"import runpy, sys; sys.exit(3 + runpy.run_path({scripted.__file__!r})['is_scripted']({host!r}, {{}}))"
-    hook = f"{shlex.join([sys.executable, '-S', '-c', check])}; exit $?"
+def test_a_script_is_told_from_a_person_by_the_agents_process(host, options, redirection, variables, is_script):
+    check = f"from anchorline.cli.agents.scripted import is_scripted; exit(3 + is_scripted({host!r}, {{}}))"
+    hook = f"{shlex.join([sys.executable, '-c', check])}; exit $?"
     agent = ["sh", "-c", f"sh -c {shlex.quote(hook)}; exit $?", host, *options]
     master, terminal = pty.openpty()
     streams = {name: subprocess.DEVNULL if name == redirection else terminal for name in ("stdin", "stdout")}
-    done = subprocess.run(agent, **streams, env={"PATH": os.environ["PATH"], "COPILOT_PROJECT_DIR": "/"})
+    environment = {"PATH": os.environ["PATH"]} | dict.fromkeys(variables.split(), "true")
+    done = subprocess.run(agent, **streams, env=environment)
     os.close(master)
     os.close(terminal)
     assert done.returncode == 3 + is_script
