@@ -7,7 +7,7 @@ import re
 import secrets
 import shutil
 from base64 import b64decode
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -392,6 +392,7 @@ def _job_view(context: RequestContext, job: QueuedJob) -> JobView:
 
 
 def _watch_view(context: RequestContext, watch: Watch) -> WatchView:
+    jobs = queued_jobs.every(context.database, watch.repository)
     return view_of(
         WatchView,
         watch,
@@ -400,14 +401,14 @@ def _watch_view(context: RequestContext, watch: Watch) -> WatchView:
         delivered_at=_utc_time(watch.delivered_at) if watch.delivered_at else None,
         reached_at=_utc_time(watch.reached_at) if watch.reached_at else None,
         problem=_shown_problem(context, watch.repository, watch.problem),
-        jobs=[_job_view(context, job) for job in queued_jobs.every(context.database, watch.repository)],
+        jobs=[_job_view(context, job) for job in jobs],
         workers=len(context.home.live_workers()) if context.settings.redis_url else None,
         bot=bot_view(context, watch),
-        unmatched=_unmatched(context, watch),
+        unmatched=_unmatched(context, watch, jobs),
     )
 
 
-def _unmatched(context: RequestContext, watch: Watch) -> str:
+def _unmatched(context: RequestContext, watch: Watch, jobs: Iterable[QueuedJob]) -> str:
     """Return a sentence on the patterns that select no branch of the remote, or an empty string."""
     repository = watch.repository
     if not watch.reached_at:
@@ -415,13 +416,13 @@ def _unmatched(context: RequestContext, watch: Watch) -> str:
     if not (repository.default_branch or watch.branches):
         return "The remote has no commits yet."
 
-    def without_match(patterns: Iterable[str], names: Collection[str]) -> list[str]:
-        return [pattern for pattern in patterns if not any(fnmatchcase(name, pattern) for name in names)]
-
+    # Up to the limit, each matching branch is indexed or has a job, so a listing need not start git.
+    names = {job.subject for job in jobs if job.kind == "sync"}
+    names.update(repositories.branches(context.database, repository))
+    if len(names) >= limits.WATCHED_BRANCHES:
+        names = set(context.home.mirror(repository).branch_tips())
     wanted = [pattern for pattern in watch.branches if not pattern.startswith("!")]
-    # Git is asked only about the patterns that no indexed branch answers for.
-    if missed := without_match(wanted, repositories.branches(context.database, repository)):
-        missed = without_match(missed, context.home.mirror(repository).branch_tips())
+    missed = [pattern for pattern in wanted if not any(fnmatchcase(name, pattern) for name in names)]
     missed = missed if repository.default_branch else watch.branches
     return f"No branch matches {', '.join(f'“{pattern}”' for pattern in missed)}." if missed else ""
 

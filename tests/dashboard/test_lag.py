@@ -1,6 +1,7 @@
 """The listing of repositories says how far each is behind, and the server catches up by itself."""
 
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from anchorline.core.errors import LimitExceeded
@@ -79,6 +80,16 @@ def test_a_watched_clone_keeps_its_default_branch(call, service, make_repo):
     repo.commit({"b.py": "x = 1\n"})
     assert listed(call)["behind"] == {"main": repo.head}
     until(lambda: listed(call)["branches"]["main"] == repo.head)
+
+
+def test_listing_starts_no_git_while_nothing_moves(call, service, make_repo, monkeypatch):
+    call("index", make_repo("till", {"b.py": "x = 1\n"}))
+    added = call("add_repository", url=make_repo("shop", CODE), branches=["main", "release/*"])
+    assert added["watch"]["unmatched"] == "No branch matches “release/*”."
+    drain(service.home)
+    before = call("list_repositories")
+    monkeypatch.delattr(subprocess, "Popen")
+    assert call("list_repositories") == before
 
 
 def test_a_missing_pyrefly_is_named(get, call, make_repo, monkeypatch):
