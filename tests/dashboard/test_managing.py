@@ -40,9 +40,9 @@ def press(page, name):
         page.get_by_role("button", name=name, exact=True).click()
 
 
-def sign_in_as(page, site, name, **rights):
+def join(page, invitation):
     page.context.clear_cookies()
-    page.goto(f"/join#code={site.call('user_invite', name=name, **rights)['code']}")
+    page.goto(invitation)
     page.get_by_label("Choose a password").fill(PASSWORD)
     page.keyboard.press("Enter")
     page.wait_for_url("/")
@@ -105,6 +105,19 @@ def test_a_repository_s_settings_change_and_its_token_stays_at_its_url(page, sit
     assert (about["branches"], about["set"]) == ("mian", "url token")
 
 
+def test_an_ssh_key_is_stored_and_never_shown(page, site, make_repo):
+    site.call("add_repository", url=make_repo("safe", {"b.py": "x = 1\n"}))
+    page.goto("/repositories/show?repo=safe")
+    dialog = fill(page, "Settings")
+    dialog.get_by_text("Use an SSH key").click()
+    dialog.get_by_label("Private key").fill("-----BEGIN OPENSSH PRIVATE KEY-----\nhidden4711\n")
+    dialog.locator(".primary").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The settings are saved")
+    page.reload()
+    expect(page.locator("main .facts")).to_contain_text("ssh key")
+    assert "hidden4711" not in page.content() + str(site.call("audit_log"))
+
+
 def test_a_commit_in_a_checkout_shows_up_unasked(page, site, make_repo):
     repo = make_repo("stall", CODE)
     site.call("index", checkout=repo, precise=False)
@@ -132,7 +145,11 @@ def test_a_role_changes_only_when_confirmed_and_a_person_leaves_a_trace(page, si
     def boss():
         return next(user for user in site.call("user_list")["users"] if user["name"] == "boss")
 
-    sign_in_as(page, site, "boss", role="admin")
+    site.call("user_invite", name="boss", role="admin")
+    page.goto("/team/people")
+    fill(page, "Invite boss again").locator(".primary").click()
+    expect(page.locator("[data-answer=code]")).to_contain_text("/join#code=")
+    join(page, page.locator("[data-answer=code]").inner_text())
     page.goto("/team/people")
     dialog = fill(page, "Change the role of boss", role="member")
     expect(dialog).to_contain_text("This is your own account")
@@ -147,7 +164,7 @@ def test_a_role_changes_only_when_confirmed_and_a_person_leaves_a_trace(page, si
 
 def test_errors_are_worded_for_a_browser_and_an_ended_sign_in_leads_back(page, site, refusals):
     refusals += [400, 403, 401]
-    sign_in_as(page, site, "carl", write=["desk"])
+    join(page, f"/join#code={site.call('user_invite', name='carl', write=['desk'])['code']}")
     page.goto("/memory?tag=mine")
     dialog = fill(page, "Add a note", text="Lock the door.", namespace="desk", tags="x" * 999)
     dialog.locator(".primary").click()
@@ -192,8 +209,13 @@ def test_a_shared_transcript_is_taken_back(page, site):
     page.on("dialog", lambda question: question.accept())
     page.goto("/memory/transcripts?name=claude:s")
     send(page, "Share", to="crew")
+    for session in ("claude:s", "standup"):
+        site.call("note_add", text=f"Only here: {session}.", kind="episode", session=session, namespace="crew")
+    page.goto("/memory/transcripts?name=standup")
+    expect(page.locator(".turn")).to_have_count(1)
+    expect(page.get_by_role("button", name="Stop sharing")).to_have_count(0)
     page.goto("/memory/transcripts?name=claude:s&namespace=crew")
     press(page, "Stop sharing")
-    (left,) = site.call("conversation_list")["conversations"]
-    assert (left["namespace"], left["turns"]) == ("user/owner/transcripts", 2)
-    assert site.call("note_list", namespace="crew")["total"] == 0
+    assert site.call("get", id="claude:s", namespace="user/owner/transcripts")["total"] == 2
+    left = {note["text"] for note in site.call("note_list", namespace="crew")["notes"]}
+    assert left == {"Only here: claude:s.", "Only here: standup."}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from itertools import groupby
 from posixpath import dirname
+from typing import Any
 
 from msgspec.structs import asdict
 
 from ....memory.access.caller import PERSONAL
 from ....memory.notes.notes import TaskState
+from ....memory.transcripts import TAG as TRANSCRIPT_TAG
 from ..drawing import Link, Node, draw
 from ..request import PAGE_ROWS, PageRequest
 from .registry import Page, page, view
@@ -79,17 +81,22 @@ def transcripts(request: PageRequest) -> Page:
     found = request.call("get", **asked)
     if found.namespace == request.own_transcripts:
         return page("transcript", found=found, targets=request.writable_namespaces(), erasable=[])
+    return page("transcript", found=found, targets=[], erasable=_shared_copy(request, found))
+
+
+def _shared_copy(request: PageRequest, found: Any) -> list[str]:
+    """Return the ids of the notes that sharing the conversation made, if the caller may erase them.
+
+    Other notes can have the same session or key. They exist nowhere else, so they are left out.
+    """
+    namespace, name = found.namespace, found.conversation
     # Only one who maintains the namespace may erase what others, and their agents, said.
-    erasable = []
-    if (
-        found.conversation
-        and request.can("namespace_set", found.namespace)
-        and not found.namespace.startswith(PERSONAL)
-    ):
-        turns = request.call("note_list", namespace=found.namespace, session=found.conversation, limit=0).notes
-        summary = request.call("note_list", namespace=found.namespace, key=found.conversation).notes
-        erasable = [note.id for note in turns + summary]
-    return page("transcript", found=found, targets=[], erasable=erasable)
+    if not name or namespace.startswith(PERSONAL) or not request.can("namespace_set", namespace):
+        return []
+    shared = {"namespace": namespace, "tag": TRANSCRIPT_TAG, "limit": 0}
+    turns = request.call("note_list", **shared, session=name).notes
+    summary = request.call("note_list", **shared, key=name).notes
+    return [note.id for note in turns + summary]
 
 
 @view("/memory/tasks")
