@@ -25,7 +25,6 @@ from ..memory.db.database import FILE_NAME
 _OLDEST_GIT = (2, 31)
 _NATIVE_LIBRARIES = (
     "tree_sitter_language_pack",
-    "kuzu",
     "anchorline.search.models",  # It loads ONNX Runtime, with its telemetry off.
     "clang.cindex",
     "cryptography.fernet",
@@ -79,6 +78,9 @@ def _git() -> Diagnosis:
 
 
 def _libraries() -> Diagnosis:
+    from ..graph.store.database import load_library
+
+    load_library()
     for name in _NATIVE_LIBRARIES:
         importlib.import_module(name)
     with closing(sqlite3.connect(":memory:")) as connection:

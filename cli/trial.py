@@ -78,7 +78,7 @@ def _repository(folder: Path) -> Path:
     folder.mkdir()
     (file := folder / "trial.py").write_text(_COMMITTED)
     for arguments in (["init", "--quiet"], ["add", "--force", file.name], ["commit", "--quiet", "--message=Trial"]):
-        run_git(folder, arguments, environment=config_environment(_QUIET_COMMIT))
+        run_git(folder, arguments, environment=config_environment(_QUIET_COMMIT.items()))
     file.write_text(_EDITED)
     return folder
 

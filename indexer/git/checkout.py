@@ -190,7 +190,7 @@ def inspect_tree(
     """
     filters = run_git(checkout.root, ["config", "--null", "--name-only", "--get-regexp", r"^filter\."], accept=(0, 1))
     config = dict.fromkeys(os.fsdecode(filters).split("\0")[:-1], "") | {"core.fsmonitor": "false"}
-    environment = config_environment(config)
+    environment = config_environment(config.items())
     if index_file:
         environment["GIT_INDEX_FILE"] = index_file
 

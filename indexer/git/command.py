@@ -7,7 +7,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -100,11 +100,11 @@ def git_environment() -> dict[str, str]:
     return inherited | FIXED_VARIABLES | _OFFLINE
 
 
-def config_environment(config: Mapping[str, str], *, inherits: bool = True) -> dict[str, str]:
+def config_environment(config: Collection[tuple[str, str]], *, inherits: bool = True) -> dict[str, str]:
     """Return variables that give git `config`. Unlike `-c`, they stay out of the process list and take any text."""
     inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0) if inherits else 0
     environment = {"GIT_CONFIG_COUNT": str(inherited + len(config))}
-    for number, (key, value) in enumerate(config.items(), inherited):
+    for number, (key, value) in enumerate(config, inherited):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return environment
 

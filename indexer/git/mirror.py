@@ -45,6 +45,8 @@ _CONFIG = """\
 [maintenance]
 	auto = false
 """
+# Git prunes even reachable objects outside promisor packs once a commit in such a pack descends from them.
+_PARTIAL_UPKEEP = PROMISOR_CONFIG | {"gc.pruneExpire": "never", "gc.cruftPacks": "true", "repack.writeBitmaps": "false"}
 _LANDMARK_DEPTH = 10_000
 _HEAD = "ref: refs/heads/unset\n"
 _LOCAL_ONLY = {"GIT_ALLOW_PROTOCOL": "file"}
@@ -300,9 +302,7 @@ class Mirror:
 
     def _maintain(self, *arguments: str) -> None:
         """Run a command that visits every object, and that must not take those of a partial clone for lost."""
-        environment = (
-            config_environment(PROMISOR_CONFIG | {"repack.writeBitmaps": "false"}) if self.is_partial() else {}
-        )
+        environment = config_environment(_PARTIAL_UPKEEP.items()) if self.is_partial() else {}
         run_git(self.folder, arguments, seconds=limits.FETCH_SECONDS, environment=environment)
 
     def _open_to(self, sender: str, commit: str) -> None:

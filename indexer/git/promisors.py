@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
@@ -17,6 +17,7 @@ from msgspec import DecodeError, Struct, json
 from ...core import limits
 from ...core.errors import GitError, InvalidInput, Unavailable
 from .command import as_lines, borrowing_from, run_git
+from .logins import Setting, login_config, read_settings, refused_keys
 from .object_files import is_partial_clone, link_objects
 from .remotes import Remote
 from .urls import RemoteUrl, parse_url, rewritten
@@ -26,11 +27,13 @@ PROMISOR_CONFIG = {"remote.promisor.promisor": "true", "remote.promisor.partialc
 
 _FILE = "partial"
 _SUBMODULES_FILE = "partial-submodules"
-_LOGIN_KEYS = ("credential.", "http.", "url.", "core.sshcommand")
 _HINT = (
     "Check that `git fetch` works in the checkout without asking for anything, and run the command there again."
     " `git fetch --refetch --no-filter` gets all that it lacks."
 )
+_REFUSED_HINT = "Move it to your global git settings, or get all with `git fetch --refetch --no-filter`."
+
+_Config = list[tuple[str, str]]
 
 
 class ObjectsUnavailable(Unavailable):
@@ -121,7 +124,7 @@ class Promisors:
         with suppress(GitError):  # It may be a fork's, and is then fetched when it is needed.
             for _ in ("trees", "their blobs"):
                 if missing := missing_objects(self.folder, [], "--all"):
-                    Remote.at(url, self.folder, config=_named(url)).fetch_objects(missing)
+                    self._request(url, [], missing, limits.FETCH_SECONDS)
             (self.folder / _FILE).unlink(missing_ok=True)
 
     def _fetch_from(
@@ -130,14 +133,31 @@ class Promisors:
         if not missing:
             return
         failures: dict[str, str] = {}
-        for url, config in _remotes(self.folder, sources):
-            try:
-                Remote.at(url, self.folder, config=config | _named(url)).fetch_objects(missing, seconds)
-            except GitError as error:
-                failures[url.shown] = error.message
-            if not (missing := self.missing(missing)):
-                return
-        raise _unavailable(failures)
+        refused: list[str] = []
+        for root, source in sources.items():
+            settings = read_settings(Path(root)) if os.path.isdir(source.git_folder) and os.path.isdir(root) else []
+            refused += refused_keys(settings)
+            for url, config in self._remotes(Path(root), source, settings):
+                try:
+                    self._request(url, config, missing, seconds)
+                except GitError as error:
+                    # The last try at a URL counts, since an earlier one's message may repeat a token.
+                    failures[url.shown] = error.message
+                if not (missing := self.missing(missing)):
+                    return
+        raise _unavailable(list(failures.values()), refused)
+
+    def _remotes(self, root: Path, source: _Source, settings: list[Setting]) -> Iterator[tuple[RemoteUrl, _Config]]:
+        """Yield each allowed remote of a source, once for each way to log in there."""
+        with_logins = {url.shown: url for url in _promisor_urls(root, settings)}
+        config = login_config(settings, set(read_settings(self.folder)))
+        for shown in source.urls:
+            yield from _logins(with_logins.get(shown) or parse_url(shown), config)
+
+    def _request(self, url: RemoteUrl, config: _Config, objects: list[str], seconds: float) -> None:
+        # We claim to have no commit, since the remote would leave out that commit's files.
+        own = PROMISOR_CONFIG | {"remote.promisor.url": url.shown, "fetch.negotiationAlgorithm": "noop"}
+        Remote.at(url, self.folder, config=[*config, *own.items()]).fetch_objects(objects, seconds)
 
     def _save(self, name: str, sources: Mapping[str, _Source]) -> None:
         kept = {root: source for root, source in self._sources(name).items() if os.path.isdir(root)}
@@ -160,7 +180,7 @@ def missing_objects(
 
 
 def _source(root: Path, git_folder: Path, stamp: str) -> _Source:
-    return _Source(str(git_folder), stamp, tuple(url.shown for url in _promisor_urls(root, _settings(root))))
+    return _Source(str(git_folder), stamp, tuple(url.shown for url in _promisor_urls(root, read_settings(root))))
 
 
 def _git_folders(modules: Path) -> Iterator[Path]:
@@ -171,42 +191,22 @@ def _git_folders(modules: Path) -> Iterator[Path]:
             yield Path(folder)
 
 
-def _named(url: RemoteUrl) -> dict[str, str]:
-    """Return the settings for a fetch from `url` that claims to have no commit, whose files would then be left out."""
-    return PROMISOR_CONFIG | {"remote.promisor.url": url.shown, "fetch.negotiationAlgorithm": "noop"}
+def _logins(url: RemoteUrl, config: _Config) -> Iterator[tuple[RemoteUrl, _Config]]:
+    """Yield the ways to log in. A lone user name in the URL may be one to ask a credential helper about, or a token."""
+    if url.lone_user:
+        yield replace(url, authorization=""), [*config, ("credential.username", url.lone_user)]
+    # If the URL's login is refused, git would blame a helper's password, and have it erased.
+    yield url, [*config, ("credential.helper", "")] if url.authorization else config
 
 
-def _remotes(mirror: Path, sources: Mapping[str, _Source]) -> Iterator[tuple[RemoteUrl, dict[str, str]]]:
-    """Yield each allowed remote, with the settings by which to log in there."""
-    for root, source in sources.items():
-        settings = _settings(Path(root)) if os.path.isdir(source.git_folder) and os.path.isdir(root) else []
-        with_logins = {url.shown: url for url in _promisor_urls(Path(root), settings)}
-        applied = set(_settings(mirror))
-        # The user's own settings may hold only in the checkout's folder. The checkout's own may name no program.
-        config = {
-            key: value
-            for is_own, key, value in settings
-            if (is_own, key, value) not in applied
-            and (key.startswith("http.") and key.endswith(".extraheader") if is_own else key.startswith(_LOGIN_KEYS))
-        }
-        yield from ((with_logins.get(shown) or parse_url(shown), config) for shown in source.urls)
-
-
-def _settings(folder: Path) -> list[tuple[bool, str, str]]:
-    """Return git's settings in a repository: whether each is the repository's own, its key and its value."""
-    rows = os.fsdecode(run_git(folder, ["config", "--list", "--show-scope", "--null"])).split("\0")
-    entries = ((scope, *entry.partition("\n")) for scope, entry in zip(rows[::2], rows[1::2], strict=False))
-    return [(scope in ("local", "worktree"), key, value) for scope, key, _, value in entries]
-
-
-def _promisor_urls(root: Path, settings: list[tuple[bool, str, str]]) -> Iterator[RemoteUrl]:
+def _promisor_urls(root: Path, settings: list[Setting]) -> Iterator[RemoteUrl]:
     """Yield the URLs of a checkout's promisor remotes, or else that of `origin`, unless we do not fetch their kind."""
-    values = {key: value for _, key, value in reversed(settings)}
+    values = {key: value for key, value, _ in reversed(settings)}
     marks = (key.rpartition(".") for key in values if key.startswith("remote."))
     remotes = {remote for remote, _, name in marks if name in ("promisor", "partialclonefilter")}
     rewrites = {
         value: key.removeprefix("url.").removesuffix(".insteadof")
-        for is_own, key, value in settings
+        for key, value, is_own in settings
         if is_own and key.startswith("url.") and key.endswith(".insteadof")
     }
     for remote in sorted(remotes) or [f"remote.{values.get('extensions.partialclone', 'origin')}"]:
@@ -215,12 +215,15 @@ def _promisor_urls(root: Path, settings: list[tuple[bool, str, str]]) -> Iterato
                 yield parse_url(text if ":" in text else os.path.join(root, text))
 
 
-def _unavailable(failures: Mapping[str, str]) -> ObjectsUnavailable:
+def _unavailable(reasons: list[str], refused: list[str]) -> ObjectsUnavailable:
+    """Return the error for fetches that failed for `reasons`, without the `refused` settings of a checkout."""
     start = "This needs files that the partial clone lacks"
-    if not failures:
+    if not reasons:
         return ObjectsUnavailable(f"{start}, and no remote is known to have them.", _HINT)
-    is_lost = all("not our ref" in reason for reason in failures.values())
-    reason = next(iter(failures.values())).rstrip(".")
-    return (ObjectsLost if is_lost else ObjectsUnavailable)(
-        f"{start}, and its remote did not send them ({reason}).", _HINT
-    )
+    message = f"{start}, and its remote did not send them ({reasons[0].rstrip('.')})."
+    if all("not our ref" in reason for reason in reasons):
+        return ObjectsLost(message, _HINT)
+    if refused:
+        names = " and ".join(dict.fromkeys(refused))
+        return ObjectsUnavailable(message, f"The checkout's own {names} was not used. {_REFUSED_HINT}")
+    return ObjectsUnavailable(message, _HINT)

@@ -11,7 +11,7 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -59,15 +59,15 @@ class Remote:
 
     @classmethod
     def at(
-        cls, url: RemoteUrl, folder: Path, progress: Progress = silent, config: Mapping[str, str] | None = None
+        cls, url: RemoteUrl, folder: Path, progress: Progress = silent, config: Iterable[tuple[str, str]] = ()
     ) -> Remote:
         """Return the remote at `url`. Its credentials travel in the environment, never on a command line."""
         environment = {"GIT_SSH_COMMAND": url.ssh_command} if url.ssh_command else {}
-        config = dict(config or {})
+        config = list(config)
         if not url.follows_redirects:
-            config[f"http.{url.shown}.followRedirects"] = "false"
+            config.append((f"http.{url.shown}.followRedirects", "false"))
         if url.authorization:
-            config[f"http.{url.shown}.extraHeader"] = f"Authorization: {url.authorization}"
+            config.append((f"http.{url.shown}.extraHeader", f"Authorization: {url.authorization}"))
         if url.is_anonymous:
             environment |= _WITHOUT_SETTINGS | config_environment(config, inherits=False)
         elif config:
@@ -83,7 +83,7 @@ class Remote:
     def fetch(self, refspecs: Sequence[str], *options: str) -> None:
         self._run(["fetch", "--progress", *options, "--", self.url, *refspecs], limits.FETCH_SECONDS)
 
-    def fetch_objects(self, objects: Collection[str], seconds: float = limits.FETCH_SECONDS) -> None:
+    def fetch_objects(self, objects: Collection[str], seconds: float) -> None:
         """Fetch trees and blobs by their ids, from the remote that the settings call `promisor`. No ref changes."""
         options = (
             "--filter=blob:none",

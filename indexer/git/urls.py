@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -33,6 +33,12 @@ class RemoteUrl:
     @property
     def name(self) -> str:
         return self.normal.rpartition("/")[2].removesuffix(".git")
+
+    @property
+    def lone_user(self) -> str:
+        """The user name of an HTTP login that has no password, or else an empty string. It may be a token."""
+        user, _, password = b64decode(self.authorization.removeprefix("Basic ")).decode().partition(":")
+        return "" if password else user
 
     @property
     def is_http(self) -> bool:

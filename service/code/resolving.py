@@ -76,6 +76,7 @@ class ResolvedCommit:
         """Return the commit that the user means by a git revision. Afterwards `objects` holds it."""
         if self.checkout:
             commit = require_code(self.checkout.objects, self.checkout.objects.commit(revision))
+            self.deepen()
             return _mirrored(self.home, self.repository, self.checkout, commit, private=not self.shares_commits)
         name, steps = _NAME_AND_STEPS.findall(revision)[0]
         branches = repositories.branches(self.home.database, self.repository)

@@ -279,6 +279,7 @@ def _capture(files: Files, commit: str, target: Target, sources: Mapping[str, So
             raise NotFound(f"Commit {commit[:10]} has no file in {version.place}.")
         return version
     if target.path not in sources:
+        files.objects.run("ls-tree", commit)  # If the mirror is damaged, this fails and has it made again.
         raise NotFound(f"Commit {commit[:10]} has no file {target.path}.", "Paths start at the repository's root.")
     if target.shape is not Shape.FILE and sources[target.path].is_in_lfs:
         raise InvalidInput(f"{target.path} is kept in Git LFS, so no part of it can be read.", "Name the whole file.")

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from ...anchors.code import NAME
 from ...core import limits
 from ...indexer.git.checkout import Checkout, checkout_at, is_branch_name
+from ...indexer.git.object_files import is_partial_clone
 from ...indexer.git.objects import GitObjects
+from ...indexer.git.promisors import ObjectsLost
 from ...indexer.text import clean_source
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position
@@ -102,14 +105,13 @@ class Landings:
         if not (origin and is_branch_name(origin)):
             return None
         mirror = self._branch.objects
-        tips = [(checkout.objects, checkout.branch_commit(origin), False) for checkout in self._checkouts]
+        tips = [(self._reader(checkout), checkout.branch_commit(origin), False) for checkout in self._checkouts]
         tips.append((mirror, mirror.find_commit(f"refs/heads/{origin}"), False))
         if not any(tip for _, tip, _ in tips):
-            tips = [(checkout.objects, checkout.left_at(origin), True) for checkout in self._checkouts]
+            tips = [(self._reader(checkout), checkout.left_at(origin), True) for checkout in self._checkouts]
             tips.append((mirror, self._last_reviewed(origin), True))
-        if mirror.is_partial:  # Only the mirror can get the files that a checkout lacks.
-            mirror.prefetch(tip for own, tip, _ in tips if tip and own is not mirror)
-            tips = [(mirror, tip, is_deleted) for _, tip, is_deleted in tips]
+        with suppress(ObjectsLost):  # It is unpushed, in a checkout that the mirror takes no objects from.
+            mirror.prefetch(tip for own, tip, _ in tips if tip and own is mirror)
         # A checkout may not have fetched this line of history yet.
         known = [(objects, tip, is_deleted) for own, tip, is_deleted in tips if tip for objects in (own, mirror)]
         for objects, tip, is_deleted in known:
@@ -117,6 +119,10 @@ class Landings:
                 changes = [change for change in changes_between(objects, base, tip) or () if change.new_path]
                 return _Work(objects, tip, base, changes, is_deleted)
         return next((_Work(objects, tip, "", [], is_deleted) for objects, tip, is_deleted in known), None)
+
+    def _reader(self, checkout: Checkout) -> GitObjects:
+        """Return what reads a checkout's branches. Only the mirror can get the files that a partial clone lacks."""
+        return self._branch.objects if is_partial_clone(checkout.common_folder) else checkout.objects
 
     def _last_reviewed(self, name: str) -> str | None:
         review = anchor_store.nearest_review(self._branch.database, self._branch.repository, name)

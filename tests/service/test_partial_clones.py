@@ -2,20 +2,22 @@
 
 import os
 import shutil
+from base64 import b64encode
 from contextlib import closing
 
 import msgspec
 import pytest
 from anchorline.api.operations.dispatch import dispatch
-from anchorline.core.errors import Unavailable
+from anchorline.core.errors import GitError, Unavailable
 from anchorline.core.settings import Settings
-from anchorline.indexer.git.mirror import Mirror
+from anchorline.indexer.git.logins import Setting, login_config
+from anchorline.indexer.git.mirror import Mirror, pack_trees, receive_trees
 from anchorline.indexer.git.objects import CheckoutObjects
 from anchorline.service.context import RequestContext
 from anchorline.service.home import Home
 from git_server import serving
 from harness import Repo
-from note_harness import CHECK, Notes, refund, send
+from note_harness import CHECK, Notes, mail, refund, send
 
 CALLER = "from lib.mail import send\n\n\ndef checkout(order):\n    send(order.mail)\n"
 UNUSED = "An early draft that no question needs.\n"
@@ -61,7 +63,6 @@ def answers(call, clone):
 
 @pytest.fixture(scope="module")
 def expected(origin, shared_pool, tmp_path_factory):
-
     folder = tmp_path_factory.mktemp("full")
     with closing(
         Home(Settings({"ANCHORLINE_HOME": str(folder / "home"), "ANCHORLINE_PRECISE": "false"}), shared_pool)
@@ -184,9 +185,113 @@ def test_the_login_of_a_ci_checkout_is_used_and_its_programs_are_not(call, servi
         assert "Bearer" not in (mirror_in(service_home).folder / "partial").read_text()
         clone.git("config", "--unset", "http.extraHeader")
         clone.git("config", "credential.helper", f"!touch {tmp_path}/ran")
-        with pytest.raises(Unavailable, match="terminal prompts disabled"):
+        with pytest.raises(Unavailable, match="terminal prompts disabled") as failure:
             call("history", clone, symbol="send")
     assert not (tmp_path / "ran").exists()
+    assert "own credential.helper was not used" in failure.value.hint
+
+
+def probe(clone, origin, folder):
+    """Fetch one old file, as a mirror of the clone would."""
+    (mirror := Mirror(folder)).create(origin.head)
+    mirror.promisors.probe(clone.path, clone.path / ".git", origin.git("rev-parse", "old~1:data/draft.txt"))
+
+
+@pytest.mark.parametrize(
+    ("user", "has_helper", "sent"),
+    [("", True, "ann:secret"), ("ann@", True, "ann:secret"), ("token@", False, "token:")],
+)
+def test_a_checkouts_credential_helper_and_a_user_in_its_url(repo, origin, tmp_path, user, has_helper, sent):
+    with serving(origin.path.parent) as server:
+        server.private.add("/shop")
+        repo.git("remote", "add", "origin", f"{server.url.replace('//', f'//{user}')}/shop")
+        (tmp_path / "logins").write_text(f"{server.url.replace('//', '//ann:secret@')}\n")
+        repo.git("config", "credential.helper", "")
+        for name in ("logins", "not-written") if has_helper else ():
+            repo.git("config", "--add", "credential.helper", f"store --file={tmp_path / name}")
+        probe(repo, origin, tmp_path / "mirror.git")
+    assert server.logins == {None, f"Basic {b64encode(sent.encode()).decode()}"}
+    assert not (tmp_path / "not-written").exists()
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "is_used"),
+    [
+        ("core.sshcommand", "ssh -i ~/.ssh/work -o IdentitiesOnly=yes -F /dev/null", True),
+        ("core.sshcommand", '"/usr/bin/ssh" -i "$RUNNER_TEMP/key" -o "UserKnownHostsFile=$TEMP/known_hosts"', True),
+        ("core.sshcommand", "ssh -o ProxyCommand=./run", False),
+        ("core.sshcommand", "ssh -F ./config", False),
+        ("core.sshcommand", 'ssh -i "$(./run)"', False),
+        ("core.sshcommand", "ssh -i key; ./run", False),
+        ("core.sshcommand", "ssh -i key$IFS-F./config", False),
+        ("core.sshcommand", "ssh -o UserKnownHostsFile=~/.profile", False),
+        ("core.sshcommand", "./ssh", False),
+        ("credential.https://forge.example.helper", "!gh auth git-credential", True),
+        ("credential.helper", "store --file=`./run`", False),
+        ("credential.helper", "/tmp/run", False),
+        ("http.https://forge.example.sslcainfo", "/ci/ca.pem", True),
+        ("http.proxy", "http://proxy.example", False),
+    ],
+)
+def test_which_of_a_checkouts_own_settings_are_used(key, value, is_used):
+    assert login_config([Setting(key, value, is_own=True)], ()) == ([(key, value)] if is_used else [])
+
+
+def test_repacking_keeps_what_a_full_clone_gave_before_a_partial_one(call, service_home, origin, tmp_path):
+    full = origin.clone(tmp_path / "full")
+    full.git("config", "uploadpack.allowFilter", "true")
+    call("describe_checkout", full)
+    full.commit({"new.py": ""})
+    call("describe_checkout", partial := full.clone(tmp_path / "partial", "--filter=tree:0", "--depth=1"))
+    mirror = mirror_in(service_home)
+    assert mirror.is_partial()
+    mirror.collect([partial.head], 0)
+    for pack in mirror.folder.glob("objects/pack/*"):
+        os.utime(pack, (0, 0))
+    mirror.objects.run("config", "gc.autoPackLimit", "1")
+    mirror.repack()
+    assert fetches(service_home) == 1
+    assert mirror.promisors.missing(origin.git("rev-list", "--objects", "--no-object-names", "HEAD").split()) == []
+
+
+def test_check_sees_the_history_that_it_asked_a_shallow_clone_to_fetch(call, origin, tmp_path):
+    clone = origin.clone(tmp_path / "shop", "--depth=1")
+    clone.git("fetch", "-q", "--depth=1", "origin", "tag", "old")
+    with pytest.raises(GitError, match="no history in common"):
+        call("check", clone, base="old", documents=False)
+    clone.git("fetch", "-q", "--unshallow")
+    assert call("check", clone, base="old", documents=False)["base"] == origin.git("rev-parse", "old")
+
+
+def test_a_mirror_that_lost_its_packs_is_made_again(call, service_home, origin, tmp_path):
+    call("index", clone := sparse_clone(origin, tmp_path / "shop"))
+    for pack in mirror_in(service_home).folder.glob("objects/pack/*.pack"):
+        pack.unlink()
+    assert len(call("history", clone, symbol="send", limit=1)["steps"]) == 1
+
+
+@pytest.mark.parametrize(("writer", "state"), [([], "pending"), (["--filter=blob:none"], "unsure")])
+def test_a_squash_of_an_unpushed_branch_of_another_clone(call, make_repo, tmp_path, writer, state):
+    """The mirror takes a branch's newest commit unasked only from a partial clone."""
+    origin = make_repo("origin", mail(send()))
+    origin.git("config", "uploadpack.allowFilter", "true")
+    author, merger = origin.clone(tmp_path / "author", *writer), origin.clone(tmp_path / "merger", "--filter=tree:0")
+    author.git("switch", "-q", "-c", "refunds")
+    author.commit(mail(send(), refund()))
+    note = Notes(call, author).add("refund")
+    rewritten = mail(send(), "def undo(sale):\n    return bank.reverse(sale.id)\n")
+    author.commit(rewritten)
+    origin.commit(mail(send(retries=4)))
+    origin.commit(rewritten)
+    merger.git("pull", "-q")
+    assert Notes(call, merger).state(note) == state
+
+
+def test_a_worker_is_sent_the_files_that_the_clone_lacks(call, service_home, origin, tmp_path):
+    call("describe_checkout", sparse_clone(origin, tmp_path / "shop", "tree:0"))
+    worker, old = Mirror(tmp_path / "worker.git"), origin.git("rev-parse", "old")
+    receive_trees(worker, pack_trees(mirror_in(service_home), [old], []), [old])
+    assert worker.objects.blob(worker.objects.tree(old)["data/draft.txt"].blob) == b"Done.\n"
 
 
 def test_only_an_admin_makes_the_server_contact_a_checkouts_remote(call, make_caller, service_home, origin, tmp_path):
