@@ -32,8 +32,16 @@ def schedule_upkeep(home: Home, repository: Repository) -> None:
     home.background.submit(("upkeep", repository.id), _run_upkeep, home, repository)
 
 
-def collect_unused(home: Home, repository: Repository) -> None:
+def collect_unused(home: Home, *chosen: Repository) -> None:
     """Delete the graphs, git objects, facts and search entries that no branch or recent question needs."""
+    for repository in chosen:
+        _collect_unused_of(home, repository)
+    # An error from `Future.result` forms a cycle with the frames that waited, and they may hold a deleted snapshot.
+    gc.collect()
+    release_freed_memory()
+
+
+def _collect_unused_of(home: Home, repository: Repository) -> None:
     mirror, graphs, state = home.mirror(repository), home.graphs(repository), home.state(repository)
     with home.lock(repository):
         state.collected_at = time.monotonic()
@@ -53,9 +61,6 @@ def collect_unused(home: Home, repository: Repository) -> None:
         state.repacked_at = time.monotonic()
         mirror.repack()
     mirror.write_commit_graph()
-    # An error from `Future.result` forms a cycle with the frames that waited, and they may hold a deleted snapshot.
-    gc.collect()
-    release_freed_memory()
 
 
 def _run_upkeep(home: Home, repository: Repository) -> None:
