@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,10 @@ class Repo:
 
     @property
     def head(self):
+        # Every commit asks, and reading the usual files saves a process.
+        with suppress(OSError, UnicodeError):
+            name = (self.path / ".git/HEAD").read_text().strip()
+            return (self.path / ".git" / name.removeprefix("ref: ")).read_text().strip()
         return self.git("rev-parse", "HEAD")
 
     def git(self, *arguments):

@@ -1,4 +1,4 @@
-"""Results that hundreds of tests would each work out again. The real code makes each once in a pytest process.
+"""Work that hundreds of tests would each repeat. The real code does it once in a pytest process, or at less cost.
 
 Servers that tests start as processes use none of this.
 """
@@ -12,8 +12,10 @@ import httpx
 import pytest
 from anchorline.core.settings import Settings
 from anchorline.graph.store.database import DATABASE_FILE, DatabaseWriter
+from anchorline.memory.access import credentials
 from anchorline.memory.db.database import FILE_NAME, Database
 from anchorline.service import models
+from argon2 import PasswordHasher, profiles
 
 _SMALL_GRAPH_BYTES = 10_000
 
@@ -79,4 +81,12 @@ def loaded_certificates():
     transports = httpx._transports.default
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(transports, "create_ssl_context", cache(transports.create_ssl_context))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cheap_passwords():
+    """Run Argon2 at its lowest cost. A hash names its own cost, so those of real servers are still checked in full."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(credentials, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
         yield

@@ -49,6 +49,11 @@ def imports_of(path):
                 yield next(filter(Path.exists, files)) if top == "anchorline" else top
 
 
+@cache
+def remembered_imports_of(path):
+    return set(imports_of(path))
+
+
 def modules(patterns):
     return [path for path in source_files(patterns) if path.suffix == ".py"]
 
@@ -60,7 +65,7 @@ def modules(patterns):
 )
 def test_all_that_the_code_imports_is_covered(patterns, libraries):
     covered = modules(patterns)
-    imported = {found for path in covered for found in imports_of(path)}
+    imported = {found for path in covered for found in remembered_imports_of(path)}
     own = {found for found in imported if isinstance(found, Path)}
     assert {str(path.relative_to(ROOT)) for path in own.difference(covered)} <= NEUTRAL.keys()
     distributions = packages_distributions()
