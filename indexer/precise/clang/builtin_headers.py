@@ -13,8 +13,6 @@ import sys
 from functools import cache
 from pathlib import Path
 
-INTRINSICS_AS_FUNCTIONS = ("-D__OPTIMIZE__", "-D_mm_prefetch=__gcc_mm_prefetch")
-"""Flags that keep gcc's builtins out of the functions that use its intrinsics, and one name apart from clang's."""
 _GCC_ROOTS = ("/usr/lib/gcc", "/usr/lib64/gcc")
 
 

@@ -53,9 +53,9 @@ def parse_unit(root: Path, unit: TranslationUnit) -> UnitResult:
     # Clang makes errors of some things that gcc only warns of. With guessed flags they are a sign of a wrong guess.
     arguments = ["-x", unit.language, *unit.arguments, "-w" if unit.inferred else "-Wno-everything", "-ferror-limit=0"]
     file = str(root / unit.path)
-    parsed = _parse(file, [*arguments, *unit.machine])
+    parsed = library.parse(file, [*arguments, *unit.machine])
     if parsed is None and unit.machine:
-        parsed = _parse(file, arguments)
+        parsed = library.parse(file, arguments)
     if parsed is None:
         reason = "libclang could not read the file, or refused its flags"
         return UnitResult(UnitInputs([unit.path]), reason, failed=True)
@@ -201,14 +201,6 @@ class _Walk:
     def _location(self, cursor: Cursor) -> FileLine | None:
         found = self.locate(cursor.location)
         return found and found[:2]
-
-
-def _parse(file: str, arguments: list[str]) -> ParsedUnit | None:
-    parsed = library.parse(file, arguments)
-    # These flags also change what other headers declare, so only a unit that needs them gets them.
-    if parsed and _errors(parsed) and any(map(builtin_headers.is_intrinsics, library.included_files(parsed))):
-        return library.parse(file, [*arguments, *builtin_headers.INTRINSICS_AS_FUNCTIONS])
-    return parsed
 
 
 def _errors(parsed: ParsedUnit) -> list[Any]:
