@@ -55,6 +55,7 @@ EXAMPLES = {
     "file_rename": {"path": "till.md", "to": "tills.md"},
     "file_delete": {"path": "till.md"},
     "search": {"wait": True},
+    "token_edit": {"role": "viewer"},
     "grant": {"name": "everyone", "read": ["user/outsider"]},
     "ungrant": {"name": "everyone", "read": ["user/outsider"]},
 }
