@@ -11,7 +11,7 @@ from anchorline.cli.agents.events import HookEvent
 from anchorline.client import Client
 from anchorline.core import limits
 from anchorline.core.errors import InvalidInput
-from harness import Cli, Repo
+from harness import Cli, Repo, until
 from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
@@ -106,7 +106,9 @@ def test_hooks_follow_a_turn_through_every_checkout(client, work):
     work.lib.write({"dates.py": ""})  # As by a command, of which the hook knows no file.
     stop = hook(client, "Stop")
     assert all(note in stop for note in (dates, views, both))
-    assert "lib/README.md:1" in stop
+    # If the check of documents was too slow for that hook, a later one brings its result.
+    reading = {"tool_name": "Read", "tool_input": {"file_path": "lib/dates.py"}}
+    until(lambda: "lib/README.md:1" in stop + hook(client, "PreToolUse", **reading))
 
     client.note_add(f"Releases of {work.path.name} leave on Tuesdays")
     Repo.create(work.path / "empty")
