@@ -16,7 +16,9 @@ class GitBackend(BaseHTTPRequestHandler):
         if target := self.server.redirects.get(self.path.partition("/info/refs")[0]):
             self.wfile.write(f"HTTP/1.0 301 \r\nLocation: {target}/info/refs?service=git-upload-pack\r\n\r\n".encode())
             return
-        if not self.headers["Authorization"] and self.path.startswith(tuple(self.server.private)):
+        if self.headers["Authorization"] in (None, *self.server.refused) and self.path.startswith(
+            tuple(self.server.private)
+        ):
             self.wfile.write(b'HTTP/1.0 401 \r\nWWW-Authenticate: Basic realm="git"\r\n\r\n')
             return
         path, _, query = self.path.partition("?")
@@ -43,11 +45,12 @@ class GitBackend(BaseHTTPRequestHandler):
 def serving(root):
     """Serve the repositories under `root`.
 
-    The server has a `url`, `redirects` by path, the `private` paths that take a login, and the `logins` seen.
+    The server has a `url`, `redirects` by path, the `private` paths that take any login but the `refused` ones,
+    and the `logins` seen.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), GitBackend) as server:
         server.root, server.logins, server.url = root, set(), f"http://127.0.0.1:{server.server_port}"
-        server.redirects, server.private = {}, set()
+        server.redirects, server.private, server.refused = {}, set(), set()
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()

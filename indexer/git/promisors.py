@@ -195,8 +195,7 @@ def _logins(url: RemoteUrl, config: _Config) -> Iterator[tuple[RemoteUrl, _Confi
     """Yield the ways to log in. A lone user name in the URL may be one to ask a credential helper about, or a token."""
     if url.lone_user:
         yield replace(url, authorization=""), [*config, ("credential.username", url.lone_user)]
-    # If the URL's login is refused, git would blame a helper's password, and have it erased.
-    yield url, [*config, ("credential.helper", "")] if url.authorization else config
+    yield url, config
 
 
 def _promisor_urls(root: Path, settings: list[Setting]) -> Iterator[RemoteUrl]:

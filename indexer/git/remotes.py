@@ -68,6 +68,8 @@ class Remote:
             config.append((f"http.{url.shown}.followRedirects", "false"))
         if url.authorization:
             config.append((f"http.{url.shown}.extraHeader", f"Authorization: {url.authorization}"))
+            # If the header is refused, git would blame a helper's password, and have it erased.
+            config.append(("credential.helper", ""))
         if url.is_anonymous:
             environment |= _WITHOUT_SETTINGS | config_environment(config, inherits=False)
         elif config:

@@ -4,12 +4,13 @@ import hashlib
 import os
 import shutil
 import sys
+from base64 import b64encode
 from pathlib import Path
 
 import harness
 import pytest
 from anchorline.cli.trial import try_checkout, try_indexing
-from anchorline.core.errors import InvalidInput, Unavailable
+from anchorline.core.errors import GitError, InvalidInput, Unavailable
 from anchorline.indexer.git.checkout import find_checkout
 from git_server import serving
 from harness import Repo
@@ -73,6 +74,17 @@ def test_reftable_and_sha256(call, new_git, set_git, make_repo, tmp_path):
     assert checkout.tracking_commit("origin", "main") == pushed
     clone.git("worktree", "add", "-q", "--detach", tmp_path / "other", side)
     assert find_checkout(tmp_path / "other").head() == ("", side)
+
+
+def test_a_refused_login_in_a_url_does_not_erase_the_stored_password(call, set_git, tmp_path):
+    with serving(tmp_path) as server:
+        server.private.add("/shop")
+        server.refused.add(f"Basic {b64encode(b'ann:').decode()}")
+        (stored := tmp_path / "logins").write_text(server.url.replace("//", "//ann:secret@") + "\n")
+        set_git(f"[credential]\nhelper = store --file={stored}\n")
+        with pytest.raises(GitError):
+            call("index", url=server.url.replace("//", "//ann@") + "/shop")
+    assert "secret" in stored.read_text()
 
 
 def pointer(content):
