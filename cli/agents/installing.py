@@ -11,6 +11,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -21,6 +22,8 @@ from .settings_text import Key, SettingsText, UnreadableText, open_settings
 NAME = "anchorline"
 _OUR_HOOK = re.compile(r"""\banchorline(?:\.cli)?['"]? hook \w+""")
 _URL_FIELDS = frozenset(("url", "httpUrl"))
+_VARIABLES_FIELDS = ("env", "environment")
+_SERVER_VARIABLES = ("ANCHORLINE_HOME", "ANCHORLINE_URL")
 _ABSENT: Any = object()
 _BOM = "\ufeff"
 
@@ -111,11 +114,15 @@ class ServerEntry(NamedTuple):
             merge.put(key, self.entry)
         elif _URL_FIELDS.isdisjoint(present):
             for name, value in self.entry.items():
-                if name in ("env", "environment"):
+                if name in _VARIABLES_FIELDS:
                     for variable, text in value.items():
                         merge.put((*key, name, variable), text)
                 elif name in ("command", "args") or name not in present:
                     merge.put((*key, name), value)
+            # The hooks are written afresh, and the tools must not stay with another server than theirs.
+            for name, variable in product(_VARIABLES_FIELDS, _SERVER_VARIABLES):
+                if variable not in self.entry.get(name, ()):
+                    merge.drop((*key, name, variable))
 
     def remove(self, merge: Merge) -> None:
         if _URL_FIELDS.isdisjoint(merge.get((self.table, NAME), dict) or ()):

@@ -52,7 +52,7 @@ def _is_claude_scripted(session: object, transcript: str) -> bool:
 def _is_codex_scripted(transcript: object) -> bool:
     """Recognise `codex exec` by what began the transcript's last turn, or else its session."""
     if not isinstance(transcript, str):
-        return True  # `--ephemeral` keeps no transcript.
+        return _is_below_codex_exec()  # An ephemeral session keeps no transcript.
     # Either kind of session can be resumed as the other.
     if (trigger := _last_value(transcript, "turn_trigger")) in ("exec", "user"):
         return trigger == "exec"
@@ -65,6 +65,16 @@ def _is_codex_scripted(transcript: object) -> bool:
         case {"payload": {"source": "exec"} | {"originator": "codex_exec"}}:
             return True
     return False
+
+
+def _is_below_codex_exec() -> bool:
+    # The shell that Codex starts may or may not make way for the hook.
+    parent = str(os.getppid())
+    try:
+        lines = [_arguments_of(parent), _arguments_of(_parent_of(parent))]
+    except OSError:
+        return True
+    return any("codex" in os.path.basename(line[0]) and {"exec", "e", "review"} & set(line) for line in lines if line)
 
 
 def _last_value(transcript: str, field: str) -> str:

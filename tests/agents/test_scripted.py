@@ -56,3 +56,8 @@ def test_codex_goes_by_its_last_turn_or_else_its_session(tmp_path, source, trigg
     transcript = tmp_path / "rollout.jsonl"
     transcript.write_text("".join(json.dumps(record, separators=separators) + "\n" for record in records))
     assert is_scripted("codex", {"transcript_path": str(transcript)}) is expected
+
+
+def test_codex_with_no_transcript_is_a_script_only_below_codex_exec():
+    # tests/agents/test_real_agents.py has the other half.
+    assert not is_scripted("codex", {"transcript_path": None})

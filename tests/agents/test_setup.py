@@ -178,6 +178,8 @@ def test_a_team_servers_address_reaches_tools_and_hooks_but_its_token_is_not_wri
     assert re.search(r'ANCHORLINE_URL"?(:| =) "?https://notes.example', written)
     assert "ANCHORLINE_URL=https://notes.example" in written and "secret-token" not in written
     assert agent != "gemini" or '"ANCHORLINE_TOKEN": "${ANCHORLINE_TOKEN:-}"' in written
+    setup(agent, Launch(("anchorline",), {}))
+    assert b"notes.example" not in b"".join(contents(user).values())
 
 
 def test_what_the_user_added_to_our_entries_stays(user):
