@@ -620,6 +620,8 @@ class Erasure(TypedDict):
     at: str
     versions: list[str]
     """The times of its edits."""
+    is_undo: NotRequired[bool]
+    """It undoes a promotion, so the note's original stays."""
 
 
 class Evidence(TypedDict):

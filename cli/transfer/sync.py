@@ -173,12 +173,14 @@ class GitRemote:
         return run_git(self._remote.folder, arguments, environment=_IDENTITY, interactive=True)
 
 
-def _erasure(id: str, author: str, at: str, versions: list[str], **later_fields: object) -> dict[str, Any]:
+def _erasure(
+    id: str, author: str, at: str, versions: list[str], is_undo: bool = False, **later_fields: object
+) -> dict[str, Any]:
     """Return a checked erasure. Raise TypeError for one that would make the server refuse the whole list."""
     fits = all(isinstance(text, str) and len(text) <= limits.NAME_CHARS for text in (id, author, at, *versions))
-    if not (fits and _PUBLIC_ID.fullmatch(id)):
+    if not (fits and _PUBLIC_ID.fullmatch(id) and isinstance(is_undo, bool)):
         raise TypeError
-    return {"id": id, "author": author, "at": at, "versions": list(versions)[: limits.ERASED_EDITS]}
+    return {"id": id, "author": author, "at": at, "versions": list(versions)[: limits.ERASED_EDITS], "is_undo": is_undo}
 
 
 class Sync:

@@ -111,7 +111,10 @@ def restore(database: Database, note: int, before: Mapping[int, AnchorState]) ->
             anchor_store.save_sightings(database, then.repository, [(anchor, seen) for seen in then.sightings])
             _withdraw(database, anchor, vouches, then.detached_at)
             _restore_absences(database, anchor, then)
-    return [iso_time(at) for at in withdrawn]
+        # After a promotion, `sync` brings the original a twin of each anchor, whose vouches have the same times.
+        query = "SELECT at FROM anchors JOIN vouches ON anchor = anchors.id WHERE note = ?"
+        kept = set(map(iso_time, database.column(query, note))) if withdrawn else ()
+    return [at for at in map(iso_time, withdrawn) if at not in kept]
 
 
 def withdraw_by_time(database: Database, anchor: int, times: Collection[str]) -> None:

@@ -55,6 +55,7 @@ class Erasure(Struct, frozen=True):
     author: _Name
     at: _Name
     versions: Annotated[tuple[_Name, ...], Meta(description="The times of its edits.", max_length=limits.ERASED_EDITS)]
+    is_undo: Annotated[bool, Meta(description="It undoes a promotion, so the note's original stays.")] = False
 
 
 class EraseResult(NamedTuple):
@@ -90,16 +91,19 @@ def require_erasable(database: Database, note: Note, verb: str = "erase") -> Non
         raise Forbidden(message, "Retiring it takes it out of every answer." if note.holds else "")
 
 
-def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_history: bool = True) -> EraseResult:
+def erase(
+    database: Database, wanted: Iterable[Note], actor: Actor, *, with_history: bool = True, is_undo: bool = False
+) -> EraseResult:
     """Erase the notes and their copies. With `with_history`, a key's current value takes the earlier ones along.
 
+    With `is_undo`, only the notes themselves are erased, here and on the servers that `sync` tells.
     Every table that refers to a note cascades. Call `Database.scrub` afterwards.
     """
     with database.write() as connection:
         named = notes.get(database, (note.id for note in wanted))
         for note in named.values():
             require_erasable(database, note)
-        doomed, remaining = _with_copies(database, named, with_history)
+        doomed, remaining = (named, []) if is_undo else _with_copies(database, named, with_history)
         # The rights have been checked. Whoever shared a turn need not be able to change the copy.
         unchecked = database.seen_by(OWNER)
         turns = [note for note in doomed.values() if transcripts.role_of(note) and note.session]
@@ -108,7 +112,7 @@ def erase(database: Database, wanted: Iterable[Note], actor: Actor, *, with_hist
             runs.forget_task(database, (turn.session or "").partition(":")[2], turn.text)
         now = iso_time(time.time())
         for note in doomed.values():
-            erasure = Erasure(note.public_id, actor.author, now, tuple(notes.edit_times(database, note.id)))
+            erasure = Erasure(note.public_id, actor.author, now, tuple(notes.edit_times(database, note.id)), is_undo)
             record_erasure(database, note.namespace, erasure, renew=True)
         anchored = database.exists(f"SELECT 1 FROM anchors WHERE note IN {EACH}", listed(doomed))
         unchecked.execute(f"DELETE FROM notes WHERE id IN {EACH}", listed(doomed))
@@ -132,8 +136,9 @@ def record_erasure(database: Database, namespace: str, erasure: Erasure, *, rene
     with database.write() as connection:
         row = (notes.ensure_namespace(database, namespace), erasure.id)
         connection.execute("INSERT OR IGNORE INTO erased_notes VALUES (?, ?)", row)
-        query = f"INSERT OR {'REPLACE' if renew else 'IGNORE'} INTO erasures VALUES (?, ?, ?, ?, ?)"
-        connection.execute(query, (*row, erasure.author, erasure.at, listed(erasure.versions[: limits.ERASED_EDITS])))
+        query = f"INSERT OR {'REPLACE' if renew else 'IGNORE'} INTO erasures VALUES (?, ?, ?, ?, ?, ?)"
+        versions = listed(erasure.versions[: limits.ERASED_EDITS])
+        connection.execute(query, (*row, erasure.author, erasure.at, versions, erasure.is_undo))
 
 
 def withdraw_erasure(database: Database, note: int, actor: Actor) -> None:
@@ -157,13 +162,14 @@ def is_declined(database: Database, note: int, at: str) -> bool:
 def erased_in(database: Database, namespace: str) -> dict[str, Erasure | None]:
     """Return the ids of a namespace's erased notes, each with the erasure if that is to be passed on."""
     query = (
-        "SELECT public_id, author, at, versions FROM erased_notes LEFT JOIN erasures USING (namespace, public_id)"
+        "SELECT public_id, author, at, versions, is_undo"
+        " FROM erased_notes LEFT JOIN erasures USING (namespace, public_id)"
         f" WHERE {notes.IN_NAMESPACE} AND {database.caller.readable('namespace')}"
         " AND public_id NOT IN (SELECT public_id FROM notes WHERE namespace = erased_notes.namespace)"
     )
     return {
-        note: at and Erasure(note, author, at, tuple(json.loads(versions)))
-        for note, author, at, versions in database.rows(query, namespace)
+        note: at and Erasure(note, author, at, tuple(json.loads(versions)), bool(is_undo))
+        for note, author, at, versions, is_undo in database.rows(query, namespace)
     }
 
 

@@ -1,16 +1,37 @@
-"""Removing a namespace that was made by mistake, or never used."""
+"""Keeping a namespace from being made by mistake, and removing one that was never used."""
 
 from __future__ import annotations
 
-from ...core.errors import Conflict
+from difflib import get_close_matches
+
+from ...core.errors import Conflict, NotFound
+from ..access.caller import PERSONAL
 from ..db.database import Database
 from .notes import IN_NAMESPACE, Namespace, namespace_mode, require_namespace
 
+_TYPO_LIKENESS = 0.75
 _TABLES_OF_CONTENT = """
     SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
     WHERE tables.type = 'table' AND columns.name = 'namespace' AND columns.type = 'INTEGER'
-    AND tables.name != 'dream_settings'
+    AND tables.name NOT IN ('dream_settings', 'decisions')
 """
+
+
+def refuse_typo(database: Database, name: str, *, default: str, source: str) -> None:
+    """Raise if promoting a note from `source` would make a namespace whose name is close to a known one.
+
+    A name that a grant spells out is no typo, and one that the caller may not write to is refused for that reason.
+    """
+    known = {default, *database.column(f"SELECT name FROM namespaces WHERE {database.caller.readable('id')}")}
+    writes = database.caller.writes
+    if name in known or name in writes.patterns or name not in writes or name.startswith(PERSONAL):
+        return
+    folded = {other.casefold(): other for other in known - {source}}
+    if near := get_close_matches(name.casefold(), folded, cutoff=_TYPO_LIKENESS):
+        hint = (
+            f"If you do mean a new one, save a note in it first, or run `anchorline namespace set {name} --mode open`."
+        )
+        raise NotFound(f"There is no namespace {name!r}.", hint, [folded[other] for other in near])
 
 
 def is_unused(database: Database, name: str) -> bool:

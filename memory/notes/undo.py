@@ -78,6 +78,7 @@ class Decision(NamedTuple):
 
 
 _LAST_ACT = "(SELECT coalesce(max(id), 0) FROM note_actions WHERE note = {})".format
+_PARTS_AT_ONCE = 100
 _STATE = msgspec.json.Decoder(NoteState)
 _REVIEWS_OF_PROMOTIONS = f"('{Decided.APPROVED}', '{Decided.DECLINED}')"
 
@@ -164,31 +165,41 @@ def proposal_of(database: Database, part: int) -> proposals.Proposal | None:
     return next(iter(proposals.get(database, found)), None)
 
 
-def take_back(database: Database, parts: Collection[int], actor: Actor) -> list[int]:
+def take_back(database: Database, parts: Sequence[int], actor: Actor) -> list[int]:
     """Undo those of the parts that the caller still can, and return them. The caller holds their notes' locks."""
-    with database.write():
-        chosen = "id IN (SELECT value FROM json_each(:parts))"
-        query = f"SELECT id, action, proposal FROM decisions WHERE {chosen} AND {_undoable(database)} ORDER BY id"
-        undone = []
-        for part, action, proposal in database.rows(query, parts=listed(parts), caller=database.caller.name):
-            rows = database.rows("SELECT note, before FROM decision_notes WHERE decision = ? ORDER BY id", part)
-            before = {note: _STATE.decode(state) for note, state in rows if state}
-            if any(_is_key_taken(database, note, state) for note, state in before.items()):
-                continue
-            # The rights have been checked. The reviewer of a promotion has none where the note came from.
-            unchecked = database.seen_by(OWNER)
-            unchecked.execute("DELETE FROM decisions WHERE id = ?", part)
-            _go_back(unchecked, Decided(action), before, [note for note, state in rows if not state], actor)
-            if proposal:
-                proposals.reopen(unchecked, proposal, {note: state.version for note, state in before.items()})
-            undone.append(part)
-        return undone
+    chosen = "id IN (SELECT value FROM json_each(:parts))"
+    query = f"SELECT id, action, proposal FROM decisions WHERE {chosen} AND {_undoable(database)} ORDER BY id"
+    undone = []
+    for start in range(0, len(parts), _PARTS_AT_ONCE):  # So that other writers get their turn.
+        with database.write():
+            batch = listed(parts[start : start + _PARTS_AT_ONCE])
+            for part, action, proposal in database.rows(query, parts=batch, caller=database.caller.name):
+                # The rights have been checked. The reviewer of a promotion has none where the note came from.
+                if _take_back_part(database.seen_by(OWNER), part, Decided(action), proposal, actor):
+                    undone.append(part)
+    return undone
+
+
+def _take_back_part(database: Database, part: int, action: Decided, proposal: int | None, actor: Actor) -> bool:
+    """Undo one part and return True, unless another note has taken a key that it would give back."""
+    rows = database.rows("SELECT note, before FROM decision_notes WHERE decision = ? ORDER BY id", part)
+    before = {note: _STATE.decode(state) for note, state in rows if state}
+    if any(_is_key_taken(database, note, state.key) for note, state in before.items() if state.key):
+        return False
+    database.execute("DELETE FROM decisions WHERE id = ?", part)
+    _go_back(database, action, before, [note for note, state in rows if not state], actor)
+    if proposal:
+        proposals.reopen(database, proposal, {note: state.version for note, state in before.items()})
+    return True
 
 
 def _undoable(database: Database) -> str:
-    """Return an SQL condition on `decisions`: it is by `:caller`, who has the rights, and its notes are unchanged."""
+    """Return an SQL condition on `decisions`: it is by `:caller`, who has the rights, and its notes are unchanged.
+
+    A note that it made also counts as changed once it has superseded a note that is no part of the decision.
+    """
     caller = database.caller
-    is_open = "1" if caller.is_at_least(Role.MAINTAINER) else "mode = 'open'"
+    is_open = "1" if caller.is_at_least(Role.MAINTAINER) else f"(mode = 'open' OR action = '{Decided.CONFIRMED}')"
     changeable = f"(SELECT id FROM namespaces WHERE {caller.writable('id')} AND {is_open})"
     return f"""
         caller = :caller AND account IS {caller.account or "NULL"} AND (namespace IS NULL OR namespace IN {changeable})
@@ -197,6 +208,10 @@ def _undoable(database: Database) -> str:
             SELECT 1 FROM decision_notes AS kept JOIN notes ON notes.id = kept.note WHERE decision = decisions.id AND (
                 last_act != {_LAST_ACT("kept.note")}
                 OR (decisions.action NOT IN {_REVIEWS_OF_PROMOTIONS} AND notes.namespace NOT IN {changeable})
+                OR (kept.before IS NULL AND EXISTS (
+                    SELECT 1 FROM notes AS replaced WHERE replaced.superseded_by = kept.note
+                    AND replaced.id NOT IN (SELECT note FROM decision_notes WHERE decision = decisions.id)
+                ))
             )
         )
     """
@@ -274,10 +289,10 @@ def _is_redacted(database: Database, note: int, since: NoteState | None) -> bool
     return since is not None and database.exists(query, note, since.last_act, Action.REDACTED)
 
 
-def _is_key_taken(database: Database, note: int, before: NoteState) -> bool:
+def _is_key_taken(database: Database, note: int, key: str) -> bool:
     """Return whether the decision gave up a key, and another note has it by now."""
     now = notes.load(database, note)
-    return bool(before.key and before.key != now.key and notes.with_key(database, now.namespace, before.key))
+    return key != now.key and bool(notes.with_key(database, now.namespace, key))
 
 
 def _go_back(
@@ -302,7 +317,7 @@ def _go_back(
             database.execute(query, note, state.last_act)
     if action in (Decided.PROMOTED, Decided.APPROVED):
         # A retired copy would still be shared, and the original has all that it says.
-        erasing.erase(database, notes.in_order(database, made), actor, with_history=False)
+        erasing.erase(database, notes.in_order(database, made), actor, is_undo=True)
 
 
 def _restore_note(database: Database, note: Note, before: NoteState, actor: Actor) -> None:
@@ -312,15 +327,20 @@ def _restore_note(database: Database, note: Note, before: NoteState, actor: Acto
         conflicts.detect_restored(database, notes.load(database, note.id), None)
     if note.version != before.version and not (before.is_retired or before.is_superseded):
         writing.revert(database, note.id, before.version, actor)
-    notes.pin(database, note.id, actor, before.pinned)
-    notes.set_key(database, note.id, before.key, actor)
-    notes.adjust(database, note.id, actor, before.expires_at, before.confidence)
     note = notes.load(database, note.id)
-    successor = notes.get(database, [before.superseded_by or 0]).get(before.superseded_by or 0)
+    if note.pinned != before.pinned:
+        notes.pin(database, note.id, actor, before.pinned)
+    if note.key != before.key:
+        notes.set_key(database, note.id, before.key, actor)
+    if (note.expires_at, note.confidence) != (before.expires_at, before.confidence):
+        notes.adjust(database, note.id, actor, before.expires_at, before.confidence)
+    successor = notes.get(database, [before.superseded_by]).get(before.superseded_by) if before.superseded_by else None
     if successor and note.superseded_at is None:
         notes.supersede(database, note, successor, actor, time.time())
     if before.is_retired or (before.is_superseded and not successor and note.superseded_at is None):
         notes.retire(database, note.id, actor)
     database.execute("DELETE FROM promotions WHERE note = ?", note.id)
     if before.promotion:
-        database.execute("INSERT INTO promotions VALUES (?, ?, ?, ?, ?)", note.id, note.version, *before.promotion)
+        namespace, author, at = before.promotion  # The namespace may have been removed.
+        query = "INSERT INTO promotions SELECT ?, ?, id, ?, ? FROM namespaces WHERE id = ?"
+        database.execute(query, note.id, note.version, author, at, namespace)

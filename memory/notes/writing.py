@@ -357,6 +357,10 @@ def _merge_into(database: Database, note: Note, draft: Draft, actor: Actor, code
     if missing:
         conflicts.detect(database, note, _anchors_beside(code))
     if not (added := [f"the anchor {pending.place}" for pending in missing] + [f"the tag {tag}" for tag in tags]):
+        is_undoable = database.exists("SELECT 1 FROM decision_notes WHERE note = ? AND before IS NULL", note.id)
+        if is_undoable and actor.author != note.author:
+            # Undoing the decision that made the note would now take away what this author has said too.
+            notes.record(database, note.id, Action.MERGED, actor, "said again")
         return Saved(Outcome.DUPLICATE, f"note {note.public_id} says the same", note)
     notes.record(database, note.id, Action.MERGED, actor, "said again")
     return Saved(Outcome.MERGED, f"note {note.public_id} says the same, and now has {', '.join(added)}", note)

@@ -54,6 +54,7 @@ class Removal(Struct, frozen=True):
     versions: tuple[str, ...]
     """The times of the edits that its author had seen."""
     redacted: NoteRecord | None = None
+    is_undo: bool = False
 
 
 def receive_erasures(
@@ -64,7 +65,8 @@ def receive_erasures(
     with database.write():
         notes.require_changeable(database, namespace)
         for erasure in erasures:
-            note, removal = notes.with_id(database, erasure.id), Removal(erasure.author, erasure.at, erasure.versions)
+            note = notes.with_id(database, erasure.id)
+            removal = Removal(erasure.author, erasure.at, erasure.versions, is_undo=erasure.is_undo)
             if note is None or note.namespace != namespace:
                 # It is passed on to others, so nobody may have it stored for a note whose author cannot be checked.
                 if sender is not Sender.UNVERIFIED and database.caller.is_at_least(Role.MAINTAINER):
@@ -190,15 +192,15 @@ def _verb(removal: Removal) -> str:
 
 def _erase(database: Database, requests: Sequence[tuple[Note, Removal]]) -> list[Note]:
     """Erase the notes, each author's at once, since every erasure of turns rewrites their conversation's summary."""
-    passed_on, by_author = [], defaultdict[str, list[Note]](list)
+    passed_on, by_author = [], defaultdict[tuple[str, bool], list[Note]](list)
     for note, removal in requests:
         seen = tuple(sorted({*removal.versions, *notes.edit_times(database, note.id)}))
         # It keeps its own time, by which a server that declined it knows it again.
-        passed_on.append((note.namespace, Erasure(note.public_id, removal.author, removal.at, seen)))
-        by_author[removal.author].append(note)
+        passed_on.append((note.namespace, Erasure(note.public_id, removal.author, removal.at, seen, removal.is_undo)))
+        by_author[removal.author, removal.is_undo].append(note)
     erased = []
-    for author, doomed in by_author.items():
-        erased += erasing.erase(database, doomed, Actor(author), with_history=False).erased
+    for (author, is_undo), doomed in by_author.items():
+        erased += erasing.erase(database, doomed, Actor(author), with_history=False, is_undo=is_undo).erased
     for namespace, erasure in passed_on:
         erasing.record_erasure(database, namespace, erasure, renew=True)
     return erased

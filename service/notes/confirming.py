@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...anchors.model import Commit, Concern, State, Target
 from ...core import limits
-from ...core.errors import AnchorlineError, Conflict, Forbidden, InvalidInput
+from ...core.errors import Conflict, Forbidden, InvalidInput
 from ...memory.anchors import anchor_store
 from ...memory.anchors.anchor_store import Position, urgency
 from ...memory.masking.masking import Notices
@@ -135,8 +135,10 @@ def confirm(note_context: NoteContext, note: Note, found: Positions, code: Code,
     """Vouch for a note whose anchors were at `found`, and put that in its story. The caller holds the lock."""
     database = note_context.database
     with database.write():
-        if notes.changeable(database, note.id).text != note.text:
-            raise Conflict(f"Note {note.public_id} has just been edited.", "Read it again.")
+        database.caller.require_write(note.namespace)  # That is enough in every mode, since the note stays as it is.
+        now = notes.get(database, [note.id]).get(note.id)
+        if now is None or notes.in_use(now).text != note.text:
+            raise Conflict(f"Note {note.public_id} has just been edited or erased.", "Read it again.")
         note_context.vouch(note, code, actor)
         revisions = list(map(note_context.revision_in, anchor_store.by_repository(database, code)))
         detail = how or "; ".join(_describe(revision, named=len(revisions) > 1) for revision in revisions)
@@ -235,11 +237,9 @@ def _select(
 
 
 def _lack_of_rights(note_context: NoteContext, note: Note) -> tuple[Cause, str] | None:
-    try:
-        notes.require_changeable(note_context.database, note.namespace)
-    except AnchorlineError:
-        return "forbidden", f"you may not change the notes of {note.namespace}"
-    return None
+    if note.namespace in note_context.database.caller.writes:
+        return None
+    return "forbidden", f"you may not write to {note.namespace}"
 
 
 def _commits(resolved: ResolvedCommit, spelling: str) -> set[str]:

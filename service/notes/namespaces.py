@@ -10,7 +10,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ...memory.masking.masking import Notices
 from ...memory.notes import notes, promotions
-from ...memory.notes.namespaces import remove_namespace
+from ...memory.notes.namespaces import refuse_typo, remove_namespace
 from ...memory.notes.notes import Namespace, NamespaceMode
 from ...memory.notes.writing import Saved
 from ..context import RequestContext
@@ -103,6 +103,7 @@ def promote(context: RequestContext, request: PromoteRequest) -> PromotionAnswer
     """Move a note into a shared namespace, or ask for that where it takes notes by approval."""
     note_context = NoteContext(context, request)
     note, namespace = note_context.note_to_change(request.id), note_context.namespace(request.namespace)
+    refuse_typo(context.database, namespace, default=note_context.namespace(""), source=note.namespace)
     actor = note_context.actor()
     with note_context.deciding():
         saved = promotions.promote(context.database, note.id, namespace, actor)

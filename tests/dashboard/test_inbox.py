@@ -253,3 +253,8 @@ def test_no_control_is_offered_on_a_note_that_the_caller_may_not_change(get, cal
         assert status == 200 and "The pool size" in text
         assert set(re.findall(r'data-operation="(\w+)"', text)) <= ({"vote"} if role == "member" else set())
         assert set(re.findall(r'data-opens="(\w+)"', text)) == {"keys"}
+    if role == "member":
+        call("namespace_set", namespace="mail", mode="closed")
+        for address in ("/", "/?view=several", f"/notes/{note}"):
+            text = get(address, make_caller(write=["mail"], repos=["mail"]))[1]
+            assert set(re.findall(r'data-operation="(note_\w+)"', text)) == {"note_confirm"}

@@ -191,13 +191,47 @@ def test_a_proposal_is_open_again_and_can_be_decided_anew(call, kind):
 
 
 def test_an_undo_needs_the_rights_that_the_decision_did(call, note, make_caller):
-    call("note_confirm", "shop", ids=[note], override=True, by=make_caller(write=["shop"], repos=["shop"]))
+    member = make_caller(write=["shop"], repos=["shop"])
+    call("note_move", "shop", id=note, to="other", by=member)
     for rights in ({"read": ["shop"], "repos": ["shop"]}, {"write": ["shop"]}):
         assert call("decision_list", by=make_caller(**rights))["decisions"] == []
     call("namespace_set", namespace="shop", mode="closed")
     with pytest.raises(Conflict):
-        call("note_undo", id=note, by=make_caller(write=["shop"], repos=["shop"]))
+        call("note_undo", id=note, by=member)
     undo_last(call, by=make_caller(role="maintainer", write=["shop"], repos=["shop"]))
+    # In every mode, a write grant is enough to confirm.
+    assert call("note_confirm", "shop", ids=[note], override=True, by=member)["notes"][0]["state"] == "fresh"
+    assert call("note_undo", "shop", id=note, by=member)["state"] == "changed"
+
+
+@pytest.mark.parametrize("use", ["said again", "merged"])
+def test_a_shared_copy_that_stands_for_another_note_is_not_erased(call, make_caller, use):
+    bob, text = make_caller("bob", write=["team"]), "Deploys of the web shop stop on Fridays at noon"
+    if use == "merged":
+        call("note_add", text=text.replace("stop", "always stop"), namespace="team", by=bob)
+    call("promote", id=call("note_add", text=text)["id"], namespace="team")
+    assert [decision["action"] for decision in call("decision_list")["decisions"]] == ["promoted"]
+    if use == "merged":
+        call("dream", namespace="team")
+        call("proposal_accept", id=call("proposal_list")["proposals"][0]["id"], by=bob)
+    else:
+        call("note_add", text=text, namespace="team", by=bob)
+    assert call("decision_list")["decisions"] == []
+
+
+def test_a_namespace_that_was_only_asked_for_can_be_removed(call, make_caller):
+    ann = make_caller("ann", write=["own"], read=["mail", "ships"])
+    note = call("note_add", text="Deploys stop on Fridays.", namespace="own")["id"]
+    for name in ("mail", "ships"):
+        call("namespace_set", namespace=name, mode="approval")
+        call("promote", id=note, namespace=name, by=ann)
+    call("namespace_set", namespace="mail", remove=True)
+    undo_last(call, by=ann)
+    assert call("promotion_list")["promotions"] == []
+    call("promote", id=note, namespace="ships", by=ann)
+    call("promotion_decline", id=note)
+    call("namespace_set", namespace="ships", remove=True)
+    assert call("decision_list")["decisions"] == []
 
 
 @pytest.fixture
@@ -233,6 +267,22 @@ def test_an_undo_after_a_sync_reaches_the_other_server(sides, repo, action, text
     assert [state for ((_, state),) in states()] == ["fresh", "fresh"]
     here.call("note_undo", id=note, **where)
     assert states() == states() == before == [[("pay.py:charge", "changed")]] * 2
+
+
+def test_undoing_a_synced_promotion_keeps_the_original_and_its_anchor_on_both_servers(sides, repo):
+    (here, there), where = sides, {"checkout": str(repo.path)}
+    repo.commit({"pay.py": CODE.format(3)})
+    there.call("index", **where)
+    note = here.add("`charge` tries 3 times.", "own", **where)
+    here.sync(there, namespace="own")
+    copy = here.call("promote", id=note, namespace="team")["note"]["id"]
+    for namespace in ("own", "team"):
+        here.sync(there, namespace=namespace)
+    here.call("note_undo", id=copy)
+    for namespace in ("team", "own", "own"):
+        here.sync(there, namespace=namespace)
+    for side in sides:
+        assert [(held["id"], held["state"]) for held in side.call("note_list", **where)["notes"]] == [(note, "fresh")]
 
 
 def test_an_edited_key_expiry_and_confidence_are_synced(sides):

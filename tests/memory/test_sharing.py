@@ -73,6 +73,18 @@ def test_an_open_namespace_takes_a_promotion_through_the_gate_and_a_closed_one_d
         call("promote", id=other, namespace="team", by=ada)
 
 
+def test_a_typo_in_a_promotion_makes_no_namespace(memory, call, make_caller):
+    memory.add("Lint first", namespace="handbook")
+    first, second = (memory.add(text, namespace="drafts")["id"] for text in ("Then test", "Ship last"))
+    for typo in ("handbok", "Handbook"):
+        with pytest.raises(NotFound) as refusal:
+            call("promote", id=first, namespace=typo)
+        assert list(refusal.value.candidates) == ["handbook"]
+    call("promote", id=first, namespace="platform")
+    call("promote", id=second, namespace="handbook2", by=make_caller(write=["drafts", "handbook", "handbook2"]))
+    assert [row["name"] for row in call("namespace_list")["namespaces"]] == "drafts handbook handbook2 platform".split()
+
+
 def test_a_repository_has_the_namespace_of_its_remote_until_it_is_given_another(call, make_repo):
     checkout = make_repo("my-copy", mail(send()))
     checkout.git("remote", "add", "origin", "https://forge.invalid/acme/store.git")

@@ -69,7 +69,7 @@ def inbox(request: PageRequest) -> Page:
         request.query["tab"] = tab  # For the pager's links.
         return page("review", **values, documents=documents, first=first)
     values |= _queue_page(request, tab, totals[tab], commits)
-    is_offered = tab == "flagged" and values["may_change_any"]
+    is_offered = tab == "flagged" and values["confirmable"]
     return page("review", **values, unrelated=_unrelated_totals(request, shown) if is_offered else {})
 
 
@@ -121,7 +121,10 @@ def _queue_page(request: PageRequest, tab: str, total: int, commits: Mapping[str
     writable = writable if request.can("note_edit") else []
     is_several = tab == "flagged" and request["view"] == "several" and bool(items)
     values = {"items": items, "first": first, "position": first + ids.index(wanted) if wanted in ids else position}
-    values |= {"writable": writable, "may_change_any": any(item.namespace in writable for item in items)}
+    # A write grant is enough to confirm, whatever the namespace's mode.
+    granted = request.caller.writes if request.can("note_confirm") else ()
+    confirmable = {item.namespace for item in items if item.namespace in granted}
+    values |= {"writable": writable, "confirmable": confirmable}
     values |= {"several": is_several, "chosen": None, "settled": None}
     if wanted and not is_several:
         values |= _chosen(request, tab, wanted, commits)

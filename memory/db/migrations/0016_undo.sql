@@ -11,7 +11,7 @@ CREATE TABLE decisions (
     at REAL NOT NULL,
     proposal INTEGER REFERENCES proposals (id) ON DELETE CASCADE,
     -- For a proposal or the review of a promotion, the namespace that it was for.
-    namespace INTEGER REFERENCES namespaces (id),
+    namespace INTEGER REFERENCES namespaces (id) ON DELETE CASCADE,
     -- A JSON list of the repositories in which it vouched or changed an anchor.
     repositories TEXT NOT NULL
 );
@@ -50,6 +50,9 @@ END;
 CREATE TRIGGER decision_repository_joined AFTER UPDATE OF repository ON anchors BEGIN
     DELETE FROM decisions WHERE id IN (SELECT decision FROM decision_notes WHERE note = NEW.note);
 END;
+
+-- Whether the erasure undoes a promotion, so that another server must keep the note's original.
+ALTER TABLE erasures ADD COLUMN is_undo INTEGER NOT NULL DEFAULT 0;
 
 -- A number from the sequence of vouches, taken by an undo. A review that has not reached it places the anchor afresh.
 ALTER TABLE anchors ADD COLUMN reset_at_vouch INTEGER;

@@ -1768,6 +1768,8 @@ export interface Erasure {
   at: string;
   /** The times of its edits. */
   versions: string[];
+  /** It undoes a promotion, so the note's original stays. */
+  is_undo?: boolean;
 }
 
 export interface Evidence {
