@@ -166,12 +166,9 @@ class GraphDatabase:
         size = (folder / DATABASE_FILE).stat().st_size
         try:
             self._database, self._connection = connect(folder, size, _BUFFER_POOL + size)
-            self._lookups = {
-                table: prepare(self._connection, f"{_INCOMING % (table, '$key')} RETURN {_COLLECTED}")
-                for table in ("Symbol", "Name")
-            }
         except RuntimeError as error:
             raise DamagedGraph(str(error)) from error
+        self._lookups: dict[str, Any] = {}
         self._paths = paths
         self._most_lookups = 3 + records // _RECORDS_PER_LOOKUP
         self._lock = threading.Lock()
@@ -184,7 +181,7 @@ class GraphDatabase:
         edges = []
         for table, by_key in by_table.items():
             if len(by_key) <= self._most_lookups:
-                found = {key: row for key in by_key for row in self.rows(self._lookups[table], key=key) if row[0]}
+                found = {key: row for key in by_key for row in self.rows(self._lookup(table), key=key) if row[0]}
             else:
                 query = f"UNWIND $keys AS wanted {_INCOMING % (table, 'wanted')} RETURN wanted, {_COLLECTED}"
                 found = {key: row for key, *row in self.rows(query, keys=list(by_key))}
@@ -194,6 +191,14 @@ class GraphDatabase:
     def rows(self, query: Any, **parameters: Any) -> list[Any]:
         with self._lock, self._connection.execute(query, parameters) as result:
             return result.get_all()
+
+    def _lookup(self, table: str) -> Any:
+        """Return the statement for the edges to one key. Planning it takes milliseconds, so it waits for a question."""
+        with self._lock:
+            if table not in self._lookups:
+                query = f"{_INCOMING % (table, '$key')} RETURN {_COLLECTED}"
+                self._lookups[table] = prepare(self._connection, query)
+            return self._lookups[table]
 
 
 class PackedEdges:

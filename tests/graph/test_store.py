@@ -196,6 +196,12 @@ def test_the_first_uses_of_a_much_used_symbol_and_their_count_are_those_of_the_w
         assert len(uses_of(view, used, CALLING, first=1).uses) < len(uses_of(view, used, CALLING).uses) * 0.7
 
 
+def test_a_graph_answers_its_first_question_after_it_was_collected(store):
+    view, model = publish_first(store)
+    store.collect([])
+    assert_equal(view, model)
+
+
 def test_an_empty_graph(store):
     assert_equal(store.publish("c0", GraphUpdate([])), {})
 
