@@ -63,6 +63,12 @@ def test_a_decision_is_undone_after_a_restart_and_a_commit(page, site, mail):
     assert states(site, mail) == dict.fromkeys(NAMES, "changed")
 
 
+def test_a_message_cuts_a_long_note_without_leaving_a_backtick(page, site):
+    note = site.call("note_add", text="Printed coupons are still around, so keep `apply_legacy_coupon_rules` working.")
+    page.goto(f"/notes/{note['id']}")
+    click(page, "Retire", "so keep apply_legacy_coupo…”")
+
+
 def test_several_notes_are_decided_at_once_and_undone(page, site, mail, serious_findings):
     page.goto(mail.inbox)
     page.get_by_role("link", name="Review several at once").click()

@@ -124,7 +124,8 @@ async function lastDecision() {
 
 function nameOf({ count, subject }) {
   if (count > 1) return `${count} notes.`;
-  return subject && `“${subject.length > SUBJECT_CHARS ? `${subject.slice(0, SUBJECT_CHARS).trimEnd()}…` : subject}”`;
+  const plain = subject.replaceAll("`", ""); // The cut could fall between two backticks.
+  return plain && `“${plain.length > SUBJECT_CHARS ? `${plain.slice(0, SUBJECT_CHARS).trimEnd()}…` : plain}”`;
 }
 
 async function undoLast() {
