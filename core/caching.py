@@ -47,6 +47,13 @@ class LruCache(Generic[Key, Value]):
         self.put(key, value := load(key))
         return value
 
+    def use(self, key: Key) -> Value | None:
+        """Return the value for `key`, if there is one, and count that as a use."""
+        with self._lock:
+            if key in self._values:
+                self._values.move_to_end(key)
+            return self._values.get(key)
+
     def find(self, key: Key) -> Value | None:
         """Return the value for `key`, if there is one, without counting that as a use."""
         with self._lock:

@@ -28,6 +28,7 @@ from ..memory.db.database import FILE_NAME, STAGED_RESTORE, Database
 from ..memory.repositories.repositories import Repository
 from .background import Background
 from .code.checkouts import Checkouts
+from .code.sources import Sources
 from .documents.lookups import DocumentLookups
 from .models import Models
 from .rates import Rates
@@ -121,6 +122,7 @@ class Home:
         """The token that each GitHub App was given, and when to replace it."""
         self.app_token_locks: dict[Hashable, threading.Lock] = {}
         self.checkouts = self._closing.enter_context(closing(Checkouts()))
+        self.sources = self._closing.enter_context(closing(Sources()))
         self.cypher_lock = BoundedLock("Another Cypher query is still running.")
         """Makes Cypher queries take turns, which bounds their memory."""
         self.rates = Rates()

@@ -33,7 +33,11 @@ def read_sources(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tup
 
 
 def lines_of(objects: GitObjects, files: Sequence[FileInfo]) -> Iterator[tuple[str, list[str]]]:
-    return ((path, source.decode(errors="replace").split("\n")) for path, source in read_sources(objects, files))
+    return ((path, split_lines(source)) for path, source in read_sources(objects, files))
+
+
+def split_lines(source: bytes) -> list[str]:
+    return source.decode(errors="replace").split("\n")
 
 
 def compile_pattern(pattern: str, *, fixed: bool, ignore_case: bool) -> Any:

@@ -13,7 +13,7 @@ from ...core import limits
 from ...core.code import Doubt, Symbol
 from ...graph.queries import caveats
 from ...graph.queries.gaps import Asked, Gap, gaps_of
-from ...graph.queries.text import excerpt, lines_of
+from ...graph.queries.text import excerpt
 from ...graph.queries.unread import unread_files
 from ...graph.store.view import GraphView
 from .resolving import Revision
@@ -98,8 +98,7 @@ def places_of(revision: Revision, gaps: Sequence[Gap]) -> list[UnexplainedPlace]
     graph = revision.graph
 
     def read(key: object) -> list[UnexplainedPlace]:
-        files = [file for file in map(graph.file, dict.fromkeys(gap.path for gap in gaps)) if file]
-        lines = dict(lines_of(revision.objects, files))
+        lines = revision.lines(gap.path for gap in gaps)
         return [place for gap in gaps for place in _with_text(gap, lines.get(gap.path, []))]
 
     return graph.answers.get(("places", *gaps), read)

@@ -202,7 +202,7 @@ def status(context: RequestContext, request: Where) -> StatusAnswer:
         answer.commit, answer.current, answer.counts = commit, commit == answer.head, _counts(graph)
         answer.skipped = [problem for problem in problems if problem.reason]
         answer.problems = [problem for problem in problems if not problem.reason]
-        revision = Revision(repository, resolved.branch, commit, commit, resolved.objects, graph)
+        revision = Revision(repository, resolved.branch, commit, commit, resolved.objects, graph, resolved.home.sources)
         answer.precise = precise_status(home, revision)
     return answer
 

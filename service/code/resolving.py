@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Protocol
@@ -28,6 +29,7 @@ from ..repositories.evidence import evidence_in, observe_checkout, observe_url
 from ..repositories.fetching import TrialFetch, refresh
 from ..repositories.recognition import Recognition, admit, recognise_checkout, require_decided, spelling_of
 from .checkouts import Identification, KnownCheckout, LocalEdits, identity_stamp
+from .sources import Sources
 
 _NAMES_SHOWN = 5
 _NAME_AND_STEPS = re.compile(r"([^~^]*)(.*)", re.DOTALL)
@@ -111,7 +113,8 @@ class ResolvedCommit:
 
     def revision_of(self, graph: GraphView) -> Revision:
         commit = graph.commit
-        return Revision(self.repository, self.branch, commit, commit, self.objects, graph, folder=self.folder)
+        sources = self.home.sources
+        return Revision(self.repository, self.branch, commit, commit, self.objects, graph, sources, folder=self.folder)
 
     def working(self) -> str:
         return self.edits.working(self.head) if self.edits else self.head
@@ -133,10 +136,15 @@ class Revision:
     """The real commit: the parent of `commit` when there are uncommitted edits, else the same."""
     objects: GitObjects
     graph: GraphView
+    sources: Sources
     uncommitted: frozenset[str] = frozenset()
     """The paths that differ between `head` and `commit`."""
     folder: str = ""
     """Where in the checkout the user stands, relative to its root."""
+
+    def lines(self, paths: Iterable[str]) -> dict[str, Sequence[str]]:
+        """Return the lines of each of `paths` that is a text file."""
+        return self.sources.lines(self.objects, list(filter(None, map(self.graph.file, dict.fromkeys(paths)))))
 
 
 def known_checkout(home: Home, checkout: Checkout, *, may_refuse: bool = True) -> KnownCheckout:

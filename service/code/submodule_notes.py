@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from ...anchors.model import State
 from ...core.code import Symbol
 from ...core.errors import AnchorlineError, NotFound
-from ...graph.queries.text import lines_of
 from ...memory.repositories import addresses, repositories
 from ...memory.repositories.repositories import Repository
 from ..context import RequestContext
@@ -49,9 +48,8 @@ def _revision_nearest(context: RequestContext, library: Repository, pin: str) ->
     return None
 
 
-def _source_of(revision: Revision, symbol: Symbol) -> list[str]:
-    file = revision.graph.file(symbol.path)
-    lines = dict(lines_of(revision.objects, [file] if file else [])).get(symbol.path, [])
+def _source_of(revision: Revision, symbol: Symbol) -> Sequence[str]:
+    lines = revision.lines([symbol.path]).get(symbol.path, [])
     return lines[symbol.start_line - 1 : symbol.end_line]
 
 

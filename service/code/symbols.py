@@ -15,7 +15,7 @@ from ...graph.queries import caveats, hierarchy
 from ...graph.queries.folders import find_file_or_folder, is_folder
 from ...graph.queries.gaps import Asked
 from ...graph.queries.symbols import SkippedFile, all_forms, tracked_path
-from ...graph.queries.text import READABLE, lines_of
+from ...graph.queries.text import READABLE
 from ...graph.queries.uses import ANY_USE, count_by_via, uses_of
 from ...graph.store.view import FileInfo
 from ..context import RequestContext, basis_of
@@ -138,7 +138,7 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
         return _show_unparsed(context, request, revision, file)
     file = graph.file(symbol.path)
     assert file is not None
-    lines = dict(lines_of(revision.objects, [file])).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
+    lines = revision.lines([file.path]).get(file.path, [])[symbol.start_line - 1 : symbol.end_line]
     forms = all_forms(graph, symbol)
     paragraphs = paragraphs_on(context.home, revision, [(graph, symbol)], everything=not request.limit)
     paragraphs["notices"] = notices + paragraphs["notices"]
@@ -161,7 +161,7 @@ def show(context: RequestContext, request: ShowRequest) -> Shown:
 
 def _show_unparsed(context: RequestContext, request: ShowRequest, revision: Revision, file: FileInfo) -> Shown:
     """Show a file that the parser gave up on. It has no symbols, but is still text."""
-    lines = dict(lines_of(revision.objects, [file])).get(file.path, [""])
+    lines = revision.lines([file.path]).get(file.path, [""])
     lines = lines if lines[-1] else lines[:-1]
     whole = SymbolBrief(basename(file.path), file.path, SymbolKind.FILE, file.path, 1)
     return Shown(

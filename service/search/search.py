@@ -11,7 +11,6 @@ from ...core import limits
 from ...core.code import TITLED_KINDS, FileRole, Symbol, SymbolKind
 from ...core.errors import InvalidInput
 from ...graph.queries.symbols import symbols_named
-from ...graph.queries.text import lines_of
 from ...graph.store.view import GraphView, innermost_first
 from ...search.passages import Passage, excerpt_of, passage_of, size_of
 from ..code.resolving import Revision
@@ -153,7 +152,7 @@ def _fill_page(
     room = tokens * BYTES_PER_TOKEN - _CLOSING_LINES
     hits, graph = hits[: room // _LEAST_CODE], revision.graph
     files = {path: file for path in (hit.path for hit in hits) if (file := graph.file(path))}
-    lines = dict(lines_of(revision.objects, list(files.values())))
+    lines = revision.lines(files)
     around = [_symbols_at(graph.symbols(hit.path), hit.passage) for hit in hits]
     notes = notes_on(context, revision, [symbol for symbols in around for symbol in symbols])
     shown: set[str] = set()

@@ -141,7 +141,9 @@ class Libraries:
             except (AnchorlineError, OSError):
                 return None
             objects = home.mirror(tip.repository).objects
-            self._revisions[name] = Revision(tip.repository, tip.branch, tip.commit, tip.head, objects, graph)
+            self._revisions[name] = Revision(
+                tip.repository, tip.branch, tip.commit, tip.head, objects, graph, home.sources
+            )
         return self._revisions[name]
 
     def _with_doubt(self, call: OutgoingCall) -> OutgoingCall:
