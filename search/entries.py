@@ -70,17 +70,12 @@ class FileEntry(Struct):
     file: FileTerms
     parts: PassageTerms
 
-    def counts_of(self, terms: np.ndarray) -> np.ndarray:
-        """Return a table of counts, with a row for each term and a column for each passage."""
-        held, width = np.frombuffer(self.file.terms, np.uint32), _width(len(self.parts.passages))
-        passage_counts = np.frombuffer(self.parts.passage_counts, width)
-        holders = np.frombuffer(self.parts.holders, width)
-        counts, ends = np.frombuffer(self.parts.counts, np.uint8), passage_counts.cumsum(dtype=np.int64)
-        table = np.zeros((len(terms), len(self.parts.passages)), np.float32)
-        for row, position in zip(*positions_in(held, terms), strict=True):
-            span = slice(ends[position] - int(passage_counts[position]), ends[position])
-            table[row, holders[span]] = counts[span]
-        return table
+    def postings(self) -> np.ndarray:
+        """Return a number for each term of each passage, sorted: 32 bits of term, 24 of passage and 8 of count."""
+        terms, width = np.frombuffer(self.file.terms, np.uint32), _width(len(self.parts.passages))
+        repeated = np.repeat(terms.astype(np.uint64) << 32, np.frombuffer(self.parts.passage_counts, width))
+        holders = np.frombuffer(self.parts.holders, width).astype(np.uint32)
+        return repeated | holders << 8 | np.frombuffer(self.parts.counts, np.uint8)
 
 
 def make_entry(path: str, lines: Sequence[str], symbols: Sequence[Symbol]) -> FileEntry:

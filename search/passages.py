@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ from msgspec import Struct
 
 from ..core import limits
 from ..core.code import CALLABLE_KINDS, TYPE_KINDS, Symbol, SymbolKind
-from .words import IDENTIFIER, terms_of
+from .words import IDENTIFIER, SEARCHED_IDENTIFIER, terms_of
 
 _LONGEST_LINES = 60
 _LONGEST_CHARS = 3_000
+_MOST_CACHED = 10_000
 _PREAMBLE = ("#", "//", "/*", "*", "--", "@", "[", ";;")
 _HAS_WORD = re.compile(r"\w")
 # What a definition or a heading looks like in most languages, for those that have no grammar here.
@@ -117,11 +119,15 @@ def excerpt_of(lines: Sequence[str], passage: Passage, words: Sequence[str], roo
     """Return the whole passage if it fits in `room` bytes, or else the run of lines with the most of `words`."""
     wanted = set(words)
     longest = min(limits.SHOWN_LINE_CHARS, room)
-    shown = [_shorten(line, wanted, longest) for line in lines[passage.start_line - 1 : passage.end_line]]
-    offsets = [0, *accumulate(map(size_of, shown))]
+    shown = lines[passage.start_line - 1 : passage.end_line]
+    sizes = list(map(size_of, shown))
+    if max(sizes, default=0) > longest:
+        shown = [_shorten(line, wanted, longest) for line in shown]
+        sizes = list(map(size_of, shown))
+    offsets = [0, *accumulate(sizes)]
     first, following = 0, len(shown)
     if offsets[-1] > room:
-        held = [wanted.intersection(_stems(line)) for line in shown]
+        held = [wanted & _stems(line) for line in shown]
         name = passage.line - passage.start_line
 
         def end_from(start: int) -> int:
@@ -189,7 +195,10 @@ def _headings(lines: Sequence[str]) -> Iterator[tuple[int, str, SymbolKind]]:
 
 
 def _stems(text: str) -> set[str]:
-    return {term for identifier in set(IDENTIFIER.findall(text)) for term in terms_of(identifier)}
+    return set().union(*map(_cached_terms, SEARCHED_IDENTIFIER.findall(text)))
+
+
+_cached_terms = lru_cache(_MOST_CACHED)(terms_of)
 
 
 def _shorten(line: str, wanted: set[str], room: int) -> str:

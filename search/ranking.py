@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core import limits
 from .corpus import SOURCE, TEST, Corpus
-from .entries import STRONGEST_NAME, Field, FileEntry, file_name
+from .entries import STRONGEST_NAME, Field
+from .file_passages import FilePassages, passage_counts, passage_similarities
 from .passages import Passage
 from .query import Query
-from .store import FileKey, SearchStore
-from .vectors import similarities
-from .words import split_words, stem
+from .store import FileKey
 
 # BM25's constants, and how many words of text one word of a title, a folder or a file's name is worth.
 _K1, _B = 1.5, 0.6
@@ -38,6 +39,9 @@ _REPEAT = 0.6
 # A match below this share of the best one is not put before a good one in a test or in vendored code.
 _WEAK = 0.4
 
+ReadPassages = Callable[[Sequence[FileKey], Sequence[int]], list[FilePassages]]
+"""Given files and how deeply each is embedded, it returns their passages."""
+
 
 class PassageHit(NamedTuple):
     file: int
@@ -57,7 +61,7 @@ class _Files(NamedTuple):
 
 
 def rank(
-    corpus: Corpus, store: SearchStore, query: Query, vector: np.ndarray | None, allowed: np.ndarray
+    corpus: Corpus, read: ReadPassages, query: Query, vector: np.ndarray | None, allowed: np.ndarray
 ) -> list[PassageHit]:
     """Return the matching passages of the `allowed` files, best first. Ties go by path and line."""
     tiers = np.where(corpus.tiers == TEST, SOURCE, corpus.tiers) if query.is_about_tests else corpus.tiers
@@ -65,32 +69,36 @@ def rank(
     files = _best_files(corpus, tiers, files, allowed)
     if not len(files.positions):
         return []
-    keys = [corpus.keys[position] for position in files.positions]
-    entries = [store.entry(key) for key in keys]
-    sizes = [len(entry.parts.passages) for entry in entries]
-    owners = np.repeat(np.arange(len(keys)), sizes)
+    keys = [corpus.keys[position] for position in files.positions.tolist()]
+    held = read(keys, corpus.file_index.depths[corpus.rows[files.positions]].tolist())
+    owners = np.repeat(np.arange(len(keys)), [len(file.passages) for file in held])
 
-    words, named = _score_passages(entries, query, idf)
-    similarity = _passage_similarities(store, keys, sizes, vector)
+    words, named = _score_passages(held, query, idf)
+    similarity = passage_similarities(held, vector)
     similarity = np.where(np.isnan(similarity), files.similarity[owners], similarity)
-    names = np.array([_name_match(path, query, idf) for path, _ in keys])
-    lengths = np.log1p([entry.file.length for entry in entries])
+    asked = dict(zip(query.words, idf.tolist(), strict=True))
+    names = np.array([_name_match(file, asked) for file in held])
+    lengths = np.log1p([file.length for file in held])
     own = _PASSAGE_WORDS * words + _PASSAGE_MEANING * _semantic_scores(similarity, words) + _DEFINITION * named
     shared = _file_scores(files) + _FILE_NAME * names + _FILE_SIZE * _scaled(lengths)
     scores = (own + shared[owners]) * corpus.weights[files.positions][owners]
 
-    passages = [passage for entry in entries for passage in entry.parts.passages]
-    matches = (words > 0) | (named > 0) | (similarity >= _RELATED)
-    hits: list[PassageHit] = []
-    for file, (key, end, size) in enumerate(zip(keys, np.cumsum(sizes), sizes, strict=True)):
-        best_first = end - size + np.argsort(-scores[end - size : end], kind="stable")
-        # A file may match by its path alone.
-        chosen = best_first[matches[best_first]] if matches[best_first].any() else best_first[:1]
-        for repeat, number in enumerate(chosen[: limits.SEARCH_PASSAGES]):
-            score = float(scores[number]) * _REPEAT**repeat
-            hits.append(PassageHit(int(files.positions[file]), key[0], passages[number], score))
-    weak = _WEAK * max(hit.score for hit in hits)
-    return sorted(hits, key=lambda hit: (hit.score < weak, tiers[hit.file], -hit.score, hit.file))
+    chosen, scores = _best_passages(owners, scores, (words > 0) | (named > 0) | (similarity >= _RELATED))
+    positions = files.positions[owners[chosen]]
+    order = np.lexsort((positions, -scores, tiers[positions], scores < _WEAK * scores.max()))
+    passages = list(chain.from_iterable(file.passages for file in held))
+    rows = zip(positions[order].tolist(), chosen[order].tolist(), scores[order].tolist(), strict=True)
+    return [PassageHit(file, corpus.keys[file][0], passages[number], score) for file, number, score in rows]
+
+
+def _best_passages(owners: np.ndarray, scores: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best matching passages of each file, and their scores with those of repeats lowered."""
+    order = np.lexsort((-scores, ~matches, owners))
+    repeats = np.arange(len(owners)) - owners.searchsorted(owners)
+    # A file may match by its path alone, so its first passage is always kept.
+    kept = (repeats == 0) | (matches[order] & (repeats < limits.SEARCH_PASSAGES))
+    shares = np.array([_REPEAT**repeat for repeat in range(limits.SEARCH_PASSAGES)])
+    return order[kept], scores[order[kept]] * shares[repeats[kept]]
 
 
 def _score_files(corpus: Corpus, query: Query, vector: np.ndarray | None) -> tuple[_Files, np.ndarray]:
@@ -126,36 +134,22 @@ def _file_scores(files: _Files) -> np.ndarray:
     return _FILE_WORDS * words + _FILE_MEANING * _semantic_scores(files.similarity, words)
 
 
-def _score_passages(entries: list[FileEntry], query: Query, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    table = np.concatenate([entry.counts_of(query.terms) for entry in entries], axis=1)
-    lengths = np.array([length for entry in entries for length in entry.parts.lengths], np.float32)
+def _score_passages(files: Sequence[FilePassages], query: Query, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    table = passage_counts(files, query.terms)
+    lengths = np.concatenate([file.lengths for file in files])
     counts = _discounted(query.field(table, Field.TEXT), lengths, _USUAL_PASSAGE_LENGTH)
     counts += _TITLE_WORTH * query.field(table, Field.TITLE)
     return _scaled(_bm25(counts, idf)), query.named(table) / STRONGEST_NAME
 
 
-def _passage_similarities(
-    store: SearchStore, keys: list[FileKey], sizes: list[int], vector: np.ndarray | None
-) -> np.ndarray:
-    if vector is None:
-        return np.full(sum(sizes), np.nan)
-    texts: list[int] = []
-    for key, size in zip(keys, sizes, strict=True):
-        embedded = store.texts(key)[1:]
-        texts += embedded + [0] * (size - len(embedded))
-    vectors = store.vectors(set(texts))
-    return similarities([vectors.get(text, b"") for text in texts], vector)
-
-
-def _name_match(path: str, query: Query, idf: np.ndarray) -> float:
+def _name_match(file: FilePassages, asked: Mapping[str, float]) -> float:
     """Score how much of the file's name the question holds, and how much of the question that is."""
-    words = split_words(file_name(path))
-    stems = {stem(word) for word in words}
-    asked = dict(zip(query.words, idf.tolist(), strict=True))
-    if (joined := stem("".join(words))) in asked:
-        share, stems = 1.0, stems | {joined}
+    if file.whole_name_stem in asked:
+        share, stems = 1.0, file.name_stems | {file.whole_name_stem}
+    elif file.name_stems.isdisjoint(asked):
+        return 0.0
     else:
-        share = len(stems & asked.keys()) / max(len(stems), 1)
+        share, stems = len(file.name_stems & asked.keys()) / len(file.name_stems), file.name_stems
     return share * (sum(asked.get(word, 0) for word in sorted(stems)) / (sum(asked.values()) or 1)) ** 0.5
 
 

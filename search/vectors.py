@@ -17,15 +17,7 @@ def quantize(vector: np.ndarray) -> bytes:
 
 def unpack(vectors: Sequence[bytes]) -> np.ndarray:
     """Return a float32 row, of length about 1, for each stored vector."""
-    return _rows(vectors, len(vectors[0])).astype(np.float32) / _SCALE
-
-
-def similarities(vectors: Sequence[bytes], query: np.ndarray) -> np.ndarray:
-    """Return the similarity of `query` to each stored vector, or NaN for an empty one."""
-    result = np.full(len(vectors), np.nan, np.float32)
-    known = np.fromiter(map(bool, vectors), bool, len(vectors))
-    result[known] = row_similarities(_rows(vectors, len(query)), query)
-    return result
+    return as_rows(vectors, len(vectors[0])).astype(np.float32) / _SCALE
 
 
 def row_similarities(rows: np.ndarray, query: np.ndarray) -> np.ndarray:
@@ -34,5 +26,5 @@ def row_similarities(rows: np.ndarray, query: np.ndarray) -> np.ndarray:
     return (sums / _SCALE**2).astype(np.float32)
 
 
-def _rows(vectors: Sequence[bytes], dimensions: int) -> np.ndarray:
+def as_rows(vectors: Sequence[bytes], dimensions: int) -> np.ndarray:
     return np.frombuffer(b"".join(vectors), np.int8).reshape(-1, dimensions)

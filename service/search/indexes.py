@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import wait
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,11 +24,13 @@ from ...indexer.pool import Pool
 from ...indexer.precise.children import BackgroundPool
 from ...indexer.version import search_version
 from ...search.file_index import FileIndex
+from ...search.file_passages import PassageCache
 from ...search.query import Query
 from ...search.ranking import PassageHit, rank
 from ...search.store import SearchStore, is_damage
 from ...search.tasks import embed_files
 from ..background import Background, SteppedJob
+from ..code.sources import IDLE_SECONDS
 from ..models import LazyModel
 from .reading import Reader, SearchedCommit, corpus_of, likely_files, result_of
 
@@ -65,7 +68,9 @@ class SearchIndexes:
         self._needed: dict[Path, int] = {}
         self._lock = threading.Lock()
         self._embedding_pool = BackgroundPool(1, awaited=False)
-        self._open = lambda path: SearchIndex(path, pool, self._embedding_pool, background, embedder)
+        self._passages = passages = PassageCache()
+        self._open = lambda path: SearchIndex(path, pool, self._embedding_pool, background, embedder, passages)
+        background.repeat("passages", passages.release_idle, every=IDLE_SECONDS, after=IDLE_SECONDS)
 
     def using(self, path: Path, use: Callable[[SearchIndex], SearchOutcome]) -> SearchOutcome:
         """Call `use` on the index at `path`, and again on a new one if its store is deleted or damaged."""
@@ -109,6 +114,7 @@ class SearchIndexes:
                 return
             if index:
                 self._indexes.pop(path).close()
+                self._passages.clear()
             if error and is_damage(error):
                 delete_database(path)
 
@@ -117,8 +123,15 @@ class SearchIndex:
     """One repository's search index. A search starts the work on its commit, so indexing never waits for it."""
 
     def __init__(
-        self, path: Path, pool: Pool, embedding_pool: Pool, background: Background, embedder: LazyModel[Embedder]
+        self,
+        path: Path,
+        pool: Pool,
+        embedding_pool: Pool,
+        background: Background,
+        embedder: LazyModel[Embedder],
+        passages: PassageCache,
     ) -> None:
+        self._passages = passages
         self._path, self._embedding_pool, self._embedder = path, embedding_pool, embedder
         SearchStore.prepare(self._path, search_version(), self._embedder.name)
         self._file_index = FileIndex()
@@ -145,8 +158,8 @@ class SearchIndex:
 
         read, embedded, summarized = corpus.read(), corpus.embedded(), int(np.count_nonzero(corpus.depths()))
         model = self._embedder.get(_MODEL_SECONDS if summarized else 0)
-        with SearchStore(self._path) as store:
-            hits = rank(corpus, store, query, model.embed(query.sentence) if model else None, allowed)
+        vector = model.embed(query.sentence) if model else None
+        hits = rank(corpus, partial(self._passages.get, self._path), query, vector, allowed)
         commit.recently_found = list(dict.fromkeys(hit.file for hit in hits))[:_RECENTLY_FOUND]
         problem = "" if model else f"Searched by words alone. {self._embedder.problem}"
         if read == len(corpus) and embedded < read and self._embedder.name != "none":
@@ -154,6 +167,7 @@ class SearchIndex:
             if earlier and earlier.done() and (failure := earlier.exception()):
                 if is_damage(failure):
                     raise failure
+                self._passages.clear()  # If the store is gone, the next search must notice.
                 problem = f"Embedding failed and has begun again: {failure}"
         return SearchOutcome(hits, len(corpus), read, embedded, problem, summarized)
 

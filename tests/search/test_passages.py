@@ -5,11 +5,14 @@ import re
 
 import numpy as np
 import pytest
+from anchorline.core import limits
 from anchorline.core.code import Symbol, SymbolKind
+from anchorline.search import ranking
 from anchorline.search.entries import Field, make_entry
 from anchorline.search.file_index import FileIndex
+from anchorline.search.file_passages import FilePassages, PassageCache, passage_counts
 from anchorline.search.passages import cut_passages, outline_of
-from anchorline.search.store import FileEmbedding
+from anchorline.search.store import Depth, FileEmbedding, SearchStore
 from anchorline.search.words import split_words, terms_of
 
 
@@ -82,12 +85,44 @@ def test_counts_match_the_text_however_files_arrive():
     files = [random_lines(chance, size) for size in (5_000, 0, *chance.choices(range(40), k=60))]
     entries = [make_entry("a", lines, []) for lines in files]
     assert len(entries[0].parts.passages) > 255
+    of_each = []
     for lines, entry in zip(files, entries, strict=True):
         expected = [counted(lines[one.start_line - 1 : one.end_line]) for one in entry.parts.passages]
-        assert entry.counts_of(terms).T.tolist() == expected
+        assert passage_counts([FilePassages("a", entry, [])], terms).T.tolist() == expected
+        of_each += expected
+    together = [FilePassages("a", entry, []) for entry in entries]
+    assert passage_counts(together, terms[[0, 1, 2, 3, 0]]).T.tolist() == [[*row, row[0]] for row in of_each]
     file_index = FileIndex()
     while len(file_index.rows) < len(files):
         arriving = chance.sample(range(len(files)), chance.randint(1, 9))
         file_index.add((("a", str(number)), entries[number].file, FileEmbedding(0, b"")) for number in arriving)
     rows = np.array([file_index.rows["a", str(number)] for number in range(len(files))])
     assert file_index.counts_of(terms, rows).T.tolist() == [counted(lines) for lines in files]
+
+
+def test_the_best_passages_are_those_that_a_loop_over_the_files_picks():
+    chance = np.random.default_rng(1)
+    owners = np.repeat(np.arange(200), chance.integers(1, 15, 200))
+    scores, matches = chance.integers(1, 6, len(owners)) / 3, chance.random(len(owners)) < 0.6
+    expected = []
+    for file in range(200):
+        best_first = sorted(np.flatnonzero(owners == file).tolist(), key=lambda number: -scores[number])
+        chosen = [number for number in best_first if matches[number]][: limits.SEARCH_PASSAGES] or best_first[:1]
+        expected += [(number, scores[number] * ranking._REPEAT**repeat) for repeat, number in enumerate(chosen)]
+    assert list(zip(*ranking._best_passages(owners, scores, matches), strict=True)) == expected
+
+
+def test_passages_are_read_again_only_when_embedded_further_or_idle(tmp_path):
+    path, key, cache = tmp_path / "search.sqlite", ("a.txt", "blob"), PassageCache()
+    SearchStore.prepare(path, "version", "model")
+    with SearchStore(path) as store:
+        store.put_entries([(key, make_entry("a.txt", ["red"], []))])
+        (plain,) = cache.get(path, [key], [Depth.NONE])
+        store.put_embedding(key, FileEmbedding(Depth.PASSAGES, b"ab"), [1, 2], {1: b"ab", 2: b"cd"})
+    (embedded,) = cache.get(path, [key], [Depth.PASSAGES])
+    assert (plain.vectors, embedded.vectors) == (b"", b"cd")
+    cache.release_idle()
+    assert cache.get(path, [key], [Depth.PASSAGES]) == [embedded]
+    cache.release_idle()
+    cache.release_idle()
+    assert cache.get(path, [key], [Depth.PASSAGES]) != [embedded]
