@@ -11,13 +11,14 @@ BYTES_PER_TOKEN = 3
 _UNSAFE = re.compile(
     "<(?=/|[a-zA-Z]+[-_|:]|[|])|[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def quoted(text: str, longest: int = 0) -> str:
     """Return `text` as a JSON string, which cannot pass for what is around it. Cut it after `longest` bytes."""
     if longest and size_of(text) > longest:
         text = cut(text, longest) + "…"
-    return escaped(json.dumps(text, ensure_ascii=False))
+    return escaped(_as_json(text))
 
 
 def escaped(text: str) -> str:

@@ -93,8 +93,8 @@ class WordMatch(NamedTuple):
     def counts_at(self, rows: np.ndarray) -> np.ndarray:
         if not len(self.rows):
             return np.zeros(rows.shape)
-        slots = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
-        return self.counts[slots] * (self.rows[slots] == rows)
+        slots = self.rows.searchsorted(rows)
+        return self.counts.take(slots, mode="clip") * (self.rows.take(slots, mode="clip") == rows)
 
 
 class WordMatches:
@@ -110,35 +110,42 @@ class WordMatches:
         names = [match for match in self.matches if match.word.is_name and match.word.text not in authors]
         self.unknown_names = sum(not len(match.rows) for match in names) / max(sum(word.is_name for word in words), 1)
         """The share of the question's proper names that no row holds or has as its author."""
-        self._whole = sum(match.rarity for match in self.matches) or 1
+        whole = sum(match.rarity for match in self.matches) or 1
+        self._shares = np.array(
+            [match.rarity / whole * (_MISSPELT if match.is_misspelt else 1) for match in self.matches]
+        )
 
     def every_score(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows that hold any of the words, and their scores."""
         scores, damping = np.zeros(len(self._lengths), np.float32), self._damping(self._lengths)
-        for match in self.matches:
-            np.add.at(scores, match.rows, self._part(match, match.counts.astype(np.float32), damping.take(match.rows)))
+        for match, share in zip(self.matches, self._shares.tolist(), strict=True):
+            np.add.at(scores, match.rows, _part(share, match.counts.astype(np.float32), damping.take(match.rows)))
         rows = np.flatnonzero(scores > 0)
         return rows, scores[rows]
 
     def scores(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Score each line of `rows` as one text, in which the words of each row count with its weight."""
         damping = self._damping((self._lengths[rows] * weights).sum(axis=1) / weights.sum(axis=1))
-        parts = (self._part(match, (match.counts_at(rows) * weights).sum(axis=1), damping) for match in self.matches)
+        parts = _part(self._shares[:, None], (self._counts_at(rows) * weights).sum(axis=2), damping)
         return sum(parts, np.zeros(len(rows)))
 
     def coverage(self, rows: np.ndarray) -> np.ndarray:
         """Return the share of the question that each line of `rows` holds. Rare words count for more."""
-        parts = (self._share(match) * match.counts_at(rows).any(axis=1) for match in self.matches)
-        return np.asarray(sum(parts, np.zeros(len(rows))))
+        return sum(self._shares[:, None] * self._counts_at(rows).any(axis=2), np.zeros(len(rows)))
+
+    def _counts_at(self, rows: np.ndarray) -> np.ndarray:
+        """Return, for each word, how often each of `rows` holds it."""
+        counts = np.empty((len(self.matches), *rows.shape), np.uint16)
+        for number, match in enumerate(self.matches):
+            counts[number] = match.counts_at(rows)
+        return counts
 
     def _damping(self, lengths: np.ndarray) -> np.ndarray:
         return _SATURATION * (1 - _LENGTH_EFFECT) + _SATURATION * _LENGTH_EFFECT / self._ordinary_length * lengths
 
-    def _part(self, match: WordMatch, counts: np.ndarray, damping: np.ndarray) -> np.ndarray:
-        return self._share(match) * (_SATURATION + 1) * counts / (counts + damping)
 
-    def _share(self, match: WordMatch) -> float:
-        return match.rarity / self._whole * (_MISSPELT if match.is_misspelt else 1)
+def _part(share: float | np.ndarray, counts: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    return share * (_SATURATION + 1) * counts / (counts + damping)
 
 
 def rank(index: NoteIndex, question: Question, wanted: int) -> list[Hit]:
@@ -313,13 +320,14 @@ def _best_of_each_note(
     chunks = index.chunk[rows]
     wholes = {keys[slot]: slot for slot in np.flatnonzero(chunks == 0).tolist()}
     hits: dict[int, Hit] = {}
+    listed_parts = {name: part.tolist() for name, part in parts.items()}
     for slot in np.lexsort((-rows, -totals)).tolist():
         note, version = keys[slot]
         if len(hits) == wanted or totals[slot] <= 0:
             break
         if note not in hits:
             whole = wholes.get((note, version), slot)
-            shown = {name: float(part[whole]) for name, part in parts.items()}
+            shown = {name: part[whole] for name, part in listed_parts.items()}
             scores = Scores(float(totals[slot]), chunks=float(totals[slot] - totals[whole]), **shown)
             hits[note] = Hit(note, version, int(chunks[slot]), scores, float(support[slot]), bool(replaced[slot]))
     return list(hits.values())

@@ -130,16 +130,17 @@ def is_english(text: str) -> bool:
     return language == "english" and 2 * sum(len(token) for token in tokens if token.isascii()) >= sum(map(len, tokens))
 
 
-def misspellings(word: str) -> list[int]:
+@lru_cache(64)
+def misspellings(word: str) -> tuple[int, ...]:
     """Return the terms of every word that is one typing error away."""
     if len(word) not in _TYPO_LETTERS or not word.isalpha():
-        return []
+        return ()
     letters = set(word) | set(string.ascii_lowercase if word.isascii() else "")
     near: set[str] = set()
     for left, right in ((word[:cut], word[cut:]) for cut in range(1, len(word) + 1)):
         near |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
         near |= {left + letter + rest for letter in letters for rest in (right, right[1:])}
-    return list({term for spelling in near for term in _stems(spelling, "english")})
+    return tuple({term for spelling in near for term in _stems(spelling, "english")})
 
 
 def term(text: str) -> int:
@@ -150,6 +151,7 @@ def forget_words() -> None:
     """Clear the caches of words, which may hold those of an erased note."""
     _cached_terms.cache_clear()
     _every_stem.cache_clear()
+    misspellings.cache_clear()
 
 
 def stem_in(language: str, word: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from msgspec import UNSET, Meta, Struct
@@ -251,7 +252,7 @@ def notes_on(context: RequestContext, revision: Revision, symbols: Sequence[Symb
     states = states_of(context.home, revision)
     found = states.in_files({symbol.path for symbol in symbols})
     by_id = {symbol.id: symbol for symbol in symbols}
-    under = {anchor: _symbols_under(position.place, by_id) for anchor, position in found.items() if position.place}
+    under = {anchor: _symbols_under(place, by_id) for anchor, position in found.items() if (place := position.place)}
     result: dict[str, list[NoteBrief]] = {}
     for anchor, brief in note_briefs(
         context, states, {anchor: found[anchor] for anchor in under if under[anchor]}
@@ -381,12 +382,16 @@ def note_views(
 
 def view_of(view: type[View], source: object, **given: Any) -> View:
     """Build a view from `given`, and from the fields of `source` that have the view's names. Times become text."""
-    for name in view.__struct_fields__:
-        if name not in given and hasattr(source, name):
-            value = getattr(source, name)
-            is_time = name in ("at", "since", "until") or name.endswith("_at")
-            given[name] = timestamp(value) if is_time and isinstance(value, float | int) else value
+    for name, is_time in _fields_of(view):
+        if name not in given and (value := getattr(source, name, UNSET)) is not UNSET:
+            given[name] = timestamp(value) if is_time and isinstance(value, (float, int)) else value
     return view(**given)
+
+
+@cache
+def _fields_of(view: type[Struct]) -> list[tuple[str, bool]]:
+    """Return the name of each field, and whether it is a time."""
+    return [(name, name in ("at", "since", "until") or name.endswith("_at")) for name in view.__struct_fields__]
 
 
 def timestamp(seconds: float) -> str:
@@ -419,7 +424,7 @@ def _spelling(place: Place) -> str:
 
 def _symbols_under(place: Place, symbols: Mapping[str, Symbol]) -> list[str]:
     if place.shape is not Shape.LINES:
-        return [place.symbol_id] if place.symbol_id in symbols else []
+        return [own] if (own := place.symbol_id) in symbols else []
     return [symbol.id for symbol in symbols.values() if is_on(place, symbol)]
 
 

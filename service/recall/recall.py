@@ -183,8 +183,8 @@ def recall(context: RequestContext, request: RecallRequest) -> Recalled:
         question, ids = masking.clean(database, request.query, "the query").text, [note.public_id for note in loaded]
         context.home.traces.send_recall(run, started, question, ids, answerable)
     window = found.window and (timestamp(found.window.start), timestamp(found.window.end))
-    documents, notices = documents_for(note_context, request, wanted, _tokens(results))
-    tokens = _tokens([*results, *documents])
+    documents, notices = documents_for(note_context, request, wanted, spent := _tokens(results))
+    tokens = spent + _tokens(documents)
     return Recalled(answerable, results, tokens, window or None, " ".join(remarks), documents, notices)
 
 
