@@ -79,6 +79,7 @@ class Decision(NamedTuple):
 
 _LAST_ACT = "(SELECT coalesce(max(id), 0) FROM note_actions WHERE note = {})".format
 _PARTS_AT_ONCE = 100
+_PAUSE_SECONDS = 0.005
 _STATE = msgspec.json.Decoder(NoteState)
 _REVIEWS_OF_PROMOTIONS = f"('{Decided.APPROVED}', '{Decided.DECLINED}')"
 
@@ -170,7 +171,9 @@ def take_back(database: Database, parts: Sequence[int], actor: Actor) -> list[in
     chosen = "id IN (SELECT value FROM json_each(:parts))"
     query = f"SELECT id, action, proposal FROM decisions WHERE {chosen} AND {_undoable(database)} ORDER BY id"
     undone = []
-    for start in range(0, len(parts), _PARTS_AT_ONCE):  # So that other writers get their turn.
+    for start in range(0, len(parts), _PARTS_AT_ONCE):
+        if start:
+            time.sleep(_PAUSE_SECONDS)  # The write lock is not fair, so a writer that waits gets it only in a pause.
         with database.write():
             batch = listed(parts[start : start + _PARTS_AT_ONCE])
             for part, action, proposal in database.rows(query, parts=batch, caller=database.caller.name):

@@ -135,7 +135,8 @@ def test_a_settled_conflict_is_open_again(call, keep_all):
     assert [found["action"] for found in call("decision_list")["decisions"]] == ["pinned"]
 
 
-def test_of_a_bulk_decision_what_has_changed_since_is_left(call, make_caller):
+def test_of_a_bulk_decision_what_has_changed_since_is_left(call, make_caller, monkeypatch):
+    monkeypatch.setattr("anchorline.memory.notes.undo._PARTS_AT_ONCE", 1)
     ids = [call("note_add", text=f"Note on {name}")["id"] for name in ("mail", "tax", "ships")]
     call("note_retire", ids=ids)
     call("note_pin", ids=ids[:1], by=make_caller(write=["*"]))
