@@ -75,7 +75,7 @@ class Team:
 def team_on(repository: Path, workers: int, poll_seconds: int, processes: int = 0) -> Iterator[Team]:
     """`repository` is cloned and never changed. Each process has a home of its own."""
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        scratch, port, redis_port = Path(name), _free_port(), _free_port()
+        scratch, port, redis_port = Path(name), free_port(), free_port()
         url, bare = f"http://127.0.0.1:{port}", scratch / "remote.git"
         shared = {key: value for key, value in os.environ.items() if not key.startswith("ANCHORLINE_")}
         shared |= {"ANCHORLINE_PRECISE": "false", "ANCHORLINE_PROCESSES": str(processes)}
@@ -95,7 +95,7 @@ def team_on(repository: Path, workers: int, poll_seconds: int, processes: int = 
         options = ("--bind", "127.0.0.1", "--port", str(redis_port), "--save", "", "--dir", name)
         server = daemon("server", *anchorline, "serve", "--port", str(port))
         redis = daemon("redis", "redis-server", *options) if workers else None
-        wait_until(lambda: _listens(port))
+        wait_until(lambda: listens(port))
         token = Client(home=scratch / "server").call("token_create", name="bench", role="admin")["token"]
         signed_in = {"ANCHORLINE_URL": url, "ANCHORLINE_TOKEN": token}
         started = [daemon(f"worker-{number}", *anchorline, "worker", **signed_in) for number in range(workers)]
@@ -118,11 +118,11 @@ def wait_until(condition: Callable[[], object], pause: float = 0.02) -> float:
     return time.perf_counter() - started
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
-def _listens(port: int) -> bool:
+def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
