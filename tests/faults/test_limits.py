@@ -55,16 +55,16 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory, shared_pool, shop):
-    """Its graph is opened before the cap, which would count the address space that Kùzu only reserves."""
+def home(tmp_path_factory, shared_pool):
     opened = InProcess(tmp_path_factory.mktemp("limits") / "home", shared_pool)
-    opened("callers", shop, symbol="send")
     yield opened
     opened.home.close()
 
 
 @pytest.fixture(autouse=True)
-def capped(home):
+def capped(home, shop):
+    # The cap counts the address space that Kùzu only reserves, so the graph is built and opened first, if need be.
+    home("callers", shop, symbol="send")
     caps = {
         resource.RLIMIT_DATA: psutil.Process().memory_info().data + MEMORY_BYTES,
         resource.RLIMIT_CPU: int(time.process_time()) + PROCESSOR_SECONDS,
