@@ -201,7 +201,7 @@ def note_restore(answer: Json) -> None:
 @command(
     "note undo",
     "List your decisions that can be undone, or undo one",
-    argument("decision", metavar="DECISION", nargs="?", help="an id from the list"),
+    argument("decision", metavar="DECISION", nargs="?", help="an id from the list, or a note's id"),
     AUTHOR,
 )
 def undo(run: CommandRun) -> None:

@@ -150,9 +150,9 @@ def latest(database: Database, limit: int, *, note: int | None = None, public_id
     ]
 
 
-def size(database: Database, decision: Decision) -> int:
-    """Return how many parts the decision has, with those that can no longer be undone."""
-    return database.value("SELECT count(*) FROM decisions WHERE public_id = ?", decision.public_id)
+def size(database: Database, public_id: str) -> int:
+    """Return how many parts a decision has, with those that can no longer be undone."""
+    return database.value("SELECT count(*) FROM decisions WHERE public_id = ?", public_id)
 
 
 def notes_of(database: Database, parts: Collection[int]) -> dict[int, list[int]]:

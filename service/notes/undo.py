@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from ...core import limits
 from ...core.errors import Conflict, NotFound
+from ...memory.db.database import Database
 from ...memory.notes import notes, undo
+from ...memory.notes.notes import Note
 from ...memory.notes.undo import Decided, Decision
 from ...memory.transcripts import gist
 from ..context import RequestContext
@@ -33,7 +35,7 @@ class DecisionListRequest(Request, kw_only=True):
 
 
 class DecisionUndoRequest(NoteWrite, kw_only=True):
-    decision: Annotated[str, text_field("A decision's id.", limits.NAME_CHARS)]
+    decision: Annotated[str, text_field("A decision's id, or a note's for the last on that note.", limits.NAME_CHARS)]
 
 
 class DecisionView(Struct):
@@ -63,8 +65,18 @@ def decision_list(context: RequestContext, request: DecisionListRequest) -> Deci
 
 def decision_undo(context: RequestContext, request: DecisionUndoRequest) -> UndoneDecision:
     """Take back one of the caller's decisions. Of a request on several notes, any that has changed since is left."""
-    for decision in undo.latest(context.database, 1, public_id=request.decision):
-        view, size = _view(context, decision), undo.size(context.database, decision)
+    database = context.database
+    if size := undo.size(database, request.decision):
+        decision = next(iter(undo.latest(database, 1, public_id=request.decision)), None)
+    else:
+        try:
+            note = notes.named(database, request.decision)
+        except NotFound:
+            hint = "A decision is forgotten once it is undone. `anchorline note undo` lists the others."
+            raise NotFound(f"There is no decision or note {request.decision!r}.", hint) from None
+        decision, size = _last_on(database, note), 1
+    if decision:
+        view = _view(context, decision)
         if undone := _take_back(NoteContext(context, request), decision.parts):
             return UndoneDecision(replace(view, count=len(undone)), size - len(undone))
     raise Conflict("That decision can no longer be undone.", _WHEN_POSSIBLE)
@@ -74,15 +86,26 @@ def note_undo(context: RequestContext, request: NoteUndoRequest) -> NoteView:
     """Take back the caller's last decision on a note, unless something else has been done to the note since."""
     note_context, database = NoteContext(context, request), context.database
     note = note_context.note_to_change(request.id)
-    parts = [part for decision in undo.latest(database, 1, note=note.id) for part in decision.parts]
-    affected = {part: own for part, own in undo.notes_of(database, parts).items() if note.id in own}
+    affected = undo.notes_of(database, _last_on(database, note).parts)
     if not _take_back(note_context, list(affected)):
-        raise Conflict(f"There is nothing to undo on note {note.public_id}.", _WHEN_POSSIBLE)
+        raise _nothing_to_undo(note)
     # Undoing a promotion erases the shared copy, and brings back the original.
     remaining = notes.in_order(database, [note.id, *chain(*affected.values())])
     if not (readable := [kept for kept in remaining if kept.namespace in context.caller.reads]):
         raise NotFound(f"The promotion is undone, so note {note.public_id} is gone from {note.namespace}.")
     return note_context.view(readable[0])
+
+
+def _last_on(database: Database, note: Note) -> Decision:
+    """Return the caller's last decision on a note, less its parts on other notes. Raise if none can be undone."""
+    for decision in undo.latest(database, 1, note=note.id):
+        affected = undo.notes_of(database, decision.parts)
+        return decision._replace(parts=[part for part in decision.parts if note.id in affected[part]])
+    raise _nothing_to_undo(note)
+
+
+def _nothing_to_undo(note: Note) -> Conflict:
+    return Conflict(f"There is nothing to undo on note {note.public_id}.", _WHEN_POSSIBLE)
 
 
 def _take_back(note_context: NoteContext, parts: Sequence[int]) -> list[int]:

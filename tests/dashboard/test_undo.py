@@ -147,6 +147,18 @@ def test_of_a_bulk_decision_what_has_changed_since_is_left(call, make_caller, mo
         call("decision_undo", decision=answer["undone"]["id"])
 
 
+def test_a_notes_id_stands_for_the_last_decision_on_that_note_alone(call):
+    first, second = (call("note_add", text=f"Note on {name}")["id"] for name in ("mail", "tax"))
+    call("note_retire", ids=[first, second])
+    answer = call("decision_undo", decision=second[:6])
+    assert (answer["undone"]["note"], answer["undone"]["count"], answer["skipped"]) == (second, 1, 0)
+    assert [note["id"] for note in call("note_list", retired=True)["notes"]] == [first]
+    with pytest.raises(Conflict, match="nothing to undo"):
+        call("decision_undo", decision=second)
+    with pytest.raises(NotFound, match="no decision or note"):
+        call("decision_undo", decision="unknown")
+
+
 def test_a_promotion_its_approval_and_its_refusal_are_undone(call, repo, note, make_caller):
     author = make_caller("ann", write=["shop", "team"], repos=["*"])
     reviewer = make_caller("max", "maintainer", write=["team"], repos=["*"])

@@ -198,7 +198,7 @@ export interface DecisionListFields {
 export interface DecisionUndoFields extends Where {
   /** For the home's owner only. By default, git's user.name. */
   author?: string;
-  /** A decision's id. */
+  /** A decision's id, or a note's for the last on that note. */
   decision: string;
 }
 
