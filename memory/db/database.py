@@ -177,7 +177,7 @@ class Database:
         except IndexError:
             connection = sqlite3.connect(
                 self.path,
-                limits.DATABASE_WAIT_SECONDS,
+                timeout=limits.DATABASE_WAIT_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
                 factory=GuardedConnection,
