@@ -114,7 +114,7 @@ def _by_claims(change: _Difference, text: str) -> _Finding | None:
     wording, altered, listed = read_note(text), change.removed + change.edited, change.added + change.removed
     if claim := _APPEND_ONLY.search(text) or _UNCHANGING.search(text):
         why = f'the note says "{claim[0]}"'
-        if altered and claim.re is _APPEND_ONLY:
+        if altered and _APPEND_ONLY.search(text):
             instead = f"{altered[0]} was {'removed' if change.removed else 'edited'}"
             return _Finding("", altered, Contradiction(claim[0], instead=instead))
         if altered or claim[0].lower() == "frozen":
