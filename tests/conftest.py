@@ -27,6 +27,11 @@ def pytest_collectstart():
     sys.meta_path[:] = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
 
 
+def pytest_collection_modifyitems(items):
+    # These mostly wait for servers. At the end of a run, nothing else would be left to use the cores.
+    items.sort(key=lambda item: item.path.parent.name != "watching")
+
+
 def pytest_collection_finish():
     gc.freeze()
     # Hypothesis would parse every loaded module of ours for constants to try, which takes seconds in each process.
