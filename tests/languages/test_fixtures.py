@@ -38,7 +38,7 @@ def test_an_updated_index_equals_one_built_from_nothing(fixture, tmp_path, caplo
     history = [split_files(fixture.read_text(encoding="utf-8"))]
     project = Project(tmp_path)
     graph = project.index(project.commit(history[0]))
-    for _ in range(5):
+    for _ in range(6):
         history.append(_next_version(history, chance))
         commit = project.commit(history[-1])
         graph = project.index(commit, graph)

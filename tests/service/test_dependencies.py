@@ -63,11 +63,14 @@ def test_every_locked_dependency_has_a_wheel(python, machine):
     assert set(done.stdout.split()) - locked == set(), "Write requirements.lock again."
 
 
-OPTIMIZED = "sysconfig.get_config_var = dict(CONFIG_ARGS='--enable-optimizations').get"
+PRETENCE = (
+    "import sys, sysconfig, ensurepip; sys.version_info, sys.base_prefix = {};"
+    " sysconfig.get_config_var = dict(CONFIG_ARGS='').get; exec(sys.argv[1])"
+)
 
 
 def set_up_with(folder, **versions):
-    """Run scripts/setup with Pythons on PATH that say they have these versions, and stop it as it uses one."""
+    """Run scripts/setup with Pythons on PATH that claim these versions and prefixes, and stop it as it uses one."""
     shutil.copytree(ROOT / "scripts", folder / "scripts")
     for name in ("pyproject.toml", "requirements.lock"):
         shutil.copy(ROOT / name, folder)
@@ -75,7 +78,7 @@ def set_up_with(folder, **versions):
     for name in ("cat", "cksum", "dirname"):
         (programs / name).symlink_to(shutil.which(name))
     for name, version in versions.items():
-        pretence = f"import sys, sysconfig; sys.version_info = {version}; {OPTIMIZED}; exec(sys.argv[1])"
+        pretence = PRETENCE.format(version)
         (program := programs / name.replace("_", ".")).write_text(
             f'#!/bin/sh\n[ "$1" = -c ] && exec {sys.executable} -c "{pretence}" "$2"\necho "chose $0"; exit 9\n'
         )
@@ -85,8 +88,9 @@ def set_up_with(folder, **versions):
     )
 
 
-def test_setup_passes_over_a_python_that_has_no_wheels(tmp_path):
-    set_up = set_up_with(tmp_path, python3=(3, 15, 0), python3_12=(3, 12, 4))
+def test_setup_passes_over_a_python_that_has_no_wheels_or_is_slow(tmp_path):
+    too_new, self_built, packaged = ((3, 15, 0), "/usr"), ((3, 13, 0), "/opt"), ((3, 12, 4), "/usr")
+    set_up = set_up_with(tmp_path, python3=too_new, python3_13=self_built, python3_12=packaged)
     assert set_up().stdout == f"chose {tmp_path}/bin/python3.12\n"
     refused = set_up(PYTHON="python3")
     assert refused.returncode == 1
