@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -165,6 +166,11 @@ class ForgeClient(ABC):
             path = f"{route}?{urlsplit(reply.links['next']['url']).query}"
         raise LimitExceeded(f"The forge's list {route} has more than {limits.FORGE_PAGES} pages.")
 
+    @cached_property
+    def _http(self) -> httpx.Client:
+        """The client for this forge. Choosing it starts git, so that is done once for a job."""
+        return self.home.http.to(self.watch.api_url, self.watch.repository.source)
+
     def send(self, method: str, path: str, body: Mapping[str, object] | None = None, token: str = "") -> httpx.Response:
         watch = self.watch
         # A forge may ban a client that keeps asking while it is limited, so every job of this login waits.
@@ -173,8 +179,7 @@ class ForgeClient(ABC):
             raise _rate_limited(watch, seconds)
         headers = _headers(watch.forge, token or api_token(self.home, watch))
         try:
-            client = self.home.http.to(watch.api_url, watch.repository.source)
-            reply = client.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
+            reply = self._http.request(method, f"{watch.api_url}/{path}", json=body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Unavailable(f"{watch.api_url} cannot be reached: {cause_of(error)}.") from None
         if reply.is_success:
