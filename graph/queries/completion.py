@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from ...core import limits
-from ...core.code import TITLED_KINDS, Symbol, SymbolKind
 from ..store.view import GraphView
 from .hierarchy import members
-from .symbols import dotted, symbols_named, tracked_path
+from .symbols import dotted, is_named_by_code, symbols_named, tracked_path
 
 _OWNER = re.compile(r"(.+?)(::|\.|\\|#)#?[\w$~]*")
 _NAME = re.compile(r"[\w$]+")
@@ -21,12 +20,12 @@ def completions(view: GraphView, typed: str, folder: str) -> list[str]:
     """Return names, members of a type or definitions of a file, in order. `folder` is where the user stands."""
     written, colon, _ = typed.partition(":")
     if colon and (path := tracked_path(view, written, folder)):
-        found = {f"{written}:{symbol.qualified}" for symbol in _named(view.symbols(path))}
+        found = {f"{written}:{symbol.qualified}" for symbol in filter(is_named_by_code, view.symbols(path))}
     elif member := _OWNER.fullmatch(typed):
         found = {
             f"{member[1]}{member[2]}{symbol.name}"
             for owner in symbols_named(view, member[1])[:_OWNERS]
-            for symbol in _named(members(view, owner))
+            for symbol in filter(is_named_by_code, members(view, owner))
             if dotted(symbol.qualified) == f"{dotted(owner.qualified)}.{symbol.name}"
         }
     else:
@@ -42,7 +41,3 @@ def first_and_last(spellings: Iterable[str], exists: Callable[[str], bool] = boo
     ordered = sorted(set(spellings))
     first = islice(filter(exists, ordered), limits.COMPLETIONS - 1)
     return sorted({*first, *islice(filter(exists, reversed(ordered)), 1)})
-
-
-def _named(symbols: Iterable[Symbol]) -> list[Symbol]:
-    return [symbol for symbol in symbols if symbol.kind is not SymbolKind.FILE and symbol.kind not in TITLED_KINDS]

@@ -134,7 +134,7 @@ def _in_file(view: GraphView, path: str, rest: str) -> list[Symbol]:
         nth = _namesakes(view, path, qualified)[int(ordinal) - 1 : int(ordinal)]
         return nth or _with_title(view.symbols(path), rest)
     wanted = dotted(rest)
-    symbols = [symbol for symbol in view.symbols(path) if _is_named_by_code(symbol) and symbol.name in rest]
+    symbols = [symbol for symbol in view.symbols(path) if is_named_by_code(symbol) and symbol.name in rest]
     found = [symbol for symbol in symbols if _ends_with(dotted(symbol.qualified), wanted)]
     if not found:
         return _with_title(view.symbols(path), rest)
@@ -152,7 +152,7 @@ def _by_name(view: GraphView, spelling: str) -> list[Symbol]:
         symbol
         for name in _endings(spelling)
         for symbol in view.named(name, lambda _, qualified: _ends_with(dotted(qualified), wanted))
-        if _is_named_by_code(symbol)
+        if is_named_by_code(symbol)
     ]
     if _SEPARATOR.search(spelling):
         found = [symbol for symbol in found if dotted(symbol.qualified) == wanted] or found
@@ -161,7 +161,7 @@ def _by_name(view: GraphView, spelling: str) -> list[Symbol]:
     return distinct(view, found)
 
 
-def _is_named_by_code(symbol: Symbol) -> bool:
+def is_named_by_code(symbol: Symbol) -> bool:
     """Tell whether a name can mean the symbol at once. A test's title, often a function's name, counts only last."""
     return symbol.kind is not SymbolKind.FILE and symbol.kind not in TITLED_KINDS
 
@@ -201,7 +201,7 @@ def _by_module(view: GraphView, spelling: str) -> list[Symbol]:
             return module != wanted and any(_ends_with(known, module) for known in modules(path))
 
         found = [symbol for name in _endings(spelling) for symbol in view.named(name, accept)]
-        return distinct(view, [symbol for symbol in found if _is_named_by_code(symbol)])
+        return distinct(view, [symbol for symbol in found if is_named_by_code(symbol)])
 
     return matching(_file_modules) or matching(lambda path: [posixpath.dirname(path).replace("/", ".")])
 

@@ -15,9 +15,9 @@ from ...core import limits
 from ...core.errors import GitError, GitStalled
 from ...core.progress import Progress, silent
 from .checkout import Checkout, file_stamp, is_branch_name, read_text
-from .command import config_environment, run_git
+from .command import as_lines, config_environment, run_git
 from .object_files import is_partial_clone, link_objects
-from .objects import MEMORY_BRANCH, GitObjects, as_lines, is_memory_commit, object_format, parents_in
+from .objects import MEMORY_BRANCH, GitObjects, is_memory_commit, object_format, parents_in
 from .promisors import PROMISOR_CONFIG, Promisors
 from .remotes import Remote, fetch_environment
 from .submodules import SUBMODULE_REFS, Expansions, MirrorObjects

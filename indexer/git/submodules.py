@@ -25,9 +25,9 @@ from ...core import limits
 from ...core.errors import GitError, GitStalled
 from .checkout import COMMIT_ID, Checkout, checkout_at, file_stamp, read_text
 from .checkout_remotes import read_remotes
-from .command import borrowing_from, quoted, run_git
+from .command import as_lines, borrowing_from, quoted, run_git
 from .gitmodules import GITMODULES, Declaration, have_other_owners, read_declarations, resolve_url
-from .objects import SUBMODULE, CheckoutObjects, GitObjects, Submodule, as_lines, is_memory_commit, parents_in
+from .objects import SUBMODULE, CheckoutObjects, GitObjects, Submodule, is_memory_commit, parents_in
 from .promisors import ObjectsUnavailable, Promisors
 
 SUBMODULE_REFS = "refs/anchorline/submodules"

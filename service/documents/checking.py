@@ -19,7 +19,8 @@ from ...core.code import FileRole
 from ...core.errors import Unavailable
 from ...core.progress import Progress, silent
 from ...indexer.cache import delete_database
-from ...indexer.git.objects import GitObjects, as_lines
+from ...indexer.git.command import as_lines
+from ...indexer.git.objects import GitObjects
 from ...indexer.pool import PROCESS_LOST, even_batches
 from ...indexer.source import CommitFiles, own_files
 from ...indexer.version import documents_version

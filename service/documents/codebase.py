@@ -24,7 +24,7 @@ from ...core.caching import LruCache
 from ...core.code import TITLED_KINDS, FileRole
 from ...core.limits import MIB
 from ...indexer.git.blob_stream import BlobStream
-from ...indexer.git.objects import as_lines
+from ...indexer.git.command import as_lines
 from ...indexer.selection import printable
 from ...indexer.source import IndexSource, own_files
 from ...indexer.text import clean_source, clean_text

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ...anchors.documents.reading import is_document
 from ...core import limits
-from ...indexer.git.objects import GitObjects, as_lines
+from ...indexer.git.command import as_lines
+from ...indexer.git.objects import GitObjects
 from ...indexer.selection import printable
 from .store import Table
 

@@ -14,9 +14,9 @@ from ...anchors.parts.folders import with_folders
 from ...core import limits
 from ...core.errors import GitError
 from ...graph.store.view import GraphView
-from ...indexer.git.command import run_git
+from ...indexer.git.command import as_lines, run_git
 from ...indexer.git.gitmodules import GITMODULES
-from ...indexer.git.objects import SUBMODULE, GitObjects, as_lines
+from ...indexer.git.objects import SUBMODULE, GitObjects
 
 # Looking up a path costs git about as much as listing fifty.
 _PATHS_LOOKED_UP = 500
